@@ -1,0 +1,72 @@
+//! The command line. Each command has a file with its arguments and a short `run`.
+
+mod version;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::error::{Context, Kind, Result};
+use crate::ui;
+
+/// Give a repository a lasting team of AI agents, and put it to work
+#[derive(Debug, Parser)]
+#[command(name = "squad-oc")]
+struct Cli {
+    /// Act as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    directory: Option<PathBuf>,
+    /// Print the version number
+    #[arg(short = 'v', long)]
+    version: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    Version(version::Args),
+}
+
+impl Command {
+    async fn run(self, here: &Path) -> Result<()> {
+        match self {
+            Self::Version(args) => version::run(&args),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let Err(error) = start(Cli::parse()) else {
+        return ExitCode::SUCCESS;
+    };
+    let code = match error.kind {
+        Kind::ClosedPipe => return ExitCode::SUCCESS,
+        Kind::Failure => 1,
+        Kind::Usage => 2,
+    };
+    ui::report(&error);
+    ExitCode::from(code)
+}
+
+fn start(cli: Cli) -> Result<()> {
+    if cli.version {
+        return ui::line(version::NUMBER);
+    }
+    let Some(command) = cli.command else {
+        return ui::write(&Cli::command().render_help().to_string());
+    };
+    if let Some(directory) = &cli.directory {
+        std::env::set_current_dir(directory)
+            .context(|| format!("cannot enter {}", directory.display()))?;
+    }
+    let here = dunce::canonicalize(".").context(|| "cannot read the current folder")?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let outcome = runtime.block_on(command.run(&here));
+    // A thread that still waits for an answer on stdin must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}

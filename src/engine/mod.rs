@@ -1,0 +1,5 @@
+//! The agent programs that talk to models.
+
+mod turn;
+
+pub use turn::*;

@@ -1,0 +1,134 @@
+//! One prompt and what came of it, in terms that hold for any engine.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+#[derive(Debug, Clone)]
+pub struct Prompt {
+    /// Where the agent works.
+    pub directory: PathBuf,
+    /// An agent's name; `None` is the built-in one, which has no charter.
+    pub agent: Option<String>,
+    /// `provider/id`; `None` leaves the choice to the agent and the engine.
+    pub model: Option<String>,
+    /// Names a new conversation.
+    pub title: String,
+    pub text: String,
+    pub access: Access,
+    /// The conversation to go on with. It must have been started in `directory`.
+    pub resume: Option<String>,
+    pub patience: Option<Patience>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// Whatever the agent's own file allows.
+    AsConfigured,
+    /// Reads, edits and runs commands in the directory; no subagents and no questions.
+    Work,
+    ReadOnly,
+    NoTools,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Patience {
+    pub total: Duration,
+    /// How long nothing may happen. A running tool, such as a build, is something happening.
+    pub stall: Duration,
+}
+
+/// Progress, as it happens.
+#[derive(Debug, Clone)]
+pub enum Activity {
+    /// More of the reply.
+    Text(String),
+    /// A tool has started: its name and what it works on.
+    Tool { name: String, subject: String },
+    /// A model call has finished. Each is reported once.
+    Spent(ModelCall),
+    /// The provider failed, and the engine will try again.
+    Retrying { cause: String, at: Timestamp },
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Turn {
+    /// `None` if it failed before a conversation existed.
+    pub conversation: Option<String>,
+    /// The text of the last message.
+    pub reply: String,
+    /// Subagents' calls included, and those made before a failure.
+    pub calls: Vec<ModelCall>,
+    pub failure: Option<Failure>,
+}
+
+#[derive(Debug, Clone)]
+pub struct ModelCall {
+    pub id: String,
+    pub conversation: String,
+    pub agent: String,
+    pub provider: String,
+    pub model: String,
+    pub start: Timestamp,
+    pub end: Timestamp,
+    pub tokens: Tokens,
+    /// Dollars; `None` if the model has no price.
+    pub cost: Option<f64>,
+    pub text: String,
+    pub finish: Option<String>,
+    pub error: Option<String>,
+    pub tools: Vec<ToolCall>,
+}
+
+/// No token is counted in two of these.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Tokens {
+    pub input: u64,
+    pub output: u64,
+    pub reasoning: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+}
+
+impl Tokens {
+    pub fn total(self) -> u64 {
+        self.input + self.output + self.reasoning + self.cache_read + self.cache_write
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    pub start: Timestamp,
+    pub end: Timestamp,
+    pub failed: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub error: crate::error::Error,
+}
+
+/// Why a turn failed, sorted by what the caller can do about it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FailureKind {
+    /// Every prompt would fail alike until the user acts: a bad key, a broken configuration.
+    Setup,
+    UnknownAgent,
+    UnknownModel,
+    /// The provider's rate or usage limit, and when it lifts if the provider said.
+    Limited {
+        until: Option<Timestamp>,
+    },
+    /// The provider or the engine's server is down; the same prompt may work later.
+    Outage,
+    /// This prompt was refused or ended badly, and would again.
+    Rejected,
+    TimedOut,
+    Stalled,
+    /// The caller asked for it to stop.
+    Stopped,
+}

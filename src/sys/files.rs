@@ -1,0 +1,95 @@
+//! Bounded reads and all-or-nothing writes.
+
+use std::io::{ErrorKind, Read, Write};
+use std::path::Path;
+
+use crate::error::{Context, Error, Result};
+
+/// Far above the largest team file seen in public, which is under 1 MB.
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// The file's bytes, or `None` if there is no such file.
+pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs_err::File::open(path) {
+        Ok(file) => read_bounded(file, &path.display().to_string()).map(Some),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Reads to the end, refusing more than [`MAX_FILE_BYTES`].
+pub fn read_bounded(source: impl Read, name: &str) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        let limit = MAX_FILE_BYTES >> 20;
+        return Err(Error::new(format!("{name} is larger than {limit} MiB"))
+            .hint("split it, or move the old part elsewhere"));
+    }
+    Ok(bytes)
+}
+
+/// The file's text without its byte order mark, or `None` if there is no such file.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    Ok(read_bytes(path)?.map(|bytes| decode(&bytes)))
+}
+
+pub fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+/// Replaces the file in one step, keeping its permissions. Missing folders are made.
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    replace(path, content.as_ref(), false)
+}
+
+/// Like [`write`], for a file that only its owner may read.
+pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    replace(path, content.as_ref(), true)
+}
+
+fn replace(path: &Path, content: &[u8], private: bool) -> Result<()> {
+    let attempt = || -> std::io::Result<()> {
+        let folder = path
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty());
+        let folder = folder.unwrap_or(Path::new("."));
+        fs_err::create_dir_all(folder)?;
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        if !private {
+            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        }
+        let mut file = builder.suffix(".tmp").tempfile_in(folder)?;
+        file.write_all(content)?;
+        // Only a file that replaces another has anything to lose in a power cut.
+        if let Ok(old) = path.metadata() {
+            if !private {
+                file.as_file().set_permissions(old.permissions())?;
+            }
+            file.as_file().sync_data()?;
+        }
+        file.persist(path)?;
+        Ok(())
+    };
+    attempt().context(|| format!("cannot write {}", path.display()))
+}
+
+/// Makes a folder, and any missing parents, that only their owner may enter.
+pub fn create_private_dir(path: &Path) -> Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    let created = builder.recursive(true).create(path);
+    created.context(|| format!("cannot create {}", path.display()))
+}
+
+/// Removes a file or a whole folder. A link is removed, not followed; absence is no error.
+pub fn remove(path: &Path) -> Result<()> {
+    match fs_err::symlink_metadata(path) {
+        Ok(found) if found.is_dir() => Ok(fs_err::remove_dir_all(path)?),
+        Ok(_) => Ok(fs_err::remove_file(path)?),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}

@@ -1,0 +1,46 @@
+//! OS file locks. The system frees one when its holder dies, so none goes stale.
+
+use std::fs::{File, TryLockError};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use crate::error::{Context, Error, Result};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Debug)]
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    /// The lock, or `None` if it is held elsewhere.
+    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+        if let Some(folder) = path.parent() {
+            super::files::create_private_dir(folder)?;
+        }
+        let mut options = fs_err::OpenOptions::new();
+        let file = options.create(true).append(true).read(true).open(path)?;
+        let file = file.into_file();
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self { _file: file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => {
+                Err(error).context(|| format!("cannot lock {}", path.display()))
+            }
+        }
+    }
+
+    /// Waits for a lock that others hold only briefly. Blocks the thread.
+    pub fn acquire(path: &Path) -> Result<Self> {
+        let deadline = Instant::now() + PATIENCE;
+        while Instant::now() < deadline {
+            if let Some(lock) = Self::try_acquire(path)? {
+                return Ok(lock);
+            }
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        Err(Error::new(format!("{} is still locked", path.display()))
+            .hint("wait for the other squad-oc command to end, then try again"))
+    }
+}

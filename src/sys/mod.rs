@@ -1,0 +1,8 @@
+//! The operating system: files, locks, paths and child processes. Knows nothing of teams or tasks.
+
+pub mod files;
+pub mod ids;
+pub mod lock;
+pub mod paths;
+pub mod process;
+pub mod text;

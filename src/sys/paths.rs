@@ -1,0 +1,18 @@
+//! Where the user's own files live.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Context, Result};
+
+/// `~/.squad-oc`
+pub fn user_dir() -> Result<PathBuf> {
+    let home = etcetera::home_dir().context(|| "cannot find your home folder")?;
+    Ok(home.join(".squad-oc"))
+}
+
+/// A folder name that is readable, and differs between two paths that end alike.
+pub fn key_for(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let digest = super::ids::digest(path.as_os_str().as_encoded_bytes(), 12);
+    format!("{}-{digest}", super::text::slug(&name, 24))
+}

@@ -1,0 +1,134 @@
+//! Child processes that cannot hang us and do not outlive their handle.
+
+use std::io::ErrorKind;
+use std::process::{Output, Stdio};
+use std::time::Duration;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::Command;
+
+use crate::error::{Error, Result};
+
+/// Most that [`capture`] keeps of either stream.
+const MAX_OUTPUT_BYTES: u64 = 256 << 20;
+
+/// A child and everything it starts. Dropping it ends them all.
+///
+/// It has no controlling terminal, so it can neither prompt there nor receive Ctrl-C.
+#[derive(Debug)]
+pub struct Group {
+    pub child: Box<dyn ChildWrapper>,
+}
+
+impl Group {
+    pub fn spawn(command: Command) -> Result<Self> {
+        let program = program_of(&command);
+        let mut command = CommandWrap::from(command);
+        #[cfg(unix)]
+        command.wrap(process_wrap::tokio::ProcessSession);
+        #[cfg(windows)]
+        command.wrap(process_wrap::tokio::JobObject);
+        match command.spawn() {
+            Ok(child) => Ok(Self { child }),
+            Err(error)
+                if error.kind() == ErrorKind::NotFound && which::which(&program).is_err() =>
+            {
+                Err(Error::new(format!("`{program}` was not found"))
+                    .hint(format!("install {program} and put it on PATH")))
+            }
+            Err(error) => Err(Error::from(error).context(format!("cannot start `{program}`"))),
+        }
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        // Fails only if the whole group has ended already.
+        let _ = self.child.start_kill();
+    }
+}
+
+/// Runs `command` to its end with `input` on stdin. A non-zero exit is the caller's to judge.
+pub async fn capture(mut command: Command, input: &[u8], limit: Duration) -> Result<Output> {
+    let program = program_of(&command);
+    command.stdin(Stdio::piped());
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut group = Group::spawn(command)?;
+    let child = &mut group.child;
+    let (stdin, stdout, stderr) = (
+        child.stdin().take(),
+        child.stdout().take(),
+        child.stderr().take(),
+    );
+    let feed = async {
+        if let Some(mut stdin) = stdin {
+            // A child may exit without reading; its status then tells the story.
+            let _ = stdin.write_all(input).await;
+        }
+        Ok(())
+    };
+    let finish = async {
+        let ((), stdout, stderr) =
+            tokio::try_join!(feed, drain(stdout, &program), drain(stderr, &program))?;
+        let status = child.wait().await?;
+        Ok(Output {
+            status,
+            stdout,
+            stderr,
+        })
+    };
+    tokio::time::timeout(limit, finish)
+        .await
+        .unwrap_or_else(|_| {
+            let seconds = limit.as_secs();
+            Err(Error::new(format!(
+                "`{program}` did not finish within {seconds} s"
+            )))
+        })
+}
+
+async fn drain(stream: Option<impl AsyncRead + Unpin>, program: &str) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if let Some(stream) = stream {
+        stream
+            .take(MAX_OUTPUT_BYTES + 1)
+            .read_to_end(&mut bytes)
+            .await?;
+    }
+    if bytes.len() as u64 > MAX_OUTPUT_BYTES {
+        let limit = MAX_OUTPUT_BYTES >> 20;
+        return Err(Error::new(format!(
+            "`{program}` printed more than {limit} MiB"
+        )));
+    }
+    Ok(bytes)
+}
+
+fn program_of(command: &Command) -> String {
+    command
+        .as_std()
+        .get_program()
+        .to_string_lossy()
+        .into_owned()
+}
+
+/// Resolves on Ctrl-C, or when the system asks us to end. Listens from the moment it is called.
+pub fn interrupted() -> Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
+        Ok(async move {
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        })
+    }
+    #[cfg(windows)]
+    {
+        let mut interrupt = tokio::signal::windows::ctrl_c()?;
+        Ok(async move {
+            interrupt.recv().await;
+        })
+    }
+}

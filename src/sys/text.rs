@@ -1,0 +1,48 @@
+//! Shaping text to fit a line, a name or a byte budget.
+
+/// `text` with every run of white space as one space.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The start of `text`, at most `bytes` long.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// The end of `text`, at most `bytes` long.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// `text` cut to about `bytes`, with an ellipsis where something was left out.
+pub fn abridge(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        text.to_owned()
+    } else {
+        format!("{}…", head(text, bytes).trim_end())
+    }
+}
+
+/// Lower-case ASCII words joined by `-`: safe in a path, a ref and a label. May be empty.
+pub fn slug(text: &str, bytes: usize) -> String {
+    let ascii = deunicode::deunicode(text).to_lowercase();
+    let words = ascii.split(|c: char| !c.is_ascii_alphanumeric());
+    let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>();
+    head(&joined.join("-"), bytes).trim_end_matches('-').into()
+}
+
+/// A Markdown code block that nothing in `text` can close early.
+pub fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!(
+        "{fence}{language}\n{}\n{fence}",
+        text.trim_end_matches('\n')
+    )
+}
+
+/// "1 task", "2 tasks".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

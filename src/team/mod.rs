@@ -1,0 +1,5 @@
+//! The team as its Markdown files describe it.
+
+mod project;
+
+pub use project::Project;

@@ -1,0 +1,100 @@
+//! The terminal. Results go to stdout and everything else to stderr, and no text that passes
+//! through here can carry an escape code.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+use crate::error::{Context, Error, Kind, Result};
+
+/// Writes `text` and a newline to stdout.
+pub fn line(text: impl Display) -> Result<()> {
+    write(&format!("{text}\n"))
+}
+
+/// Writes `text` to stdout at once, adding nothing.
+pub fn write(text: &str) -> Result<()> {
+    bytes(printable(text).as_bytes())
+}
+
+pub fn json(value: &impl Serialize) -> Result<()> {
+    bytes((serde_json::to_string_pretty(value)? + "\n").as_bytes())
+}
+
+/// Writes data for another program to stdout, unchanged.
+pub fn bytes(data: &[u8]) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(data).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+            Err(Error::of_kind(Kind::ClosedPipe, "stdout was closed"))
+        }
+        written => written.context(|| "cannot write to stdout"),
+    }
+}
+
+/// Writes aligned columns to stdout.
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> Result<()> {
+    let rows: Vec<[String; N]> = std::iter::once(header.map(str::to_uppercase))
+        .chain(rows)
+        .map(|row| row.map(|cell| crate::sys::text::one_line(&printable(&cell))))
+        .collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().fold(0, |max, row| max.max(row[column].width())));
+    let mut text = String::new();
+    for row in &rows {
+        let padded = row.iter().zip(widths);
+        let padded = padded.map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.width()));
+        text += padded.collect::<Vec<_>>().join("  ").trim_end();
+        text.push('\n');
+    }
+    write(&text)
+}
+
+/// Progress or advice, on stderr.
+pub fn note(text: impl Display) {
+    // With stderr gone there is nowhere left to report that.
+    let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()));
+}
+
+pub fn warn(text: impl Display) {
+    note(format_args!("warning: {text}"));
+}
+
+pub fn report(error: &Error) {
+    note(format_args!("error: {}", error.message));
+    for cause in &error.causes {
+        note(format_args!("  caused by: {cause}"));
+    }
+    if let Some(hint) = &error.hint {
+        note(format_args!("\nhint: {hint}"));
+    }
+}
+
+/// Whether a person is there to see a question and answer it.
+pub fn is_interactive() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Reads one line in answer to `question`. Only call this if [`is_interactive`].
+pub fn ask(question: &str) -> Result<String> {
+    write!(io::stderr(), "{} ", printable(question))?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(answer.trim().to_owned())
+}
+
+/// `text` without the control characters that a terminal would obey.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let obeyed = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
+    if text.contains(obeyed) {
+        text.replace(obeyed, "").into()
+    } else {
+        text.into()
+    }
+}

@@ -1,0 +1,4 @@
+//! Every test drives the built binary. Only models and GitHub have stand-ins.
+
+mod support;
+mod version;

@@ -1,0 +1,142 @@
+//! A scratch home and project, and commands that see nothing else of the machine's user.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::Outcome;
+
+pub struct World {
+    /// Holds everything below; deleted when the test ends.
+    pub scratch: tempfile::TempDir,
+    pub home: PathBuf,
+    pub project: PathBuf,
+    /// The whole environment of every command.
+    pub env: BTreeMap<String, OsString>,
+}
+
+/// Where `scripts/install-peers` puts OpenCode and the other peers.
+pub fn peers() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/peers")
+}
+
+impl World {
+    /// An empty project folder.
+    pub fn new() -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = dunce::canonicalize(scratch.path()).unwrap();
+        let [home, project, temp] = ["home", "project", "tmp"].map(|name| root.join(name));
+        for folder in [&home, &project, &temp] {
+            fs::create_dir(folder).unwrap();
+        }
+        let binary = Path::new(env!("CARGO_BIN_EXE_squad-oc")).parent().unwrap();
+        let first = [
+            binary.into(),
+            peers().join("node_modules/.bin"),
+            peers().join("ripgrep/bin"),
+        ];
+        let inherited = std::env::var_os("PATH").unwrap();
+        let path = std::env::join_paths(first.into_iter().chain(std::env::split_paths(&inherited)));
+        let identity = "[user]\nname = Test User\nemail = test@example.com\n";
+        fs::write(home.join(".gitconfig"), identity).unwrap();
+        let env = [
+            ("PATH", path.unwrap()),
+            ("HOME", home.clone().into()),
+            ("TMPDIR", temp.into()),
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
+            ("TZ", "UTC".into()),
+        ];
+        let env = env
+            .into_iter()
+            .map(|(name, value)| (name.into(), value))
+            .collect();
+        Self {
+            scratch,
+            home,
+            project,
+            env,
+        }
+    }
+
+    /// A git repository on `main`, with `files` in its first commit.
+    pub fn with_repository(files: &[(&str, &str)]) -> Self {
+        let world = Self::new();
+        world.git(&["init", "--quiet", "--initial-branch=main"]);
+        for (path, text) in files {
+            world.write(path, text);
+        }
+        world.commit_all("Start the project");
+        world
+    }
+
+    pub fn set_env(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        self.env.insert(name.into(), value.as_ref().into());
+    }
+
+    /// `program`, set to start in the project with only this world's environment.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.project).stdin(Stdio::null());
+        command.env_clear().envs(&self.env);
+        command
+    }
+
+    pub fn squad(&self, args: &[&str]) -> Command {
+        let mut command = self.command(env!("CARGO_BIN_EXE_squad-oc"));
+        command.args(args);
+        command
+    }
+
+    /// Runs `squad-oc` to its end.
+    pub fn run(&self, args: &[&str]) -> Outcome {
+        self.squad(args).output().unwrap().into()
+    }
+
+    /// Runs git, which must succeed, and returns its trimmed output.
+    #[track_caller]
+    pub fn git(&self, args: &[&str]) -> String {
+        let outcome = Outcome::from(self.command("git").args(args).output().unwrap());
+        outcome.ok().stdout.trim().to_owned()
+    }
+
+    pub fn commit_all(&self, message: &str) {
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--quiet", "--allow-empty", "-m", message]);
+    }
+
+    /// Writes a file; `path` is relative to the project, or absolute.
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+        let path = self.project.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        fs_err::read_to_string(self.project.join(path)).unwrap()
+    }
+
+    pub fn exists(&self, path: impl AsRef<Path>) -> bool {
+        self.project.join(path).exists()
+    }
+
+    /// Every file of the project outside `.git`, by relative path.
+    pub fn files(&self) -> BTreeMap<String, Vec<u8>> {
+        let mut files = BTreeMap::new();
+        let mut folders = vec![self.project.clone()];
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+                let (path, kind) = (entry.path(), entry.file_type().unwrap());
+                if kind.is_dir() && entry.file_name() != ".git" {
+                    folders.push(path);
+                } else if kind.is_file() {
+                    let name = path.strip_prefix(&self.project).unwrap().to_string_lossy();
+                    files.insert(name.into_owned(), fs::read(&path).unwrap());
+                }
+            }
+        }
+        files
+    }
+}
