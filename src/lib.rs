@@ -5,6 +5,7 @@ mod engine;
 mod error;
 mod sys;
 mod team;
+mod templates;
 mod ui;
 
 pub use cli::main;

@@ -1,8 +1,14 @@
-//! Finding the project that a command is about.
+//! Finding the project that a command is about, and the folder of its team.
 
 use std::path::{Path, PathBuf};
 
+use super::Config;
 use crate::error::{Error, Result};
+
+const LOCAL: &str = ".squad";
+/// Where early versions of the original Squad kept the team.
+const OLDER: &str = ".ai-team";
+pub const ROSTER: &str = "team.md";
 
 #[derive(Debug, Clone)]
 pub struct Project {
@@ -14,10 +20,11 @@ impl Project {
     /// The nearest project at or above `start`, looking no further than the repository's top.
     pub fn find(start: &Path) -> Result<Self> {
         for folder in start.ancestors() {
-            if folder.join(".squad/config.json").is_file() {
-                return Ok(Self {
-                    root: folder.to_owned(),
-                });
+            let project = Self {
+                root: folder.to_owned(),
+            };
+            if Config::path(&project).is_file() || project.own_team_dir().join(ROSTER).is_file() {
+                return Ok(project);
             }
             if folder.join(".git").exists() {
                 break;
@@ -31,11 +38,52 @@ impl Project {
 
     /// The repository's own `.squad/`, which holds its policy wherever the team lives.
     pub fn local_dir(&self) -> PathBuf {
-        self.root.join(".squad")
+        self.root.join(LOCAL)
     }
 
     /// The folder that holds the roster, charters and memory.
-    pub fn team_dir(&self) -> PathBuf {
-        self.local_dir()
+    pub fn team_dir(&self) -> Result<PathBuf> {
+        self.team_dir_by(&Config::load(self)?)
+    }
+
+    pub fn team_dir_by(&self, config: &Config) -> Result<PathBuf> {
+        let (kind, path, way_out) = match (config.get("linkPath"), config.get("externalPath")) {
+            (Some(path), _) => (
+                "linked",
+                path,
+                "link it again with `squad-oc link`, or run `squad-oc link --off`",
+            ),
+            (None, Some(path)) => (
+                "external",
+                path,
+                "restore that folder, or correct `externalPath` in .squad/config.json",
+            ),
+            (None, None) => return Ok(self.own_team_dir()),
+        };
+        let folder = self.root.join(path);
+        let inner = folder.join(LOCAL);
+        if !folder.join(ROSTER).is_file() && inner.join(ROSTER).is_file() {
+            Ok(inner)
+        } else if folder.is_dir() {
+            Ok(folder)
+        } else {
+            Err(Error::new(format!("the {kind} team folder {path} is missing")).hint(way_out))
+        }
+    }
+
+    fn own_team_dir(&self) -> PathBuf {
+        let (local, older) = (self.local_dir(), self.root.join(OLDER));
+        if !local.join(ROSTER).exists() && older.join(ROSTER).is_file() {
+            older
+        } else {
+            local
+        }
+    }
+
+    /// `path` as a person would name it: from the project's root if it lies inside.
+    pub fn show(&self, path: &Path) -> String {
+        let path = path.strip_prefix(&self.root).unwrap_or(path);
+        path.to_string_lossy()
+            .replace(std::path::MAIN_SEPARATOR, "/")
     }
 }

@@ -1,0 +1,69 @@
+//! `.squad/config.json`. Keys that this program does not know are kept, in their order.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value};
+
+use super::Project;
+use crate::error::{Context, Error, Result};
+use crate::sys::files;
+
+const VERSION: u64 = 1;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Config {
+    pub values: Map<String, Value>,
+}
+
+impl Config {
+    pub fn path(project: &Project) -> PathBuf {
+        project.local_dir().join("config.json")
+    }
+
+    /// Empty if there is no file, as in many teams made by the original Squad.
+    pub fn load(project: &Project) -> Result<Self> {
+        let path = Self::path(project);
+        match files::read_text(&path)? {
+            Some(text) => Self::parse(&text, &path),
+            None => Ok(Self::default()),
+        }
+    }
+
+    fn parse(text: &str, path: &Path) -> Result<Self> {
+        let values: Map<String, Value> = serde_json::from_str(text)
+            .context(|| format!("cannot read {}", path.display()))
+            .map_err(|error| error.hint("correct the JSON, or restore the file from git"))?;
+        match values.get("version").and_then(Value::as_u64) {
+            Some(version) if version > VERSION => Err(Error::new(format!(
+                "{} has version {version}, and this squad-oc reads version {VERSION}",
+                path.display()
+            ))
+            .hint("install a newer squad-oc")),
+            _ => Ok(Self { values }),
+        }
+    }
+
+    /// The text under `key`; an empty one counts as absent.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        let text = self.values.get(key)?.as_str()?;
+        (!text.is_empty()).then_some(text)
+    }
+
+    pub fn set(&mut self, key: &str, value: impl Into<Value>) {
+        self.values.insert(key.to_owned(), value.into());
+    }
+
+    pub fn remove(&mut self, key: &str) {
+        self.values.shift_remove(key);
+    }
+
+    /// The file's new content. It keeps the present file's layout, so undoing a change restores every byte.
+    pub fn to_bytes(&self, project: &Project) -> Result<Vec<u8>> {
+        let _ = project;
+        Ok((serde_json::to_string_pretty(&self.values)? + "\n").into_bytes())
+    }
+
+    pub fn save(&self, project: &Project) -> Result<()> {
+        files::write(&Self::path(project), self.to_bytes(project)?)
+    }
+}

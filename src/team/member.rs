@@ -1,0 +1,40 @@
+use std::path::PathBuf;
+
+use crate::error::Result;
+use crate::sys::{files, text};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Member {
+    pub id: String,
+    pub name: String,
+    pub role: String,
+    pub status: String,
+    /// Its own pin, as `provider/model`.
+    pub model: Option<String>,
+    /// The OpenCode agent that plays it.
+    pub agent: String,
+    /// Holds its charter and knowledge. May not exist.
+    pub folder: PathBuf,
+}
+
+impl Member {
+    /// Empty if there is none.
+    pub fn charter(&self) -> Result<String> {
+        Ok(files::read_text(&self.folder.join("charter.md"))?.unwrap_or_default())
+    }
+
+    /// Scribe and Ralph stand for parts of this program, and get a task only by name.
+    pub fn is_worker(&self) -> bool {
+        !self.is_called("scribe") && !self.is_called("ralph")
+    }
+
+    /// Whether `name` is its id, name or agent, whatever the case, accents and spacing.
+    pub fn is_called(&self, name: &str) -> bool {
+        let plain = |name: &str| text::slug(name, usize::MAX);
+        let wanted = plain(name);
+        let names = [&self.id, &self.name, &self.agent];
+        !name.contains(['/', '\\'])
+            && !wanted.is_empty()
+            && names.iter().any(|own| plain(own) == wanted)
+    }
+}

@@ -1,0 +1,65 @@
+//! What may name a member, its folder, its agent and its model.
+
+use crate::sys::text;
+
+pub const COORDINATOR: &str = "squad";
+
+/// OpenCode's own agents. A file with one of these names would merge into the built-in.
+pub const BUILT_IN_AGENTS: [&str; 7] = [
+    "build",
+    "plan",
+    "general",
+    "explore",
+    "title",
+    "summary",
+    "compaction",
+];
+
+/// Each stock id, and its name under the office theme.
+pub const OFFICE: [(&str, &str); 4] = [
+    ("lead", "Michael"),
+    ("frontend", "Jim"),
+    ("backend", "Dwight"),
+    ("tester", "Pam"),
+];
+
+pub const MAX_ID_BYTES: usize = 64;
+
+/// The id that a name stands for when no charter path gives one.
+pub fn id_of(name: &str) -> String {
+    name.to_lowercase().replace(' ', "-")
+}
+
+/// Whether `id` is one plain folder name.
+pub fn is_safe(id: &str) -> bool {
+    id.len() <= MAX_ID_BYTES
+        && id.starts_with(char::is_alphanumeric)
+        && !id.ends_with('.')
+        && id
+            .chars()
+            .all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.'))
+}
+
+/// The name of the OpenCode agent for `id`, clear of the built-in ones.
+pub fn agent_of(id: &str) -> String {
+    let name = if id.is_ascii() {
+        id.to_owned()
+    } else {
+        text::slug(id, MAX_ID_BYTES)
+    };
+    if BUILT_IN_AGENTS.contains(&name.as_str()) {
+        format!("{COORDINATOR}-{name}")
+    } else {
+        name
+    }
+}
+
+/// Whether `text` has the form `provider/model`.
+pub fn is_model(text: &str) -> bool {
+    let is_part = |part: &str| part.starts_with(|c: char| c.is_alphanumeric() || "@~".contains(c));
+    text.chars()
+        .all(|c| c.is_alphanumeric() || "/-_.:@+~".contains(c))
+        && text
+            .split_once('/')
+            .is_some_and(|(provider, model)| is_part(provider) && is_part(model))
+}

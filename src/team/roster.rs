@@ -1,0 +1,259 @@
+//! Reading `team.md`: which tables list agents, and which of their rows work here.
+
+use super::markdown::{self, Cell, Row, Table, words};
+use super::names;
+use crate::sys::text;
+
+const ROSTER_HEADINGS: [&str; 5] = ["members", "roster", "agents", "cast", "crew"];
+const HUMAN_HEADINGS: [&str; 4] = ["human", "humans", "people", "stakeholders"];
+const GONE: [&str; 14] = [
+    "inactive",
+    "hibernated",
+    "hibernating",
+    "retired",
+    "alumni",
+    "alumnus",
+    "former",
+    "archived",
+    "deactivated",
+    "disabled",
+    "removed",
+    "departed",
+    "dormant",
+    "offboarded",
+];
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Columns {
+    pub name: Option<usize>,
+    pub role: Option<usize>,
+    pub charter: Option<usize>,
+    pub status: Option<usize>,
+    pub model: Option<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Agent,
+    Coordinator,
+    Human,
+    Copilot,
+    Retired,
+    /// Its name or charter path cannot be a folder under `agents/`.
+    Unsafe,
+}
+
+#[derive(Debug, Clone)]
+pub struct Entry {
+    pub kind: Kind,
+    pub id: String,
+    /// The folder under `agents/` that the Charter cell names.
+    pub folder: Option<String>,
+    pub name: String,
+    pub role: String,
+    pub status: String,
+    /// As typed; it may not be a model at all.
+    pub model: String,
+    /// Its place in [`Roster::tables`].
+    pub table: usize,
+    pub row: Row,
+}
+
+#[derive(Debug, Clone)]
+pub struct Roster {
+    pub tables: Vec<(Table, Columns)>,
+    pub entries: Vec<Entry>,
+}
+
+impl Roster {
+    pub fn parse(source: &str) -> Self {
+        let all = markdown::tables(source);
+        let headed = all
+            .iter()
+            .any(|table| table.is_under(&ROSTER_HEADINGS) && !is_aside(table));
+        let mut roster = Self {
+            tables: Vec::new(),
+            entries: Vec::new(),
+        };
+        for table in all {
+            let is_first = roster.main_table().is_none();
+            let Some(columns) = roster_columns(&table, headed, is_first) else {
+                continue;
+            };
+            let entries = table.rows.iter();
+            let entries =
+                entries.filter_map(|row| entry(&table, columns, row, roster.tables.len()));
+            roster.entries.extend(entries);
+            roster.tables.push((table, columns));
+        }
+        roster
+    }
+
+    pub fn agents(&self) -> impl Iterator<Item = &Entry> {
+        self.entries
+            .iter()
+            .filter(|entry| entry.kind == Kind::Agent)
+    }
+
+    pub fn coordinator(&self) -> Option<&Entry> {
+        let rows = || {
+            self.entries
+                .iter()
+                .filter(|entry| entry.kind == Kind::Coordinator)
+        };
+        rows()
+            .find(|entry| entry.id == names::COORDINATOR)
+            .or(rows().next())
+    }
+
+    /// The table that new members join.
+    pub fn main_table(&self) -> Option<&(Table, Columns)> {
+        self.tables.iter().find(|(table, _)| !is_aside(table))
+    }
+}
+
+/// Whether the table is about others than working agents.
+fn is_aside(table: &Table) -> bool {
+    section_kind(table) != Kind::Agent
+}
+
+fn section_kind(table: &Table) -> Kind {
+    if table.is_under(&GONE) {
+        Kind::Retired
+    } else if table.is_under(&HUMAN_HEADINGS) && !table.is_under(&["ai", "agents"]) {
+        Kind::Human
+    } else if table.is_under(&["coordinator"]) && !table.is_under(&ROSTER_HEADINGS) {
+        Kind::Coordinator
+    } else {
+        Kind::Agent
+    }
+}
+
+/// `None` if the table does not list people or agents.
+fn roster_columns(table: &Table, headed: bool, is_first: bool) -> Option<Columns> {
+    let columns = Columns {
+        name: table.column(&["name", "agent", "member", "agent name", "cast name", "who"]),
+        role: table.column(&["role", "roles", "title", "specialty", "speciality"]),
+        charter: table.column(&["charter", "charter path", "charter file"]),
+        status: table.column(&["status", "state"]),
+        model: table.column(&["model", "preferred model"]),
+    };
+    let in_roster = table.is_under(&ROSTER_HEADINGS);
+    let named = columns.name.is_some();
+    if columns.charter.is_some() && (named || columns.role.is_some()) {
+        Some(columns)
+    } else if named && columns.role.is_some() {
+        (in_roster || !headed || is_aside(table)).then_some(columns)
+    } else if in_roster && is_first && !is_aside(table) {
+        let taken = [columns.name, columns.role, columns.status, columns.model];
+        let by_position = |column| (!taken.contains(&Some(column))).then_some(column);
+        Some(Columns {
+            name: columns.name.or(by_position(0)),
+            role: columns.role.or(by_position(1)),
+            charter: by_position(2),
+            status: columns.status.or(by_position(3)),
+            model: columns.model,
+        })
+    } else {
+        None
+    }
+}
+
+fn entry(table: &Table, columns: Columns, row: &Row, index: usize) -> Option<Entry> {
+    let typed_name = row.text(columns.name.or(columns.role));
+    let name = undecorated(typed_name);
+    if name.is_empty() {
+        return None;
+    }
+    let folder = row.cell(columns.charter).and_then(charter_folder);
+    let id = match &folder {
+        Some(folder) => folder.to_lowercase(),
+        None if names::is_safe(&names::id_of(name)) || typed_name.contains("..") => {
+            names::id_of(name)
+        }
+        None => text::slug(name, names::MAX_ID_BYTES),
+    };
+    let or = |text: &str, default: &str| match undecorated(text) {
+        "" => default.to_owned(),
+        text => text.to_owned(),
+    };
+    let mut entry = Entry {
+        kind: section_kind(table),
+        id,
+        folder,
+        name: name.to_owned(),
+        role: or(row.text(columns.role), name),
+        status: or(row.text(columns.status), "Active"),
+        model: row.text(columns.model).to_owned(),
+        table: index,
+        row: row.clone(),
+    };
+    if entry.kind == Kind::Agent {
+        entry.kind = row_kind(&entry, columns);
+    }
+    Some(entry)
+}
+
+fn row_kind(entry: &Entry, columns: Columns) -> Kind {
+    let row = &entry.row;
+    // A remark in brackets, as in `Active (was inactive)`, does not change the status.
+    let status = entry
+        .status
+        .split(['(', '—', ';'])
+        .next()
+        .unwrap_or_default();
+    let status: Vec<String> = words(status).collect();
+    let struck_out = row
+        .cell(columns.name)
+        .is_some_and(|cell| cell.source.starts_with("~~"));
+    let says_human = |text: &str| text.to_lowercase().contains("(human)");
+    if entry.name.to_lowercase().contains("@copilot")
+        || entry.id == "copilot" && entry.folder.is_none()
+    {
+        Kind::Copilot
+    } else if entry.id == names::COORDINATOR {
+        Kind::Coordinator
+    } else if status.iter().any(|word| word == "human")
+        || row.text(columns.status).contains('👤') && entry.folder.is_none()
+        || entry.role.eq_ignore_ascii_case("human")
+        || [&entry.name, &entry.role, &entry.status]
+            .into_iter()
+            .any(|text| says_human(text))
+    {
+        Kind::Human
+    } else if status.iter().any(|word| GONE.contains(&word.as_str()))
+        || struck_out
+        || entry.id == "_alumni"
+    {
+        Kind::Retired
+    } else if !names::is_safe(&entry.id) || row.text(columns.name).contains("../") {
+        Kind::Unsafe
+    } else {
+        Kind::Agent
+    }
+}
+
+/// The folder after `agents/`. A path that climbs out of it gives `..`.
+fn charter_folder(cell: &Cell) -> Option<String> {
+    // Read from the source, as Markdown would take the backslashes of a Windows path for escapes.
+    let path = cell
+        .link
+        .as_ref()
+        .unwrap_or(&cell.source)
+        .replace('\\', "/");
+    let (_, rest) = path.split_once("agents/")?;
+    let mut parts = rest.trim_end_matches(['`', '*']).split('/');
+    let folder = parts.next().filter(|folder| !folder.is_empty())?;
+    let climbs = parts.any(|part| part == "..");
+    let folder = folder.strip_suffix(".md").unwrap_or(folder);
+    Some(if climbs { ".." } else { folder }.to_owned())
+}
+
+/// `text` without the emoji and dashes around it.
+pub fn undecorated(text: &str) -> &str {
+    let text =
+        text.trim_start_matches(|c: char| !(c.is_alphanumeric() || "@.(".contains(c)) || c == 'ℹ');
+    text.trim_end_matches(|c: char| {
+        !(c.is_alphanumeric() || c.is_ascii_punctuation() || ('\u{300}'..'\u{2000}').contains(&c))
+    })
+}

@@ -1,0 +1,41 @@
+//! The files under `templates/`, built into the binary.
+
+use std::sync::LazyLock;
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{AutoEscape, Environment, UndefinedBehavior};
+use serde::Serialize;
+
+use crate::error::{Context, Result};
+
+#[derive(rust_embed::Embed)]
+#[folder = "templates/"]
+struct Embedded;
+
+static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let syntax = SyntaxConfig::builder()
+        .keep_trailing_newline(true)
+        .trim_blocks(true)
+        .lstrip_blocks(true)
+        .build();
+    let mut environment = Environment::new();
+    environment.set_syntax(syntax.expect("the default delimiters are valid"));
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    environment.set_loader(|name| Ok(source(name)));
+    environment
+});
+
+/// The unrendered text of `templates/<name>`.
+pub fn source(name: &str) -> Option<String> {
+    Embedded::get(name).map(|file| String::from_utf8_lossy(&file.data).into_owned())
+}
+
+/// Renders `templates/<name>`. A line that holds only a `{% tag %}` leaves nothing behind.
+pub fn render(name: &str, context: impl Serialize) -> Result<String> {
+    let template = ENVIRONMENT.get_template(name);
+    template
+        .and_then(|template| template.render(Serde(context)))
+        .context(|| format!("cannot render the template {name}"))
+}
