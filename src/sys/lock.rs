@@ -21,7 +21,10 @@ impl Lock {
         }
         let mut options = fs_err::OpenOptions::new();
         let file = options.create(true).append(true).read(true).open(path)?;
-        let file = file.into_file();
+        Self::try_hold(file.into_file(), path)
+    }
+
+    fn try_hold(file: File, path: &Path) -> Result<Option<Self>> {
         match file.try_lock() {
             Ok(()) => Ok(Some(Self { _file: file })),
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -33,9 +36,24 @@ impl Lock {
 
     /// Waits for a lock that others hold only briefly. Blocks the thread.
     pub fn acquire(path: &Path) -> Result<Self> {
+        Self::wait(path, || Self::try_acquire(path))
+    }
+
+    /// Like [`Self::acquire`], for a folder. Leaves no file in it.
+    pub fn acquire_folder(folder: &Path) -> Result<Self> {
+        if cfg!(unix) {
+            let open = || fs_err::File::open(folder).map(fs_err::File::into_file);
+            Self::wait(folder, || Self::try_hold(open()?, folder))
+        } else {
+            let locks = super::paths::user_dir()?.join("locks");
+            Self::acquire(&locks.join(super::paths::key_for(folder)))
+        }
+    }
+
+    fn wait(path: &Path, attempt: impl Fn() -> Result<Option<Self>>) -> Result<Self> {
         let deadline = Instant::now() + PATIENCE;
         while Instant::now() < deadline {
-            if let Some(lock) = Self::try_acquire(path)? {
+            if let Some(lock) = attempt()? {
                 return Ok(lock);
             }
             std::thread::sleep(Duration::from_millis(5));

@@ -16,3 +16,9 @@ pub fn key_for(path: &Path) -> String {
     let digest = super::ids::digest(path.as_os_str().as_encoded_bytes(), 12);
     format!("{}-{digest}", super::text::slug(&name, 24))
 }
+
+/// `path` as a person would name it: from `root` if it lies inside, with `/` between its parts.
+pub fn show(path: &Path, root: &Path) -> String {
+    let path = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
+    path.replace(std::path::MAIN_SEPARATOR, "/")
+}

@@ -2,10 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use jsonc_parser::ast;
+use jsonc_parser::common::Ranged;
 use serde_json::{Map, Value};
 
 use super::Project;
 use crate::error::{Context, Error, Result};
+use crate::sys::document::Document;
 use crate::sys::files;
 
 const VERSION: u64 = 1;
@@ -59,11 +62,63 @@ impl Config {
 
     /// The file's new content. It keeps the present file's layout, so undoing a change restores every byte.
     pub fn to_bytes(&self, project: &Project) -> Result<Vec<u8>> {
-        let _ = project;
-        Ok((serde_json::to_string_pretty(&self.values)? + "\n").into_bytes())
+        let path = Self::path(project);
+        let Some(bytes) = files::read_bytes(&path)? else {
+            return Ok((serde_json::to_string_pretty(&self.values)? + "\n").into_bytes());
+        };
+        let mut document = Document::parse(&bytes, &path)?;
+        let old = Self::parse(&document.text, &path)?;
+        let gone = old
+            .values
+            .keys()
+            .filter(|key| !self.values.contains_key(*key));
+        for key in gone {
+            edit(&mut document, key, None)?;
+        }
+        for (key, value) in &self.values {
+            if old.values.get(key) != Some(value) {
+                edit(&mut document, key, Some(value))?;
+            }
+        }
+        Ok(document.to_bytes())
     }
 
     pub fn save(&self, project: &Project) -> Result<()> {
         files::write(&Self::path(project), self.to_bytes(project)?)
     }
+}
+
+/// Sets or removes one top-level key. Removing a key that was just added is its exact inverse.
+fn edit(document: &mut Document, key: &str, value: Option<&Value>) -> Result<()> {
+    let text = &document.text;
+    let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default())?;
+    let Some(ast::Value::Object(object)) = parsed.value else {
+        return Err(Error::new("config.json does not hold a JSON object"));
+    };
+    let (all, inside) = (&object.properties, object.start() + 1);
+    let place = all.iter().position(|found| found.name.as_str() == key);
+    let (range, new) = match (place, value) {
+        (None, None) => return Ok(()),
+        (Some(place), Some(value)) => {
+            let old = &all[place].value;
+            (old.start()..old.end(), value.to_string())
+        }
+        (Some(0), None) => match all.get(1) {
+            Some(next) => (all[0].start()..next.start(), String::new()),
+            None => (inside..all[0].end(), String::new()),
+        },
+        (Some(place), None) => (all[place - 1].end()..all[place].end(), String::new()),
+        (None, Some(value)) => {
+            let pair = format!("{}: {value}", Value::from(key));
+            match all.first().zip(all.last()) {
+                Some((first, last)) => {
+                    let indent = &text[inside..first.start()];
+                    (last.end()..last.end(), format!(",{indent}{pair}"))
+                }
+                None => (inside..inside, pair),
+            }
+        }
+    };
+    document.text.replace_range(range, &new);
+    Ok(())
 }

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::Config;
 use crate::error::{Error, Result};
+use crate::sys::changes::Changes;
+use crate::sys::paths;
 
 const LOCAL: &str = ".squad";
 /// Where early versions of the original Squad kept the team.
@@ -80,10 +82,14 @@ impl Project {
         }
     }
 
-    /// `path` as a person would name it: from the project's root if it lies inside.
     pub fn show(&self, path: &Path) -> String {
-        let path = path.strip_prefix(&self.root).unwrap_or(path);
-        path.to_string_lossy()
-            .replace(std::path::MAIN_SEPARATOR, "/")
+        paths::show(path, &self.root)
+    }
+
+    /// Starts a change to the project or its team, with both locked.
+    pub fn begin_changes(&self) -> Result<Changes> {
+        let mut changes = Changes::begin(&self.root)?;
+        changes.lock(&self.team_dir()?)?;
+        Ok(changes)
     }
 }
