@@ -93,3 +93,33 @@ pub fn remove(path: &Path) -> Result<()> {
         Err(error) => Err(error.into()),
     }
 }
+
+/// Everything below `folder` but folders, sorted, by its relative path with `/` between the parts.
+/// Links are listed and not followed. What `wanted` refuses is left out, with all below it.
+pub fn walk(
+    folder: &Path,
+    wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<(String, std::fs::Metadata)>> {
+    if !folder.is_dir() {
+        return Ok(Vec::new());
+    }
+    let relative = |entry: &walkdir::DirEntry| {
+        let path = entry.path().strip_prefix(folder).unwrap_or(entry.path());
+        path.to_string_lossy()
+            .replace(std::path::MAIN_SEPARATOR, "/")
+    };
+    let entries = walkdir::WalkDir::new(folder).min_depth(1).into_iter();
+    let mut found = Vec::new();
+    for entry in entries.filter_entry(|entry| wanted(&relative(entry))) {
+        match entry.and_then(|entry| Ok((relative(&entry), entry.metadata()?))) {
+            Ok((_, metadata)) if metadata.is_dir() => {}
+            Ok(file) => found.push(file),
+            // Another process removed it after the folder was read.
+            Err(error)
+                if error.io_error().map(std::io::Error::kind) == Some(ErrorKind::NotFound) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    found.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(found)
+}

@@ -3,6 +3,7 @@
 mod config;
 pub mod markdown;
 mod member;
+pub mod memory;
 pub mod names;
 mod project;
 pub mod roster;

@@ -1,0 +1,277 @@
+//! Splitting a memory file into entries. Real files mix heading levels freely, so an entry starts
+//! where a heading or its fields say so, and the level only settles the rest.
+
+use std::ops::Range;
+
+use jiff::civil::Date;
+use pulldown_cmark::{Event, Parser, Tag};
+
+use super::heading;
+use crate::sys::{ids, text};
+use crate::team::markdown::words;
+
+/// Starts of the sentences that new teams' files hold, which are nobody's decision or lesson.
+const STOCK_LINES: [&str; 8] = [
+    "append new decisions at the top",
+    "what i've learned about this project",
+    "no decisions recorded yet",
+    "all meaningful changes require team consensus",
+    "document architectural decisions here",
+    "keep history focused on work, decisions focused on direction",
+    "initial setup complete",
+    "older decisions are in",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Force {
+    Ordinary,
+    Standing,
+    Superseded,
+    Sample,
+}
+
+/// The entries of a text cover it exactly.
+#[derive(Debug, Clone)]
+pub struct Entry {
+    pub range: Range<usize>,
+    /// Where the text below the heading starts.
+    pub body_start: usize,
+    pub title: String,
+    pub date: Option<Date>,
+    pub force: Force,
+    /// A file's title or a heading that gathers entries, with any loose notes below it.
+    pub is_frame: bool,
+}
+
+impl Entry {
+    pub fn body<'a>(&self, source: &'a str) -> &'a str {
+        &source[self.body_start..self.range.end]
+    }
+
+    /// The same in whichever file the entry is, however its lines end.
+    pub fn id(&self, source: &str) -> String {
+        let lines = self
+            .body(source)
+            .lines()
+            .filter(|line| says_something(line));
+        let body = text::one_line(&lines.collect::<Vec<_>>().join(" "));
+        ids::digest(format!("{}\n{body}", self.title), 8)
+    }
+}
+
+/// False for blank lines, rules, comments and stock sentences.
+pub fn says_something(line: &str) -> bool {
+    let line = line.trim();
+    let bare = line.trim_matches([' ', '-', '*', '_', '>']);
+    let is_stock = |stock: &&str| text::head(bare, stock.len()).eq_ignore_ascii_case(stock);
+    let is_comment = line.starts_with("<!--") && line.ends_with("-->");
+    !(bare.is_empty() || is_comment || STOCK_LINES.iter().any(is_stock))
+}
+
+struct Section<'a> {
+    level: usize,
+    title: &'a str,
+    start: usize,
+    body_start: usize,
+    /// Up to the next heading of any level.
+    body: &'a str,
+}
+
+impl Section<'_> {
+    fn end(&self) -> usize {
+        self.body_start + self.body.len()
+    }
+
+    fn opens_entry(&self) -> bool {
+        heading::opens_entry(self.title)
+            || heading::is_attributed(self.body) && !heading::is_part(self.title)
+    }
+
+    fn only_introduces(&self, next: Option<&Self>) -> bool {
+        let gathers = |next: &Self| {
+            next.level > self.level
+                && !heading::is_part(next.title)
+                && (next.opens_entry() || !self.opens_entry())
+        };
+        self.body.trim().is_empty() && next.is_some_and(gathers)
+    }
+
+    fn force(&self) -> Option<Force> {
+        let status = heading::fields(self.body).find(|(name, _)| name == "status");
+        let is_replaced = heading::fields(self.body).any(|(name, value)| {
+            name == "superseded by"
+                && words(value).any(|word| !heading::is_among("n a none", &word))
+        });
+        let by_status = status.and_then(|(_, value)| force_of_status(value));
+        if heading::is_sample(self.title) {
+            Some(Force::Sample)
+        } else if is_replaced || heading::names_superseded(self.title) {
+            Some(Force::Superseded)
+        } else {
+            by_status.or(heading::names_standing(self.title).then_some(Force::Standing))
+        }
+    }
+
+    fn date(&self) -> Option<Date> {
+        heading::date_in(self.title).or_else(|| {
+            let mut dated = heading::fields(self.body)
+                .filter(|(name, _)| heading::is_among("date when timestamp by", name));
+            dated.find_map(|(_, value)| heading::date_in(value))
+        })
+    }
+}
+
+fn force_of_status(status: &str) -> Option<Force> {
+    match words(status).next()?.as_str() {
+        "superseded" | "superceded" | "deprecated" | "obsolete" | "replaced" | "reverted"
+        | "withdrawn" => Some(Force::Superseded),
+        "standing" => Some(Force::Standing),
+        _ => None,
+    }
+}
+
+/// The text before the first heading, at level 0, and then each heading with its text.
+fn sections(source: &str) -> Vec<Section<'_>> {
+    let mut sections = vec![Section {
+        level: 0,
+        title: "",
+        start: 0,
+        body_start: 0,
+        body: source,
+    }];
+    for (event, range) in Parser::new(source).into_offset_iter() {
+        let Event::Start(Tag::Heading { level, .. }) = event else {
+            continue;
+        };
+        // This passes over quoted headings, and paragraphs that a `---` happens to underline.
+        let line = &source[range.clone()];
+        let before = source[..range.start].trim_end_matches(' ');
+        if !line.starts_with('#') || !(before.is_empty() || before.ends_with(['\n', '\r'])) {
+            continue;
+        }
+        if let Some(last) = sections.last_mut() {
+            last.body = &source[last.body_start..before.len()];
+        }
+        sections.push(Section {
+            level: level as usize,
+            title: line.trim_start_matches('#').trim(),
+            start: before.len(),
+            body_start: range.end,
+            body: &source[range.end..],
+        });
+    }
+    sections
+}
+
+/// `has_title` is for files whose first heading names the file and not an entry.
+pub fn split(source: &str, has_title: bool) -> Vec<Entry> {
+    let sections = sections(source);
+    let mut entries: Vec<Entry> = Vec::new();
+    let mut frames: Vec<&Section> = Vec::new();
+    let mut open_level = None;
+    for (number, section) in sections.iter().enumerate() {
+        let continues = open_level.is_some_and(|level| {
+            heading::is_part(section.title) || section.level > level && !section.opens_entry()
+        });
+        // Under `# Decision: …` every later heading is deeper, the file's own groups included.
+        let regroups = section.level <= 2
+            && heading::is_group(section.title)
+            && heading::names_standing(section.title);
+        if let Some(entry) = entries.last_mut().filter(|_| continues && !regroups) {
+            entry.range.end = section.end();
+            if section.title.eq_ignore_ascii_case("status") {
+                entry.force = force_of_status(section.body).unwrap_or(entry.force);
+            }
+            continue;
+        }
+        let is_title = number == 1 && section.level == 1 && !heading::opens_entry(section.title);
+        let is_frame = section.level == 0
+            || if is_title {
+                has_title
+            } else {
+                heading::is_group(section.title) && !heading::is_attributed(section.body)
+                    || section.only_introduces(sections.get(number + 1))
+            };
+        frames.retain(|frame| frame.level < section.level);
+        let lineage = || std::iter::once(section).chain(frames.iter().rev().copied());
+        let inherited = frames.last().and_then(|frame| frame.force());
+        entries.push(Entry {
+            range: section.start..section.end(),
+            body_start: section.body_start,
+            title: section.title.to_owned(),
+            date: lineage().find_map(Section::date),
+            force: section.force().or(inherited).unwrap_or(Force::Ordinary),
+            is_frame,
+        });
+        open_level = (!is_frame).then_some(section.level);
+        if is_frame && section.level > 0 {
+            frames.push(section);
+        }
+    }
+    entries
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn titles(source: &str, force: Force) -> Vec<String> {
+        let entries = split(source, true).into_iter();
+        let chosen = entries.filter(|entry| !entry.is_frame && entry.force == force);
+        chosen.map(|entry| entry.title).collect()
+    }
+
+    #[test]
+    fn entries_of_every_level_keep_their_parts() {
+        let source = "# Decisions\n## Active Decisions\n### Plain\ntext\n---\n#### 2a. Detail\nmore\n\
+            ### 2026-01-02T10:00:00Z: Dated\n**By:** Ada\n## Context\nwhy\n\
+            # Decision: Top\n## Problem\np\n## A free part\n```sh\n# 2026-01-01 comment\n```\n\
+            ### Attributed\n**Date:** 2026-02-03\n\
+            ## Decision: Second level\n### Rationale\nr\n## 2026-03-01\n### Below a date\nx\n";
+        let expected = [
+            "Plain",
+            "2026-01-02T10:00:00Z: Dated",
+            "Decision: Top",
+            "Attributed",
+            "Decision: Second level",
+            "Below a date",
+        ];
+        for source in [source.to_owned(), source.replace('\n', "\r\n")] {
+            assert_eq!(titles(&source, Force::Ordinary), expected);
+            let last = split(&source, true).pop().unwrap();
+            assert_eq!(last.date, Some(jiff::civil::date(2026, 3, 1)));
+        }
+    }
+
+    #[test]
+    fn force_comes_from_the_status_the_title_or_the_group() {
+        let source = "# D\n### YYYY-MM-DD — Title\n- **Status:** proposed | superseded\n\
+            ### A\n**Status:** ❌ Superseded by B\n### B\n**Status:** partly superseded\n\
+            ### 2026-01-01: User directive\nx\n### Angular directive naming\nx\n\
+            # Decision: C\n## Status\nDeprecated\n## Standing rules\n### D\nx\n### ~~E~~\nx\n";
+        let superseded = ["A", "Decision: C", "~~E~~"];
+        assert_eq!(titles(source, Force::Superseded), superseded);
+        let standing = ["2026-01-01: User directive", "D"];
+        assert_eq!(titles(source, Force::Standing), standing);
+        let ordinary = ["B", "Angular directive naming"];
+        assert_eq!(titles(source, Force::Ordinary), ordinary);
+        assert_eq!(titles(source, Force::Sample), ["YYYY-MM-DD — Title"]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn entries_cover_the_text_exactly(
+            source in "(( |> |- )?(#{1,4} )?(2026-01-02|Decision: é|Context|Rules|```|---|\\*\\*By:\\*\\* x|\\PC{0,6}|\0)(\n|\r\n|\r)){0,24}",
+            has_title: bool,
+        ) {
+            let entries = split(&source, has_title);
+            let joined: String = entries.iter().map(|entry| &source[entry.range.clone()]).collect();
+            prop_assert_eq!(joined, source);
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! The search index: a cache in the user's folder that may be deleted at any time.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use rusqlite::{Connection, Row, params};
+
+use super::passage::{Passage, passages};
+use super::query;
+use super::source::{self, Kind, LogFile};
+use crate::error::{Context, Result};
+use crate::sys::lock::Lock;
+use crate::sys::{files, ids, paths};
+
+/// Part of the file's name. Raise it when the schema, or the way files are split, changes.
+const VERSION: u32 = 1;
+
+const SCHEMA: &str = "
+    PRAGMA synchronous = OFF;
+    CREATE TABLE IF NOT EXISTS source (key TEXT PRIMARY KEY, stamp TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS passage (
+        number INTEGER PRIMARY KEY, source TEXT NOT NULL, digest TEXT NOT NULL, id TEXT, path TEXT,
+        line INTEGER, title TEXT, date TEXT, standing INTEGER, text TEXT);
+    CREATE INDEX IF NOT EXISTS passage_source ON passage (source);
+    CREATE INDEX IF NOT EXISTS passage_standing ON passage (date) WHERE standing;
+    CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5 (title, text, content = '',
+        contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2');";
+
+const COLUMNS: &str = "id, path, line, title, date, standing, text, source";
+
+/// Marks the key of a log file that only a fetched base has.
+const BASE: &str = "base:";
+/// A long query is cut to this many of its rarest terms.
+const MAX_TERMS: usize = 32;
+/// How many more passages than asked for are weighed by author and checked for repeats.
+const SPARE_CANDIDATES: usize = 200;
+
+pub struct Search<'a> {
+    pub query: &'a str,
+    /// The folder of the member whose own notes count for more.
+    pub member: Option<&'a str>,
+    pub base_logs: &'a [LogFile],
+    pub limit: usize,
+}
+
+#[derive(Debug)]
+pub struct Found {
+    /// Every standing rule: those that match first, then the newest.
+    pub standing: Vec<Passage>,
+    /// Best first.
+    pub matches: Vec<Passage>,
+}
+
+/// Brings the index of the team in `team` up to date, and searches it.
+pub fn find(team: &Path, search: &Search) -> Result<Found> {
+    let name = format!("{}-v{VERSION}.db", paths::key_for(team));
+    let path = paths::user_dir()?.join("index").join(name);
+    let attempt = |connection: rusqlite::Result<Connection>| {
+        let index = Index(connection?);
+        index.0.execute_batch(SCHEMA)?;
+        let current = index.refresh(team, search.base_logs)?;
+        index.search(search, &current)
+    };
+    let found = match Lock::acquire(&path.with_extension("lock")) {
+        Ok(_lock) => attempt(Connection::open(&path)).or_else(|_| {
+            files::remove(&path)?;
+            attempt(Connection::open(&path))
+        }),
+        // A read-only home, as in a sandbox, only makes it slower.
+        Err(_) => attempt(Connection::open_in_memory()),
+    };
+    found.context(|| "cannot search the team's memory")
+}
+
+struct Index(Connection);
+
+impl Index {
+    /// Returns the keys of the sources that count now.
+    fn refresh(&self, team: &Path, base_logs: &[LogFile]) -> Result<HashSet<String>> {
+        let transaction = self.0.unchecked_transaction()?;
+        let mut statement = self.0.prepare("SELECT key, stamp FROM source")?;
+        let rows = statement.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let mut unseen: HashMap<String, String> = rows.collect::<Result<_, _>>()?;
+        let mut current = HashSet::new();
+        for file in source::list(team)? {
+            if unseen.remove(&file.path).as_ref() != Some(&file.stamp) {
+                let text = files::read_text(&team.join(&file.path))?.unwrap_or_default();
+                let passages = passages(&file.path, file.kind, &text);
+                self.replace(&file.path, &file.stamp, &passages)?;
+            }
+            current.insert(file.path);
+        }
+        for log in base_logs {
+            let path = format!("log/{}", log.name);
+            let key = format!("{BASE}{path}");
+            if current.contains(&path) || Kind::of(&path).is_none() {
+                continue;
+            }
+            if unseen.remove(&key).as_ref() != Some(&log.version) {
+                self.replace(&key, &log.version, &passages(&path, Kind::Log, &log.text))?;
+            }
+            current.insert(key);
+        }
+        // A search without a base leaves the base's files for the next one that has it.
+        unseen.retain(|key, _| !(base_logs.is_empty() && key.starts_with(BASE)));
+        for key in unseen.keys() {
+            self.replace(key, "", &[])?;
+            self.run("DELETE FROM source WHERE key = ?", [key])?;
+        }
+        transaction.commit()?;
+        Ok(current)
+    }
+
+    /// Indexes only the passages that are new, so one more decision in a large file is cheap.
+    fn replace(&self, key: &str, stamp: &str, passages: &[Passage]) -> Result<()> {
+        let sql = "SELECT digest, number FROM passage WHERE source = ?";
+        let mut statement = self.0.prepare_cached(sql)?;
+        let rows = statement.query_map([key], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let mut gone: HashMap<String, i64> = rows.collect::<Result<_, _>>()?;
+        let mut seen = HashSet::new();
+        for passage in passages {
+            let identity = (&passage.id, &passage.date, passage.standing, &passage.text);
+            let digest = ids::digest(serde_json::to_vec(&identity)?, 24);
+            if let Some(number) = gone.remove(&digest) {
+                let sql = "UPDATE passage SET line = ? WHERE number = ?";
+                self.run(sql, params![passage.line, number])?;
+            } else if !seen.contains(&digest) {
+                self.insert(key, &digest, passage)?;
+            }
+            seen.insert(digest);
+        }
+        for number in gone.values() {
+            self.run("DELETE FROM passage WHERE number = ?", [number])?;
+            self.run("DELETE FROM search WHERE rowid = ?", [number])?;
+        }
+        self.run("REPLACE INTO source VALUES (?, ?)", [key, stamp])
+    }
+
+    fn insert(&self, key: &str, digest: &str, passage: &Passage) -> Result<()> {
+        let Passage {
+            id,
+            path,
+            line,
+            title,
+            date,
+            standing,
+            text,
+        } = passage;
+        self.run(
+            "INSERT INTO passage VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![key, digest, id, path, line, title, date, standing, text],
+        )?;
+        self.run(
+            "INSERT INTO search (rowid, title, text) VALUES (last_insert_rowid(), ?, ?)",
+            [query::searchable(title), query::searchable(text)],
+        )
+    }
+
+    fn run(&self, sql: &str, values: impl rusqlite::Params) -> Result<()> {
+        self.0.prepare_cached(sql)?.execute(values)?;
+        Ok(())
+    }
+
+    fn search(&self, search: &Search, current: &HashSet<String>) -> Result<Found> {
+        let mut ranked = self.ranked(search, current)?;
+        let mut standing: Vec<_> = ranked.extract_if(.., |found| found.standing).collect();
+        let sql = format!("SELECT {COLUMNS} FROM passage WHERE standing ORDER BY date DESC, line");
+        for rule in self.0.prepare(&sql)?.query_map([], passage_of)? {
+            standing.push(rule?);
+        }
+        let mut seen = HashSet::new();
+        for list in [&mut standing, &mut ranked] {
+            list.retain(|found| seen.insert((found.title.clone(), found.text.clone())));
+        }
+        ranked.truncate(search.limit);
+        Ok(Found {
+            standing,
+            matches: ranked,
+        })
+    }
+
+    fn ranked(&self, search: &Search, current: &HashSet<String>) -> Result<Vec<Passage>> {
+        let expression = self.rarest(query::terms(search.query))?.join(" OR ");
+        if expression.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut statement = self.0.prepare(&format!(
+            "SELECT {COLUMNS}, score FROM passage JOIN (
+                SELECT rowid, bm25(search, 3.0, 1.0) AS score FROM search WHERE search MATCH ?
+                ORDER BY score LIMIT ?) AS best ON best.rowid = number"
+        ))?;
+        let candidates = u32::try_from(search.limit.saturating_add(SPARE_CANDIDATES));
+        let mut rows = statement.query(params![expression, candidates.unwrap_or(u32::MAX)])?;
+        let mut scored = Vec::new();
+        while let Some(row) = rows.next()? {
+            if current.contains(&row.get::<_, String>("source")?) {
+                let passage = passage_of(row)?;
+                let score = -row.get::<_, f64>("score")? * weight(&passage.path, search.member);
+                scored.push((score, passage));
+            }
+        }
+        scored.sort_by(|(a, first), (b, second)| {
+            let newer = second.date.cmp(&first.date);
+            let place = (&first.path, first.line).cmp(&(&second.path, second.line));
+            b.total_cmp(a).then(newer).then(place)
+        });
+        Ok(scored.into_iter().map(|(_, passage)| passage).collect())
+    }
+
+    fn rarest(&self, terms: Vec<String>) -> Result<Vec<String>> {
+        if terms.len() <= MAX_TERMS {
+            return Ok(terms);
+        }
+        let sql = "SELECT count(*) FROM (SELECT 1 FROM search WHERE search MATCH ? LIMIT 1000)";
+        let mut statement = self.0.prepare(sql)?;
+        let mut counted = Vec::new();
+        for term in terms {
+            counted.push((statement.query_row([&term], |row| row.get(0))?, term));
+        }
+        counted.retain(|(count, _): &(u32, String)| *count > 0);
+        counted.sort_by_key(|(count, _)| *count);
+        let rarest = counted.into_iter().take(MAX_TERMS);
+        Ok(rarest.map(|(_, term)| term).collect())
+    }
+}
+
+/// Decisions bind everyone; notes matter most to the member who wrote them.
+fn weight(path: &str, member: Option<&str>) -> f64 {
+    let author = path.strip_prefix("agents/");
+    match author.and_then(|rest| rest.split('/').next()) {
+        Some(author) if member.is_some_and(|id| id.eq_ignore_ascii_case(author)) => 1.2,
+        Some(_) => 0.7,
+        None => 1.0,
+    }
+}
+
+fn passage_of(row: &Row) -> rusqlite::Result<Passage> {
+    Ok(Passage {
+        id: row.get("id")?,
+        path: row.get("path")?,
+        line: row.get("line")?,
+        title: row.get("title")?,
+        date: row.get("date")?,
+        standing: row.get("standing")?,
+        text: row.get("text")?,
+    })
+}

@@ -1,0 +1,90 @@
+//! Cutting entries into pieces small enough to rank and to quote.
+
+use super::entry::{self, Entry, Force};
+use super::source::Kind;
+use crate::sys::text;
+
+const ENTRY_BYTES: usize = 2400;
+/// Loose notes are a list of unrelated lessons, so few of them go together.
+const NOTES_BYTES: usize = 600;
+const TITLE_BYTES: usize = 200;
+
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct Passage {
+    /// Of the whole entry.
+    pub id: String,
+    pub path: String,
+    pub line: u32,
+    pub title: String,
+    pub date: Option<String>,
+    pub standing: bool,
+    pub text: String,
+}
+
+/// What `source` says that is still in force.
+pub fn passages(path: &str, kind: Kind, source: &str) -> Vec<Passage> {
+    let mut passages = Vec::new();
+    let (mut line, mut counted) = (1, 0);
+    for entry in kind.entries(source) {
+        if matches!(entry.force, Force::Superseded | Force::Sample) {
+            continue;
+        }
+        let id = entry.id(source);
+        for (start, piece) in pieces(&entry, source) {
+            line += source[counted..start].matches('\n').count() as u32;
+            counted = start;
+            passages.push(Passage {
+                id: id.clone(),
+                path: path.to_owned(),
+                line,
+                title: text::abridge(&tidy(&entry.title), TITLE_BYTES),
+                date: entry.date.map(|date| date.to_string()),
+                standing: entry.force == Force::Standing,
+                text: piece,
+            });
+        }
+    }
+    passages
+}
+
+/// Each piece with the offset at which it starts. An entry that is only a title has an empty one.
+fn pieces(entry: &Entry, source: &str) -> Vec<(usize, String)> {
+    let limit = if entry.is_frame {
+        NOTES_BYTES
+    } else {
+        ENTRY_BYTES
+    };
+    let mut pieces = vec![(entry.range.start, String::new())];
+    let mut offset = entry.body_start;
+    for line in entry.body(source).split_inclusive('\n') {
+        let start = offset;
+        offset += line.len();
+        if !entry::says_something(line) {
+            continue;
+        }
+        let line = tidy(line.trim_end()) + "\n";
+        let is_long = line.len() > ENTRY_BYTES;
+        for part in line.split_inclusive(|c| is_long && matches!(c, ' ' | '。')) {
+            let part = text::head(part, ENTRY_BYTES);
+            // An indented line continues the one above, so it may run over the smaller limit.
+            let room = if line.starts_with(' ') {
+                ENTRY_BYTES
+            } else {
+                limit
+            };
+            match pieces.last_mut() {
+                Some((_, piece)) if piece.is_empty() || piece.len() + part.len() <= room => {
+                    piece.push_str(part);
+                }
+                _ => pieces.push((start, part.to_owned())),
+            }
+        }
+    }
+    pieces.retain(|(_, piece)| !(entry.is_frame && piece.is_empty()));
+    pieces
+}
+
+/// Some real files hold control bytes.
+fn tidy(line: &str) -> String {
+    line.replace(|c: char| c.is_control() && c != '\t', "")
+}
