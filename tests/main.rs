@@ -1,4 +1,5 @@
 //! Every test drives the built binary. Only models and GitHub have stand-ins.
 
+mod recall;
 mod support;
 mod version;

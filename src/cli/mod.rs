@@ -1,5 +1,6 @@
 //! The command line. Each command has a file with its arguments and a short `run`.
 
+mod recall;
 mod version;
 
 use std::path::{Path, PathBuf};
@@ -26,12 +27,14 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    Recall(recall::Args),
     Version(version::Args),
 }
 
 impl Command {
     async fn run(self, here: &Path) -> Result<()> {
         match self {
+            Self::Recall(args) => recall::run(here, &args),
             Self::Version(args) => version::run(&args),
         }
     }

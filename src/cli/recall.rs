@@ -46,7 +46,9 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
     }
     if found.matches.is_empty() {
         let besides = if passages.is_empty() { "" } else { " else" };
-        ui::note(format_args!("Nothing{besides} in the team's memory matches"));
+        ui::note(format_args!(
+            "Nothing{besides} in the team's memory matches"
+        ));
     }
     let shown: Vec<_> = passages.into_iter().map(show).collect();
     ui::write(&shown.join("\n"))

@@ -11,6 +11,7 @@ use super::source::{self, Kind, LogFile};
 use crate::error::{Context, Result};
 use crate::sys::lock::Lock;
 use crate::sys::{files, ids, paths};
+use crate::team::Member;
 
 /// Part of the file's name. Raise it when the schema, or the way files are split, changes.
 const VERSION: u32 = 1;
@@ -37,8 +38,8 @@ const SPARE_CANDIDATES: usize = 200;
 
 pub struct Search<'a> {
     pub query: &'a str,
-    /// The folder of the member whose own notes count for more.
-    pub member: Option<&'a str>,
+    /// Whose own notes count for more.
+    pub member: Option<&'a Member>,
     pub base_logs: &'a [LogFile],
     pub limit: usize,
 }
@@ -225,10 +226,10 @@ impl Index {
 }
 
 /// Decisions bind everyone; notes matter most to the member who wrote them.
-fn weight(path: &str, member: Option<&str>) -> f64 {
+fn weight(path: &str, member: Option<&Member>) -> f64 {
     let author = path.strip_prefix("agents/");
     match author.and_then(|rest| rest.split('/').next()) {
-        Some(author) if member.is_some_and(|id| id.eq_ignore_ascii_case(author)) => 1.2,
+        Some(author) if member.is_some_and(|member| member.is_called(author)) => 1.2,
         Some(_) => 0.7,
         None => 1.0,
     }

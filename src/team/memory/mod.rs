@@ -9,6 +9,8 @@ mod query;
 mod scribe;
 mod source;
 
+pub use index::{Search, find};
+pub use passage::Passage;
 pub use prompt::relevant;
 pub use scribe::log_entry;
 pub use source::LogFile;

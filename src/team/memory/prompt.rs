@@ -24,7 +24,7 @@ pub fn relevant(
 ) -> Result<String> {
     let search = Search {
         query,
-        member: member.and_then(|member| member.folder.file_name()?.to_str()),
+        member,
         base_logs,
         limit: MAX_MATCHES,
     };
