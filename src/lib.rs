@@ -1,8 +1,10 @@
 //! A lasting team of AI agents for a repository. `docs/architecture.md` maps the modules.
 
+mod app;
 mod cli;
 mod engine;
 mod error;
+mod scaffold;
 mod sys;
 mod team;
 mod templates;

@@ -27,9 +27,15 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment
 });
 
-/// The unrendered text of `templates/<name>`.
-pub fn source(name: &str) -> Option<String> {
-    Embedded::get(name).map(|file| String::from_utf8_lossy(&file.data).into_owned())
+fn source(name: &str) -> Option<String> {
+    // A Windows checkout may have given the templates other line endings.
+    Embedded::get(name).map(|file| String::from_utf8_lossy(&file.data).replace("\r\n", "\n"))
+}
+
+/// The unrendered text of each file in `templates/<folder>`, in the order of their names.
+pub fn sources_in(folder: &str) -> impl Iterator<Item = String> {
+    let names = Embedded::iter().filter(move |name| name.starts_with(folder));
+    names.filter_map(|name| source(&name))
 }
 
 /// Renders `templates/<name>`. A line that holds only a `{% tag %}` leaves nothing behind.

@@ -1,6 +1,15 @@
 //! The command line. Each command has a file with its arguments and a short `run`.
 
+mod cast;
+mod changes;
+mod charter;
+mod doctor;
+mod init;
 mod recall;
+mod recast;
+mod route;
+mod status;
+mod upgrade;
 mod version;
 
 use std::path::{Path, PathBuf};
@@ -27,6 +36,15 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    Init(init::Args),
+    Status(status::Args),
+    Cast(cast::Args),
+    Recast(recast::Args),
+    Route(route::Args),
+    Charter(charter::Args),
+    Upgrade(upgrade::Args),
+    #[command(visible_alias = "heartbeat")]
+    Doctor(doctor::Args),
     Recall(recall::Args),
     Version(version::Args),
 }
@@ -34,6 +52,14 @@ enum Command {
 impl Command {
     async fn run(self, here: &Path) -> Result<()> {
         match self {
+            Self::Init(args) => init::run(here, &args),
+            Self::Status(args) => status::run(here, &args),
+            Self::Cast(args) => cast::run(here, &args),
+            Self::Recast(args) => recast::run(here, &args),
+            Self::Route(args) => route::run(here, &args),
+            Self::Charter(args) => charter::run(here, &args),
+            Self::Upgrade(args) => upgrade::run(here, &args),
+            Self::Doctor(args) => doctor::run(here, &args).await,
             Self::Recall(args) => recall::run(here, &args),
             Self::Version(args) => version::run(&args),
         }

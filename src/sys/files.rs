@@ -34,6 +34,20 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     Ok(read_bytes(path)?.map(|bytes| decode(&bytes)))
 }
 
+/// Like [`read_text`], for text that goes to a model: a link may not lead out of `folder`.
+pub fn read_text_inside(folder: &Path, path: &Path) -> Result<Option<String>> {
+    match dunce::canonicalize(path) {
+        Ok(real) if !real.starts_with(dunce::canonicalize(folder)?) => {
+            let (path, folder) = (path.display(), folder.display());
+            Err(
+                Error::new(format!("a symbolic link leads {path} out of {folder}"))
+                    .hint("replace the link with a copy"),
+            )
+        }
+        _ => read_text(path),
+    }
+}
+
 pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }

@@ -143,7 +143,8 @@ fn row(text: &str, start: usize, line: usize) -> Row {
     let mut ranges = Vec::new();
     let mut from = 0;
     for end in pipes.chain([text.len()]) {
-        let is_margin = (from == 0 || end == text.len()) && text[from..end].trim().is_empty();
+        let is_margin = (from == 0 || end == text.len())
+            && text[from..end].trim_matches(['>', ' ', '\t']).is_empty();
         if !is_margin {
             ranges.push(from..end);
         }

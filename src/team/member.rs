@@ -20,7 +20,8 @@ pub struct Member {
 impl Member {
     /// Empty if there is none.
     pub fn charter(&self) -> Result<String> {
-        Ok(files::read_text(&self.folder.join("charter.md"))?.unwrap_or_default())
+        let team_dir = self.folder.ancestors().nth(2).unwrap_or(&self.folder);
+        Ok(files::read_text_inside(team_dir, &self.folder.join("charter.md"))?.unwrap_or_default())
     }
 
     /// Scribe and Ralph stand for parts of this program, and get a task only by name.

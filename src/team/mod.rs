@@ -1,6 +1,7 @@
 //! The team as its Markdown files describe it.
 
 mod config;
+pub mod edit;
 pub mod markdown;
 mod member;
 pub mod memory;
@@ -15,3 +16,8 @@ pub use member::Member;
 pub use project::Project;
 pub use routing::Route;
 pub use squad::{Problem, Team};
+
+pub const ROSTER: &str = "team.md";
+pub const ROUTING: &str = "routing.md";
+/// The old and new tags of members, while a theme is applied.
+pub const MENTIONS: &str = "mentions.md";

@@ -1,5 +1,6 @@
 //! What may name a member, its folder, its agent and its model.
 
+use crate::error::{Error, Result};
 use crate::sys::text;
 
 pub const COORDINATOR: &str = "squad";
@@ -62,4 +63,48 @@ pub fn is_model(text: &str) -> bool {
         && text
             .split_once('/')
             .is_some_and(|(provider, model)| is_part(provider) && is_part(model))
+}
+
+/// The model that `text` pins; `-` pins none.
+pub fn check_pin(text: &str) -> Result<Option<&str>> {
+    match text.trim() {
+        "-" => Ok(None),
+        model if is_model(model) => Ok(Some(model)),
+        other => Err(Error::usage(format!("`{other}` is not a model"))
+            .hint("write it as provider/model, as `opencode models` lists them; `-` clears a pin")),
+    }
+}
+
+/// A new member's name, tidied, if it is fit for a table cell, a folder and an agent.
+pub fn check_name(name: &str) -> Result<String> {
+    let refuse = |why: &str, hint: &str| {
+        let shown = text::abridge(name, MAX_ID_BYTES);
+        Err(Error::usage(format!("{shown:?} cannot name a member: {why}")).hint(hint))
+    };
+    let is_accent = |c: char| ('\u{300}'..'\u{370}').contains(&c);
+    let is_fit = |c: char| c.is_alphanumeric() || is_accent(c) || " -_.'".contains(c);
+    let id = text::slug(name, usize::MAX);
+    let is_device = ["con", "prn", "aux", "nul"].contains(&id.as_str());
+    if !name.chars().all(is_fit)
+        || !name.trim().starts_with(char::is_alphanumeric)
+        || name.contains("..")
+        || id.is_empty()
+    {
+        refuse(
+            "it has to be plain words",
+            "start with a letter or digit, and use only those, spaces and - _ . '",
+        )
+    } else if name.len().max(id.len()) > MAX_ID_BYTES {
+        refuse(
+            "it is too long",
+            "use a short name, and describe the job with --role",
+        )
+    } else if id == COORDINATOR || BUILT_IN_AGENTS.contains(&id.as_str()) || is_device {
+        refuse(
+            "the name is reserved",
+            "choose another; the coordinator, OpenCode's own agents and Windows devices keep theirs",
+        )
+    } else {
+        Ok(text::one_line(name))
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Config;
+use super::{Config, ROSTER};
 use crate::error::{Error, Result};
 use crate::sys::changes::Changes;
 use crate::sys::paths;
@@ -10,7 +10,6 @@ use crate::sys::paths;
 const LOCAL: &str = ".squad";
 /// Where early versions of the original Squad kept the team.
 const OLDER: &str = ".ai-team";
-pub const ROSTER: &str = "team.md";
 
 #[derive(Debug, Clone)]
 pub struct Project {
@@ -80,6 +79,11 @@ impl Project {
         } else {
             local
         }
+    }
+
+    pub fn no_roster(&self, team_dir: &Path) -> Error {
+        Error::new(format!("{} is missing", self.show(&team_dir.join(ROSTER))))
+            .hint("restore it from git, or run `squad-oc init` to write a new one")
     }
 
     pub fn show(&self, path: &Path) -> String {

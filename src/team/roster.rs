@@ -75,11 +75,14 @@ impl Roster {
             tables: Vec::new(),
             entries: Vec::new(),
         };
-        for table in all {
+        for mut table in all {
             let is_first = roster.main_table().is_none();
             let Some(columns) = roster_columns(&table, headed, is_first) else {
                 continue;
             };
+            if table.separator.is_none() && table.column(&["name", "role"]).is_none() {
+                table.rows.insert(0, table.header.clone());
+            }
             let entries = table.rows.iter();
             let entries =
                 entries.filter_map(|row| entry(&table, columns, row, roster.tables.len()));

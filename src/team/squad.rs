@@ -1,14 +1,16 @@
 //! The loaded team.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::markdown::words;
-use super::project::ROSTER;
-use super::roster::{Entry, Kind, Roster};
+use super::roster::{Entry, Kind, Roster, undecorated};
 use super::routing::{Route, Rules};
-use super::{Config, Member, Project, names};
+use super::{Config, MENTIONS, Member, Project, ROSTER, ROUTING, names};
 use crate::error::{Error, Result};
 use crate::sys::{files, text};
+
+/// The largest team seen in public has 22 agents.
+const MAX_ROWS: usize = 500;
 
 #[derive(Debug, Clone)]
 pub struct Team {
@@ -20,6 +22,10 @@ pub struct Team {
     pub coordinator_model: Option<String>,
     /// What could not be used in `team.md`.
     pub problems: Vec<Problem>,
+    /// Whether `team.md` has a table for members at all.
+    pub has_roster: bool,
+    /// The office theme was applied to a team that kept its ids.
+    pub has_applied_theme: bool,
     routing: String,
 }
 
@@ -30,35 +36,49 @@ pub struct Problem {
     pub message: String,
 }
 
+impl Problem {
+    pub fn in_file(&self, file: &str) -> String {
+        format!("{file}:{}: {}", self.line, self.message)
+    }
+}
+
 impl Team {
     pub fn load(project: &Project) -> Result<Self> {
         let config = Config::load(project)?;
         let dir = project.team_dir_by(&config)?;
-        let path = dir.join(ROSTER);
-        let roster = files::read_text(&path)?.ok_or_else(|| {
-            Error::new(format!("{} is missing", project.show(&path)))
-                .hint("restore it from git, or run `squad-oc init` to write a new one")
-        })?;
-        let themed =
-            config.get("themeOrigin") == Some("applied") || dir.join("mentions.md").exists();
-        let mut team = Self::of(&Roster::parse(&roster), &dir, themed);
-        team.routing = files::read_text(&dir.join("routing.md"))?.unwrap_or_default();
-        Ok(team)
+        Self::read(project, &config, |name| files::read_bytes(&dir.join(name)))
     }
 
-    /// `themed` says that the office theme was applied to a team that kept its ids.
-    pub fn of(roster: &Roster, dir: &Path, themed: bool) -> Self {
+    /// Builds the team from the files of its folder, as `file` gives them.
+    pub fn read(
+        project: &Project,
+        config: &Config,
+        file: impl Fn(&str) -> Result<Option<Vec<u8>>>,
+    ) -> Result<Self> {
+        let dir = project.team_dir_by(config)?;
+        let text = |name| Ok::<_, Error>(file(name)?.map(|bytes| files::decode(&bytes)));
+        let roster = Roster::parse(&text(ROSTER)?.ok_or_else(|| project.no_roster(&dir))?);
+        // The map travels with a shared team; the config does not.
+        let has_map = text(MENTIONS)?.is_some_and(|map| map.contains("Tag now"));
         let mut team = Self {
-            dir: dir.to_owned(),
+            dir,
             members: Vec::new(),
             coordinator_model: None,
             problems: Vec::new(),
-            routing: String::new(),
+            has_roster: roster.main_table().is_some(),
+            has_applied_theme: has_map || config.get("themeOrigin") == Some("applied"),
+            routing: text(ROUTING)?.unwrap_or_default(),
         };
+        if roster.entries.len() > MAX_ROWS {
+            return Err(
+                Error::new(format!("{ROSTER} lists more than {MAX_ROWS} members"))
+                    .hint("move former members to another file"),
+            );
+        }
         team.coordinator_model = roster.coordinator().and_then(|entry| team.pin_of(entry));
         for entry in &roster.entries {
             match entry.kind {
-                Kind::Agent => team.enrol(entry, themed),
+                Kind::Agent => team.enrol(entry),
                 Kind::Unsafe => team.note(
                     entry,
                     "its name or charter path is not a plain folder under agents/",
@@ -66,11 +86,11 @@ impl Team {
                 _ => {}
             }
         }
-        team
+        Ok(team)
     }
 
-    fn enrol(&mut self, entry: &Entry, themed: bool) {
-        let renamed = themed && names::OFFICE.contains(&(&entry.id, &entry.name));
+    fn enrol(&mut self, entry: &Entry) {
+        let renamed = self.has_applied_theme && names::OFFICE.contains(&(&entry.id, &entry.name));
         let agent = names::agent_of(&if renamed {
             names::id_of(&entry.name)
         } else {
@@ -128,6 +148,33 @@ impl Team {
         (members().find(|member| member.id == wanted))
             .or_else(|| members().find(|member| member.name.to_lowercase() == wanted))
             .or_else(|| members().find(|member| member.is_called(&wanted)))
+    }
+
+    /// The members that a cell such as `Ada 🔧 + Bo (review)` names, in order.
+    pub fn named_in(&self, cell: &str) -> Vec<&Member> {
+        let whole = self.find(undecorated(cell));
+        let parts = cell.split(['+', '/', ',', '&', '(', '→', '—']);
+        let parts = parts
+            .flat_map(|part| part.split(" and "))
+            .flat_map(|part| part.split(" or "));
+        let one = |part: &str| {
+            let part = undecorated(part);
+            let mut by_role = self
+                .members
+                .iter()
+                .filter(|member| member.role.eq_ignore_ascii_case(part));
+            self.find(part)
+                .or_else(|| by_role.next().filter(|_| by_role.next().is_none()))
+        };
+        whole.map_or_else(|| parts.filter_map(one).collect(), |member| vec![member])
+    }
+
+    /// The member's own pin, else the coordinator's.
+    pub fn model_of<'a>(&'a self, member: &'a Member) -> Option<&'a str> {
+        member
+            .model
+            .as_deref()
+            .or(self.coordinator_model.as_deref())
     }
 
     pub fn require(&self, name: &str) -> Result<&Member> {

@@ -1,0 +1,81 @@
+//! Health checks. Each says what it found and, if that is wrong, the way out.
+
+mod go_tool;
+mod machine;
+mod team;
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::team::Project;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Ok,
+    /// Worth knowing; nothing is wrong.
+    Note,
+    Warn,
+    /// The team cannot work until this is put right.
+    Fail,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    pub name: &'static str,
+    pub level: Level,
+    pub detail: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Report {
+    pub findings: Vec<Finding>,
+}
+
+impl Report {
+    fn add(&mut self, level: Level, name: &'static str, detail: impl ToString) {
+        let detail = detail.to_string();
+        self.findings.push(Finding {
+            name,
+            level,
+            detail,
+        });
+    }
+
+    /// Reports the error at `level`, or else what `describe` says of the value.
+    fn check<T>(
+        &mut self,
+        level: Level,
+        name: &'static str,
+        result: Result<T>,
+        describe: impl FnOnce(&T) -> String,
+    ) -> Option<T> {
+        match &result {
+            Ok(value) => self.add(Level::Ok, name, describe(value)),
+            Err(error) => self.add(level, name, error),
+        }
+        result.ok()
+    }
+
+    pub fn failures(&self) -> usize {
+        self.findings
+            .iter()
+            .filter(|finding| finding.level == Level::Fail)
+            .count()
+    }
+}
+
+pub async fn examine(here: &Path) -> Report {
+    let mut report = Report::default();
+    machine::examine(&mut report, here).await;
+    let project = Project::find(here);
+    if let Some(project) = report.check(Level::Fail, "initialised", project, |project| {
+        project.root.display().to_string()
+    }) {
+        team::examine(&mut report, &project);
+        go_tool::examine(&mut report, &project);
+    }
+    report
+}

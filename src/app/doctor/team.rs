@@ -1,0 +1,100 @@
+//! The team's files, and the agents made from them.
+
+use super::{Level, Report};
+use crate::error::{Error, Result};
+use crate::scaffold::{self, COORDINATOR_FILE};
+use crate::sys::text::count;
+use crate::team::{Project, ROSTER, ROUTING, Team};
+
+pub fn examine(report: &mut Report, project: &Project) {
+    let coordinator = project.root.join(COORDINATOR_FILE).is_file().then_some(());
+    let missing = || {
+        Error::new(format!("{COORDINATOR_FILE} is missing"))
+            .hint("run `squad-oc init`, which adds only what is missing")
+    };
+    report.check(
+        Level::Fail,
+        "squad.md",
+        coordinator.ok_or_else(missing),
+        |()| COORDINATOR_FILE.into(),
+    );
+    let describe = |team: &Team| {
+        format!(
+            "{} in {}",
+            count(team.members.len(), "member"),
+            project.show(&team.dir)
+        )
+    };
+    if let Some(team) = report.check(Level::Fail, ROSTER, Team::load(project), describe) {
+        roster(report, project, &team);
+        routing(report, project, &team);
+        if team.has_roster {
+            report.check(Level::Warn, "agents", in_step(project), |()| {
+                format!("in step with {ROSTER}")
+            });
+        }
+    }
+    for mistake in scaffold::broken_agents(project).unwrap_or_else(|error| vec![error.to_string()])
+    {
+        report.add(Level::Fail, "agents", mistake);
+    }
+}
+
+fn roster(report: &mut Report, project: &Project, team: &Team) {
+    let file = project.show(&team.dir.join(ROSTER));
+    for problem in &team.problems {
+        report.add(Level::Warn, ROSTER, problem.in_file(&file));
+    }
+    if team.members.is_empty() {
+        report.add(
+            Level::Warn,
+            ROSTER,
+            "it lists no agents; add one with `squad-oc cast --add NAME`",
+        );
+    }
+    for member in team.workers() {
+        let path = project.show(&member.folder.join("charter.md"));
+        match member.charter() {
+            Ok(charter) if !charter.trim().is_empty() => {}
+            Ok(_) => report.add(
+                Level::Warn,
+                "charter",
+                format!("{path} is missing or empty; `squad-oc init` writes a missing one"),
+            ),
+            Err(error) => report.add(Level::Warn, "charter", error),
+        }
+    }
+}
+
+fn routing(report: &mut Report, project: &Project, team: &Team) {
+    let path = team.dir.join(ROUTING);
+    if !path.exists() {
+        return report.add(
+            Level::Warn,
+            ROUTING,
+            "there is none, so a model routes every task; `squad-oc init` adds it",
+        );
+    }
+    let (rules, file) = (team.rules(), project.show(&path));
+    let unrouted = team.workers().filter(|member| !rules.routes_to(member));
+    match unrouted
+        .map(|member| member.name.as_str())
+        .collect::<Vec<_>>()
+        .join(", ")
+        .as_str()
+    {
+        "" => report.add(Level::Ok, ROUTING, "every member has a row"),
+        names => report.add(
+            Level::Note,
+            ROUTING,
+            format!("no row of a table names {names}"),
+        ),
+    }
+    for problem in rules.problems() {
+        report.add(Level::Warn, ROUTING, problem.in_file(&file));
+    }
+}
+
+fn in_step(project: &Project) -> Result<()> {
+    scaffold::recast(project)?.require_no_change()
+}

@@ -1,0 +1,5 @@
+//! What the front doors share.
+
+pub mod charter;
+pub mod doctor;
+pub mod status;

@@ -1,0 +1,44 @@
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::app::doctor::{self, Level};
+use crate::error::{Error, Result};
+use crate::sys::text;
+use crate::ui;
+
+/// Check that the team can work, and say how to fix what is wrong
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(here: &Path, args: &Args) -> Result<()> {
+    let report = doctor::examine(here).await;
+    if args.json {
+        ui::json(&json!({ "ok": report.failures() == 0, "checks": report.findings }))?;
+    } else {
+        for finding in &report.findings {
+            let mark = match finding.level {
+                Level::Ok => "OK  ",
+                Level::Note => "NOTE",
+                Level::Warn => "WARN",
+                Level::Fail => "FAIL",
+            };
+            ui::line(format_args!(
+                "[{mark}] {}: {}",
+                finding.name,
+                text::one_line(&finding.detail)
+            ))?;
+        }
+    }
+    match report.failures() {
+        0 => Ok(()),
+        failures => Err(Error::new(format!(
+            "{} failed",
+            text::count(failures, "required check")
+        ))),
+    }
+}

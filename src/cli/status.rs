@@ -1,0 +1,85 @@
+use std::path::Path;
+
+use crate::app::status::{ModelSource, Seat, Status};
+use crate::error::Result;
+use crate::team::Project;
+use crate::ui;
+
+/// Show the team, its latest decisions and Ralph's last poll
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(here: &Path, args: &Args) -> Result<()> {
+    let status = Status::of(&Project::find(here)?)?;
+    if args.json {
+        return ui::json(&status);
+    }
+    let mut facts = Vec::new();
+    facts.extend(
+        status
+            .description
+            .as_ref()
+            .map(|text| format!("Project: {text}\n")),
+    );
+    facts.extend(
+        (status.location != "local")
+            .then(|| format!("Team: {} ({})\n", status.team_dir, status.location)),
+    );
+    facts.extend((status.theme != "none").then(|| format!("Theme: {}\n", status.theme)));
+    facts.extend(
+        status
+            .coordinator_model
+            .as_ref()
+            .map(|model| format!("Coordinator's model: {model}\n")),
+    );
+    if !facts.is_empty() {
+        ui::line(facts.concat())?;
+    }
+    print_members(&status)?;
+    if !status.decisions.is_empty() {
+        ui::line(format_args!(
+            "\nDecisions:\n  {}",
+            status.decisions.join("\n  ")
+        ))?;
+    }
+    if let Some(poll) = &status.last_poll {
+        ui::line(format_args!("\nLast poll: {} {}", poll.at, poll.summary))?;
+        if let Some(error) = &poll.error {
+            ui::line(format_args!("Last error: {error}"))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn print_members(status: &Status) -> Result<()> {
+    status.problems.iter().for_each(ui::warn);
+    if status.members.is_empty() {
+        return ui::line(
+            "No members are listed in team.md. Add one with `squad-oc cast --add NAME`.",
+        );
+    }
+    ui::table(
+        ["name", "agent", "role", "status", "model"],
+        status.members.iter().map(row),
+    )
+}
+
+fn row(seat: &Seat) -> [String; 5] {
+    let model = seat.model.clone().unwrap_or_default();
+    let model = match seat.model_source {
+        ModelSource::Member => model,
+        ModelSource::Team => format!("{model} (team)"),
+        ModelSource::Session => "(session)".to_owned(),
+    };
+    [
+        seat.name.clone(),
+        format!("@{}", seat.agent),
+        seat.role.clone(),
+        seat.status.clone(),
+        model,
+    ]
+}

@@ -1,0 +1,45 @@
+use std::path::Path;
+
+use super::changes;
+use crate::error::Result;
+use crate::scaffold;
+use crate::team::Project;
+use crate::ui;
+
+/// Merge this release's agents, skills and commands with your edits. Never touches team memory
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Show the difference and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Take the templates as they are, saving each edited file as a .bak
+    #[arg(long)]
+    force: bool,
+    /// Upgrade your personal team in ~/.squad-oc/global
+    #[arg(long)]
+    global: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(here: &Path, args: &Args) -> Result<()> {
+    let project = if args.global {
+        scaffold::global_project()?
+    } else {
+        Project::find(here)?
+    };
+    let outcome = scaffold::upgrade(&project, args.force)?;
+    let headline = match (outcome.changes.is_empty(), args.dry_run) {
+        (true, _) => "No file has changed",
+        (false, true) => "An upgrade would change:",
+        (false, false) => "Upgraded the team's OpenCode files",
+    };
+    if !args.dry_run {
+        outcome.changes.apply()?;
+    }
+    if !args.json {
+        ui::write(&outcome.diff())?;
+    }
+    changes::report(&outcome, headline, args.json)
+}

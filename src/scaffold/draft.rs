@@ -1,0 +1,151 @@
+//! A change to the team, while it is being put together.
+
+use std::path::{Path, PathBuf};
+
+use super::host::{self, Record, Scope};
+use crate::error::{Error, Result};
+use crate::sys::changes::{Change, Changes};
+use crate::sys::document::Document;
+use crate::team::roster::Roster;
+use crate::team::{Config, Member, Project, ROSTER, Team};
+
+/// What a command would do.
+pub struct Outcome {
+    pub changes: Changes,
+    /// What the user should know about files that were kept or backed up.
+    pub notes: Vec<String>,
+    /// Files in which a hand edit stands in the way of the change.
+    pub conflicts: Vec<String>,
+}
+
+pub struct Draft<'a> {
+    pub project: &'a Project,
+    pub config: Config,
+    /// The team's folder.
+    pub dir: PathBuf,
+    pub record: Record,
+    pub outcome: Outcome,
+}
+
+impl<'a> Draft<'a> {
+    pub fn begin(project: &'a Project) -> Result<Self> {
+        let changes = project.begin_changes()?;
+        let config = Config::load(project)?;
+        Ok(Self {
+            project,
+            dir: project.team_dir_by(&config)?,
+            config,
+            record: Record::load(project)?,
+            outcome: Outcome {
+                changes,
+                notes: Vec::new(),
+                conflicts: Vec::new(),
+            },
+        })
+    }
+
+    /// A file of the team's folder, as staged so far.
+    pub fn read(&self, name: impl AsRef<Path>) -> Result<Option<Document>> {
+        let bytes = self.outcome.changes.read(&self.dir, &name)?;
+        let path = self.dir.join(name);
+        bytes
+            .map(|bytes| Document::parse(&bytes, &path))
+            .transpose()
+    }
+
+    pub fn write(&mut self, name: impl AsRef<Path>, document: &Document) -> Result<()> {
+        self.outcome
+            .changes
+            .write(&self.dir, name, document.to_bytes())
+    }
+
+    pub fn create(&mut self, name: impl AsRef<Path>, text: String) -> Result<()> {
+        self.outcome.changes.create(&self.dir, name, text)
+    }
+
+    pub fn roster(&self) -> Result<(Document, Roster)> {
+        let document = self
+            .read(ROSTER)?
+            .ok_or_else(|| self.project.no_roster(&self.dir))?;
+        let roster = Roster::parse(&document.text);
+        Ok((document, roster))
+    }
+
+    /// The team as staged so far.
+    pub fn team(&self) -> Result<Team> {
+        let read = |name: &str| self.outcome.changes.read(&self.dir, name);
+        Team::read(self.project, &self.config, read)
+    }
+
+    /// `name` in the member's folder, relative to the team's.
+    pub fn file_of(&self, member: &Member, name: &str) -> Result<PathBuf> {
+        Ok(member.folder.strip_prefix(&self.dir)?.join(name))
+    }
+
+    /// How the roster and the agents name a member's folder, wherever the team lives.
+    pub fn agents_folder(&self) -> &'static str {
+        if self.dir == self.project.root.join(".ai-team") {
+            ".ai-team/agents"
+        } else {
+            ".squad/agents"
+        }
+    }
+
+    pub fn note(&mut self, note: String) {
+        self.outcome.notes.push(note);
+    }
+
+    /// Brings the OpenCode files in step with the staged team, which was `before`.
+    pub fn finish(mut self, before: &Team, scope: Scope) -> Result<Outcome> {
+        host::sync(&mut self, before, scope)?;
+        let Self {
+            project,
+            config,
+            record,
+            outcome,
+            ..
+        } = &mut self;
+        record.stage(project, &mut outcome.changes)?;
+        if *config != Config::load(project)? {
+            let content = config.to_bytes(project)?;
+            outcome
+                .changes
+                .write(&project.local_dir(), "config.json", content)?;
+        }
+        Ok(self.outcome)
+    }
+}
+
+impl Outcome {
+    /// The changes that a person would want to read: not the record, which only repeats them.
+    pub fn diff(&self) -> String {
+        let readable = self
+            .changes
+            .iter()
+            .filter(|change| change.name != host::RECORD_FILE);
+        readable.map(Change::diff).collect()
+    }
+
+    pub fn require_no_change(&self) -> Result<()> {
+        self.require_no_conflict()?;
+        let stale: Vec<&str> = self
+            .changes
+            .iter()
+            .map(|change| change.name.as_str())
+            .collect();
+        if stale.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(format!("out of date: {}", stale.join(", "))).hint("run `squad-oc recast`"))
+    }
+
+    /// An error if a hand edit kept any part of the change out.
+    pub fn require_no_conflict(&self) -> Result<()> {
+        if self.conflicts.is_empty() {
+            return Ok(());
+        }
+        let files = self.conflicts.join(", ");
+        Err(Error::new(format!("a hand edit clashes with the new text, and was kept, in {files}"))
+            .hint("undo that edit, or run `squad-oc upgrade --force`, which saves your version as a .bak file"))
+    }
+}

@@ -1,0 +1,25 @@
+//! Markdown files that open with YAML.
+
+use serde::Serialize;
+
+use crate::error::Result;
+
+/// The YAML and the body. `text` has `\n` between its lines.
+pub fn split(text: &str) -> (&str, &str) {
+    let parts = text.strip_prefix("---\n").and_then(|rest| {
+        let end = rest.find("\n---\n")? + 1;
+        Some((&rest[..end], &rest[end + "---\n".len()..]))
+    });
+    parts.unwrap_or(("", text))
+}
+
+pub fn join(yaml: &str, body: &str) -> String {
+    match yaml {
+        "" => body.to_owned(),
+        yaml => format!("---\n{yaml}---\n{body}"),
+    }
+}
+
+pub fn compose(fields: &impl Serialize, body: &str) -> Result<String> {
+    Ok(join(&serde_yaml::to_string(fields)?, &format!("\n{body}")))
+}

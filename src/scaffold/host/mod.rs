@@ -1,0 +1,108 @@
+//! The files that OpenCode reads: agents, skills and slash commands.
+
+mod lint;
+mod merge;
+mod record;
+mod sync;
+mod wanted;
+
+pub use lint::broken_agents;
+pub use record::{FILE as RECORD_FILE, Record};
+pub use sync::sync;
+
+use super::draft::{Draft, Outcome};
+use crate::error::{Error, Result};
+use crate::sys::document::Document;
+use crate::team::{Member, Project, ROSTER};
+
+const AGENTS: &str = ".opencode/agents/";
+pub const COORDINATOR_FILE: &str = ".opencode/agents/squad.md";
+
+/// Which files a command brings up to date.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// Those that do not exist.
+    Missing,
+    Agents,
+    All,
+    /// All, with the template taking the place of any hand edit.
+    Forced,
+}
+
+fn agent_file(agent: &str) -> String {
+    format!("{AGENTS}{agent}.md")
+}
+
+/// Makes the agents follow the roster.
+pub fn recast(project: &Project) -> Result<Outcome> {
+    refresh(project, Scope::Agents)
+}
+
+/// Merges this program's templates into every generated file.
+pub fn upgrade(project: &Project, force: bool) -> Result<Outcome> {
+    refresh(project, if force { Scope::Forced } else { Scope::All })
+}
+
+fn refresh(project: &Project, scope: Scope) -> Result<Outcome> {
+    let draft = Draft::begin(project)?;
+    let team = draft.team()?;
+    // Far more likely a damaged file than a wish to have every agent removed.
+    if !team.has_roster {
+        return Err(Error::new(format!(
+            "{} has no table of members",
+            project.show(&team.dir.join(ROSTER))
+        ))
+        .hint("restore it from git, or start one with `squad-oc cast --add NAME`"));
+    }
+    draft.finish(&team, scope)
+}
+
+/// An agent that the user wrote before its member was cast stays theirs for good.
+pub fn leave_users_own(draft: &mut Draft, member: &Member) {
+    let name = agent_file(&member.agent);
+    if draft.project.root.join(&name).exists() && !draft.record.files.contains_key(&name) {
+        draft.note(format!(
+            "{name} is your own, so it plays {} as it is",
+            member.name
+        ));
+        draft.record.files.insert(name, None);
+    }
+}
+
+/// Sets aside a leaving member's agent if another tool made it; `sync` deals with recorded ones.
+pub fn retire(draft: &mut Draft, member: &Member) -> Result<()> {
+    let name = agent_file(&member.agent);
+    if !draft.record.files.contains_key(&name) {
+        sync::back_up(draft, &name)?;
+        draft.outcome.changes.remove(&draft.project.root, &name)?;
+    }
+    Ok(())
+}
+
+/// Moves an agent's file with its hand edits.
+pub fn rename_agent(draft: &mut Draft, from: &str, to: &str) -> Result<()> {
+    let (from, to) = (agent_file(from), agent_file(to));
+    draft
+        .outcome
+        .changes
+        .rename(&draft.project.root, &from, &to)?;
+    if let Some(base) = draft.record.files.remove(&from) {
+        draft.record.files.insert(to, base);
+    }
+    Ok(())
+}
+
+/// Corrects a path in an agent that `sync` has no template for.
+pub fn repoint_unrecorded(draft: &mut Draft, agent: &str, old: &str, new: &str) -> Result<()> {
+    let (name, root) = (agent_file(agent), &draft.project.root);
+    let bytes = draft.outcome.changes.read(root, &name)?;
+    if let Some(bytes) = bytes.filter(|_| !draft.record.files.contains_key(&name)) {
+        let mut document = Document::parse(&bytes, name.as_ref())?;
+        document.text = document.text.replace(old, new);
+        draft
+            .outcome
+            .changes
+            .write(root, &name, document.to_bytes())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,167 @@
+//! Bringing generated files up to date without losing what a person wrote in them.
+
+use super::merge::{self, Parts};
+use super::{AGENTS, Scope, wanted};
+use crate::error::Result;
+use crate::scaffold::draft::Draft;
+use crate::sys::document::Document;
+use crate::sys::files;
+use crate::team::{Team, names};
+
+pub fn sync(draft: &mut Draft, before: &Team, scope: Scope) -> Result<()> {
+    let mut files = wanted::agents(&draft.team()?, draft.agents_folder())?;
+    if scope != Scope::Missing {
+        prune(draft, &files)?;
+    }
+    if scope != Scope::Agents {
+        files.extend(wanted::others()?);
+    }
+    for (name, new) in files {
+        let root = &draft.project.root;
+        if scope == Scope::Missing && root.join(&name).exists() {
+            continue;
+        }
+        match draft.outcome.changes.read(root, &name)? {
+            Some(bytes) => update(draft, &name, &bytes, new, before, scope)?,
+            None => {
+                draft.outcome.changes.write(root, &name, new.as_str())?;
+                draft.record.files.insert(name, Some(new));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn update(
+    draft: &mut Draft,
+    name: &str,
+    bytes: &[u8],
+    new: String,
+    before: &Team,
+    scope: Scope,
+) -> Result<()> {
+    let edited = normalized(bytes);
+    let base = match draft.record.files.get(name) {
+        Some(None) => return Ok(()),
+        known => known.cloned().flatten(),
+    };
+    let merged = match base {
+        _ if name.ends_with(".gitignore") => {
+            merge::patterns(&base.unwrap_or_default(), &edited, &new)
+        }
+        Some(base) if scope != Scope::Forced => merge::markdown(&base, &edited, &new),
+        None if scope != Scope::Forced && edited != new => {
+            if scope == Scope::All {
+                draft.note(format!("{name} was not generated here, so it is kept; `upgrade --force` replaces it and saves a copy"));
+            }
+            let text = with_model(draft, name, &edited, &new, before)?;
+            return rewrite(draft, name, bytes, &text);
+        }
+        base => {
+            if edited != new && base.as_ref() != Some(&edited) {
+                back_up(draft, name)?;
+            }
+            merge::markdown(&edited, &edited, &new)
+        }
+    };
+    if !merged.is_clean {
+        draft.outcome.conflicts.push(name.to_owned());
+    }
+    draft
+        .record
+        .files
+        .insert(name.to_owned(), Some(merged.base));
+    rewrite(draft, name, bytes, &merged.text)
+}
+
+/// In an agent that another tool made, the roster governs the `model:` line and nothing else.
+fn with_model(
+    draft: &mut Draft,
+    name: &str,
+    edited: &str,
+    new: &str,
+    before: &Team,
+) -> Result<String> {
+    let Some(agent) = name
+        .strip_prefix(AGENTS)
+        .and_then(|name| name.strip_suffix(".md"))
+    else {
+        return Ok(edited.to_owned());
+    };
+    let was = match before.members.iter().find(|member| member.agent == agent) {
+        Some(member) => before.model_of(member),
+        None => before
+            .coordinator_model
+            .as_deref()
+            .filter(|_| agent == names::COORDINATOR),
+    };
+    let model_in = |parts: &Parts| {
+        let field = serde_yaml::from_str::<serde_json::Value>(parts.get("model")).ok()?;
+        Some(field["model"].as_str()?.to_owned())
+    };
+    let (mut parts, new) = (Parts::of(edited), Parts::of(new));
+    let (has, wanted) = (model_in(&parts), model_in(&new));
+    let is_hand_set = has.is_some() && has.as_deref() != was;
+    if has == wanted || is_hand_set && wanted.is_none() {
+        return Ok(edited.to_owned());
+    }
+    if is_hand_set {
+        back_up(draft, name)?;
+    }
+    parts.set("model", new.get("model").to_owned(), &new);
+    Ok(parts.text())
+}
+
+/// Removes the generated agents of members who have left.
+fn prune(draft: &mut Draft, wanted: &[wanted::File]) -> Result<()> {
+    let is_spare = |name: &String, _: &mut _| {
+        name.starts_with(AGENTS) && wanted.iter().all(|(kept, _)| kept != name)
+    };
+    let spare: Vec<_> = draft.record.files.extract_if(.., is_spare).collect();
+    for (name, base) in spare {
+        let root = &draft.project.root;
+        if let Some((base, bytes)) = base.zip(draft.outcome.changes.read(root, &name)?) {
+            if normalized(&bytes) != base {
+                back_up(draft, &name)?;
+            }
+            draft.outcome.changes.remove(root, &name)?;
+        }
+    }
+    Ok(())
+}
+
+/// Keeps a copy beside the file, under a name that OpenCode does not load.
+pub fn back_up(draft: &mut Draft, name: &str) -> Result<()> {
+    let (root, changes) = (&draft.project.root, &mut draft.outcome.changes);
+    let Some(content) = changes.read(root, name)? else {
+        return Ok(());
+    };
+    let (mut copy, mut number) = (format!("{name}.bak"), 1);
+    while changes
+        .read(root, &copy)?
+        .is_some_and(|other| other != content)
+    {
+        number += 1;
+        copy = format!("{name}.{number}.bak");
+    }
+    changes.write(root, &copy, content)?;
+    draft.note(format!("your version of {name} is kept as {copy}"));
+    Ok(())
+}
+
+/// Stages `text` in the encoding and line endings of the file it replaces.
+fn rewrite(draft: &mut Draft, name: &str, old: &[u8], text: &str) -> Result<()> {
+    if text == normalized(old) {
+        return Ok(());
+    }
+    let mut document = Document::parse(old, name.as_ref())?;
+    document.set_normalized(text);
+    draft
+        .outcome
+        .changes
+        .write(&draft.project.root, name, document.to_bytes())
+}
+
+pub fn normalized(bytes: &[u8]) -> String {
+    files::decode(bytes).replace("\r\n", "\n")
+}

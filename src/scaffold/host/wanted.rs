@@ -1,0 +1,137 @@
+//! What the templates make of a team.
+
+use serde_json::{Value, json};
+
+use super::{COORDINATOR_FILE, agent_file};
+use crate::error::Result;
+use crate::scaffold::{frontmatter, profession};
+use crate::team::{Member, Team, names};
+use crate::templates;
+
+/// What the coordinator may run even if the user has OpenCode ask before every command.
+/// None of these spends tokens, merges or leaves the machine.
+const TRUSTED_COMMANDS: [&str; 11] = [
+    "cast",
+    "charter",
+    "decide",
+    "doctor",
+    "recall",
+    "route",
+    "status",
+    "task add",
+    "task diff",
+    "task list",
+    "task show",
+];
+
+const SKILLS: [(&str, &str); 2] = [
+    (
+        "squad-team",
+        "Use to work with this project's squad: its commands, where decisions and lessons are kept, and how to split work into tasks",
+    ),
+    (
+        "squad-handoff",
+        "Use to pass unfinished work or a review to another member of the squad, outside a queued task",
+    ),
+];
+
+const COMMANDS: [(&str, &str); 4] = [
+    ("squad-status", "Show the team and its tasks"),
+    (
+        "squad-cast",
+        "Propose a team for this project, then cast it",
+    ),
+    ("squad-review", "Have the team review a change"),
+    (
+        "squad-brief",
+        "What was finished, what is next, and what needs you",
+    ),
+];
+
+/// A path from the project's root, and the text for it.
+pub type File = (String, String);
+
+/// `folder` is how the agents name the one that holds the members' folders.
+pub fn agents(team: &Team, folder: &str) -> Result<Vec<File>> {
+    let members = team
+        .members
+        .iter()
+        .map(|member| agent(team, member, folder));
+    std::iter::once(coordinator(team)).chain(members).collect()
+}
+
+fn coordinator(team: &Team) -> Result<File> {
+    let trusted = TRUSTED_COMMANDS.map(|command| (format!("squad-oc {command} *"), "allow"));
+    let fields = agent_fields(
+        "Squad — Coordinator: sets up the team and hands it work",
+        "primary",
+        team.coordinator_model.as_deref(),
+        json!({ "task": "allow", "bash": Value::from_iter(trusted) }),
+    );
+    let roles: Vec<&str> = profession::KNOWN
+        .iter()
+        .map(|known| known.role.as_str())
+        .collect();
+    let body = templates::render("opencode/coordinator.md", json!({ "roles": roles }))?;
+    Ok((
+        COORDINATOR_FILE.to_owned(),
+        frontmatter::compose(&fields, &body)?,
+    ))
+}
+
+fn agent(team: &Team, member: &Member, folder: &str) -> Result<File> {
+    let Member { id, name, role, .. } = member;
+    let permission = json!({ "edit": "allow", "bash": "allow" });
+    let fields = agent_fields(
+        &format!("{name} — {role}"),
+        "subagent",
+        team.model_of(member),
+        permission,
+    );
+    let own = member
+        .folder
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy();
+    let context =
+        json!({ "id": id, "name": name, "role": role, "folder": format!("{folder}/{own}") });
+    let body = templates::render("opencode/member.md", context)?;
+    Ok((
+        agent_file(&member.agent),
+        frontmatter::compose(&fields, &body)?,
+    ))
+}
+
+/// No other key belongs here: OpenCode sends those it does not know to the provider.
+fn agent_fields(description: &str, mode: &str, model: Option<&str>, permission: Value) -> Value {
+    let mut fields = json!({ "description": description, "mode": mode });
+    if let Some(model) = model {
+        fields["model"] = model.into();
+    }
+    fields["permission"] = permission;
+    fields
+}
+
+/// The files that are the same for every team.
+pub fn others() -> Result<Vec<File>> {
+    let render = |name: &str| templates::render(name, ());
+    let mut files = vec![
+        (".squad/.gitignore".to_owned(), render("team/gitignore")?),
+        (
+            ".opencode/.gitignore".to_owned(),
+            render("opencode/gitignore")?,
+        ),
+    ];
+    for (name, description) in SKILLS {
+        let fields = json!({ "name": name, "description": description });
+        let text = frontmatter::compose(&fields, &render(&format!("opencode/skills/{name}.md"))?)?;
+        files.push((format!(".opencode/skills/{name}/SKILL.md"), text));
+    }
+    for (name, description) in COMMANDS {
+        let fields = json!({ "description": description, "agent": names::COORDINATOR });
+        let text =
+            frontmatter::compose(&fields, &render(&format!("opencode/commands/{name}.md"))?)?;
+        files.push((format!(".opencode/commands/{name}.md"), text));
+    }
+    Ok(files)
+}

@@ -1,0 +1,19 @@
+//! Templates to files: a new team, changes to its cast, and the OpenCode files that follow from it.
+//!
+//! Nothing here touches the disk before [`Outcome::changes`] is applied.
+
+mod cast;
+mod detect;
+mod draft;
+mod frontmatter;
+mod host;
+mod init;
+mod profession;
+mod routing;
+mod theme;
+
+pub use cast::{Recruit, add, pin, remove};
+pub use draft::Outcome;
+pub use host::{COORDINATOR_FILE, broken_agents, recast, upgrade};
+pub use init::{Founding, Preset, create_global_project, global_project, init};
+pub use theme::{Theme, set_theme};

@@ -1,0 +1,112 @@
+//! A member's row in `routing.md`.
+
+use super::draft::Draft;
+use super::profession::Profession;
+use crate::error::Result;
+use crate::sys::document::Document;
+use crate::team::markdown::{self, Table, escape};
+use crate::team::routing::{Rules, target_column};
+use crate::team::{Member, ROUTING, Team, edit};
+use crate::templates;
+
+const EMPTY_TABLE: &str =
+    "## Routing Table\n\n| Work Type | Route To | Keywords | Paths |\n|---|---|---|---|";
+
+/// Writes the file, with a row for every worker, unless there is one.
+pub fn create(draft: &mut Draft, team: &Team) -> Result<()> {
+    if draft.dir.join(ROUTING).exists() {
+        return Ok(());
+    }
+    let mut text = templates::render("team/routing.md", ())? + "\n" + EMPTY_TABLE + "\n";
+    let table = markdown::tables(&text).remove(0);
+    for member in team.workers() {
+        text += &format!("| {} |\n", cells(draft, member, &table, 1)?.join(" | "));
+    }
+    draft.create(ROUTING, text)
+}
+
+/// A team without the file leaves every choice to its lead; one row would tilt that.
+pub fn add_row(draft: &mut Draft, team: &Team, member: &Member) -> Result<()> {
+    let Some(mut document) = draft.read(ROUTING)? else {
+        return create(draft, team);
+    };
+    if !member.is_worker() || Rules::parse(&document.text, team).routes_to(member) {
+        return Ok(());
+    }
+    if keyword_table(&document, team).is_none() {
+        edit::append_block(&mut document, EMPTY_TABLE);
+    }
+    if let Some((table, target)) = keyword_table(&document, team) {
+        edit::append_row(
+            &mut document,
+            &table,
+            &cells(draft, member, &table, target)?,
+        );
+    }
+    draft.write(ROUTING, &document)
+}
+
+/// Removes the row that [`add_row`] wrote. Rows that a person wrote are theirs to hand on.
+pub fn remove_row(draft: &mut Draft, team: &Team, member: &Member) -> Result<()> {
+    let Some(mut document) = draft.read(ROUTING)? else {
+        return Ok(());
+    };
+    if let Some((table, target)) = keyword_table(&document, team) {
+        let work = Profession::of(&member.name, &member.role)?.work;
+        let ours = table.rows.iter().rfind(|row| {
+            let title = row.cell(Some(usize::from(target == 0)));
+            team.find(row.text(Some(target))) == Some(member)
+                && title.is_some_and(|cell| cell.source.starts_with(&work))
+        });
+        if let Some(row) = ours {
+            edit::remove_row(&mut document, row);
+            edit::remove_block(&mut document, EMPTY_TABLE);
+        }
+    }
+    if Rules::parse(&document.text, team).routes_to(member) {
+        draft.note(format!(
+            "{ROUTING} still has rows for {}; they are not used",
+            member.name
+        ));
+    }
+    draft.write(ROUTING, &document)
+}
+
+/// The first table that routes by words rather than by paths alone, and its column of members.
+fn keyword_table(document: &Document, team: &Team) -> Option<(Table, usize)> {
+    markdown::tables(&document.text)
+        .into_iter()
+        .find_map(|table| {
+            let target = target_column(&table, team)?;
+            let first = table.titles().next()?;
+            let by_path = ["pattern", "path", "paths", "module"].contains(&first.as_str());
+            (!by_path && table.header.cells.len() > 1).then_some((table, target))
+        })
+}
+
+/// A row for a table of any shape: what has no column of its own follows the title.
+fn cells(draft: &Draft, member: &Member, table: &Table, target: usize) -> Result<Vec<String>> {
+    let profession = Profession::of(&member.name, &member.role)?;
+    let paths = profession.paths(&draft.project.root);
+    let paths: Vec<String> = paths.iter().map(|path| format!("`{path}`")).collect();
+    let title = usize::from(target == 0);
+    let words = table
+        .column(&["keywords", "examples", "example tasks", "notes"])
+        .unwrap_or(title);
+    let mut cells = vec![String::new(); table.header.cells.len()];
+    for (column, text) in [
+        (target, escape(&member.name)),
+        (title, profession.work),
+        (words, profession.keywords),
+        (table.column(&["paths"]).unwrap_or(words), paths.join(", ")),
+    ] {
+        let cell = &mut cells[column];
+        *cell += if cell.is_empty() || text.is_empty() {
+            ""
+        } else {
+            ", "
+        };
+        *cell += &text;
+    }
+    Ok(cells)
+}

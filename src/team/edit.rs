@@ -1,0 +1,87 @@
+//! Edits to a Markdown table that keep every other byte. Each makes earlier parses stale.
+
+use super::markdown::{Row, Table};
+use crate::sys::document::Document;
+
+/// `cells` are Markdown, already escaped.
+pub fn append_row(document: &mut Document, table: &Table, cells: &[String]) {
+    let row = format!("{}| {} |", document.newline(), cells.join(" | "));
+    document.text.insert_str(table.last_row().range.end, &row);
+}
+
+/// The inverse of [`append_row`].
+pub fn remove_row(document: &mut Document, row: &Row) {
+    let before = &document.text[..row.range.start];
+    let before = before.strip_suffix("\r\n").or(before.strip_suffix('\n'));
+    let start = before.map_or(row.range.start, str::len);
+    document.text.replace_range(start..row.range.end, "");
+}
+
+/// Lengthens a row that is too short to have `column`.
+pub fn set_cell(document: &mut Document, row: &Row, column: usize, markdown: &str) {
+    if let Some(cell) = row.cells.get(column) {
+        return document
+            .text
+            .replace_range(cell.range.clone(), &format!(" {markdown} "));
+    }
+    let end = row
+        .cells
+        .last()
+        .map_or(row.range.end, |cell| cell.range.end);
+    let skipped = "|  ".repeat(column - row.cells.len());
+    document
+        .text
+        .insert_str(end, &format!("{skipped}| {markdown} "));
+}
+
+/// Replaces the first `old` in a cell, keeping the markup around it.
+pub fn replace_in_cell(
+    document: &mut Document,
+    row: &Row,
+    column: Option<usize>,
+    old: &str,
+    new: &str,
+) {
+    if let Some(cell) = row.cell(column) {
+        let replaced = document.text[cell.range.clone()].replacen(old, new, 1);
+        document.text.replace_range(cell.range.clone(), &replaced);
+    }
+}
+
+pub fn append_column(document: &mut Document, table: &Table, title: &str) {
+    let column = table.header.cells.len();
+    for row in table
+        .rows
+        .iter()
+        .rev()
+        .filter(|row| row.cells.len() <= column)
+    {
+        set_cell(document, row, column, "");
+    }
+    if let Some(separator) = &table.separator {
+        set_cell(document, separator, separator.cells.len(), "---");
+    }
+    set_cell(document, &table.header, column, title);
+}
+
+/// Adds `block`, which has `\n` between its lines, after a blank line at the end.
+pub fn append_block(document: &mut Document, block: &str) {
+    document.text += &spaced(document, block, document.text.ends_with('\n'));
+}
+
+/// The inverse of [`append_block`]. Does nothing unless the text ends with exactly that block.
+pub fn remove_block(document: &mut Document, block: &str) {
+    let ending = spaced(document, block, document.text.ends_with('\n'));
+    if let Some(rest) = document.text.strip_suffix(&ending) {
+        document.text.truncate(rest.len());
+    }
+}
+
+fn spaced(document: &Document, block: &str, has_final_newline: bool) -> String {
+    let text = if has_final_newline {
+        format!("\n{block}\n")
+    } else {
+        format!("\n\n{block}")
+    };
+    text.replace('\n', document.newline())
+}

@@ -1,0 +1,154 @@
+//! Reading the tables of `routing.md`, whatever their columns are called.
+
+use super::terms::{self, Phrase};
+use crate::team::markdown::{self, Row, Table, words};
+use crate::team::{Member, Problem, Team, names};
+
+const TARGET_TITLES: [&str; 11] = [
+    "route to",
+    "primary agent",
+    "primary",
+    "agent",
+    "agents",
+    "member",
+    "owner",
+    "assign to",
+    "assignee",
+    "who",
+    "to",
+];
+/// Columns that hold no keywords.
+const OTHER_TITLES: [&str; 7] = [
+    "secondary",
+    "backup",
+    "fallback",
+    "reviewer",
+    "priority",
+    "support",
+    "model",
+];
+
+pub struct Rules<'a> {
+    pub(super) rules: Vec<Rule<'a>>,
+    /// Rows that name nobody on the team.
+    strays: Vec<Problem>,
+}
+
+pub(super) struct Rule<'a> {
+    pub member: &'a Member,
+    pub phrases: Vec<Phrase>,
+    pub paths: Vec<String>,
+    pub is_advisory: bool,
+    line: usize,
+}
+
+impl<'a> Rules<'a> {
+    pub fn parse(source: &str, team: &'a Team) -> Self {
+        let mut parsed = Self {
+            rules: Vec::new(),
+            strays: Vec::new(),
+        };
+        for table in markdown::tables(source) {
+            let Some(target) = target_column(&table, team) else {
+                continue;
+            };
+            let is_key =
+                |title: &str| !words(title).any(|word| OTHER_TITLES.contains(&word.as_str()));
+            let keys = table
+                .titles()
+                .enumerate()
+                .filter(|(at, title)| *at != target && is_key(title));
+            let keys: Vec<usize> = keys.map(|(at, _)| at).collect();
+            let priority = table.column(&["priority"]);
+            for row in &table.rows {
+                let named = row.text(Some(target));
+                match team.named_in(named).first() {
+                    Some(member) if member.is_worker() => {
+                        parsed.rules.push(rule(member, row, &keys, priority))
+                    }
+                    None if !is_left_open(named) => parsed.strays.push(Problem {
+                        line: row.line,
+                        message: format!(
+                            "`{named}` is not a working member, so the row is not used"
+                        ),
+                    }),
+                    _ => {}
+                }
+            }
+        }
+        parsed
+    }
+
+    pub fn routes_to(&self, member: &Member) -> bool {
+        self.rules.iter().any(|rule| rule.member.id == member.id)
+    }
+
+    pub fn problems(&self) -> Vec<Problem> {
+        let bad_patterns = self.rules.iter().flat_map(|rule| {
+            let errors = rule
+                .paths
+                .iter()
+                .filter_map(|pattern| Some((pattern, terms::matcher(pattern).err()?)));
+            errors.map(|(pattern, error)| Problem {
+                line: rule.line,
+                message: format!("`{pattern}` is not a path pattern: {}", error.kind()),
+            })
+        });
+        self.strays.iter().cloned().chain(bad_patterns).collect()
+    }
+}
+
+/// The column that names members, or `None` if the table routes no work. Labels are Ralph's to read.
+pub fn target_column(table: &Table, team: &Team) -> Option<usize> {
+    if table.column(&["label", "labels"]).is_some()
+        && table
+            .rows
+            .iter()
+            .any(|row| row.cells.iter().any(|cell| cell.text.starts_with("squad")))
+    {
+        return None;
+    }
+    table.column(&TARGET_TITLES).or_else(|| {
+        let naming = |column: usize| {
+            let rows = table.rows.iter();
+            rows.filter(|row| team.find(row.text(Some(column))).is_some())
+                .count()
+        };
+        let best = (0..table.header.cells.len())
+            .rev()
+            .max_by_key(|column| naming(*column));
+        best.filter(|column| naming(*column) * 2 > table.rows.len())
+    })
+}
+
+fn rule<'a>(member: &'a Member, row: &Row, keys: &[usize], priority: Option<usize>) -> Rule<'a> {
+    let mut rule = Rule {
+        member,
+        phrases: Vec::new(),
+        paths: Vec::new(),
+        is_advisory: words(row.text(priority))
+            .any(|word| ["advisory", "secondary"].contains(&word.as_str())),
+        line: row.line,
+    };
+    for cell in keys.iter().filter_map(|key| row.cell(Some(*key))) {
+        let (phrases, paths) = terms::split(&cell.source);
+        rule.phrases.extend(phrases);
+        rule.paths.extend(paths);
+    }
+    rule
+}
+
+/// Whether a row hands its work to nobody, or to someone who is never a member.
+fn is_left_open(named: &str) -> bool {
+    let first = words(named).next();
+    first.is_none_or(|word| {
+        [
+            names::COORDINATOR,
+            "coordinator",
+            "copilot",
+            "scribe",
+            "ralph",
+        ]
+        .contains(&word.as_str())
+    })
+}

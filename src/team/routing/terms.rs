@@ -1,0 +1,111 @@
+//! The words and paths that a routing row and a task are compared by.
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use rust_stemmers::{Algorithm, Stemmer};
+
+use crate::team::markdown::words;
+
+/// A task that names more files than this has said enough about where it belongs.
+const MAX_PATHS: usize = 200;
+
+const GRAMMAR: &str = "a about all an and any are as at be by etc for from how in into is it its no not \
+    of on or our that the their this to up we what when which with au de des du en et la le les un une";
+/// Stems found in any task, which say nothing unless the rest of their phrase is there too.
+const COMMON: &str = "add bug build chang check code creat error file find fix handl implement improv \
+    issu make manag new next remov request set support system task type updat use user work write";
+
+pub struct Phrase {
+    pub text: String,
+    pub stems: Vec<String>,
+}
+
+fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
+/// Whole words only, so that "latest" is not "test", but "tests" and "testing" are.
+pub fn stems(text: &str) -> impl Iterator<Item = String> {
+    let stemmer = Stemmer::create(Algorithm::English);
+    let words = words(text).filter(|word| !is_among(GRAMMAR, word));
+    words.map(move |word| {
+        let word = deunicode::deunicode(&word).to_lowercase();
+        // The stemmer leaves the plural of an acronym, such as "APIs", alone.
+        let acronym = word
+            .strip_suffix('s')
+            .filter(|stem| matches!(*stem, "api" | "ui" | "cli" | "kpi"));
+        stemmer.stem(acronym.unwrap_or(&word)).into_owned()
+    })
+}
+
+pub fn is_telling(stem: &str) -> bool {
+    stem.len() > 1 && !is_among(COMMON, stem)
+}
+
+/// The keywords and the path patterns in a cell of a routing row.
+pub fn split(cell: &str) -> (Vec<Phrase>, Vec<String>) {
+    let (mut prose, mut patterns) = (String::new(), Vec::new());
+    for token in cell.replace("<br>", " , ").split_whitespace() {
+        let bare = token.trim_matches(['`', ',', ';', '(', ')', '"', '\'']);
+        if is_pattern(bare, token.contains('`')) {
+            patterns.push(
+                bare.replace('\\', "")
+                    .trim_start_matches("./")
+                    .trim_matches('/')
+                    .to_owned(),
+            );
+            prose.push(',');
+        } else if ["and", "or", "&", "+", "—", "→"].contains(&token) {
+            prose.push(',');
+        } else {
+            prose = prose + " " + token;
+        }
+    }
+    let phrases = prose
+        .split([',', ';', '/', '|', '(', ')', '"', '“', '”'])
+        .map(|text| Phrase {
+            text: text.trim_matches(|c: char| !c.is_alphanumeric()).to_owned(),
+            stems: stems(text).collect(),
+        });
+    (
+        phrases.filter(|phrase| !phrase.stems.is_empty()).collect(),
+        patterns,
+    )
+}
+
+/// Tells `src/api/`, `*.css` and `web/**` from "CI/CD" and `**bold**`.
+fn is_pattern(token: &str, is_code: bool) -> bool {
+    let has_wildcard = ["/*", "*/", "*."].iter().any(|mark| token.contains(mark));
+    let is_path = token.contains('/') && (is_code || token.ends_with('/') || token.contains('.'));
+    let is_file = is_code && token.contains('.');
+    token.contains(char::is_alphanumeric)
+        && !token.contains("://")
+        && (has_wildcard || is_path || is_file)
+}
+
+/// Matches the pattern itself and everything below it. One without a `/` may be in any folder.
+pub fn matcher(pattern: &str) -> Result<GlobSet, globset::Error> {
+    let anywhere = if pattern.contains('/') { "" } else { "**/" };
+    let stem = pattern.strip_suffix("/**").unwrap_or(pattern);
+    let mut globs = GlobSetBuilder::new();
+    for below in ["", "/**"] {
+        let glob = format!("{anywhere}{stem}{below}");
+        globs.add(GlobBuilder::new(&glob).case_insensitive(true).build()?);
+    }
+    globs.build()
+}
+
+/// What looks like a file or folder in a task's text, without any `:line`.
+pub fn paths(text: &str) -> Vec<String> {
+    let tokens = text.split(|c: char| c.is_whitespace() || "`'\"()[]<>,;".contains(c));
+    let mut paths: Vec<String> = Vec::new();
+    for token in tokens.filter(|token| !token.contains("://")) {
+        let path = token.split([':', '#']).next().unwrap_or_default();
+        let path = path.trim_end_matches(['.', '!', '?']).replace('\\', "/");
+        let is_path = path.contains(['/', '.']);
+        let path = path.trim_start_matches("./").trim_matches('/').to_owned();
+        if is_path && paths.len() < MAX_PATHS && !paths.contains(&path) {
+            paths.push(path);
+        }
+    }
+    paths
+}
