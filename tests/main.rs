@@ -2,4 +2,5 @@
 
 mod recall;
 mod support;
+mod team;
 mod version;

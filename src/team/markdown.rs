@@ -188,7 +188,9 @@ fn cell(typed: &str, start: usize) -> Cell {
 pub fn escape(text: &str) -> String {
     let mut escaped = String::new();
     for c in text::one_line(text).chars() {
-        if matches!(c, '|' | '\\' | '*' | '_' | '`' | '[' | '<' | '~') {
+        if matches!(c, '|' | '\\' | '*' | '_' | '`' | '[' | '<' | '~')
+            || c == '&' && text.contains(';')
+        {
             escaped.push('\\');
         }
         escaped.push(c);

@@ -121,7 +121,7 @@ fn is_aside(table: &Table) -> bool {
 }
 
 fn section_kind(table: &Table) -> Kind {
-    if table.is_under(&GONE) {
+    if table.is_under(&GONE) && !table.is_under(&["active"]) {
         Kind::Retired
     } else if table.is_under(&HUMAN_HEADINGS) && !table.is_under(&["ai", "agents"]) {
         Kind::Human
@@ -198,42 +198,42 @@ fn entry(table: &Table, columns: Columns, row: &Row, index: usize) -> Option<Ent
 }
 
 fn row_kind(entry: &Entry, columns: Columns) -> Kind {
-    let row = &entry.row;
-    // A remark in brackets, as in `Active (was inactive)`, does not change the status.
+    let name = entry.row.cell(columns.name).map_or("", |cell| &cell.source);
+    let has_charter = entry.folder.is_some();
+    let mut cells = entry.row.cells.iter().map(|cell| cell.text.to_lowercase());
+    let marked_human =
+        cells.any(|text| text.contains("(human)") || text.contains('👤') && !has_charter);
+    if name.to_lowercase().contains("@copilot") || entry.id == "copilot" && !has_charter {
+        Kind::Copilot
+    } else if entry.id == names::COORDINATOR {
+        Kind::Coordinator
+    } else if marked_human || says(entry, &["human"]) {
+        Kind::Human
+    } else if says(entry, &GONE) || name.starts_with("~~") || entry.id == "_alumni" {
+        Kind::Retired
+    } else if !names::is_safe(&entry.id) || name.contains("../") {
+        Kind::Unsafe
+    } else {
+        Kind::Agent
+    }
+}
+
+/// Whether one of `any_of` is in the row's status, or is all that one of its cells says.
+fn says(entry: &Entry, any_of: &[&str]) -> bool {
+    // A remark, as in `Active (was inactive)`, does not change the status.
     let status = entry
         .status
         .split(['(', '—', ';'])
         .next()
         .unwrap_or_default();
-    let status: Vec<String> = words(status).collect();
-    let struck_out = row
-        .cell(columns.name)
-        .is_some_and(|cell| cell.source.starts_with("~~"));
-    let says_human = |text: &str| text.to_lowercase().contains("(human)");
-    if entry.name.to_lowercase().contains("@copilot")
-        || entry.id == "copilot" && entry.folder.is_none()
-    {
-        Kind::Copilot
-    } else if entry.id == names::COORDINATOR {
-        Kind::Coordinator
-    } else if status.iter().any(|word| word == "human")
-        || row.text(columns.status).contains('👤') && entry.folder.is_none()
-        || entry.role.eq_ignore_ascii_case("human")
-        || [&entry.name, &entry.role, &entry.status]
-            .into_iter()
-            .any(|text| says_human(text))
-    {
-        Kind::Human
-    } else if status.iter().any(|word| GONE.contains(&word.as_str()))
-        || struck_out
-        || entry.id == "_alumni"
-    {
-        Kind::Retired
-    } else if !names::is_safe(&entry.id) || row.text(columns.name).contains("../") {
-        Kind::Unsafe
-    } else {
-        Kind::Agent
-    }
+    let cells = entry
+        .row
+        .cells
+        .iter()
+        .map(|cell| undecorated(&cell.text).to_lowercase());
+    words(status)
+        .chain(cells)
+        .any(|text| any_of.contains(&text.as_str()))
 }
 
 /// The folder after `agents/`. A path that climbs out of it gives `..`.

@@ -11,6 +11,7 @@ use crate::sys::{files, text};
 
 /// The largest team seen in public has 22 agents.
 const MAX_ROWS: usize = 500;
+const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone)]
 pub struct Team {
@@ -37,6 +38,20 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// The first line in which a letter was lost in reading. A lost emoji, which real files have, is no loss.
+    pub fn of_encoding(text: &str) -> Option<Self> {
+        let is_damaged = |word: &str| {
+            word.contains(char::REPLACEMENT_CHARACTER) && word.contains(char::is_alphabetic)
+        };
+        let place = text
+            .lines()
+            .position(|line| line.split([' ', '|']).any(is_damaged))?;
+        Some(Self {
+            line: place + 1,
+            message: "a letter cannot be read; save the file as UTF-8".into(),
+        })
+    }
+
     pub fn in_file(&self, file: &str) -> String {
         format!("{file}:{}: {}", self.line, self.message)
     }
@@ -56,15 +71,22 @@ impl Team {
         file: impl Fn(&str) -> Result<Option<Vec<u8>>>,
     ) -> Result<Self> {
         let dir = project.team_dir_by(config)?;
-        let text = |name| Ok::<_, Error>(file(name)?.map(|bytes| files::decode(&bytes)));
-        let roster = Roster::parse(&text(ROSTER)?.ok_or_else(|| project.no_roster(&dir))?);
+        let text = |name| match file(name)? {
+            Some(bytes) if bytes.len() > MAX_BYTES => {
+                Err(Error::new(format!("{name} is larger than 1 MiB"))
+                    .hint("keep its tables, and move the rest to another file"))
+            }
+            bytes => Ok(bytes.map(|bytes| files::decode(&bytes))),
+        };
+        let source = text(ROSTER)?.ok_or_else(|| project.no_roster(&dir))?;
+        let roster = Roster::parse(&source);
         // The map travels with a shared team; the config does not.
         let has_map = text(MENTIONS)?.is_some_and(|map| map.contains("Tag now"));
         let mut team = Self {
             dir,
             members: Vec::new(),
             coordinator_model: None,
-            problems: Vec::new(),
+            problems: Problem::of_encoding(&source).into_iter().collect(),
             has_roster: roster.main_table().is_some(),
             has_applied_theme: has_map || config.get("themeOrigin") == Some("applied"),
             routing: text(ROUTING)?.unwrap_or_default(),

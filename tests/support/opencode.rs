@@ -55,18 +55,34 @@ impl OpenCode {
     /// The server's answer about `directory`, such as its agents for the route `/agent`.
     #[track_caller]
     pub fn get(&self, route: &str, directory: &Path) -> Value {
+        self.call(route, directory, None)
+    }
+
+    /// Waits for the answer, which for a message is the end of the agent's turn.
+    #[track_caller]
+    pub fn post(&self, route: &str, directory: &Path, body: Value) -> Value {
+        self.call(route, directory, Some(body))
+    }
+
+    #[track_caller]
+    fn call(&self, route: &str, directory: &Path, body: Option<Value>) -> Value {
         let directory = directory.to_str().unwrap();
         let directory =
             percent_encoding::utf8_percent_encode(directory, percent_encoding::NON_ALPHANUMERIC);
         let mut runtime = tokio::runtime::Builder::new_current_thread();
         let (status, body) = runtime.enable_all().build().unwrap().block_on(async {
             let client = reqwest::Client::builder().no_proxy().build().unwrap();
-            let request = client.get(format!("{}{route}", self.url));
+            let url = format!("{}{route}", self.url);
+            let request = match body {
+                Some(body) => client.post(url).json(&body),
+                None => client.get(url),
+            };
+            let request = request.timeout(std::time::Duration::from_secs(180));
             let request = request.header("x-opencode-directory", directory.to_string());
             let response = request.send().await.unwrap();
             (response.status(), response.text().await.unwrap())
         });
-        assert!(status.is_success(), "GET {route}: {status} {body}");
+        assert!(status.is_success(), "{route}: {status} {body}");
         serde_json::from_str(&body).unwrap()
     }
 }

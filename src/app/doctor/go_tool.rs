@@ -3,7 +3,8 @@
 use super::{Level, Report};
 use crate::team::{Config, Project};
 
-const DIFFERENCES: [&str; 6] = [
+const DIFFERENCES: [&str; 7] = [
+    "a row whose Status says inactive, retired or human gets no agent; set it to Active in team.md to keep one",
     "`watch` takes only issues labelled `squad` or `squad:<member>`, not every open one; `--label` names others",
     "`watch --execute` works each issue in its own checkout and opens a pull request, instead of editing your files; `--auto-merge` also merges it",
     "work counts as proven only if `checks` in .squad/squad.toml pass; `squad-oc init` detects them and changes no file you have",

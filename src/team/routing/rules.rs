@@ -30,7 +30,7 @@ const OTHER_TITLES: [&str; 7] = [
 
 pub struct Rules<'a> {
     pub(super) rules: Vec<Rule<'a>>,
-    /// Rows that name nobody on the team.
+    /// Rows that cannot be read, or name nobody on the team.
     strays: Vec<Problem>,
 }
 
@@ -46,7 +46,7 @@ impl<'a> Rules<'a> {
     pub fn parse(source: &str, team: &'a Team) -> Self {
         let mut parsed = Self {
             rules: Vec::new(),
-            strays: Vec::new(),
+            strays: Problem::of_encoding(source).into_iter().collect(),
         };
         for table in markdown::tables(source) {
             let Some(target) = target_column(&table, team) else {

@@ -1,0 +1,75 @@
+use super::*;
+
+/// Spares each test the second that `opencode --version` takes.
+fn without_opencode(mut world: World) -> World {
+    world.set_env("PATH", "");
+    world
+}
+
+#[test]
+fn a_new_team_in_a_linked_worktree_is_healthy() {
+    let world = World::with_repository(&[]);
+    world.git(&["worktree", "add", "--quiet", "../side"]);
+    world.run(&["-C", "../side", "init"]).ok();
+    let report = world.run(&["-C", "../side", "heartbeat"]).ok();
+    report
+        .prints("[OK  ] opencode version: 1.19.5")
+        .prints("[OK  ] git repository")
+        .prints("[OK  ] agents");
+}
+
+#[test]
+fn required_checks_fail_with_the_way_out() {
+    let world = without_opencode(World::new());
+    let report = world.run(&["doctor"]).fails(1, "2 required checks failed");
+    report
+        .prints("[FAIL] opencode: not on PATH")
+        .prints("squad-oc init");
+    assert_eq!(world.run(&["doctor", "--json"]).json()["ok"], false);
+}
+
+#[test]
+fn names_the_file_and_line_of_what_it_cannot_use() {
+    let world = without_opencode(new_team());
+    edit(
+        &world,
+        ROSTER,
+        "| Active |  |",
+        "| Active | sonnet |\n| Lead | Twin |\n| Ivy | Docs |",
+    );
+    edit(&world, ROUTING, "| Frontend |", "| Nobody |");
+    edit(&world, ROUTING, "`*.sql`", "`db/[a.sql`");
+    edit(&world, LEAD_AGENT, "mode: subagent", "mode: boss");
+    world.write(
+        ".opencode/agents/open.md",
+        "---\npermission:\n  *: deny\n---\n",
+    );
+    world.write(
+        ".opencode/agents/fine.md",
+        "---\ndescription: Use when: needed\n---\n",
+    );
+    let report = world.run(&["doctor"]);
+    assert!(!report.stdout.contains("fine.md"), "{report}");
+    report
+        .prints(".squad/team.md:15: Lead: the model `sonnet`")
+        .prints(".squad/team.md:16: Lead: an earlier row")
+        .prints(".squad/routing.md:12: `Nobody`")
+        .prints(".squad/routing.md:13: `db/[a.sql`")
+        .prints(".squad/agents/ivy/charter.md is missing")
+        .prints("out of date: .opencode/agents/ivy.md")
+        .prints("[FAIL] agents: .opencode/agents/lead.md:3: `mode`")
+        .prints("[FAIL] agents: .opencode/agents/open.md:3:");
+}
+
+#[test]
+fn a_go_team_is_told_what_differs_and_left_alone() {
+    let world = without_opencode(go_team());
+    let before = world.files();
+    world
+        .run(&["doctor"])
+        .prints("[OK  ] agents")
+        .prints("differs from the Go tool")
+        .prints("--label");
+    world.run(&["recast", "--check"]).ok();
+    assert!(world.files() == before);
+}
