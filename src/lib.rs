@@ -8,6 +8,7 @@ mod scaffold;
 mod sys;
 mod team;
 mod templates;
+mod trace;
 mod ui;
 
 pub use cli::main;

@@ -18,6 +18,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::{Context, Kind, Result};
+use crate::sys::mark;
 use crate::ui;
 
 /// Give a repository a lasting team of AI agents, and put it to work
@@ -47,6 +48,8 @@ enum Command {
     Doctor(doctor::Args),
     Recall(recall::Args),
     Version(version::Args),
+    #[command(name = mark::REAPER, hide = true)]
+    Reap,
 }
 
 impl Command {
@@ -62,6 +65,10 @@ impl Command {
             Self::Doctor(args) => doctor::run(here, &args).await,
             Self::Recall(args) => recall::run(here, &args),
             Self::Version(args) => version::run(&args),
+            Self::Reap => {
+                mark::reap();
+                Ok(())
+            }
         }
     }
 }

@@ -112,6 +112,21 @@ pub struct Failure {
     pub error: crate::error::Error,
 }
 
+impl Failure {
+    pub fn new(kind: FailureKind, error: crate::error::Error) -> Self {
+        Self { kind, error }
+    }
+}
+
+impl From<Failure> for Turn {
+    fn from(failure: Failure) -> Self {
+        Self {
+            failure: Some(failure),
+            ..Self::default()
+        }
+    }
+}
+
 /// Why a turn failed, sorted by what the caller can do about it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FailureKind {

@@ -16,12 +16,16 @@ pub struct Lock {
 impl Lock {
     /// The lock, or `None` if it is held elsewhere.
     pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+        Self::try_hold(Self::open(path)?, path)
+    }
+
+    fn open(path: &Path) -> Result<File> {
         if let Some(folder) = path.parent() {
             super::files::create_private_dir(folder)?;
         }
         let mut options = fs_err::OpenOptions::new();
         let file = options.create(true).append(true).read(true).open(path)?;
-        Self::try_hold(file.into_file(), path)
+        Ok(file.into_file())
     }
 
     fn try_hold(file: File, path: &Path) -> Result<Option<Self>> {
@@ -48,6 +52,19 @@ impl Lock {
             let locks = super::paths::user_dir()?.join("locks");
             Self::acquire(&locks.join(super::paths::key_for(folder)))
         }
+    }
+
+    /// Like [`Self::acquire`], while other futures on this thread go on.
+    pub async fn queue(path: &Path) -> Result<Self> {
+        let path = path.to_owned();
+        tokio::task::spawn_blocking(move || Self::acquire(&path)).await?
+    }
+
+    /// Holds the lock along with others. Nobody can have it alone until all have let go.
+    pub fn share(path: &Path) -> Result<Self> {
+        let file = Self::open(path)?;
+        file.lock_shared()?;
+        Ok(Self { _file: file })
     }
 
     fn wait(path: &Path, attempt: impl Fn() -> Result<Option<Self>>) -> Result<Self> {

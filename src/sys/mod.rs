@@ -5,6 +5,7 @@ pub mod document;
 pub mod files;
 pub mod ids;
 pub mod lock;
+pub mod mark;
 pub mod paths;
 pub mod process;
 pub mod text;

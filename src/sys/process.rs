@@ -40,6 +40,11 @@ impl Group {
             Err(error) => Err(Error::from(error).context(format!("cannot start `{program}`"))),
         }
     }
+
+    /// Lets the child run on, after this process too.
+    pub fn release(self) {
+        std::mem::forget(self);
+    }
 }
 
 impl Drop for Group {

@@ -1,0 +1,230 @@
+//! The private server on which tasks are worked.
+
+use std::cell::{Cell, RefCell};
+use std::path::{Path, PathBuf};
+use std::rc::{Rc, Weak};
+use std::time::Duration;
+
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::agents::Casting;
+use super::client::{Client, Health, Login, parse_url};
+use super::conversation::{self, Conversation};
+use super::{failure, private_config, project_files, serve};
+use crate::engine::{Activity, Failure, FailureKind, Prompt, Turn};
+use crate::error::{Error, Result};
+use crate::sys::mark::Mark;
+use crate::sys::process::Group;
+use crate::sys::{files, ids};
+
+/// A healthy server levels off near 1.2 GB.
+const BLOATED_BYTES: u64 = 3 << 30;
+const HEALTH_PATIENCE: Duration = Duration::from_secs(20);
+/// Agents hold no GitHub credentials, and their git acts on the checkout they are in.
+const WITHHELD: [&str; 8] = [
+    "GH_TOKEN",
+    "GITHUB_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "GITHUB_ENTERPRISE_TOKEN",
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+];
+
+#[derive(Debug, Clone)]
+pub struct TaskServerConfig {
+    /// Agents, skills and instructions come from here, whatever a checkout holds.
+    pub project_root: PathBuf,
+    /// A private folder that no other running server uses, for its configuration and log.
+    pub state_dir: PathBuf,
+    /// The address of a server to use instead of starting one.
+    pub attach: Option<String>,
+}
+
+/// A server that is dead, bloated or behind the project's files gets no more prompts: another is
+/// started, and the old one ends with its last turn.
+pub struct TaskServer {
+    config: TaskServerConfig,
+    current: Mutex<Option<Rc<Backend>>>,
+    started: RefCell<Vec<Weak<Backend>>>,
+}
+
+struct Backend {
+    client: Client,
+    /// `None` for a server that is somebody else's.
+    process: Option<Process>,
+    suspect: Cell<bool>,
+}
+
+struct Process {
+    pid: u32,
+    mark: Mark,
+    fingerprint: String,
+    _group: Group,
+    _folder: tempfile::TempDir,
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // The commands that it runs are in groups of their own.
+        self.mark.end_all();
+    }
+}
+
+impl TaskServer {
+    pub fn new(config: TaskServerConfig) -> Self {
+        Self {
+            config,
+            current: Mutex::default(),
+            started: RefCell::default(),
+        }
+    }
+
+    /// Starts the server ahead of the first prompt, which would otherwise do it.
+    pub async fn start(&self) -> Result<()> {
+        let started = self.backend().await;
+        started.map(drop).map_err(|failure| failure.error)
+    }
+
+    pub async fn prompt(
+        &self,
+        prompt: &Prompt,
+        watch: &mut dyn FnMut(Activity),
+        stop: &CancellationToken,
+    ) -> Turn {
+        let backend = match stop.run_until_cancelled(self.backend()).await {
+            Some(Ok(backend)) => backend,
+            Some(Err(failure)) => return failure.into(),
+            None => return failure::stopped().into(),
+        };
+        let open = async {
+            conversation::require_directory(prompt)?;
+            let instance = backend.client.at(&prompt.directory);
+            let unloaded = backend
+                .process
+                .is_none()
+                .then_some(&*self.config.project_root);
+            let casting = Casting::choose(instance, prompt, unloaded).await?;
+            Conversation::open(instance, prompt, casting).await
+        };
+        let turn = conversation::converse(open, conversation::refuse, watch, stop).await;
+        let kind = turn.failure.as_ref().map(|failure| failure.kind);
+        if kind == Some(FailureKind::Outage) {
+            backend.suspect.set(true);
+        }
+        turn
+    }
+
+    /// Aborts what still runs, and ends every process that was started.
+    pub async fn shutdown(&self) {
+        for backend in self.started.take().iter().filter_map(Weak::upgrade) {
+            if let Some(process) = &backend.process {
+                backend.client.abort_everything().await;
+                process.mark.end_all();
+            }
+        }
+        if let Ok(mut current) = self.current.try_lock() {
+            *current = None;
+        }
+    }
+
+    async fn backend(&self) -> Result<Rc<Backend>, Failure> {
+        let mut current = self.current.lock().await;
+        if let Some(backend) = &*current
+            && backend.is_fit(&self.config.project_root).await
+        {
+            return Ok(backend.clone());
+        }
+        *current = None;
+        let (client, process) = match &self.config.attach {
+            Some(url) => (self.attach(url).await?, None),
+            None => {
+                let (client, process) = self.launch().await.map_err(failure::of_setup)?;
+                (client, Some(process))
+            }
+        };
+        let suspect = Cell::new(false);
+        let backend = Rc::new(Backend {
+            client,
+            process,
+            suspect,
+        });
+        self.started.borrow_mut().push(Rc::downgrade(&backend));
+        Ok(current.insert(backend).clone())
+    }
+
+    async fn attach(&self, url: &str) -> Result<Client, Failure> {
+        let connect = async {
+            let client = Client::new(&parse_url(url)?, Login::from_environment())?;
+            match client.health(HEALTH_PATIENCE).await? {
+                Health::Up { .. } => Ok(client),
+                Health::Down => Err(Error::new(format!("no server answers at {}", client.url))
+                    .hint("start `opencode serve` there, or leave out --url")),
+            }
+        };
+        // A server that has answered before may come back.
+        let kind = if self.started.borrow().is_empty() {
+            FailureKind::Setup
+        } else {
+            FailureKind::Outage
+        };
+        connect.await.map_err(|error| Failure::new(kind, error))
+    }
+
+    async fn launch(&self) -> Result<(Client, Process)> {
+        let project = &self.config.project_root;
+        let copies = self.config.state_dir.join("config");
+        if self.started.borrow().is_empty() {
+            files::remove(&copies)?;
+        }
+        files::create_private_dir(&copies)?;
+        let folder = tempfile::Builder::new()
+            .prefix("server-")
+            .tempdir_in(&copies)?;
+        let fingerprint = project_files::fingerprint(project);
+        let mark = Mark::tethered()?;
+        let log = self.config.state_dir.join("opencode.log");
+        let server = serve::start(&log, Login::new(ids::random(48)), |command| {
+            private_config::install(project, folder.path(), command)?;
+            for name in WITHHELD {
+                command.env_remove(name);
+            }
+            mark.put_on(command.current_dir(folder.path()));
+            free_port()
+        });
+        let server = server.await?;
+        let process = Process {
+            pid: server.pid,
+            mark,
+            fingerprint,
+            _group: server.group,
+            _folder: folder,
+        };
+        Ok((server.client, process))
+    }
+}
+
+impl Backend {
+    async fn is_fit(&self, project: &Path) -> bool {
+        if let Some(process) = &self.process {
+            let memory = process.mark.memory_of(process.pid);
+            let lean = memory.is_some_and(|bytes| bytes < BLOATED_BYTES);
+            if !lean || process.fingerprint != project_files::fingerprint(project) {
+                return false;
+            }
+        }
+        !self.suspect.take()
+            || matches!(
+                self.client.health(HEALTH_PATIENCE).await,
+                Ok(Health::Up { .. })
+            )
+    }
+}
+
+/// OpenCode's own choice of a free port is 4096 if it can have it, and that is the user's.
+fn free_port() -> Result<u16> {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
+    Ok(listener.local_addr()?.port())
+}

@@ -1,0 +1,101 @@
+//! Finding the processes that we started, however far they have strayed from their group.
+//!
+//! A mark is an environment variable, so every descendant inherits it.
+
+use std::ffi::OsString;
+use std::io::{BufRead, Write};
+use std::process::Stdio;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+use tokio::process::Command;
+
+use super::ids;
+use super::process::Group;
+use crate::error::{Context, Result};
+
+pub const PREFIX: &str = "SQUAD_OC_MARK_";
+/// The hidden command that runs [`reap`].
+pub const REAPER: &str = "reap";
+
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+pub struct Mark(String);
+
+impl Mark {
+    pub fn random() -> Self {
+        Self(ids::random(16))
+    }
+
+    /// A mark whose bearers are ended when this process ends, even if it is killed.
+    pub fn tethered() -> Result<Self> {
+        static TETHER: Mutex<Option<std::io::PipeWriter>> = Mutex::new(None);
+        let mut tether = TETHER.lock().expect("no holder panics");
+        let pipe = match &mut *tether {
+            Some(pipe) => pipe,
+            None => tether.insert(start_reaper()?),
+        };
+        let mark = Self::random();
+        writeln!(pipe, "{}", mark.0).context(|| "the process that cleans up has gone")?;
+        Ok(mark)
+    }
+
+    pub fn put_on(&self, command: &mut Command) {
+        command.env(format!("{PREFIX}{}", self.0), "1");
+    }
+
+    /// Bytes of memory that process `pid` holds, or `None` unless it runs and bears this mark.
+    pub fn memory_of(&self, pid: u32) -> Option<u64> {
+        let pid = Pid::from_u32(pid);
+        let system = look_at(ProcessesToUpdate::Some(&[pid]));
+        let process = system.process(pid)?;
+        let marked = process.environ().contains(&self.variable());
+        marked.then(|| process.memory())
+    }
+
+    /// Kills every process that bears this mark, and waits until they are gone.
+    pub fn end_all(&self) {
+        end_all(&[self.variable()]);
+    }
+
+    fn variable(&self) -> OsString {
+        format!("{PREFIX}{}=1", self.0).into()
+    }
+}
+
+fn look_at(which: ProcessesToUpdate) -> System {
+    let details = ProcessRefreshKind::nothing().without_tasks().with_memory();
+    let mut system = System::new();
+    system.refresh_processes_specifics(which, true, details.with_environ(UpdateKind::Always));
+    system
+}
+
+fn end_all(variables: &[OsString]) {
+    // One that forks while it is being killed is found by the next look.
+    for _ in 0..200 {
+        let system = look_at(ProcessesToUpdate::All);
+        let marked = system.processes().values().filter(|process| {
+            let mut environment = process.environ().iter();
+            environment.any(|variable| variables.contains(variable))
+        });
+        if marked.filter(|process| process.kill()).count() == 0 {
+            return;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+fn start_reaper() -> Result<std::io::PipeWriter> {
+    let (reader, writer) = std::io::pipe()?;
+    let mut command = Command::new(std::env::current_exe()?);
+    command.arg(REAPER).stdin(reader);
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    Group::spawn(command)?.release();
+    Ok(writer)
+}
+
+/// Collects marks from stdin, which the system closes when our parent dies, and then ends their bearers.
+pub fn reap() {
+    let marks = std::io::stdin().lock().lines().map_while(Result::ok);
+    end_all(&marks.map(|id| Mark(id).variable()).collect::<Vec<_>>());
+}
