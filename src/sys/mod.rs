@@ -8,4 +8,5 @@ pub mod lock;
 pub mod mark;
 pub mod paths;
 pub mod process;
+pub mod secrets;
 pub mod text;

@@ -1,0 +1,121 @@
+//! One run of git, which can neither prompt, hang nor start a hook.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::Output;
+use std::time::Duration;
+
+use tokio::process::Command;
+
+use crate::error::{Error, Result};
+use crate::sys::{process, secrets, text};
+
+/// Enough for the first checkout of a very large repository.
+const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
+
+/// Set when we are started from a hook or an alias; they would point git at the wrong place.
+const INHERITED: [&str; 5] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+];
+
+const OVERRIDES: [&str; 6] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "submodule.recurse=false",
+    "http.lowSpeedLimit=1",
+    "http.lowSpeedTime=120",
+];
+
+pub struct Git {
+    command: Command,
+    verb: String,
+    input: Vec<u8>,
+}
+
+impl Git {
+    /// `git ARGS`, to run in `directory`.
+    pub fn new(directory: &Path, args: &[&str]) -> Self {
+        let mut command = Command::new("git");
+        command.current_dir(directory);
+        for name in INHERITED {
+            command.env_remove(name);
+        }
+        command
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .env("GIT_OPTIONAL_LOCKS", "0");
+        command
+            .args(OVERRIDES.iter().flat_map(|setting| ["-c", setting]))
+            .args(args);
+        let verb = args.first().copied().unwrap_or_default().to_owned();
+        Self {
+            command,
+            verb,
+            input: Vec::new(),
+        }
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
+        self.input = input.into();
+        self
+    }
+
+    /// The output, if git exits with one of `accepted`.
+    pub async fn exiting(self, accepted: &[i32]) -> Result<Output> {
+        let output = process::capture(self.command, &self.input, TIME_LIMIT).await?;
+        if output
+            .status
+            .code()
+            .is_some_and(|code| accepted.contains(&code))
+        {
+            return Ok(output);
+        }
+        let said = secrets::scrub(&String::from_utf8_lossy(&output.stderr));
+        let said = text::one_line(text::tail(&said, 2000));
+        let cause = if said.is_empty() {
+            output.status.to_string()
+        } else {
+            said
+        };
+        Err(Error::new(cause).context(format!("`git {}` failed", self.verb)))
+    }
+
+    pub async fn bytes(self) -> Result<Vec<u8>> {
+        Ok(self.exiting(&[0]).await?.stdout)
+    }
+
+    pub async fn run(self) -> Result<()> {
+        self.bytes().await.map(drop)
+    }
+
+    /// Stdout without its final newline.
+    pub async fn text(self) -> Result<String> {
+        Ok(trimmed(&self.bytes().await?))
+    }
+
+    /// Like [`Self::text`], for a question to which exit code 1 means "no".
+    pub async fn answer(self) -> Result<Option<String>> {
+        let output = self.exiting(&[0, 1]).await?;
+        Ok(output.status.success().then(|| trimmed(&output.stdout)))
+    }
+}
+
+fn trimmed(stdout: &[u8]) -> String {
+    String::from_utf8_lossy(stdout)
+        .trim_end_matches('\n')
+        .to_owned()
+}

@@ -1,0 +1,121 @@
+//! Making commits from trees, with no working folder involved.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Git, Repository};
+use crate::error::{Context, Result};
+
+/// Signs what the user has no identity for, and the private snapshots.
+const OWN_IDENTITY: [(&str, &str); 4] = [
+    ("GIT_AUTHOR_NAME", "squad-oc"),
+    ("GIT_AUTHOR_EMAIL", "squad-oc@localhost"),
+    ("GIT_COMMITTER_NAME", "squad-oc"),
+    ("GIT_COMMITTER_EMAIL", "squad-oc@localhost"),
+];
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Revision {
+    pub commit: String,
+    pub tree: String,
+}
+
+pub struct Merge {
+    /// With markers in the files that conflict.
+    pub tree: String,
+    pub conflicts: Vec<String>,
+}
+
+pub(super) struct Committer {
+    /// `Name <address>`, if git knows who the user is.
+    identity: Option<String>,
+    signs: bool,
+}
+
+impl Git {
+    pub(super) fn as_squad(self) -> Self {
+        OWN_IDENTITY
+            .iter()
+            .fold(self, |git, (name, value)| git.env(name, value))
+    }
+}
+
+impl Repository {
+    pub async fn revision(&self, name: &str) -> Result<Revision> {
+        let names = [format!("{name}^{{commit}}"), format!("{name}^{{tree}}")];
+        let both = self.git(&["rev-parse"]).args(names).text().await?;
+        let (commit, tree) = both.split_once('\n').unwrap_or_default();
+        Ok(Revision {
+            commit: commit.into(),
+            tree: tree.into(),
+        })
+    }
+
+    /// A commit by the user, signed if their configuration says so. No ref moves.
+    pub async fn commit(
+        &self,
+        tree: &str,
+        parents: &[String],
+        message: &str,
+        sign_off: bool,
+    ) -> Result<Revision> {
+        let committer = self
+            .committer
+            .get_or_try_init(|| self.find_committer())
+            .await?;
+        let mut git = self.git(&["commit-tree", tree]);
+        git = git.args(parents.iter().flat_map(|parent| ["-p", parent]));
+        git = git.args(committer.signs.then_some("--gpg-sign"));
+        let mut message = format!("{}\n", message.replace('\0', ""));
+        match &committer.identity {
+            Some(identity) if sign_off => message += &format!("\nSigned-off-by: {identity}\n"),
+            Some(_) => {}
+            None => git = git.as_squad(),
+        }
+        Ok(Revision {
+            commit: git.input(message).text().await?,
+            tree: tree.into(),
+        })
+    }
+
+    async fn find_committer(&self) -> Result<Committer> {
+        let signs = self
+            .git(&["config", "--type=bool", "commit.gpgSign"])
+            .answer()
+            .await?;
+        let known = self.git(&["var", "GIT_COMMITTER_IDENT"]).text().await.ok();
+        Ok(Committer {
+            identity: known.and_then(|line| Some(line[..=line.rfind('>')?].to_owned())),
+            signs: signs.as_deref() == Some("true"),
+        })
+    }
+
+    /// Fails now if a commit would fail later, as with a signing key that wants a passphrase.
+    pub async fn require_committing(&self, tree: &str) -> Result<()> {
+        let made = self
+            .commit(tree, &[], "Can squad-oc commit here?", false)
+            .await;
+        made.map(drop).map_err(|error| {
+            error.context("git cannot commit unattended").hint(
+                "unlock your signing key in its agent, or run `git config commit.gpgSign false` here",
+            )
+        })
+    }
+
+    pub async fn merge(&self, ours: &str, theirs: &str) -> Result<Merge> {
+        let flags = ["--write-tree", "--name-only", "--no-messages", "-z"];
+        let merging = self.git(&["merge-tree"]).args(flags).args([ours, theirs]);
+        let output = merging
+            .exiting(&[0, 1])
+            .await
+            .context(|| "cannot merge (git 2.38 or later is needed)")?;
+        let output = String::from_utf8_lossy(&output.stdout);
+        let mut fields = output
+            .split('\0')
+            .filter(|field| !field.is_empty())
+            .map(String::from);
+        Ok(Merge {
+            tree: fields.next().unwrap_or_default(),
+            conflicts: fields.collect(),
+        })
+    }
+}

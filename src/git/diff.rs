@@ -1,0 +1,91 @@
+//! The difference between two commits, whatever the user's diff settings are.
+
+use super::Repository;
+use crate::error::Result;
+use crate::sys::ids;
+
+pub struct Diff {
+    pub patch: String,
+    /// Every path that differs, from the top of the repository; a rename gives both.
+    pub paths: Vec<String>,
+}
+
+/// The lines that a patch adds to one file and removes from it, without their signs.
+#[derive(Debug, Default)]
+pub struct FileDiff<'a> {
+    pub path: &'a str,
+    pub deleted: bool,
+    pub added: Vec<&'a str>,
+    pub removed: Vec<&'a str>,
+}
+
+impl Repository {
+    pub async fn diff(&self, from: &str, to: &str) -> Result<Diff> {
+        let patch = self
+            .git(&["diff-tree", "--patch", "--find-renames", from, to])
+            .bytes();
+        let (patch, paths) = tokio::try_join!(patch, self.changed_paths(from, to))?;
+        Ok(Diff {
+            patch: String::from_utf8_lossy(&patch).into_owned(),
+            paths,
+        })
+    }
+
+    pub async fn changed_paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        let names = self
+            .git(&["diff-tree", "-r", "--name-only", "-z", from, to])
+            .text()
+            .await?;
+        Ok(names.split_terminator('\0').map(String::from).collect())
+    }
+
+    /// A patch that `git apply` takes, binary files included.
+    pub async fn patch(&self, from: &str, to: &str) -> Result<Vec<u8>> {
+        self.git(&["diff-tree", "--binary", "--find-renames", from, to])
+            .bytes()
+            .await
+    }
+}
+
+/// Equal for two patches that make the same change, even if lines above it have moved.
+pub fn change_id(patch: &[u8]) -> String {
+    let placing = |line: &&[u8]| line.starts_with(b"index ") || line.starts_with(b"@@ ");
+    let lines = patch.split_inclusive(|byte| *byte == b'\n');
+    ids::digest(
+        lines
+            .filter(|line| !placing(line))
+            .collect::<Vec<_>>()
+            .concat(),
+        32,
+    )
+}
+
+impl Diff {
+    pub fn files(&self) -> Vec<FileDiff<'_>> {
+        let mut files: Vec<FileDiff> = Vec::new();
+        let mut in_hunk = false;
+        for line in self.patch.lines() {
+            if line.starts_with("diff --git ") {
+                files.push(FileDiff::default());
+                in_hunk = false;
+            }
+            let Some(file) = files.last_mut() else {
+                continue;
+            };
+            match line.split_at_checked(1) {
+                Some(("@", _)) => in_hunk = true,
+                Some(("+", text)) if in_hunk => file.added.push(text),
+                Some(("-", text)) if in_hunk => file.removed.push(text),
+                _ if line == "+++ /dev/null" => file.deleted = true,
+                Some(("+" | "-", _)) if line != "--- /dev/null" => {
+                    file.path = line
+                        .split_once('/')
+                        .map_or(line, |(_, path)| path)
+                        .trim_end_matches(['\t', '"']);
+                }
+                _ => {}
+            }
+        }
+        files
+    }
+}

@@ -1,0 +1,17 @@
+//! The user's own `git`, with their configuration and none of their hooks.
+//!
+//! Nothing here touches the user's files, index, stash or current branch.
+
+mod command;
+mod commit;
+mod diff;
+mod remote;
+mod repository;
+mod snapshot;
+mod worktree;
+
+pub use command::Git;
+pub use commit::{Merge, Revision};
+pub use diff::{Diff, FileDiff, change_id};
+pub use repository::Repository;
+pub use worktree::Worktree;

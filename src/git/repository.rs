@@ -1,0 +1,137 @@
+//! A repository, its refs and the files in its commits.
+
+use std::path::{Path, PathBuf};
+
+use tokio::sync::{Mutex, OnceCell};
+
+use super::Git;
+use super::commit::Committer;
+use crate::error::{Error, Result};
+
+pub struct Repository {
+    /// The top of the user's checkout.
+    pub top: PathBuf,
+    /// The git folder that all worktrees share.
+    pub common_dir: PathBuf,
+    /// From the top to the project: empty, or ending in `/`.
+    pub prefix: String,
+    pub(super) git_dir: PathBuf,
+    pub(super) committer: OnceCell<Committer>,
+    /// Git fails if it lists the worktrees, as a fetch does, while one is being added.
+    pub(super) worktree_list: Mutex<()>,
+}
+
+/// Where a local branch points.
+pub struct Branch {
+    pub commit: String,
+    /// The checkout that is on it, if any.
+    pub checked_out: Option<String>,
+}
+
+impl Repository {
+    /// The repository that holds `project`.
+    pub async fn open(project: &Path) -> Result<Self> {
+        let places = [
+            "--show-toplevel",
+            "--git-common-dir",
+            "--git-dir",
+            "--show-prefix",
+        ];
+        let asked = Git::new(project, &["rev-parse", "--path-format=absolute"]).args(places);
+        let answer = asked.text().await.map_err(|mut error| {
+            error
+                .hint
+                .get_or_insert_with(|| "run `git init` there; no commit is needed".into());
+            error.context(format!(
+                "tasks need a git repository at {}",
+                project.display()
+            ))
+        })?;
+        let mut lines = answer.lines();
+        let mut next = || lines.next().unwrap_or_default();
+        let top = PathBuf::from(next());
+        if !top.is_absolute() {
+            return Err(Error::new("this git is too old").hint("install git 2.38 or later"));
+        }
+        Ok(Self {
+            top,
+            common_dir: next().into(),
+            git_dir: next().into(),
+            prefix: next().into(),
+            committer: OnceCell::new(),
+            worktree_list: Mutex::new(()),
+        })
+    }
+
+    pub fn git(&self, args: &[&str]) -> Git {
+        Git::new(&self.top, args)
+    }
+
+    /// The object that `name` stands for, such as `HEAD` or `<commit>:<path>`, if there is one.
+    pub async fn resolve(&self, name: &str) -> Result<Option<String>> {
+        self.git(&["rev-parse", "--quiet", "--verify", "--end-of-options", name])
+            .answer()
+            .await
+    }
+
+    pub async fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
+        Ok(self
+            .git(&["merge-base", "--is-ancestor", older, newer])
+            .answer()
+            .await?
+            .is_some())
+    }
+
+    pub async fn branch(&self, name: &str) -> Result<Option<Branch>> {
+        let _listing = self.worktree_list.lock().await;
+        let format = "--format=%(objectname) %(worktreepath)";
+        let line = self
+            .git(&["for-each-ref", format, &format!("refs/heads/{name}")])
+            .text()
+            .await?;
+        Ok(line.split_once(' ').map(|(commit, path)| Branch {
+            commit: commit.into(),
+            checked_out: (!path.is_empty()).then(|| path.into()),
+        }))
+    }
+
+    pub async fn set_ref(&self, name: &str, commit: &str) -> Result<()> {
+        self.git(&["update-ref", name, commit]).run().await
+    }
+
+    /// The name and blob of each ordinary file directly in `folder` of `commit`.
+    pub async fn list(&self, commit: &str, folder: &str) -> Result<Vec<(String, String)>> {
+        let folder = format!("{folder}/");
+        let listed = self
+            .git(&["ls-tree", "-z", commit, "--", &folder])
+            .text()
+            .await?;
+        let entries = listed.split('\0').filter_map(|entry| {
+            let (about, path) = entry.strip_prefix("100")?.split_once('\t')?;
+            let blob = about.rsplit(' ').next()?;
+            Some((path.strip_prefix(&folder)?.to_owned(), blob.to_owned()))
+        });
+        Ok(entries.collect())
+    }
+
+    /// The content of each blob, in order, from one run of git.
+    pub async fn read_blobs(&self, blobs: &[&str]) -> Result<Vec<Vec<u8>>> {
+        if blobs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let batch = self.git(&["cat-file", "--batch=%(objectsize)"]);
+        let output = batch.input(blobs.join("\n") + "\n").bytes().await?;
+        let mut rest = output.as_slice();
+        let mut next = || {
+            let (size, after) = rest.split_at(rest.iter().position(|byte| *byte == b'\n')?);
+            let size: usize = str::from_utf8(size).ok()?.parse().ok()?;
+            rest = after.get(size + 2..)?;
+            Some(after[1..=size].to_vec())
+        };
+        let missing = |blob| Error::new(format!("git has no object {blob}"));
+        blobs
+            .iter()
+            .map(|blob| next().ok_or_else(|| missing(blob)))
+            .collect()
+    }
+}

@@ -1,0 +1,219 @@
+//! A linked worktree with a detached HEAD, whose files are not trusted.
+//!
+//! Git is always told where the git folder is and never enters a repository nested in the
+//! worktree, so nothing written there can choose the configuration that git runs with.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Git, Repository};
+use crate::error::Result;
+use crate::sys::files;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Worktree {
+    pub path: PathBuf,
+    /// Its index and HEAD, inside the repository's git folder.
+    pub git_dir: PathBuf,
+}
+
+impl Repository {
+    /// Makes an empty worktree at `path`, in place of whatever is there.
+    pub async fn add_worktree(&self, path: &Path, commit: &str) -> Result<Worktree> {
+        let _listing = self.worktree_list.lock().await;
+        files::remove(path)?;
+        // Forced twice, it takes over the entry of a worktree whose making was cut short.
+        let add = self.git(&[
+            "worktree",
+            "add",
+            "--quiet",
+            "--detach",
+            "--no-checkout",
+            "-f",
+            "-f",
+        ]);
+        add.args([path]).args([commit]).run().await?;
+        let git_dir = Git::new(path, &["rev-parse", "--absolute-git-dir"])
+            .text()
+            .await?;
+        let worktree = Worktree {
+            path: path.into(),
+            git_dir: git_dir.into(),
+        };
+        // The user's sparse patterns are copied here, and would hide files from the checks.
+        files::remove(&worktree.git_dir.join("info/sparse-checkout"))?;
+        Ok(worktree)
+    }
+}
+
+impl Worktree {
+    fn git(&self, args: &[&str]) -> Git {
+        Git::new(&self.path, args)
+            .env("GIT_DIR", &self.git_dir)
+            .env("GIT_WORK_TREE", &self.path)
+    }
+
+    /// False once the user has deleted it, or pruned or moved the repository.
+    pub fn is_intact(&self, repository: &Repository) -> bool {
+        self.path.is_dir()
+            && self.git_dir.join("HEAD").is_file()
+            && self.git_dir.starts_with(&repository.common_dir)
+    }
+
+    /// Removes the locks that a killed git left. Only for the worktree's sole user.
+    pub fn unlock(&self) -> Result<()> {
+        files::remove(&self.git_dir.join("index.lock"))?;
+        files::remove(&self.git_dir.join("HEAD.lock"))
+    }
+
+    /// Makes the files those of `commit`, keeping only ignored files and what `keep` matches.
+    pub async fn restore(&self, commit: &str, keep: &[String]) -> Result<()> {
+        self.check_out(commit).await?;
+        self.clean(&["-ffdq"], keep).run().await
+    }
+
+    /// Like [`Self::restore`], but ignored files go too.
+    pub async fn reset(&self, commit: &str, keep: &[String]) -> Result<()> {
+        let link = self.path.join(".git");
+        files::remove(&link)?;
+        fs_err::write(link, format!("gitdir: {}\n", self.git_dir.display()))?;
+        self.check_out(commit).await?;
+        self.clean(&["-ffdxq"], keep).run().await?;
+        self.reset_submodules().await
+    }
+
+    async fn check_out(&self, commit: &str) -> Result<()> {
+        self.git(&["checkout", "--quiet", "--force", "--detach", commit])
+            .run()
+            .await
+    }
+
+    fn clean(&self, flags: &[&str], keep: &[String]) -> Git {
+        self.git(&["clean"]).args(flags).args(excluding(keep))
+    }
+
+    /// Checks out afresh the submodules that the user has initialised, from the user's own URLs.
+    async fn reset_submodules(&self) -> Result<()> {
+        if !self.path.join(".gitmodules").exists() {
+            return Ok(());
+        }
+        let index = self.git(&["ls-files", "--stage", "-z"]).text().await?;
+        for entry in index
+            .split('\0')
+            .filter(|entry| entry.starts_with("160000 "))
+        {
+            let folder = self.path.join(entry.split_once('\t').unwrap_or_default().1);
+            files::remove(&folder)?;
+            fs_err::create_dir_all(folder)?;
+        }
+        self.git(&[
+            "submodule",
+            "--quiet",
+            "update",
+            "--checkout",
+            "--force",
+            "--recursive",
+        ])
+        .run()
+        .await
+    }
+
+    /// Whether [`Self::reset`] would delete anything.
+    pub async fn has_strays(&self, keep: &[String]) -> Result<bool> {
+        Ok(!self.clean(&["-ffdxn"], keep).bytes().await?.is_empty())
+    }
+
+    /// Tracked files whose content is no longer that of `commit`.
+    pub async fn altered(&self, commit: &str) -> Result<Vec<String>> {
+        self.stage(self.touched().await?).await?;
+        let names = self
+            .git(&["diff-index", "--cached", "--name-only", "-z", commit])
+            .text()
+            .await?;
+        Ok(names.split_terminator('\0').map(String::from).collect())
+    }
+
+    /// The files as they are now, without ignored files and new files that `omit` matches.
+    pub async fn tree(&self, omit: &[String]) -> Result<String> {
+        let (touched, new) = tokio::try_join!(self.touched(), self.new_files(omit))?;
+        self.stage([touched, new].concat()).await?;
+        self.git(&["write-tree"]).text().await
+    }
+
+    /// Like [`Self::tree`] once more, with one file added that is not on disk yet.
+    pub async fn tree_with(&self, path: &str, content: &str) -> Result<String> {
+        let blob = self
+            .git(&["hash-object", "-w", "--stdin"])
+            .input(content)
+            .text()
+            .await?;
+        let entry = [
+            "update-index",
+            "--add",
+            "--replace",
+            "--cacheinfo",
+            "100644",
+            &blob,
+            path,
+        ];
+        self.git(&entry).run().await?;
+        self.git(&["write-tree"]).text().await
+    }
+
+    /// Changes when any tracked file that matches one of `patterns` does.
+    pub async fn fingerprint(&self, patterns: &[&str]) -> Result<Vec<u8>> {
+        self.git(&["ls-files", "--stage", "--"])
+            .args(patterns)
+            .bytes()
+            .await
+    }
+
+    async fn touched(&self) -> Result<Vec<u8>> {
+        self.git(&["diff-files", "--name-only", "-z", "--ignore-submodules=all"])
+            .bytes()
+            .await
+    }
+
+    /// A repository made inside the worktree loses its `.git`, so that its files count as files.
+    async fn new_files(&self, omit: &[String]) -> Result<Vec<u8>> {
+        loop {
+            let others = self.git(&["ls-files", "--others", "--exclude-standard", "-z"]);
+            let listed = others.args(excluding(omit)).bytes().await?;
+            let names = String::from_utf8_lossy(&listed);
+            let nested: Vec<&str> = names
+                .split('\0')
+                .filter(|name| name.ends_with('/'))
+                .collect();
+            if nested.is_empty() {
+                return Ok(listed);
+            }
+            for folder in nested {
+                let git_dir = self.path.join(folder).join(".git");
+                fs_err::symlink_metadata(&git_dir)?;
+                files::remove(&git_dir)?;
+            }
+        }
+    }
+
+    async fn stage(&self, paths: Vec<u8>) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let update = self.git(&[
+            "update-index",
+            "--add",
+            "--remove",
+            "--replace",
+            "-z",
+            "--stdin",
+        ]);
+        update.input(paths).run().await
+    }
+}
+
+fn excluding(patterns: &[String]) -> impl Iterator<Item = String> {
+    patterns
+        .iter()
+        .map(|pattern| format!("--exclude={pattern}"))
+}

@@ -1,0 +1,56 @@
+//! Reading the two settings files, and laying one over the other.
+
+use std::path::Path;
+
+use serde_json::{Map, Value};
+
+use super::{Settings, USER_ONLY};
+use crate::error::{Context, Error, Result};
+use crate::sys::{files, paths};
+
+impl Settings {
+    /// `squad_dir` is the repository's own `.squad/`. A missing file is an empty one.
+    pub fn load(squad_dir: &Path) -> Result<Self> {
+        let user_file = paths::user_dir()?.join("settings.toml");
+        let mut table = read(&squad_dir.join("squad.toml"), USER_ONLY)?;
+        overlay(&mut table, read(&user_file, &[])?);
+        Ok(serde_json::from_value(Value::Object(table))?)
+    }
+}
+
+fn read(path: &Path, forbidden: &[&str]) -> Result<Map<String, Value>> {
+    let text = files::read_text(path)?.unwrap_or_default();
+    parse(&text, forbidden).context(|| format!("cannot use {}", path.display()))
+}
+
+fn parse(text: &str, forbidden: &[&str]) -> Result<Map<String, Value>> {
+    let at_line = |error: toml_edit::de::Error| {
+        let before = error.span().and_then(|span| text.get(..span.start));
+        let line = before.map_or(1, |before| before.split('\n').count());
+        Error::new(format!("line {line}: {}", error.message().trim_end()))
+            .hint("correct that line; a key meant for the top level goes above the first [table]")
+    };
+    let table: Map<String, Value> = toml_edit::de::from_str(text).map_err(at_line)?;
+    if let Some(key) = forbidden.iter().find(|key| table.contains_key(**key)) {
+        return Err(Error::new(format!("a repository may not set `{key}`"))
+            .hint("remove it; only a flag or your own ~/.squad-oc/settings.toml can set it"));
+    }
+    // Each file is judged alone, so that an error names the right one.
+    let settings: Settings = toml_edit::de::from_str(text).map_err(at_line)?;
+    for check in &settings.checks {
+        if check.command().trim().is_empty() {
+            return Err(Error::new("a check has no command").hint("give it one, or remove it"));
+        }
+        check.covers(&[])?;
+    }
+    Ok(table)
+}
+
+fn overlay(below: &mut Map<String, Value>, above: Map<String, Value>) {
+    for (key, value) in above {
+        match (below.get_mut(&key), value) {
+            (Some(Value::Object(below)), Value::Object(above)) => overlay(below, above),
+            (_, value) => _ = below.insert(key, value),
+        }
+    }
+}

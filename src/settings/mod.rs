@@ -1,0 +1,167 @@
+//! Policy: the team's `squad.toml`, under the user's own `settings.toml`.
+
+mod load;
+mod models;
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::Path;
+use std::time::Duration;
+
+use globset::{GlobBuilder, GlobSetBuilder};
+use serde::{Deserialize, Serialize};
+
+pub use models::{Models, Tier};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// Commands that prepare a checkout.
+    pub setup: Vec<String>,
+    pub checks: Vec<Check>,
+    /// What a checkout keeps between tasks, as `.gitignore` patterns.
+    pub caches: Vec<String>,
+    pub jobs: Option<NonZeroUsize>,
+    pub check_jobs: Option<NonZeroUsize>,
+    pub models: Models,
+    pub limits: Limits,
+    pub pull_requests: PullRequests,
+}
+
+/// Top-level keys that a repository may not set for whoever clones it.
+const USER_ONLY: &[&str] = &["sandbox", "notify", "otlp", "auto_merge"];
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a check is a command, or { run = \"command\", paths = [\"glob\"] }"
+)]
+pub enum Check {
+    Always(String),
+    Where {
+        run: String,
+        #[serde(default)]
+        paths: Vec<String>,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub rounds: NonZeroU32,
+    pub step_minutes: Positive,
+    pub stall_minutes: Positive,
+    pub task_usd: Positive,
+    pub day_usd: Positive,
+    pub task_tokens: u64,
+    pub day_prompts: u64,
+    pub open_prs: usize,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PullRequests {
+    pub draft: bool,
+    /// Adds a `Signed-off-by` line to each commit.
+    pub sign_off: bool,
+}
+
+/// A number above zero, and small enough to add to any date.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Positive(pub f64);
+
+impl TryFrom<f64> for Positive {
+    type Error = &'static str;
+
+    fn try_from(number: f64) -> Result<Self, Self::Error> {
+        let fits = number > 0.0 && number <= 1e6;
+        fits.then_some(Self(number))
+            .ok_or("expected a number above 0 and at most 1000000")
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            rounds: NonZeroU32::new(3).expect("3 is not zero"),
+            step_minutes: Positive(45.0),
+            stall_minutes: Positive(10.0),
+            task_usd: Positive(10.0),
+            day_usd: Positive(50.0),
+            task_tokens: 5_000_000,
+            day_prompts: 200,
+            open_prs: 20,
+        }
+    }
+}
+
+impl Limits {
+    pub fn step(&self) -> Duration {
+        Duration::from_secs_f64(self.step_minutes.0 * 60.0)
+    }
+
+    pub fn stall(&self) -> Duration {
+        Duration::from_secs_f64(self.stall_minutes.0 * 60.0)
+    }
+}
+
+impl Check {
+    pub fn command(&self) -> &str {
+        match self {
+            Self::Always(run) | Self::Where { run, .. } => run,
+        }
+    }
+
+    /// Whether a change to `changed`, relative to the project, calls for this check.
+    pub fn covers(&self, changed: &[&str]) -> Result<bool, globset::Error> {
+        let paths = match self {
+            Self::Where { paths, .. } if !paths.is_empty() => paths,
+            _ => return Ok(true),
+        };
+        let mut globs = GlobSetBuilder::new();
+        for path in paths {
+            // A folder stands for everything in it.
+            let path = path.trim_start_matches("./").trim_matches('/');
+            for pattern in [path, &format!("{path}/**")] {
+                globs.add(GlobBuilder::new(pattern).build()?);
+            }
+        }
+        let globs = globs.build()?;
+        Ok(changed.iter().any(|path| globs.is_match(path)))
+    }
+}
+
+impl Settings {
+    /// Jobs mostly wait for a model, so two share a core; each wants about 2 GB for its builds.
+    pub fn jobs(&self) -> usize {
+        self.jobs.map_or_else(
+            || {
+                let mut system = sysinfo::System::new();
+                system.refresh_memory();
+                let by_memory = usize::try_from(system.total_memory() >> 31).unwrap_or(usize::MAX);
+                (cores() * 2).min(by_memory).clamp(1, 4)
+            },
+            NonZeroUsize::get,
+        )
+    }
+
+    /// With a compose file the tests share services, so they take turns.
+    pub fn check_jobs(&self, project: &Path) -> usize {
+        let names = [
+            "compose.yaml",
+            "compose.yml",
+            "docker-compose.yaml",
+            "docker-compose.yml",
+        ];
+        match self.check_jobs {
+            Some(jobs) => jobs.get(),
+            None if names.iter().any(|name| project.join(name).exists()) => 1,
+            None => cores().min(2),
+        }
+    }
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
+}

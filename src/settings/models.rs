@@ -1,0 +1,70 @@
+//! Which model serves each tier.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tier {
+    Fast,
+    #[default]
+    Balanced,
+    Strong,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Models {
+    fast: Option<Model>,
+    balanced: Option<Model>,
+    strong: Option<Model>,
+    fallback: Fallbacks,
+}
+
+/// Stand-ins for while a tier's model is at its provider's limit.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Fallbacks {
+    fast: Option<Model>,
+    balanced: Option<Model>,
+    strong: Option<Model>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+struct Model(String);
+
+impl TryFrom<String> for Model {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        match name.split_once('/') {
+            Some((provider, id)) if !provider.is_empty() && !id.is_empty() => Ok(Self(name)),
+            _ => Err(format!("`{name}` is not a model: write it as provider/id")),
+        }
+    }
+}
+
+impl Tier {
+    fn pick(self, [fast, balanced, strong]: [&Option<Model>; 3]) -> Option<String> {
+        let model = match self {
+            Self::Fast => fast,
+            Self::Balanced => balanced,
+            Self::Strong => strong,
+        };
+        model.as_ref().map(|model| model.0.clone())
+    }
+}
+
+impl Models {
+    pub fn of(&self, tier: Tier) -> Option<String> {
+        tier.pick([&self.fast, &self.balanced, &self.strong])
+    }
+
+    pub fn fallback_of(&self, tier: Tier) -> Option<String> {
+        tier.pick([
+            &self.fallback.fast,
+            &self.fallback.balanced,
+            &self.fallback.strong,
+        ])
+    }
+}

@@ -1,0 +1,119 @@
+//! The SQLite file behind the ledger: connection, schema and migrations.
+
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::Notify;
+
+use crate::error::{Context, Error, Result};
+use crate::sys::lock::Lock;
+
+/// Entry `n` takes a ledger from version `n` to `n + 1`. A released entry never changes.
+const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
+
+/// How often to look for another process's writes.
+const POLL: Duration = Duration::from_millis(100);
+
+pub struct Store {
+    connection: Connection,
+    written: Notify,
+}
+
+/// Differs after any process has written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Version(i64, u64);
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::connect(path).context(|| format!("cannot open the ledger {}", path.display()))
+    }
+
+    fn connect(path: &Path) -> Result<Self> {
+        let connection = Connection::open(path)?;
+        connection.busy_timeout(Duration::from_secs(30))?;
+        connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")?;
+        let store = Self {
+            connection,
+            written: Notify::new(),
+        };
+        if store.pending_migrations()?.is_empty() {
+            return Ok(store);
+        }
+        // The switch to WAL does not wait for other connections, so first starts take turns.
+        let _turn = Lock::acquire(&path.with_extension("lock"))?;
+        store
+            .connection
+            .pragma_update(None, "journal_mode", "WAL")?;
+        store.write(|transaction| {
+            for migration in store.pending_migrations()? {
+                transaction.execute_batch(migration)?;
+            }
+            Ok(transaction.pragma_update(None, "user_version", MIGRATIONS.len() as i64)?)
+        })?;
+        Ok(store)
+    }
+
+    fn pending_migrations(&self) -> Result<&'static [&'static str]> {
+        let version: u32 = self
+            .connection
+            .pragma_query_value(None, "user_version", |row| row.get(0))?;
+        MIGRATIONS.get(version as usize..).ok_or_else(|| {
+            Error::new(format!("it has format {version}, from a newer squad-oc"))
+                .hint("update squad-oc")
+        })
+    }
+
+    pub fn read(&self) -> &Connection {
+        &self.connection
+    }
+
+    /// Runs `change` as one transaction, with no other writer in between.
+    pub fn write<T>(&self, change: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+        let attempt = || -> Result<T> {
+            let transaction =
+                Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+            let outcome = change(&transaction)?;
+            transaction.commit()?;
+            Ok(outcome)
+        };
+        let outcome = attempt().context(|| "cannot write to the ledger")?;
+        self.written.notify_waiters();
+        Ok(outcome)
+    }
+
+    pub fn version(&self) -> Result<Version> {
+        let others = self
+            .connection
+            .pragma_query_value(None, "data_version", |row| row.get(0))?;
+        Ok(Version(others, self.connection.total_changes()))
+    }
+
+    /// Resolves once anything has been written since `seen`.
+    pub async fn changed_since(&self, seen: Version) -> Result<()> {
+        while self.version()? == seen {
+            let _ = tokio::time::timeout(POLL, self.written.notified()).await;
+        }
+        Ok(())
+    }
+
+    pub fn note<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        let mut query = self
+            .connection
+            .prepare_cached("SELECT value FROM notes WHERE key = ?")?;
+        let value: Option<String> = query.query_row([key], |row| row.get(0)).optional()?;
+        Ok(value
+            .map(|value| serde_json::from_str(&value))
+            .transpose()?)
+    }
+
+    pub fn set_note(&self, key: &str, value: &impl Serialize) -> Result<()> {
+        let value = serde_json::to_string(value)?;
+        self.write(|transaction| {
+            transaction.execute("REPLACE INTO notes VALUES (?, ?)", [key, &value])?;
+            Ok(())
+        })
+    }
+}

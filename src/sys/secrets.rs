@@ -1,0 +1,84 @@
+//! Recognising credentials in text: known token shapes, private keys, and the user's own values.
+
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use regex::Regex;
+
+const REDACTED: &str = "[redacted]";
+
+/// A private key counts from its header to its footer, or to the end of a text that was cut.
+static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
+    let tokens = [
+        "gh[pousr]_[A-Za-z0-9]{30,}",
+        "github_pat_[A-Za-z0-9_]{30,}",
+        "glpat-[A-Za-z0-9_-]{20,}",
+        "sk-(?:ant|proj|or|svcacct|admin)-[A-Za-z0-9_-]{20,}",
+        "sk-[A-Za-z0-9]{32,}",
+        "[sr]k_live_[A-Za-z0-9]{20,}",
+        "(?:AKIA|ASIA)[A-Z0-9]{16}(?-u:\\b)",
+        "AIza[A-Za-z0-9_-]{35}",
+        "xox[abeprs]-[A-Za-z0-9-]{20,}",
+        "npm_[A-Za-z0-9]{36}",
+        "pypi-AgE[A-Za-z0-9_-]{40,}",
+        "hf_[A-Za-z0-9]{34}",
+    ];
+    let label = "[A-Z ]*PRIVATE KEY(?: BLOCK)?-----";
+    let key = format!(
+        "-----BEGIN {label}(?s:.){{0,200}}?[A-Za-z0-9+/]{{40}}(?s:.)*?(?:-----END {label}|\\z)"
+    );
+    Regex::new(&format!("(?-u:\\b)(?:{})|{key}", tokens.join("|"))).expect("the pattern is valid")
+});
+
+static VALUES: LazyLock<Mutex<Vec<String>>> = LazyLock::new(|| {
+    let variables = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let secret = variables.filter(|(name, value)| names_a_secret(name) && looks_secret(value));
+    Mutex::new(secret.map(|(_, value)| value.trim().to_owned()).collect())
+});
+
+fn values() -> MutexGuard<'static, Vec<String>> {
+    VALUES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn names_a_secret(name: &str) -> bool {
+    let endings = [
+        "TOKEN",
+        "SECRET",
+        "PASSWORD",
+        "PASSWD",
+        "APIKEY",
+        "CREDENTIALS",
+    ];
+    name.to_uppercase().split('_').any(|word| {
+        matches!(word, "KEY" | "PAT" | "PASS") || endings.iter().any(|end| word.ends_with(end))
+    })
+}
+
+/// A password such as `postgres`, or the path of a key, is also ordinary text in a project.
+fn looks_secret(value: &str) -> bool {
+    let is_word = value.len() < 16 && value.bytes().all(|byte| byte.is_ascii_lowercase());
+    let path = std::path::Path::new(value);
+    value.trim().len() >= 8 && !is_word && !(path.is_absolute() && path.exists())
+}
+
+/// Treats `value` as a secret from now on, for one that came from outside the environment.
+pub fn register(value: &str) {
+    if looks_secret(value) {
+        values().push(value.to_owned());
+    }
+}
+
+pub fn contains(text: &str) -> bool {
+    values().iter().any(|value| text.contains(value)) || SHAPES.is_match(text)
+}
+
+/// `text` with each secret replaced. Scrub before cutting a text: half a token has no shape.
+pub fn scrub(text: &str) -> String {
+    let mut text = SHAPES.replace_all(text, REDACTED).into_owned();
+    for value in values().iter() {
+        if text.contains(value) {
+            text = text.replace(value, REDACTED);
+        }
+    }
+    text
+}
