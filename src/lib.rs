@@ -9,6 +9,7 @@ mod git;
 mod settings;
 mod store;
 mod sys;
+mod task;
 mod team;
 mod templates;
 mod trace;

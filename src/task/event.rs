@@ -1,0 +1,61 @@
+//! The things that can happen to a task.
+
+use super::report::WorkReport;
+use super::{CheckRun, Hold, Review, Spend, Step};
+use crate::git::Revision;
+use crate::settings::Tier;
+
+#[derive(Debug, Clone)]
+pub enum Event {
+    /// The runner's intent, recorded before it acts.
+    Started(Step),
+    /// The step ended without a result, and will be repeated.
+    Interrupted,
+    /// Also hands the task to another member or tier.
+    Routed {
+        member: String,
+        tier: Tier,
+        reason: String,
+    },
+    Spent(Spend),
+    /// Partial work was kept. It costs no round.
+    Saved(Revision),
+    Worked(Round),
+    Checked(CheckRun),
+    Reviewed(Review),
+    Held(Hold),
+    /// What it waited for has come.
+    Resumed,
+    /// A person's retry, answer or review: a new allowance of rounds, and work if they said anything.
+    Granted {
+        note: Option<String>,
+    },
+    /// The repository's own CI failed on the head. It costs a round.
+    CiFailed {
+        name: String,
+        log: String,
+    },
+    /// The base moved, or a person pushed, and that was merged in.
+    Moved {
+        base: Revision,
+        head: Option<Revision>,
+        parents: Vec<String>,
+        /// The task's own diff is what it was.
+        same_change: bool,
+        conflicts: Vec<String>,
+    },
+    /// `commit` is on the remote branch, so later rounds build on it.
+    Published {
+        commit: String,
+    },
+    PullRequest(u64),
+}
+
+/// How a round of work ended.
+#[derive(Debug, Clone)]
+pub struct Round {
+    pub head: Revision,
+    pub report: WorkReport,
+    /// Why the member did not finish.
+    pub failure: Option<String>,
+}

@@ -1,0 +1,299 @@
+//! Everything that is known about a task. The ledger stores this as JSON.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::report::{Finding, Question};
+use super::{CheckResult, CheckRun, Review, Step};
+use crate::git::Revision;
+use crate::settings::Tier;
+use crate::sys::{ids, text};
+
+pub type TaskId = i64;
+
+/// What a source of work supplies.
+#[derive(Debug, Clone, Default)]
+pub struct NewTask {
+    pub title: String,
+    pub body: String,
+    pub issue: Option<u64>,
+    /// The name of the member who must do it; otherwise it is routed.
+    pub member: Option<String>,
+    /// The first line of its commits; otherwise the title.
+    pub subject: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Task {
+    pub id: TaskId,
+    pub title: String,
+    pub body: String,
+    pub issue: Option<u64>,
+    pub subject: String,
+    pub branch: String,
+    pub trace: String,
+    pub created: Timestamp,
+    pub updated: Timestamp,
+    /// When its first step began.
+    pub started: Option<Timestamp>,
+
+    pub member: Option<String>,
+    pub routed_because: String,
+    pub tier: Tier,
+
+    /// The task's change is `base..head`, and nothing else.
+    pub base: Revision,
+    pub head: Option<Revision>,
+    /// Each round replaces the last unpublished commit, on these parents. So what one round
+    /// leaked and the next removed is in no commit that leaves the machine.
+    pub parents: Vec<String>,
+    /// The tree that the present round set out to change.
+    pub round_start: String,
+    /// The commit last seen on the remote branch.
+    pub published: Option<String>,
+    pub pr: Option<u64>,
+
+    /// The step that was begun and has no result yet.
+    pub running: Option<Step>,
+    pub hold: Option<Hold>,
+    pub work_due: bool,
+    /// What the next round must deal with.
+    pub feedback: Vec<Feedback>,
+    /// What people have said since the task was written. It binds every later round and review.
+    pub guidance: Vec<String>,
+    pub rounds: u32,
+    /// The size of one allowance of rounds.
+    pub round_limit: u32,
+    /// `rounds` when a person last granted a new allowance.
+    pub granted_at: u32,
+    /// Provider or server failures since a step last finished.
+    pub outages: u32,
+
+    /// Every member whose edits may be in `head`.
+    pub authors: Vec<String>,
+    pub summary: String,
+    pub decisions: Vec<String>,
+    pub learned: Vec<String>,
+    pub question: Option<Question>,
+    pub checks: Option<CheckRun>,
+    pub review: Option<Review>,
+    pub spend: Spend,
+}
+
+/// Why a task has no next step.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hold {
+    NeedsYou(Need),
+    Waiting(Wait),
+    Stopped { reason: String },
+    Discarded { reason: String },
+    Merged,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Need {
+    pub kind: NeedKind,
+    pub reason: String,
+    /// What to do before a retry. How to retry depends on where the task came from.
+    pub way_out: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NeedKind {
+    Question,
+    NoChange,
+    OutOfRounds,
+    NoVerdict,
+    /// A retry should first move the task to the present base.
+    BaseFails,
+    Budget,
+    Other,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Wait {
+    pub kind: WaitKind,
+    pub reason: String,
+    /// When the runner goes on by itself.
+    pub until: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WaitKind {
+    /// The provider's rate or usage limit.
+    Quota,
+    Outage,
+    /// A daily limit of our own. A foreground run does not sit this one out.
+    DayLimit,
+    /// Something that the task's source watches, such as CI or another issue.
+    Source,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Feedback {
+    Checks {
+        failed: Vec<CheckResult>,
+    },
+    Findings {
+        reviewer: String,
+        summary: String,
+        findings: Vec<Finding>,
+    },
+    Unfinished {
+        cause: String,
+    },
+    Conflict {
+        paths: Vec<String>,
+    },
+    Ci {
+        name: String,
+        log: String,
+    },
+    /// The words are the last entry of [`Task::guidance`].
+    Person,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spend {
+    /// Dollars, of the calls that have a price.
+    pub usd: f64,
+    pub tokens: u64,
+    pub unpriced_calls: u32,
+    /// Each `provider/id` that was called, in order of first use.
+    pub models: Vec<String>,
+}
+
+impl Need {
+    pub fn new(kind: NeedKind, reason: impl Into<String>, way_out: impl Into<String>) -> Self {
+        Self {
+            kind,
+            reason: reason.into(),
+            way_out: way_out.into(),
+        }
+    }
+}
+
+impl Spend {
+    /// Dollars, unless part of the cost is unknown.
+    pub fn cost(&self) -> Option<f64> {
+        (self.unpriced_calls == 0).then_some(self.usd)
+    }
+
+    pub(super) fn add(&mut self, more: Self) {
+        self.usd += more.usd;
+        self.tokens += more.tokens;
+        self.unpriced_calls += more.unpriced_calls;
+        add_missing(&mut self.models, more.models);
+    }
+}
+
+impl std::fmt::Display for Spend {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let digits = if self.usd > 0.0 && self.usd < 0.01 {
+            4
+        } else {
+            2
+        };
+        match self.cost() {
+            Some(usd) => write!(formatter, "${usd:.digits$}"),
+            None if self.usd > 0.0 => write!(formatter, "${:.digits$} + unpriced", self.usd),
+            None => formatter.write_str("unpriced"),
+        }
+    }
+}
+
+pub(super) fn add_missing(list: &mut Vec<String>, more: impl IntoIterator<Item = String>) {
+    for item in more {
+        if !list.contains(&item) {
+            list.push(item);
+        }
+    }
+}
+
+impl Task {
+    pub fn new(id: TaskId, new: NewTask, base: Revision, round_limit: u32, now: Timestamp) -> Self {
+        let title = text::one_line(&new.title);
+        let key = new
+            .issue
+            .map_or_else(|| format!("t{id}"), |issue| issue.to_string());
+        let slug = Some(text::slug(&title, 40)).filter(|slug| !slug.is_empty());
+        Self {
+            id,
+            subject: new.subject.unwrap_or_else(|| title.clone()),
+            title,
+            body: new.body,
+            issue: new.issue,
+            branch: format!("squad/{key}-{}", slug.as_deref().unwrap_or("task")),
+            trace: ids::random(32),
+            created: now,
+            updated: now,
+            started: None,
+            routed_because: new.member.as_ref().map_or("", |_| "chosen by name").into(),
+            member: new.member,
+            tier: Tier::default(),
+            head: None,
+            parents: vec![base.commit.clone()],
+            round_start: base.tree.clone(),
+            base,
+            published: None,
+            pr: None,
+            running: None,
+            hold: None,
+            work_due: true,
+            feedback: Vec::new(),
+            guidance: Vec::new(),
+            rounds: 0,
+            round_limit,
+            granted_at: 0,
+            outages: 0,
+            authors: Vec::new(),
+            summary: String::new(),
+            decisions: Vec::new(),
+            learned: Vec::new(),
+            question: None,
+            checks: None,
+            review: None,
+            spend: Spend::default(),
+        }
+    }
+
+    /// `#12` for an issue, `t3` for a local task.
+    pub fn reference(&self) -> String {
+        self.issue
+            .map_or_else(|| format!("t{}", self.id), |issue| format!("#{issue}"))
+    }
+
+    /// The newest state of its files.
+    pub fn tip(&self) -> &Revision {
+        self.head.as_ref().unwrap_or(&self.base)
+    }
+
+    pub fn need(&self) -> Option<&Need> {
+        match &self.hold {
+            Some(Hold::NeedsYou(need)) => Some(need),
+            _ => None,
+        }
+    }
+
+    pub fn wait(&self) -> Option<&Wait> {
+        match &self.hold {
+            Some(Hold::Waiting(wait)) => Some(wait),
+            _ => None,
+        }
+    }
+
+    /// Why it is in its state, where that needs saying.
+    pub fn reason(&self) -> Option<&str> {
+        match &self.hold {
+            Some(Hold::NeedsYou(need)) => Some(&need.reason),
+            Some(Hold::Waiting(wait)) => Some(&wait.reason),
+            Some(Hold::Stopped { reason } | Hold::Discarded { reason }) => Some(reason),
+            _ if self.is_accepted() && !self.is_proven() => Some("unproven: no check covers it"),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Events in words, for live progress and `task show`.
+
+use super::report::Verdict;
+use super::{Event, State, Step, Task};
+use crate::sys::text;
+
+/// What `event` means for `task` as it stands before it.
+pub(super) fn describe(task: &Task, event: &Event) -> Option<String> {
+    let member = task.member.as_deref().unwrap_or_default();
+    Some(match event {
+        Event::Started(Step::Work) => format!("{member} is working (round {})", task.rounds + 1),
+        Event::Started(Step::Check) => "checking".into(),
+        Event::Started(Step::Review) => "reviewing".into(),
+        Event::Interrupted => format!("the {} step was interrupted", task.running?),
+        Event::Routed { member, reason, .. } => format!("routed to {member}: {reason}"),
+        Event::Saved(_) => "partial work was saved".into(),
+        Event::Worked(round) => match &round.failure {
+            Some(cause) => format!("{member} did not finish: {cause}"),
+            None if round.report.summary.is_empty() => return None,
+            None => format!("{member}: {}", round.report.summary),
+        },
+        Event::Checked(run) if run.results.is_empty() => "no check covers this change".into(),
+        Event::Checked(run) => run
+            .results
+            .iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join("; "),
+        Event::Reviewed(review) => match review.verdict {
+            Verdict::Approve => format!("{} approved: {}", review.reviewer, review.summary),
+            Verdict::Changes => format!("{} sent it back: {}", review.reviewer, review.summary),
+        },
+        Event::Resumed if task.wait().is_some() => "resumed".into(),
+        Event::Granted { note: Some(note) } => format!("more rounds granted: {note}"),
+        Event::Granted { note: None } => "more rounds granted".into(),
+        Event::CiFailed { name, .. } => format!("CI failed: {name}"),
+        Event::Moved {
+            head: Some(_),
+            conflicts,
+            ..
+        } if conflicts.is_empty() => "brought up to date".into(),
+        Event::Moved {
+            head: Some(_),
+            conflicts,
+            ..
+        } => format!("conflicts in {}", conflicts.join(", ")),
+        Event::Published { commit } => format!("pushed {}", text::head(commit, 8)),
+        Event::PullRequest(number) => format!("pull request #{number}"),
+        _ => return None,
+    })
+}
+
+/// The state that `task` has come to rest in, if it has.
+pub(super) fn resting(task: &Task) -> Option<String> {
+    let state = task.state();
+    (state == State::Ready || task.hold.is_some()).then(|| match task.reason() {
+        Some(reason) => format!("{state}: {reason}"),
+        None => state.to_string(),
+    })
+}

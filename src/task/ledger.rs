@@ -1,0 +1,234 @@
+//! The one record of a repository's tasks, shared by every process that works on them.
+
+use std::path::Path;
+
+use jiff::{Timestamp, ZonedDateTime};
+use rusqlite::{Params, Transaction, params};
+use serde::Serialize;
+
+use super::{Event, NewTask, State, Task, TaskId, history};
+use crate::error::{Error, Result};
+use crate::git::Revision;
+use crate::store::Store;
+use crate::sys::text;
+
+const MAX_ENTRY_BYTES: usize = 600;
+
+pub struct Ledger {
+    pub store: Store,
+}
+
+/// One line of a task's history.
+#[derive(Debug, Serialize)]
+pub struct Entry {
+    #[serde(skip)]
+    pub id: i64,
+    #[serde(skip)]
+    pub task: TaskId,
+    pub at: Timestamp,
+    pub text: String,
+}
+
+impl Ledger {
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self {
+            store: Store::open(path)?,
+        })
+    }
+
+    /// `adjust` can fill in facts before anyone sees the task, such as those from another machine.
+    pub fn add(
+        &self,
+        new: NewTask,
+        base: Revision,
+        round_limit: u32,
+        adjust: impl FnOnce(&mut Task),
+    ) -> Result<Task> {
+        self.store.write(|transaction| {
+            let issue = new.issue.map(i64::try_from).transpose()?;
+            transaction.execute(
+                "INSERT INTO tasks (issue, state, facts) VALUES (?, '', '')",
+                [issue],
+            )?;
+            let mut task = Task::new(
+                transaction.last_insert_rowid(),
+                new,
+                base,
+                round_limit,
+                Timestamp::now(),
+            );
+            adjust(&mut task);
+            save(transaction, &task)?;
+            Ok(task)
+        })
+    }
+
+    /// Applies `event` to the task as it is stored now, and returns the result.
+    pub fn record(&self, id: TaskId, event: Event) -> Result<Task> {
+        self.store.write(|transaction| {
+            let mut task = self.get(id)?;
+            let now = Timestamp::now();
+            match &event {
+                Event::Started(_) => _ = task.started.get_or_insert(now),
+                Event::Spent(spend) => add_to_day(transaction, spend.usd, 0)?,
+                _ => {}
+            }
+            let (told, rested) = (history::describe(&task, &event), history::resting(&task));
+            task.apply(event);
+            task.updated = now;
+            save(transaction, &task)?;
+            let resting = history::resting(&task).filter(|line| Some(line) != rested.as_ref());
+            told.iter()
+                .chain(&resting)
+                .try_for_each(|line| tell(transaction, id, line))?;
+            Ok(task)
+        })
+    }
+
+    /// Adds a line to a task's history without changing the task.
+    pub fn remark(&self, id: TaskId, line: &str) -> Result<()> {
+        self.store.write(|transaction| tell(transaction, id, line))
+    }
+
+    pub fn get(&self, id: TaskId) -> Result<Task> {
+        self.select("id = ?", [id])?.pop().ok_or_else(|| {
+            Error::new(format!("there is no task {id}")).hint("`squad-oc task list` shows the ids")
+        })
+    }
+
+    pub fn for_issue(&self, issue: u64) -> Result<Option<Task>> {
+        Ok(self.select("issue = ?", [i64::try_from(issue)?])?.pop())
+    }
+
+    pub fn all(&self) -> Result<Vec<Task>> {
+        self.select("true", [])
+    }
+
+    pub fn in_states(&self, states: &[State]) -> Result<Vec<Task>> {
+        self.select(
+            "state IN (SELECT value FROM json_each(?))",
+            [serde_json::to_string(states)?],
+        )
+    }
+
+    /// Requested tasks that have a step to do, or will have after a wait. `None` is any requester.
+    pub fn requested(&self, requester: Option<&str>) -> Result<Vec<Task>> {
+        let unfinished = "state IN ('queued', 'working', 'checking', 'reviewing', 'waiting')";
+        let wanted = "id IN (SELECT task FROM requests WHERE requester = coalesce(?, requester))";
+        self.select(&format!("{unfinished} AND {wanted}"), [requester])
+    }
+
+    fn select(&self, condition: &str, values: impl Params) -> Result<Vec<Task>> {
+        let sql = format!("SELECT facts FROM tasks WHERE {condition} ORDER BY id");
+        let mut query = self.store.read().prepare_cached(&sql)?;
+        let rows = query.query_and_then(values, |row| {
+            Ok(serde_json::from_str(row.get_ref(0)?.as_str()?)?)
+        })?;
+        rows.collect()
+    }
+
+    /// False if `requester` had asked for it already.
+    pub fn request(&self, requester: &str, id: TaskId) -> Result<bool> {
+        self.store.write(|transaction| {
+            Ok(transaction.execute(
+                "INSERT OR IGNORE INTO requests VALUES (?, ?)",
+                params![requester, id],
+            )? == 1)
+        })
+    }
+
+    pub fn requesters(&self) -> Result<Vec<String>> {
+        let mut query = self
+            .store
+            .read()
+            .prepare_cached("SELECT DISTINCT requester FROM requests")?;
+        Ok(query
+            .query_map([], |row| row.get(0))?
+            .collect::<Result<_, _>>()?)
+    }
+
+    pub fn withdraw(&self, requester: &str) -> Result<()> {
+        self.store.write(|transaction| {
+            transaction.execute("DELETE FROM requests WHERE requester = ?", [requester])?;
+            Ok(())
+        })
+    }
+
+    pub fn history(&self, id: TaskId) -> Result<Vec<Entry>> {
+        self.entries("task = ?", id)
+    }
+
+    /// Every task's entries after the one with id `seen`.
+    pub fn history_after(&self, seen: i64) -> Result<Vec<Entry>> {
+        self.entries("id > ?", seen)
+    }
+
+    pub fn last_entry(&self) -> Result<i64> {
+        Ok(self
+            .store
+            .read()
+            .query_row("SELECT coalesce(max(id), 0) FROM history", [], |row| {
+                row.get(0)
+            })?)
+    }
+
+    fn entries(&self, condition: &str, value: i64) -> Result<Vec<Entry>> {
+        let sql = format!("SELECT id, task, at, text FROM history WHERE {condition} ORDER BY id");
+        let mut query = self.store.read().prepare_cached(&sql)?;
+        let rows = query.query_and_then([value], |row| {
+            let at = Timestamp::from_millisecond(row.get(2)?)?;
+            Ok(Entry {
+                id: row.get(0)?,
+                task: row.get(1)?,
+                at,
+                text: row.get(3)?,
+            })
+        })?;
+        rows.collect()
+    }
+
+    /// Dollars and prompts so far today.
+    pub fn today(&self) -> Result<(f64, u32)> {
+        let sql = "SELECT total(usd), coalesce(sum(prompts), 0) FROM days WHERE day = ?";
+        Ok(self
+            .store
+            .read()
+            .query_row(sql, [today()], |row| Ok((row.get(0)?, row.get(1)?)))?)
+    }
+
+    pub fn count_prompt(&self) -> Result<()> {
+        self.store
+            .write(|transaction| add_to_day(transaction, 0.0, 1))
+    }
+}
+
+fn save(transaction: &Transaction, task: &Task) -> Result<()> {
+    let values = params![
+        task.state().to_string(),
+        serde_json::to_string(task)?,
+        task.id
+    ];
+    transaction.execute("UPDATE tasks SET state = ?, facts = ? WHERE id = ?", values)?;
+    Ok(())
+}
+
+fn tell(transaction: &Transaction, id: TaskId, line: &str) -> Result<()> {
+    let line = text::abridge(&text::one_line(line), MAX_ENTRY_BYTES);
+    let values = params![id, Timestamp::now().as_millisecond(), line];
+    transaction.execute(
+        "INSERT INTO history (task, at, text) VALUES (?, ?, ?)",
+        values,
+    )?;
+    Ok(())
+}
+
+fn add_to_day(transaction: &Transaction, usd: f64, prompts: u32) -> Result<()> {
+    let sql = "INSERT INTO days VALUES (?1, ?2, ?3)
+               ON CONFLICT DO UPDATE SET usd = usd + ?2, prompts = prompts + ?3";
+    transaction.execute(sql, params![today(), usd, prompts])?;
+    Ok(())
+}
+
+fn today() -> String {
+    ZonedDateTime::now().date().to_string()
+}

@@ -1,0 +1,17 @@
+//! A task: its recorded facts, the events that change them, and what it says to models.
+
+mod event;
+mod facts;
+mod history;
+mod ledger;
+mod machine;
+pub mod prompt;
+mod proof;
+pub mod report;
+pub mod test_changes;
+
+pub use event::{Event, Round};
+pub use facts::{Feedback, Hold, Need, NeedKind, NewTask, Spend, Task, TaskId, Wait, WaitKind};
+pub use ledger::{Entry, Ledger};
+pub use machine::{State, Step};
+pub use proof::{CheckOutcome, CheckResult, CheckRun, Review};

@@ -1,0 +1,127 @@
+//! The words of each step, from `templates/steps/`.
+//!
+//! Text from a task, a model or a command goes in a fence that it cannot close.
+
+use serde_json::{Value, json};
+
+use super::{CheckResult, Feedback, Task};
+use crate::error::Result;
+use crate::sys::text::{self, fenced};
+use crate::team::Member;
+use crate::templates;
+
+/// Triage needs the gist, not a pasted log.
+const TRIAGE_BODY_BYTES: usize = 4000;
+
+/// What a member knows when a conversation starts.
+#[derive(Default)]
+pub struct Briefing {
+    pub charter: String,
+    pub memory: String,
+}
+
+pub struct Assignment<'a> {
+    /// `None` if the conversation has had it already.
+    pub briefing: Option<Briefing>,
+    pub checks: Vec<&'a str>,
+    pub failing_on_base: Vec<CheckResult>,
+}
+
+pub fn triage<'a>(task: &Task, members: impl Iterator<Item = &'a Member>) -> Result<String> {
+    let members = members.map(|member| json!({ "id": member.id, "role": member.role }));
+    let body = quote(&text::abridge(&task.body, TRIAGE_BODY_BYTES));
+    render(
+        "triage",
+        task,
+        json!({ "members": members.collect::<Vec<_>>(), "body": body }),
+    )
+}
+
+pub fn work(task: &Task, assignment: Assignment) -> Result<String> {
+    let briefing = assignment
+        .briefing
+        .map(|it| json!({ "charter": it.charter.trim(), "memory": it.memory.trim() }));
+    let context = json!({
+        "briefing": briefing,
+        "checks": assignment.checks,
+        "failing_on_base": assignment.failing_on_base.iter().map(failure).collect::<Vec<_>>(),
+        "feedback": task.feedback.iter().map(feedback).collect::<Vec<_>>(),
+        "has_work": task.tip().tree != task.base.tree,
+        "base": task.base.commit,
+    });
+    render("work", task, context)
+}
+
+pub fn review(task: &Task, memory: &str, patch: &str) -> Result<String> {
+    let checks = task.current_checks();
+    let results = checks
+        .iter()
+        .flat_map(|run| &run.results)
+        .map(ToString::to_string);
+    let earlier = task
+        .review
+        .iter()
+        .flat_map(|review| &review.findings)
+        .map(ToString::to_string);
+    let context = json!({
+        "memory": memory.trim(),
+        "results": results.collect::<Vec<_>>(),
+        "test_changes": quote(&checks.map(|run| run.test_changes.join("\n")).unwrap_or_default()),
+        "earlier_findings": quote(&earlier.collect::<Vec<_>>().join("\n")),
+        "patch": fenced("diff", patch),
+    });
+    render("review", task, context)
+}
+
+/// For a reviewer whose reply held no usable verdict.
+pub fn verdict_again(task: &Task) -> Result<String> {
+    render("verdict-again", task, json!({}))
+}
+
+fn render(step: &str, task: &Task, own: Value) -> Result<String> {
+    let mut context = json!({
+        "title": task.title,
+        "issue": task.issue,
+        "body": quote(&task.body),
+        "guidance": task.guidance.iter().map(|note| quote(note)).collect::<Vec<_>>(),
+    });
+    if let (Some(context), Value::Object(own)) = (context.as_object_mut(), own) {
+        context.extend(own);
+    }
+    templates::render(&format!("steps/{step}.md"), context)
+}
+
+fn feedback(feedback: &Feedback) -> Value {
+    let (kind, quoted) = match feedback {
+        Feedback::Checks { failed } => (
+            "checks",
+            failed.iter().map(failure).collect::<Vec<_>>().join("\n\n"),
+        ),
+        Feedback::Findings {
+            summary, findings, ..
+        } => {
+            let lines = findings.iter().map(|finding| format!("\n- {finding}"));
+            (
+                "findings",
+                quote(&(summary.clone() + &lines.collect::<String>())),
+            )
+        }
+        Feedback::Unfinished { cause } => ("unfinished", quote(cause)),
+        Feedback::Conflict { paths } => ("conflict", quote(&paths.join("\n"))),
+        Feedback::Ci { name, log } => ("ci", quote(&format!("{name}\n{log}"))),
+        Feedback::Person => ("person", String::new()),
+    };
+    json!({ "kind": kind, "quoted": quoted })
+}
+
+fn failure(result: &CheckResult) -> String {
+    quote(&format!("{result}\n{}", result.output))
+}
+
+fn quote(text: &str) -> String {
+    if text.trim().is_empty() {
+        String::new()
+    } else {
+        fenced("text", text.trim())
+    }
+}

@@ -1,0 +1,77 @@
+//! What checks and reviewers found. Each holds only for the tree that it saw.
+
+use serde::{Deserialize, Serialize};
+
+use super::report::{Finding, Verdict};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CheckRun {
+    pub tree: String,
+    pub results: Vec<CheckResult>,
+    /// Tests that the change removes or skips, in words.
+    pub test_changes: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub command: String,
+    pub outcome: CheckOutcome,
+    /// How it failed, in a few words. Empty if it did not.
+    pub problem: String,
+    /// The end of what a failing check printed.
+    pub output: String,
+    pub seconds: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckOutcome {
+    Passed,
+    /// Failed, then passed on the same tree.
+    Flaky,
+    Failed,
+    /// Fails in the same way without the change.
+    FailsOnBase,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    pub tree: String,
+    pub reviewer: String,
+    pub verdict: Verdict,
+    pub summary: String,
+    pub findings: Vec<Finding>,
+}
+
+impl CheckRun {
+    pub fn failures(&self) -> impl Iterator<Item = &CheckResult> {
+        self.results.iter().filter(|result| !result.passed())
+    }
+}
+
+impl CheckResult {
+    pub fn passed(&self) -> bool {
+        matches!(self.outcome, CheckOutcome::Passed | CheckOutcome::Flaky)
+    }
+}
+
+impl std::fmt::Display for CheckResult {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self {
+            command, problem, ..
+        } = self;
+        match self.outcome {
+            CheckOutcome::Passed => write!(formatter, "`{command}` passed"),
+            CheckOutcome::Flaky => {
+                write!(formatter, "`{command}` is flaky: it failed, then passed")
+            }
+            CheckOutcome::Failed => write!(formatter, "`{command}` failed ({problem})"),
+            CheckOutcome::FailsOnBase => {
+                write!(
+                    formatter,
+                    "`{command}` already fails on the base ({problem})"
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! A step's report: the last fenced `json` block of the reply.
+//!
+//! Wrong types in side fields are forgiven, as the tree is the truth. A verdict never is.
+
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::settings::Tier;
+use crate::sys::{secrets, text};
+
+const MAX_TEXT_BYTES: usize = 4000;
+const MAX_ITEMS: usize = 50;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct TriageReport {
+    pub member: String,
+    pub tier: Tier,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct WorkReport {
+    pub summary: String,
+    pub decisions: Vec<String>,
+    pub learned: Vec<String>,
+    pub question: Option<Question>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub text: String,
+    pub options: Vec<String>,
+    pub recommended: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ReviewReport {
+    pub verdict: Verdict,
+    pub summary: String,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Approve,
+    Changes,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub path: String,
+    pub line: Option<u64>,
+    pub problem: String,
+}
+
+impl std::fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (self.path.as_str(), self.line) {
+            ("", _) => formatter.write_str(&self.problem),
+            (path, None) => write!(formatter, "{path}: {}", self.problem),
+            (path, Some(line)) => write!(formatter, "{path}:{line}: {}", self.problem),
+        }
+    }
+}
+
+pub fn triage(reply: &str) -> Option<TriageReport> {
+    let report = last_block(reply)?;
+    let tier = serde_json::from_value(keyword(&report["tier"]).into()).unwrap_or_default();
+    Some(TriageReport {
+        member: words(&report["member"]),
+        tier,
+        reason: words(&report["reason"]),
+    })
+}
+
+/// A reply without a report is its own summary.
+pub fn work(reply: &str) -> WorkReport {
+    let Some(report) = last_block(reply) else {
+        return WorkReport {
+            summary: bounded(reply),
+            ..WorkReport::default()
+        };
+    };
+    let (summary, asked) = (words(&report["summary"]), &report["question"]);
+    let question = (keyword(&report["status"]) == "question").then(|| Question {
+        text: [words(&asked["text"]), words(asked), summary.clone()]
+            .into_iter()
+            .find(|text| !text.is_empty())
+            .unwrap_or_else(|| bounded(reply)),
+        options: list(&asked["options"]),
+        recommended: words(&asked["recommended"]),
+    });
+    WorkReport {
+        summary,
+        decisions: list(&report["decisions"]),
+        learned: list(&report["learned"]),
+        question,
+    }
+}
+
+/// `None` unless the verdict is plain, and a refusal says why.
+pub fn review(reply: &str) -> Option<ReviewReport> {
+    let report = last_block(reply)?;
+    let verdict = serde_json::from_value(keyword(&report["verdict"]).into()).ok()?;
+    let findings = items(&report["findings"]).map(|finding| Finding {
+        path: words(&finding["path"]),
+        line: finding["line"].as_u64(),
+        problem: words(finding.get("problem").unwrap_or(finding)),
+    });
+    let findings: Vec<_> = findings
+        .filter(|finding| !finding.problem.is_empty())
+        .collect();
+    let summary = words(&report["summary"]);
+    let explained = verdict == Verdict::Approve || !findings.is_empty() || !summary.is_empty();
+    explained.then_some(ReviewReport {
+        verdict,
+        summary,
+        findings,
+    })
+}
+
+/// A broken last block is no report: an earlier one may be a draft or a quotation.
+fn last_block(reply: &str) -> Option<Value> {
+    let (mut last, mut inside) = (None::<String>, false);
+    for event in Parser::new(reply) {
+        match event {
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) => {
+                inside = language.trim().eq_ignore_ascii_case("json");
+                last = if inside { Some(String::new()) } else { last };
+            }
+            Event::Text(text) if inside => last.get_or_insert_default().push_str(&text),
+            Event::End(TagEnd::CodeBlock) => inside = false,
+            _ => {}
+        }
+    }
+    serde_json::from_str(&last?).ok().filter(Value::is_object)
+}
+
+fn bounded(text: &str) -> String {
+    text::abridge(secrets::scrub(text).trim(), MAX_TEXT_BYTES)
+}
+
+fn words(value: &Value) -> String {
+    bounded(value.as_str().unwrap_or_default())
+}
+
+fn keyword(value: &Value) -> String {
+    words(value).to_lowercase()
+}
+
+/// A lone value counts as a list of one.
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice)
+        .iter()
+        .take(MAX_ITEMS)
+}
+
+fn list(value: &Value) -> Vec<String> {
+    items(value)
+        .map(words)
+        .filter(|item| !item.is_empty())
+        .collect()
+}

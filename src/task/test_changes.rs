@@ -1,0 +1,97 @@
+//! Tests that a change removes or skips: the cheap way to make checks pass.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::git::FileDiff;
+use crate::sys::text;
+
+const MAX_LISTED: usize = 30;
+
+fn pattern(alternatives: &[&str]) -> Regex {
+    Regex::new(&format!("(?-u){}", alternatives.join("|"))).expect("the pattern is valid")
+}
+
+/// Where a framework names a test in the line that declares it, the name is captured.
+static NAMED_TEST: LazyLock<Regex> = LazyLock::new(|| {
+    let quoted = r#"(?u:'([^']+)'|"([^"]+)"|`([^`]+)`)"#;
+    let called = format!(r"^\s*[xf]?(?:it|test)(?:\.\w+)*[( ]\s*{quoted}");
+    pattern(&[&called, r"\bdef (test\w*)", r"\bfunc (Test\w*)"])
+});
+
+static MARKED_TEST: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&[
+        r"^\s*#\[(?:\w+::)?test\b",
+        r"^\s*@(?:Parameterized)?Test\b",
+        r"^\s*\[(?:Fact|Theory|Test|TestMethod)\b",
+    ])
+});
+
+static SKIP: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&[
+        r"#\[ignore\b",
+        r"\b(?:it|test|describe|suite|t|pytest|mark|unittest)\.(?:skip\w*|xfail|todo|only)\b",
+        r"^\s*x(?:it|test|describe)\b",
+        r"\b(?:t\.Skip(?:f|Now)?|skipTest)\(",
+        r"^\s*(?:@Disabled|@Ignore|\[Ignore)\b",
+        r"\((?:Skip =)|[{,]\s*skip: ",
+    ])
+});
+
+/// One sentence for each. A test that only moved to another file is not listed.
+pub fn find(files: &[FileDiff]) -> Vec<String> {
+    let added = || files.iter().flat_map(|file| &file.added);
+    let kept: HashSet<&str> = added().filter_map(|line| test_name(line)).collect();
+    let marks = |lines: &[&str]| {
+        lines
+            .iter()
+            .filter(|line| MARKED_TEST.is_match(line))
+            .count()
+    };
+    let mut found = Vec::new();
+    for file in files {
+        let path = file.path;
+        let names = file.removed.iter().filter_map(|line| test_name(line));
+        let gone: Vec<_> = names.filter(|name| !kept.contains(name)).collect();
+        let unmarked = marks(&file.removed).saturating_sub(marks(&file.added));
+        if file.deleted && gone.is_empty() && unmarked == 0 && is_test_file(path) {
+            found.push(format!("{path}: file deleted"));
+        }
+        found.extend(
+            gone.iter()
+                .map(|name| format!("{path}: removed \"{name}\"")),
+        );
+        if unmarked > 0 {
+            found.push(format!("{path}: removed {}", text::count(unmarked, "test")));
+        }
+        let skips = file.added.iter().filter(|line| SKIP.is_match(line));
+        let skips = skips.filter(|line| !file.removed.iter().any(|old| old.trim() == line.trim()));
+        found.extend(
+            skips.map(|line| format!("{path}: skipped by {}", text::abridge(line.trim(), 120))),
+        );
+    }
+    if found.len() > MAX_LISTED {
+        let more = found.split_off(MAX_LISTED).len();
+        found.push(format!("and {more} more"));
+    }
+    found
+}
+
+fn test_name(line: &str) -> Option<&str> {
+    Some(
+        NAMED_TEST
+            .captures(line)?
+            .iter()
+            .skip(1)
+            .flatten()
+            .next()?
+            .as_str(),
+    )
+}
+
+fn is_test_file(path: &str) -> bool {
+    let mut words = path.split(['/', '.', '_', '-']);
+    words.any(|word| matches!(word, "test" | "tests" | "spec" | "specs"))
+}
