@@ -70,6 +70,7 @@ fn excerpt(project: &Project, team: &Team, path: &Path) -> Result<Option<Excerpt
     let Some(whole) = files::read_text_inside(&team.dir, path)? else {
         return Ok(None);
     };
+    let whole = whole.replace("\r\n", "\n").replace('\r', "\n");
     let is_notes = path.ends_with("knowledge.md") || path.ends_with("history.md");
     let text = if whole.len() <= BUDGET_BYTES {
         whole

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::scaffold::Outcome;
 use crate::ui;
 
-/// Prints `headline` and the files, or all of it as JSON. Fails if a hand edit blocked any part.
+/// Prints `headline` and the files, or all of it as JSON.
 pub fn report(outcome: &Outcome, headline: &str, as_json: bool) -> Result<()> {
     let changes = outcome.changes.iter();
     if as_json {
@@ -29,10 +29,12 @@ pub fn report(outcome: &Outcome, headline: &str, as_json: bool) -> Result<()> {
             .collect();
         ui::write(&format!("{headline}\n{files}"))?;
     }
-    outcome.require_no_conflict()
+    Ok(())
 }
 
+/// For a command whose own job is done even if a hand edit keeps some agent as it was.
 pub fn apply(outcome: &Outcome, headline: &str, as_json: bool) -> Result<()> {
     outcome.changes.apply()?;
+    outcome.require_no_conflict().unwrap_or_else(ui::warn);
     report(outcome, headline, as_json)
 }

@@ -25,7 +25,9 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
         (false, false) => "Recast the agents",
     };
     if !args.check {
-        return changes::apply(&outcome, headline, args.json);
+        outcome.changes.apply()?;
+        changes::report(&outcome, headline, args.json)?;
+        return outcome.require_no_conflict();
     }
     if !args.json {
         ui::write(&outcome.diff())?;

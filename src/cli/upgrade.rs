@@ -2,7 +2,7 @@ use std::path::Path;
 
 use super::changes;
 use crate::error::Result;
-use crate::scaffold;
+use crate::scaffold::{self, OnClash};
 use crate::team::Project;
 use crate::ui;
 
@@ -15,6 +15,9 @@ pub struct Args {
     /// Take the templates as they are, saving each edited file as a .bak
     #[arg(long)]
     force: bool,
+    /// Where an edit clashes with a template, keep the edit and stop reporting it
+    #[arg(long, conflicts_with = "force")]
+    keep_edits: bool,
     /// Upgrade your personal team in ~/.squad-oc/global
     #[arg(long)]
     global: bool,
@@ -29,7 +32,12 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
     } else {
         Project::find(here)?
     };
-    let outcome = scaffold::upgrade(&project, args.force)?;
+    let on_clash = match (args.force, args.keep_edits) {
+        (true, _) => OnClash::Replace,
+        (_, true) => OnClash::Keep,
+        _ => OnClash::Report,
+    };
+    let outcome = scaffold::upgrade(&project, on_clash)?;
     let headline = match (outcome.changes.is_empty(), args.dry_run) {
         (true, _) => "No file has changed",
         (false, true) => "An upgrade would change:",
@@ -41,5 +49,6 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
     if !args.json {
         ui::write(&outcome.diff())?;
     }
-    changes::report(&outcome, headline, args.json)
+    changes::report(&outcome, headline, args.json)?;
+    outcome.require_no_conflict()
 }

@@ -183,7 +183,19 @@ pub fn pin(project: &Project, name: &str, model: &str) -> Result<(String, Outcom
         )?;
         &member.name
     };
-    Ok((name.to_owned(), draft.finish(&before, Scope::Agents)?))
+    let outcome = draft.finish(&before, Scope::Agents)?;
+    if let Some(conflict) = outcome
+        .conflicts
+        .iter()
+        .find(|conflict| conflict.part == "model")
+    {
+        return Err(Error::new(format!(
+            "{} has a `model:` line that was set by hand",
+            conflict.file
+        ))
+        .hint("pin that model with `squad-oc cast --model` first, or undo the edit"));
+    }
+    Ok((name.to_owned(), outcome))
 }
 
 fn set_model(

@@ -14,8 +14,15 @@ pub struct Outcome {
     pub changes: Changes,
     /// What the user should know about files that were kept or backed up.
     pub notes: Vec<String>,
-    /// Files in which a hand edit stands in the way of the change.
-    pub conflicts: Vec<String>,
+    pub conflicts: Vec<Conflict>,
+}
+
+/// A hand edit that stands in the way of a change.
+#[derive(Debug, serde::Serialize)]
+pub struct Conflict {
+    pub file: String,
+    /// A frontmatter key, or `text`.
+    pub part: String,
 }
 
 pub struct Draft<'a> {
@@ -144,8 +151,13 @@ impl Outcome {
         if self.conflicts.is_empty() {
             return Ok(());
         }
-        let files = self.conflicts.join(", ");
-        Err(Error::new(format!("a hand edit clashes with the new text, and was kept, in {files}"))
-            .hint("undo that edit, or run `squad-oc upgrade --force`, which saves your version as a .bak file"))
+        let places = self
+            .conflicts
+            .iter()
+            .map(|Conflict { file, part }| format!("{file} ({part})"));
+        let places = places.collect::<Vec<_>>().join(", ");
+        Err(Error::new(format!("a hand edit clashes with the new text, and was kept, in {places}")).hint(
+            "`squad-oc upgrade --keep-edits` settles on yours; `squad-oc upgrade --force` takes the template and saves yours as a .bak file",
+        ))
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::draft::{Draft, Outcome};
-use super::host::Scope;
+use super::host::{self, Scope};
 use super::theme::Theme;
 use super::{cast, detect, routing};
 use crate::error::{Error, Result};
@@ -116,6 +116,9 @@ pub fn init(project: &Project, founding: &Founding) -> Result<Outcome> {
     let team = draft.team()?;
     for member in team.workers() {
         cast::create_member_files(&mut draft, member)?;
+        if is_new {
+            host::leave_users_own(&mut draft, member);
+        }
     }
     routing::create(&mut draft, &team)?;
     create_settings(&mut draft)?;

@@ -12,7 +12,9 @@ pub fn append_row(document: &mut Document, table: &Table, cells: &[String]) {
 /// The inverse of [`append_row`].
 pub fn remove_row(document: &mut Document, row: &Row) {
     let before = &document.text[..row.range.start];
-    let before = before.strip_suffix("\r\n").or(before.strip_suffix('\n'));
+    let before = before
+        .strip_suffix("\r\n")
+        .or(before.strip_suffix(['\n', '\r']));
     let start = before.map_or(row.range.start, str::len);
     document.text.replace_range(start..row.range.end, "");
 }

@@ -87,6 +87,9 @@ pub fn words(text: &str) -> impl Iterator<Item = String> {
 }
 
 pub fn tables(source: &str) -> Vec<Table> {
+    // A lone CR also ends a line. The lengths are equal, so every place stays true.
+    let lines = source.split("\r\n").map(|line| line.replace('\r', "\n"));
+    let source = &lines.collect::<Vec<_>>().join("\r\n");
     let mut tables: Vec<Table> = Vec::new();
     let mut headings: Vec<(HeadingLevel, String)> = Vec::new();
     let mut same_section = false;

@@ -7,6 +7,7 @@ fn check(roster: &str, names: &[&str]) {
     let world = World::new();
     for text in [
         roster.to_owned(),
+        roster.replace('\n', "\r"),
         format!("\u{feff}{}", roster.replace('\n', "\r\n")),
     ] {
         world.write(ROSTER, text);

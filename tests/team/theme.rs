@@ -81,6 +81,15 @@ fn a_theme_never_takes_what_is_someone_elses() {
     world.run(&["recast"]).ok();
     assert_eq!(world.read(".opencode/agents/pam.md"), "my own");
 
+    let world = World::new();
+    world.write(".opencode/agents/pam.md", "my own");
+    world
+        .run(&["init", "--theme", "office"])
+        .ok()
+        .warns("your own");
+    world.run(&["cast", "--remove", "Pam"]).ok();
+    assert_eq!(world.read(".opencode/agents/pam.md"), "my own");
+
     let world = new_team();
     world.run(&["cast", "--add", "Jim"]).ok();
     refused(&world, &office, 1, "has Jim already");

@@ -65,7 +65,8 @@ fn a_clash_keeps_the_edit_until_force_backs_it_up() {
     refused(&world, &["upgrade"], 1, LEAD_AGENT);
     world
         .run(&["cast", "--model", "lead", "a/b"])
-        .fails(1, "upgrade --force");
+        .ok()
+        .warns("upgrade --force");
     let edited = world.read(LEAD_AGENT);
     assert!(edited.contains("model: a/b") && edited.contains("- Leak, ever."));
 
@@ -77,6 +78,35 @@ fn a_clash_keeps_the_edit_until_force_backs_it_up() {
     assert_eq!(world.read(format!("{LEAD_AGENT}.2.bak")), edited);
     assert_eq!(world.read(format!("{LEAD_AGENT}.bak")), "an earlier copy");
     assert!(world.read(LEAD_AGENT).contains(NEW_LINE));
+}
+
+#[test]
+fn a_clash_can_be_settled_on_the_edit() {
+    let world = generated_by("0.10.9", "- Leak.");
+    edit(&world, LEAD_AGENT, "- Leak.", "- Leak, ever.");
+    refused(&world, &["recast", "--check"], 1, "--keep-edits");
+    world.run(&["upgrade", "--keep-edits"]).ok();
+    world.run(&["recast", "--check"]).ok();
+    assert!(world.read(LEAD_AGENT).contains("- Leak, ever."));
+}
+
+#[test]
+fn a_pin_does_not_override_a_model_set_by_hand() {
+    let world = new_team();
+    edit(
+        &world,
+        LEAD_AGENT,
+        "mode: subagent\n",
+        "mode: subagent\nmodel: own/choice\n",
+    );
+    refused(
+        &world,
+        &["cast", "--model", "squad", "a/b"],
+        1,
+        "lead.md has a `model:` line",
+    );
+    world.run(&["cast", "--model", "lead", "own/choice"]).ok();
+    world.run(&["cast", "--model", "squad", "a/b"]).ok();
 }
 
 #[test]

@@ -5,11 +5,14 @@
 
 use crate::scaffold::frontmatter;
 
+const BODY: &str = "text";
+
 pub struct Merged {
     pub text: String,
     /// The new template, except that a part in conflict keeps its old text and so is tried again.
     pub base: String,
-    pub is_clean: bool,
+    /// The keys, or [`BODY`], that both sides changed. They keep the edit.
+    pub clashes: Vec<String>,
 }
 
 /// A file's top-level keys, each with its lines, and its body.
@@ -75,24 +78,31 @@ impl Parts {
 
 pub fn markdown(base: &str, edited: &str, new: &str) -> Merged {
     let [base, edited, new] = [base, edited, new].map(Parts::of);
-    let (mut merged, mut next_base, mut is_clean) = (edited.clone(), new.clone(), true);
-    for (key, _) in new.fields.iter().chain(&base.fields) {
+    let (mut merged, mut next_base, mut clashes) = (edited.clone(), new.clone(), Vec::new());
+    let dropped = base
+        .fields
+        .iter()
+        .filter(|(key, _)| new.place(key).is_none());
+    for (key, _) in new.fields.iter().chain(dropped) {
         match lines(base.get(key), edited.get(key), new.get(key)) {
             Some(text) => merged.set(key, text, &new),
             None => {
                 next_base.set(key, base.get(key).to_owned(), &base);
-                is_clean = false;
+                clashes.push(key.clone());
             }
         }
     }
     match lines(&base.body, &edited.body, &new.body) {
         Some(body) => merged.body = body,
-        None => (next_base.body, is_clean) = (base.body, false),
+        None => {
+            next_base.body = base.body;
+            clashes.push(BODY.to_owned());
+        }
     }
     Merged {
         text: merged.text(),
         base: next_base.text(),
-        is_clean,
+        clashes,
     }
 }
 
@@ -129,6 +139,6 @@ pub fn patterns(base: &str, edited: &str, new: &str) -> Merged {
     Merged {
         text,
         base: new.to_owned(),
-        is_clean: true,
+        clashes: Vec::new(),
     }
 }

@@ -24,9 +24,18 @@ pub enum Scope {
     /// Those that do not exist.
     Missing,
     Agents,
-    All,
-    /// All, with the template taking the place of any hand edit.
-    Forced,
+    All(OnClash),
+}
+
+/// What `upgrade` does where a hand edit and a template differ.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OnClash {
+    /// Keeps the edit, and asks again next time.
+    Report,
+    /// Keeps the edit for good.
+    Keep,
+    /// Takes the whole template, after backing the file up.
+    Replace,
 }
 
 fn agent_file(agent: &str) -> String {
@@ -39,8 +48,8 @@ pub fn recast(project: &Project) -> Result<Outcome> {
 }
 
 /// Merges this program's templates into every generated file.
-pub fn upgrade(project: &Project, force: bool) -> Result<Outcome> {
-    refresh(project, if force { Scope::Forced } else { Scope::All })
+pub fn upgrade(project: &Project, on_clash: OnClash) -> Result<Outcome> {
+    refresh(project, Scope::All(on_clash))
 }
 
 fn refresh(project: &Project, scope: Scope) -> Result<Outcome> {

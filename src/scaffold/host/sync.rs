@@ -1,9 +1,9 @@
 //! Bringing generated files up to date without losing what a person wrote in them.
 
 use super::merge::{self, Parts};
-use super::{AGENTS, Scope, wanted};
+use super::{AGENTS, OnClash, Scope, wanted};
 use crate::error::Result;
-use crate::scaffold::draft::Draft;
+use crate::scaffold::draft::{Conflict, Draft};
 use crate::sys::document::Document;
 use crate::sys::files;
 use crate::team::{Team, names};
@@ -22,8 +22,8 @@ pub fn sync(draft: &mut Draft, before: &Team, scope: Scope) -> Result<()> {
             continue;
         }
         match draft.outcome.changes.read(root, &name)? {
-            Some(bytes) => update(draft, &name, &bytes, new, before, scope)?,
-            None => {
+            Some(bytes) if !bytes.is_empty() => update(draft, &name, &bytes, new, before, scope)?,
+            _ => {
                 draft.outcome.changes.write(root, &name, new.as_str())?;
                 draft.record.files.insert(name, Some(new));
             }
@@ -40,7 +40,7 @@ fn update(
     before: &Team,
     scope: Scope,
 ) -> Result<()> {
-    let edited = normalized(bytes);
+    let (edited, is_forced) = (normalized(bytes), scope == Scope::All(OnClash::Replace));
     let base = match draft.record.files.get(name) {
         Some(None) => return Ok(()),
         known => known.cloned().flatten(),
@@ -49,9 +49,9 @@ fn update(
         _ if name.ends_with(".gitignore") => {
             merge::patterns(&base.unwrap_or_default(), &edited, &new)
         }
-        Some(base) if scope != Scope::Forced => merge::markdown(&base, &edited, &new),
-        None if scope != Scope::Forced && edited != new => {
-            if scope == Scope::All {
+        Some(base) if !is_forced => merge::markdown(&base, &edited, &new),
+        None if !is_forced && edited != new => {
+            if scope == Scope::All(OnClash::Report) {
                 draft.note(format!("{name} was not generated here, so it is kept; `upgrade --force` replaces it and saves a copy"));
             }
             let text = with_model(draft, name, &edited, &new, before)?;
@@ -64,13 +64,17 @@ fn update(
             merge::markdown(&edited, &edited, &new)
         }
     };
-    if !merged.is_clean {
-        draft.outcome.conflicts.push(name.to_owned());
-    }
-    draft
-        .record
-        .files
-        .insert(name.to_owned(), Some(merged.base));
+    let base = if scope == Scope::All(OnClash::Keep) {
+        new
+    } else {
+        let conflicts = merged.clashes.into_iter().map(|part| Conflict {
+            file: name.to_owned(),
+            part,
+        });
+        draft.outcome.conflicts.extend(conflicts);
+        merged.base
+    };
+    draft.record.files.insert(name.to_owned(), Some(base));
     rewrite(draft, name, bytes, &merged.text)
 }
 
