@@ -46,7 +46,7 @@ impl Changes {
 
     /// Also locks `folder`, such as a team that several projects share.
     pub fn lock(&mut self, folder: &Path) -> Result<()> {
-        let folder = resolve(folder)?;
+        let folder = self.resolve(folder)?;
         if folder.is_dir() && !self.locks.contains_key(&folder) {
             let lock = Lock::acquire_folder(&folder)?;
             self.locks.insert(folder, lock);
@@ -160,7 +160,7 @@ impl Changes {
         if let Some(place) = self.places.get(&path) {
             return Ok(&mut self.staged[*place]);
         }
-        let before = files::read_bytes(&path)?;
+        let (before, real_folder) = (files::read_bytes(&path)?, self.resolve(folder)?);
         self.places.insert(path.clone(), self.staged.len());
         Ok(self.staged.push_mut(Change {
             name: self.name_of(&folder.join(relative)),
@@ -169,7 +169,7 @@ impl Changes {
                 .as_ref()
                 .and_then(|_| Some(path.metadata().ok()?.permissions())),
             before,
-            folder: resolve(folder)?,
+            folder: real_folder,
             path,
         }))
     }
@@ -190,7 +190,7 @@ impl Changes {
                 for entry in fs_err::read_dir(path)? {
                     unvisited.push(next.join(entry?.file_name()));
                 }
-            } else if path.exists() && !self.places.contains_key(&resolve(&path)?) {
+            } else if path.exists() && !self.places.contains_key(&self.resolve(&path)?) {
                 found.push(next);
             }
         }
@@ -214,9 +214,9 @@ impl Changes {
             );
         }
         let named = folder.join(relative);
-        let path = resolve(&named)?;
+        let path = self.resolve(&named)?;
         let stays_in =
-            |top: &Path| Ok::<_, Error>(path.strip_prefix(resolve(top)?).is_ok_and(is_inside));
+            |top: &Path| Ok::<_, Error>(path.strip_prefix(self.resolve(top)?).is_ok_and(is_inside));
         if !stays_in(folder)? || folder.starts_with(&self.root) && !stays_in(&self.root)? {
             let (name, path) = (self.name_of(&named), path.display());
             return Err(Error::new(format!(
@@ -230,17 +230,27 @@ impl Changes {
     fn name_of(&self, path: &Path) -> String {
         super::paths::show(path, &self.root)
     }
-}
 
-/// `path` with the links resolved in as much of it as exists.
-fn resolve(path: &Path) -> Result<PathBuf> {
-    let exists = |path: &&Path| path.symlink_metadata().is_ok();
-    let existing = path.ancestors().find(exists).unwrap_or(path);
-    let real = dunce::canonicalize(existing).map_err(|error| {
-        let error = Error::from(error).context(format!("cannot follow {}", existing.display()));
-        error.hint("if it is a symbolic link to nothing, remove it")
-    })?;
-    Ok(real.iter().chain(path.strip_prefix(existing)?).collect())
+    /// `path` with the links resolved in as much of it as exists.
+    fn resolve(&self, path: &Path) -> Result<PathBuf> {
+        // A locked folder is resolved already, which halves the system calls of an `init`.
+        let known = self.locks.keys().find(|folder| path.starts_with(folder));
+        let is_plain = |step: &Path| step.file_name().is_some() && !step.is_symlink();
+        if known.is_some_and(|known| {
+            path.ancestors()
+                .take_while(|step| step != known)
+                .all(is_plain)
+        }) {
+            return Ok(path.to_owned());
+        }
+        let exists = |path: &&Path| path.symlink_metadata().is_ok();
+        let existing = path.ancestors().find(exists).unwrap_or(path);
+        let real = dunce::canonicalize(existing).map_err(|error| {
+            let error = Error::from(error).context(format!("cannot follow {}", existing.display()));
+            error.hint("if it is a symbolic link to nothing, remove it")
+        })?;
+        Ok(real.iter().chain(path.strip_prefix(existing)?).collect())
+    }
 }
 
 impl Change {

@@ -19,6 +19,17 @@ fn a_new_team_in_a_linked_worktree_is_healthy() {
 }
 
 #[test]
+fn every_example_in_a_new_policy_file_is_a_real_setting() {
+    let world = without_opencode(new_team());
+    let example = regex::Regex::new(r"(?m)^# (\w+ = )").unwrap();
+    world.write(
+        ".squad/squad.toml",
+        &*example.replace_all(&world.read(".squad/squad.toml"), "$1"),
+    );
+    world.run(&["doctor"]).prints("[OK  ] squad.toml: 1 check");
+}
+
+#[test]
 fn required_checks_fail_with_the_way_out() {
     let world = without_opencode(World::new());
     let report = world.run(&["doctor"]).fails(1, "2 required checks failed");
@@ -48,9 +59,11 @@ fn names_the_file_and_line_of_what_it_cannot_use() {
         ".opencode/agents/fine.md",
         "---\ndescription: Use when: needed\n---\n",
     );
+    world.write(".squad/squad.toml", "\nchekcs = []");
     let report = world.run(&["doctor"]);
     assert!(!report.stdout.contains("fine.md"), "{report}");
     report
+        .prints("squad.toml: line 2: unknown field `chekcs`")
         .prints(".squad/team.md:15: Lead: the model `sonnet`")
         .prints(".squad/team.md:16: Lead: an earlier row")
         .prints(".squad/routing.md:12: `Nobody`")

@@ -7,6 +7,7 @@ use tokio::process::Command;
 
 use super::{Level, Report};
 use crate::error::{Error, Result};
+use crate::git::Repository;
 use crate::sys::{process, text};
 
 /// The release of OpenCode that this program's tests run against.
@@ -14,11 +15,8 @@ const TESTED_OPENCODE: &str = "1.19.5";
 
 pub async fn examine(report: &mut Report, here: &Path) {
     let opencode = on_path("opencode", "install it with `npm install -g opencode-ai`");
-    if report
-        .check(Level::Fail, "opencode", opencode, Clone::clone)
-        .is_some()
-    {
-        let version = first_line("opencode", &["--version"], here).await;
+    if let Some(opencode) = report.check(Level::Fail, "opencode", opencode, Clone::clone) {
+        let version = version_of(&opencode).await;
         report.check(
             Level::Warn,
             "opencode version",
@@ -34,9 +32,10 @@ pub async fn examine(report: &mut Report, here: &Path) {
         "put it there: agents run it to read their charters and to cast the team",
     );
     report.check(Level::Warn, "squad-oc", own, Clone::clone);
-    let top = first_line("git", &["rev-parse", "--show-toplevel"], here).await;
-    let top = top.map_err(|error| error.hint("tasks need one: install git and run `git init`"));
-    report.check(Level::Warn, "git repository", top, Clone::clone);
+    let repository = Repository::open(here).await;
+    report.check(Level::Warn, "git repository", repository, |_| {
+        "tasks can branch from it".into()
+    });
 }
 
 fn on_path(program: &str, way_out: &str) -> Result<String> {
@@ -44,25 +43,17 @@ fn on_path(program: &str, way_out: &str) -> Result<String> {
     Ok(found.display().to_string())
 }
 
-async fn first_line(program: &str, args: &[&str], folder: &Path) -> Result<String> {
-    let mut command = Command::new(which::which(program)?);
-    command.args(args).current_dir(folder);
+async fn version_of(program: &str) -> Result<String> {
+    let mut command = Command::new(program);
+    command.arg("--version");
     let output = process::capture(command, b"", Duration::from_secs(30)).await?;
-    let line = |bytes: &[u8]| {
-        text::abridge(
-            String::from_utf8_lossy(bytes)
-                .lines()
-                .next()
-                .unwrap_or_default(),
-            300,
-        )
-    };
+    let said = |bytes: &[u8]| text::abridge(String::from_utf8_lossy(bytes).trim(), 300);
     if output.status.success() {
-        Ok(line(&output.stdout))
+        Ok(said(&output.stdout))
     } else {
-        Err(Error::new(format!(
-            "`{program}` failed: {}",
-            line(&output.stderr)
-        )))
+        Err(
+            Error::new(format!("it does not start: {}", said(&output.stderr)))
+                .hint("install it again"),
+        )
     }
 }

@@ -3,6 +3,7 @@
 use super::{Level, Report};
 use crate::error::{Error, Result};
 use crate::scaffold::{self, COORDINATOR_FILE};
+use crate::settings::Settings;
 use crate::sys::text::count;
 use crate::team::{Project, ROSTER, ROUTING, Team};
 
@@ -34,6 +35,7 @@ pub fn examine(report: &mut Report, project: &Project) {
             });
         }
     }
+    policy(report, project);
     for mistake in scaffold::broken_agents(project).unwrap_or_else(|error| vec![error.to_string()])
     {
         report.add(Level::Fail, "agents", mistake);
@@ -92,6 +94,20 @@ fn routing(report: &mut Report, project: &Project, team: &Team) {
     }
     for problem in rules.problems() {
         report.add(Level::Warn, ROUTING, problem.in_file(&file));
+    }
+}
+
+fn policy(report: &mut Report, project: &Project) {
+    let name = "squad.toml";
+    match Settings::load(&project.local_dir()) {
+        Ok(settings) if settings.checks.is_empty() => {
+            report.add(Level::Warn, name, "no `checks` are set, so all work is unproven; add your test command to .squad/squad.toml");
+        }
+        loaded => {
+            _ = report.check(Level::Fail, name, loaded, |settings| {
+                count(settings.checks.len(), "check")
+            })
+        }
     }
 }
 

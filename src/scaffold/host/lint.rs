@@ -9,6 +9,8 @@ use crate::scaffold::frontmatter;
 use crate::sys::files;
 use crate::team::{Project, names};
 
+type Test = fn(&Value) -> bool;
+
 /// Each mistake, after the file and line that it is in.
 pub fn broken_agents(project: &Project) -> Result<Vec<String>> {
     let folder = project.root.join(AGENTS);
@@ -50,7 +52,7 @@ fn mistake_in(bytes: &[u8]) -> Option<(usize, String)> {
                 ));
             }
         };
-    let rules: [(&str, fn(&Value) -> bool, &str); 4] = [
+    let rules: [(&str, Test, &str); 4] = [
         (
             "mode",
             |mode| matches!(mode.as_str(), Some("primary" | "subagent" | "all")),
