@@ -125,11 +125,6 @@ impl Team {
         {
             return self.note(entry, "an earlier row has the same id");
         }
-        let agents = self.dir.join("agents");
-        let mut folder = agents.join(entry.folder.as_ref().unwrap_or(&entry.id));
-        if !entry.id.is_ascii() && !folder.exists() && agents.join(&agent).exists() {
-            folder = agents.join(&agent);
-        }
         let model = self.pin_of(entry);
         self.members.push(Member {
             id: entry.id.clone(),
@@ -138,8 +133,22 @@ impl Team {
             status: entry.status.clone(),
             model,
             agent,
-            folder,
+            folder: self.folder_of(entry),
         });
+    }
+
+    /// A roster written where letter case and accents do not matter may spell the folder otherwise.
+    fn folder_of(&self, entry: &Entry) -> PathBuf {
+        let path = |name: &String| self.dir.join("agents").join(name);
+        let named = entry.folder.as_ref().unwrap_or(&entry.id);
+        let plain = text::slug(&entry.id, names::MAX_ID_BYTES);
+        let spellings = [named, &entry.id, &plain]
+            .into_iter()
+            .filter(|name| names::is_safe(name));
+        spellings
+            .map(path)
+            .find(|folder| folder.exists())
+            .unwrap_or_else(|| path(named))
     }
 
     fn pin_of(&mut self, entry: &Entry) -> Option<String> {

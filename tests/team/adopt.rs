@@ -184,3 +184,13 @@ fn a_roster_in_a_legacy_encoding_is_never_rewritten() {
     world.run(&["status"]).ok().warns("UTF-8");
     refused(&world, &["cast", "--add", "Docs"], 1, "not valid UTF-8");
 }
+
+#[test]
+fn a_folder_is_found_whatever_its_case_or_accents() {
+    let world = World::new();
+    world.write(ROSTER, "| Name | Role | Charter |\n|-|-|-|\n| Ivy | Dev | agents/Ivy/charter.md |\n| Zoë | Dev | |\n");
+    for id in ["ivy", "zoe"] {
+        world.write(format!(".squad/agents/{id}/charter.md"), "Prunes.");
+        world.run(&["charter", id]).ok().prints("Prunes.");
+    }
+}

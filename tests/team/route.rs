@@ -46,13 +46,15 @@ fn the_most_specific_path_wins() {
     let world = team_routed_by(
         "| Pattern | Agent | Priority |\n|-|-|-|\n\
          | `**/*.check.*` | Fir | advisory |\n| src/** | Ivy | primary |\n| `*.css` | old-oak | primary |\n\n\
-         | Module | Primary | Secondary |\n|-|-|-|\n| `src/web/` | Old Oak | Fir |\n",
+         | Module | Primary | Secondary |\n|-|-|-|\n| `src/web/` | Old Oak | Fir |\n| cli.py, ui.py | Fir | |\n",
     );
     for (text, member) in [
         ("Panic in src/parse.rs:12.", json!("Ivy")),
         ("Look at `./src\\web\\app.ts`", json!("Old Oak")),
         ("src/a.check.js fails", json!("Ivy")),
         ("lib/a.check.js fails", json!("Fir")),
+        ("Split tools/cli.py", json!("Fir")),
+        ("Port the cli from other.py", json!(null)),
         ("Tidy theme/site.CSS", json!("Old Oak")),
         ("See https://example.com/src/a and resrc/b", json!(null)),
     ] {

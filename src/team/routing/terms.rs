@@ -72,11 +72,15 @@ pub fn split(cell: &str) -> (Vec<Phrase>, Vec<String>) {
     )
 }
 
-/// Tells `src/api/`, `*.css` and `web/**` from "CI/CD" and `**bold**`.
+/// Tells `src/api/`, `*.css` and `main.py` from "CI/CD", "Node.js" and `**bold**`.
 fn is_pattern(token: &str, is_code: bool) -> bool {
     let has_wildcard = ["/*", "*/", "*."].iter().any(|mark| token.contains(mark));
     let is_path = token.contains('/') && (is_code || token.ends_with('/') || token.contains('.'));
-    let is_file = is_code && token.contains('.');
+    let is_extension =
+        |end: &str| (2..5).contains(&end.len()) && end.bytes().all(|c| c.is_ascii_lowercase());
+    let is_file = token.rsplit_once('.').is_some_and(|(_, end)| {
+        is_code || token.starts_with(char::is_lowercase) && is_extension(end)
+    });
     token.contains(char::is_alphanumeric)
         && !token.contains("://")
         && (has_wildcard || is_path || is_file)
