@@ -5,6 +5,7 @@ mod cli;
 mod engine;
 mod error;
 mod git;
+mod runner;
 mod scaffold;
 mod settings;
 mod store;

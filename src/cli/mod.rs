@@ -9,6 +9,7 @@ mod recall;
 mod recast;
 mod route;
 mod status;
+mod task;
 mod upgrade;
 mod version;
 
@@ -42,6 +43,7 @@ enum Command {
     Cast(cast::Args),
     Recast(recast::Args),
     Route(route::Args),
+    Task(task::Args),
     Charter(charter::Args),
     Upgrade(upgrade::Args),
     #[command(visible_alias = "heartbeat")]
@@ -60,6 +62,7 @@ impl Command {
             Self::Cast(args) => cast::run(here, &args),
             Self::Recast(args) => recast::run(here, &args),
             Self::Route(args) => route::run(here, &args),
+            Self::Task(args) => task::run(here, args).await,
             Self::Charter(args) => charter::run(here, &args),
             Self::Upgrade(args) => upgrade::run(here, &args),
             Self::Doctor(args) => doctor::run(here, &args).await,

@@ -32,7 +32,7 @@ pub(super) struct Committer {
 }
 
 impl Git {
-    pub(super) fn as_squad(self) -> Self {
+    fn by_squad(self) -> Self {
         OWN_IDENTITY
             .iter()
             .fold(self, |git, (name, value)| git.env(name, value))
@@ -69,10 +69,20 @@ impl Repository {
         match &committer.identity {
             Some(identity) if sign_off => message += &format!("\nSigned-off-by: {identity}\n"),
             Some(_) => {}
-            None => git = git.as_squad(),
+            None => git = git.by_squad(),
         }
         Ok(Revision {
             commit: git.input(message).text().await?,
+            tree: tree.into(),
+        })
+    }
+
+    /// An unsigned commit of our own, for one that is never published.
+    pub async fn private_commit(&self, tree: &str, parents: &[&str]) -> Result<Revision> {
+        let git = self.git(&["commit-tree", tree, "-m", "Snapshot of the working tree"]);
+        let git = git.args(parents.iter().flat_map(|parent| ["-p", parent]));
+        Ok(Revision {
+            commit: git.by_squad().text().await?,
             tree: tree.into(),
         })
     }

@@ -95,8 +95,16 @@ impl Repository {
         }))
     }
 
-    pub async fn set_ref(&self, name: &str, commit: &str) -> Result<()> {
-        self.git(&["update-ref", name, commit]).run().await
+    /// Moves all of `names` to `commit`, or none.
+    pub async fn set_refs(&self, names: &[String], commit: &str) -> Result<()> {
+        let updates: Vec<_> = names
+            .iter()
+            .map(|name| format!("update {name} {commit}\n"))
+            .collect();
+        self.git(&["update-ref", "--stdin"])
+            .input(updates.concat())
+            .run()
+            .await
     }
 
     /// The name and blob of each ordinary file directly in `folder` of `commit`.

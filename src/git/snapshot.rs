@@ -7,24 +7,20 @@ use super::{Repository, Revision};
 use crate::error::{Context, Result};
 
 impl Repository {
-    /// Everything that is not ignored, uncommitted and new files included, as a child of `parent`.
-    pub async fn snapshot(&self, parent: &str) -> Result<Revision> {
+    /// Everything that is not ignored, uncommitted and new files included, as a child of HEAD.
+    pub async fn snapshot(&self) -> Result<Revision> {
         let tree = self
             .working_tree()
             .await
             .context(|| "cannot take a snapshot of your files")?;
-        let mut commit = self.git(&["commit-tree", &tree, "-m", "Snapshot of the working tree"]);
-        if self.resolve(parent).await?.is_some() {
-            let parent = self.revision(parent).await?;
-            if parent.tree == tree {
-                return Ok(parent);
-            }
-            commit = commit.args(["-p", &parent.commit]);
+        if self.resolve("HEAD").await?.is_none() {
+            return self.private_commit(&tree, &[]).await;
         }
-        Ok(Revision {
-            commit: commit.as_squad().text().await?,
-            tree,
-        })
+        let head = self.revision("HEAD").await?;
+        if head.tree == tree {
+            return Ok(head);
+        }
+        self.private_commit(&tree, &[&head.commit]).await
     }
 
     async fn working_tree(&self) -> Result<String> {

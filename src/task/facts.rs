@@ -66,6 +66,8 @@ pub struct Task {
     pub round_limit: u32,
     /// `rounds` when a person last granted a new allowance.
     pub granted_at: u32,
+    /// It has gone to a stronger tier or another member in this allowance.
+    pub escalated: bool,
     /// Provider or server failures since a step last finished.
     pub outages: u32,
 
@@ -249,6 +251,7 @@ impl Task {
             rounds: 0,
             round_limit,
             granted_at: 0,
+            escalated: false,
             outages: 0,
             authors: Vec::new(),
             summary: String::new(),

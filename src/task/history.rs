@@ -1,6 +1,5 @@
 //! Events in words, for live progress and `task show`.
 
-use super::report::Verdict;
 use super::{Event, State, Step, Task};
 use crate::sys::text;
 
@@ -26,10 +25,7 @@ pub(super) fn describe(task: &Task, event: &Event) -> Option<String> {
             .map(ToString::to_string)
             .collect::<Vec<_>>()
             .join("; "),
-        Event::Reviewed(review) => match review.verdict {
-            Verdict::Approve => format!("{} approved: {}", review.reviewer, review.summary),
-            Verdict::Changes => format!("{} sent it back: {}", review.reviewer, review.summary),
-        },
+        Event::Reviewed(review) => review.to_string(),
         Event::Resumed if task.wait().is_some() => "resumed".into(),
         Event::Granted { note: Some(note) } => format!("more rounds granted: {note}"),
         Event::Granted { note: None } => "more rounds granted".into(),

@@ -127,13 +127,10 @@ impl Ledger {
         rows.collect()
     }
 
-    /// False if `requester` had asked for it already.
-    pub fn request(&self, requester: &str, id: TaskId) -> Result<bool> {
+    pub fn request(&self, requester: &str, id: TaskId) -> Result<()> {
         self.store.write(|transaction| {
-            Ok(transaction.execute(
-                "INSERT OR IGNORE INTO requests VALUES (?, ?)",
-                params![requester, id],
-            )? == 1)
+            transaction.execute("INSERT INTO requests VALUES (?, ?)", params![requester, id])?;
+            Ok(())
         })
     }
 

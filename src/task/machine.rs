@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::facts::add_missing;
-use super::report::Verdict;
+use super::report::{Verdict, WorkReport};
 use super::{
-    CheckOutcome, CheckRun, Event, Feedback, Hold, Need, NeedKind, Review, Round, Task, WaitKind,
+    CheckOutcome, CheckRun, Event, Feedback, Hold, Need, NeedKind, Review, Round, Task, Wait,
+    WaitKind,
 };
 use crate::git::Revision;
 use crate::sys::text;
@@ -87,6 +88,12 @@ impl Task {
         }
     }
 
+    /// It has a step to do, now or after a wait that is worth sitting out.
+    pub fn is_under_way(&self) -> bool {
+        let brief = |wait: &Wait| matches!(wait.kind, WaitKind::Quota | WaitKind::Outage);
+        self.next().is_some() || self.wait().is_some_and(brief)
+    }
+
     /// No check fails on its head and the reviewer approves, whatever holds it now.
     pub fn is_accepted(&self) -> bool {
         self.outstanding().is_none()
@@ -129,6 +136,7 @@ impl Task {
                 tier,
                 reason,
             } => {
+                self.escalated = self.running == Some(Step::Work);
                 self.running = self.running.filter(|step| *step != Step::Route);
                 (self.member, self.tier, self.routed_because) = (Some(member), tier, reason);
             }
@@ -203,8 +211,7 @@ impl Task {
         }
         let (empty, unchanged) = (head.tree == self.base.tree, head.tree == self.round_start);
         self.keep(head);
-        add_missing(&mut self.decisions, report.decisions);
-        add_missing(&mut self.learned, report.learned);
+        self.take_lessons(&report);
         if let Some(question) = report.question {
             let reason = format!("question: {}", question.text);
             self.question = Some(question);
@@ -233,6 +240,11 @@ impl Task {
                 self.feedback.clear();
             }
         }
+    }
+
+    pub fn take_lessons(&mut self, report: &WorkReport) {
+        add_missing(&mut self.decisions, report.decisions.clone());
+        add_missing(&mut self.learned, report.learned.clone());
     }
 
     fn nothing_changed(&self, empty: bool, failure: Option<String>, summary: &str) -> String {
@@ -330,6 +342,7 @@ impl Task {
         let question = self.question.take();
         self.hold = None;
         self.granted_at = self.rounds;
+        self.escalated = false;
         self.outages = 0;
         if let Some(note) = note {
             self.guidance.push(match question {

@@ -43,6 +43,18 @@ pub struct Review {
     pub findings: Vec<Finding>,
 }
 
+impl std::fmt::Display for Review {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self {
+            reviewer, summary, ..
+        } = self;
+        match self.verdict {
+            Verdict::Approve => write!(formatter, "{reviewer} approved: {summary}"),
+            Verdict::Changes => write!(formatter, "{reviewer} sent it back: {summary}"),
+        }
+    }
+}
+
 impl CheckRun {
     pub fn failures(&self) -> impl Iterator<Item = &CheckResult> {
         self.results.iter().filter(|result| !result.passed())

@@ -1,0 +1,36 @@
+use std::io::IsTerminal;
+
+use crate::error::Result;
+use crate::runner::Workspace;
+use crate::sys::files;
+use crate::task::TaskId;
+use crate::ui;
+
+/// Print a task's own change, as a patch that `git apply` takes
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(value_parser = super::parse_id)]
+    id: TaskId,
+    /// Print JSON: the two commits, the paths and the patch
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(workspace: &Workspace, args: &Args) -> Result<()> {
+    let task = workspace.ledger.get(args.id)?;
+    let (base, head) = (&task.base.commit, &task.tip().commit);
+    let patch = workspace.repository.patch(base, head).await?;
+    if args.json {
+        let paths = workspace.repository.changed_paths(base, head).await?;
+        ui::json(
+            &serde_json::json!({ "base": base, "head": head, "paths": paths, "patch": files::decode(&patch) }),
+        )
+    } else if patch.is_empty() {
+        ui::note(format_args!("Task {} has changed nothing.", task.id));
+        Ok(())
+    } else if std::io::stdout().is_terminal() {
+        ui::write(&files::decode(&patch))
+    } else {
+        ui::bytes(&patch)
+    }
+}

@@ -1,0 +1,202 @@
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+use super::list::Row;
+use crate::error::Result;
+use crate::runner::Workspace;
+use crate::task::report::Question;
+use crate::task::{CheckRun, Entry, Review, State, Task, TaskId};
+use crate::ui;
+
+/// Show a task: its checks, review and history, and what to do next
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(value_parser = super::parse_id)]
+    id: TaskId,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Details<'a> {
+    #[serde(flatten)]
+    row: Row<'a>,
+    body: &'a str,
+    summary: &'a str,
+    base: &'a str,
+    head: Option<&'a str>,
+    proven: bool,
+    checks: Option<&'a CheckRun>,
+    review: Option<&'a Review>,
+    question: Option<&'a Question>,
+    models: &'a [String],
+    tokens: u64,
+    trace: &'a str,
+    next: Option<String>,
+    history: Vec<Entry>,
+}
+
+pub fn run(workspace: &Workspace, args: &Args) -> Result<()> {
+    let task = workspace.ledger.get(args.id)?;
+    let details = Details {
+        row: Row::of(&task),
+        body: &task.body,
+        summary: &task.summary,
+        base: &task.base.commit,
+        head: task.head.as_ref().map(|head| head.commit.as_str()),
+        proven: task.is_proven(),
+        checks: task.current_checks(),
+        review: task.current_review(),
+        question: task.question.as_ref(),
+        models: &task.spend.models,
+        tokens: task.spend.tokens,
+        trace: &task.trace,
+        next: next_move(&task),
+        history: workspace.ledger.history(task.id)?,
+    };
+    if args.json {
+        return ui::json(&details);
+    }
+    ui::line(format_args!("Task {}: {}\n", task.id, task.title))?;
+    for (name, value) in facts(&task) {
+        ui::line(format_args!("{name:<8} {value}"))?;
+    }
+    let zone = TimeZone::system();
+    let history = details.history.iter().map(|entry| {
+        format!(
+            "{}  {}",
+            zone.to_datetime(entry.at).strftime("%F %T"),
+            entry.text
+        )
+    });
+    section("Description", [task.body.clone()])?;
+    section("Summary", [task.summary.clone()])?;
+    section("Question", details.question.map(question))?;
+    section(
+        "Checks",
+        details
+            .checks
+            .iter()
+            .flat_map(|run| checks(workspace, &task, run)),
+    )?;
+    section(
+        "Tests removed or skipped",
+        details
+            .checks
+            .iter()
+            .flat_map(|run| run.test_changes.clone()),
+    )?;
+    section("Review", details.review.map(review))?;
+    section("History", history)?;
+    section("Next", details.next)
+}
+
+fn facts(task: &Task) -> impl Iterator<Item = (&'static str, String)> {
+    let state = task.reason().map_or_else(
+        || task.state().to_string(),
+        |reason| format!("{}: {reason}", task.state()),
+    );
+    let cost = format!(
+        "{}, {} tokens, {}",
+        task.spend,
+        task.spend.tokens,
+        task.spend.models.join(", ")
+    );
+    let facts = [
+        ("State", Some(state)),
+        (
+            "Member",
+            task.member
+                .as_ref()
+                .map(|member| format!("{member} ({})", task.routed_because)),
+        ),
+        (
+            "Rounds",
+            Some(format!(
+                "{} of {}",
+                task.rounds,
+                task.granted_at + task.round_limit
+            )),
+        ),
+        ("Branch", task.head.as_ref().map(|_| task.branch.clone())),
+        ("Issue", task.issue.map(|issue| format!("#{issue}"))),
+        ("PR", task.pr.map(|pr| format!("#{pr}"))),
+        ("Cost", (task.spend.tokens > 0).then_some(cost)),
+    ];
+    facts
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, value?)))
+}
+
+fn section(title: &str, parts: impl IntoIterator<Item = String>) -> Result<()> {
+    let text = parts.into_iter().collect::<Vec<_>>().join("\n");
+    if text.trim().is_empty() {
+        return Ok(());
+    }
+    ui::line(format_args!("\n{title}"))?;
+    text.trim()
+        .lines()
+        .try_for_each(|line| ui::line(format!("  {line}").trim_end()))
+}
+
+fn question(question: &Question) -> String {
+    let options = question.options.iter().map(|option| format!("- {option}"));
+    let advice = (!question.recommended.is_empty())
+        .then(|| format!("Recommended: {}", question.recommended));
+    [question.text.clone()]
+        .into_iter()
+        .chain(options)
+        .chain(advice)
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn checks(workspace: &Workspace, task: &Task, run: &CheckRun) -> Vec<String> {
+    const LAST_LINES: usize = 15;
+    let mut lines = Vec::new();
+    for result in &run.results {
+        lines.push(format!("{result}, in {:.1} s", result.seconds));
+        let output: Vec<_> = result
+            .output
+            .lines()
+            .map(|line| format!("  | {line}"))
+            .collect();
+        lines.extend_from_slice(&output[output.len().saturating_sub(LAST_LINES)..]);
+    }
+    if run.failures().any(|failure| !failure.output.is_empty()) {
+        lines.push(format!(
+            "Whole output: {}",
+            workspace.check_log(task.id).display()
+        ));
+    }
+    lines
+}
+
+fn review(review: &Review) -> String {
+    let findings = review
+        .findings
+        .iter()
+        .map(|finding| format!("\n- {finding}"));
+    review.to_string() + &findings.collect::<String>()
+}
+
+/// An issue's task says what to do on the issue itself.
+fn next_move(task: &Task) -> Option<String> {
+    let id = task.id;
+    match (task.state(), task.need()) {
+        (_, Some(need)) if task.issue.is_some() => {
+            Some(format!("{}, in a reply on the issue", need.way_out))
+        }
+        _ if task.issue.is_some() => None,
+        (_, Some(need)) => Some(format!(
+            "{}: `squad-oc task retry {id} [--note TEXT]`, then `squad-oc task run`",
+            need.way_out
+        )),
+        (State::Queued | State::Waiting, _) => Some(format!("`squad-oc task run {id}` works it")),
+        (State::Ready, _) => Some(format!(
+            "`squad-oc task diff {id} | git apply`, at the top of the repository, takes the change"
+        )),
+        _ => None,
+    }
+}

@@ -1,0 +1,23 @@
+//! Doing the steps that the state machine asks for.
+//!
+//! One process per repository is the runner. It records its intent, does a step and records the
+//! result, so any step can be repeated after a crash.
+
+mod ask;
+mod awake;
+mod branch;
+mod budget;
+mod checks;
+mod crew;
+mod job;
+mod pool;
+mod progress;
+mod scheduler;
+mod scribe;
+mod shell;
+mod steps;
+mod workspace;
+
+pub use crew::{Crew, Options};
+pub use progress::show_progress;
+pub use workspace::Workspace;

@@ -1,0 +1,273 @@
+//! Worktrees that are made on demand and reused, so caches stay warm and disk use is bounded.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use super::Workspace;
+use super::shell::{self, Ending, Ran};
+use crate::error::Result;
+use crate::git::Worktree;
+use crate::sys::{files, ids};
+use crate::task::TaskId;
+
+/// When one of these changes, what `setup` installed is out of date.
+const DEPENDENCY_FILES: [&str; 14] = [
+    "*.lock",
+    "*.lockb",
+    "*lock.json",
+    "*lock.yaml",
+    "*package.json",
+    "*requirements*.txt",
+    "*pyproject.toml",
+    "*setup.py",
+    "*setup.cfg",
+    "*go.sum",
+    "*pom.xml",
+    "*.gradle*",
+    "*.??proj",
+    "*Cargo.toml",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Work,
+    /// No agent ever works in these.
+    Check,
+}
+
+pub struct Pool<'w> {
+    workspace: &'w Workspace,
+    purpose: Purpose,
+    records: RefCell<Vec<Record>>,
+    taken: RefCell<BTreeSet<usize>>,
+    free: Semaphore,
+}
+
+/// What the ledger keeps about a checkout.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct Record {
+    worktree: Option<Worktree>,
+    /// The task whose edits may lie there uncommitted.
+    owner: Option<TaskId>,
+    /// What `setup` last ran for.
+    set_up_for: Option<String>,
+}
+
+/// The use of one checkout. Dropping it gives it back.
+pub struct Checkout<'p> {
+    pool: &'p Pool<'p>,
+    index: usize,
+    pub worktree: Worktree,
+    _permit: SemaphorePermit<'p>,
+}
+
+/// A `setup` command that did not succeed.
+pub struct FailedSetup {
+    pub command: String,
+    pub ran: Ran,
+}
+
+impl Purpose {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Work => "work",
+            Self::Check => "check",
+        }
+    }
+
+    fn note(self) -> String {
+        format!("checkouts/{}", self.name())
+    }
+}
+
+impl<'w> Pool<'w> {
+    pub fn new(workspace: &'w Workspace, purpose: Purpose, size: usize) -> Result<Self> {
+        let records = workspace
+            .ledger
+            .store
+            .note(&purpose.note())?
+            .unwrap_or_default();
+        let free = Semaphore::new(size.min(Semaphore::MAX_PERMITS));
+        Ok(Self {
+            workspace,
+            purpose,
+            records: RefCell::new(records),
+            taken: RefCell::default(),
+            free,
+        })
+    }
+
+    /// Waits for a free checkout. Its files are anything at all until it is prepared.
+    pub async fn take(&'w self, commit: &str) -> Result<Checkout<'w>> {
+        let permit = self.free.acquire().await?;
+        let index = (0..)
+            .find(|index| self.taken.borrow_mut().insert(*index))
+            .unwrap_or_default();
+        let path =
+            self.workspace
+                .checkouts_dir()?
+                .join(format!("{}-{}", self.purpose.name(), index + 1));
+        let known = self
+            .record(index)
+            .worktree
+            .filter(|known| known.path == path);
+        let placeholder = Worktree {
+            path,
+            git_dir: PathBuf::new(),
+        };
+        let mut checkout = Checkout {
+            pool: self,
+            index,
+            worktree: known.unwrap_or(placeholder),
+            _permit: permit,
+        };
+        if let Some(owner) = self.record(index).owner {
+            self.set_aside(&checkout.worktree, owner)?;
+        }
+        if !checkout.worktree.is_intact(&self.workspace.repository) {
+            files::create_private_dir(&self.workspace.checkouts_dir()?)?;
+            self.update(index, |record| *record = Record::default())?;
+            checkout.worktree = self
+                .workspace
+                .repository
+                .add_worktree(&checkout.worktree.path, commit)
+                .await?;
+            self.update(index, |record| {
+                record.worktree = Some(checkout.worktree.clone())
+            })?;
+        }
+        checkout.worktree.unlock()?;
+        Ok(checkout)
+    }
+
+    /// Edits that could not be committed are kept, never overwritten.
+    fn set_aside(&self, worktree: &Worktree, owner: TaskId) -> Result<()> {
+        if worktree.path.is_dir() {
+            let kept = worktree
+                .path
+                .with_file_name(format!("unsaved-t{owner}-{}", ids::random(6)));
+            fs_err::rename(&worktree.path, &kept)?;
+            let remark = format!(
+                "edits that could not be committed are in {}",
+                kept.display()
+            );
+            self.workspace.ledger.remark(owner, &remark)?;
+        }
+        Ok(())
+    }
+
+    /// Checkouts that an earlier runner left with an owner. Pass the index to [`Self::set_owner`].
+    pub fn abandoned(&self) -> Vec<(usize, TaskId, Worktree)> {
+        let records = self.records.borrow();
+        let owned = |(index, record): (usize, &Record)| {
+            Some((index, record.owner?, record.worktree.clone()?))
+        };
+        records.iter().enumerate().filter_map(owned).collect()
+    }
+
+    pub fn set_owner(&self, index: usize, owner: Option<TaskId>) -> Result<()> {
+        self.update(index, |record| record.owner = owner)
+    }
+
+    fn record(&self, index: usize) -> Record {
+        self.records
+            .borrow()
+            .get(index)
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    fn update(&self, index: usize, change: impl FnOnce(&mut Record)) -> Result<()> {
+        let mut records = self.records.borrow_mut();
+        if records.len() <= index {
+            records.resize_with(index + 1, Record::default);
+        }
+        change(&mut records[index]);
+        self.workspace
+            .ledger
+            .store
+            .set_note(&self.purpose.note(), &*records)
+    }
+}
+
+impl Checkout<'_> {
+    /// The project's folder in it.
+    pub fn directory(&self) -> PathBuf {
+        self.worktree
+            .path
+            .join(&self.pool.workspace.repository.prefix)
+            .components()
+            .collect()
+    }
+
+    /// A small number that no other checkout of either pool has.
+    pub fn slot(&self) -> usize {
+        self.index * 2
+            + if self.pool.purpose == Purpose::Work {
+                1
+            } else {
+                2
+            }
+    }
+
+    pub fn set_owner(&self, owner: Option<TaskId>) -> Result<()> {
+        self.pool.set_owner(self.index, owner)
+    }
+
+    /// Leaves nothing but the files of `commit` and the caches.
+    pub async fn reset(&self, commit: &str) -> Result<()> {
+        self.worktree
+            .reset(commit, &self.pool.workspace.caches())
+            .await?;
+        Ok(fs_err::create_dir_all(self.directory())?)
+    }
+
+    /// Resets it, and runs `setup` unless the caches already hold what that would make.
+    pub async fn prepare(&self, commit: &str) -> Result<Option<FailedSetup>> {
+        self.reset(commit).await?;
+        let workspace = self.pool.workspace;
+        let (setup, caches) = (&workspace.settings.setup, workspace.caches());
+        if setup.is_empty() {
+            return Ok(None);
+        }
+        let inputs = self.worktree.fingerprint(&DEPENDENCY_FILES).await?;
+        let wanted = Some(ids::digest(
+            [serde_json::to_vec(&(setup, &caches))?, inputs].concat(),
+            32,
+        ));
+        if self.pool.record(self.index).set_up_for == wanted {
+            return Ok(None);
+        }
+        self.pool
+            .update(self.index, |record| record.set_up_for = None)?;
+        let mut failed = None;
+        for command in setup {
+            let ran = shell::run(command, self, &workspace.settings.limits).await?;
+            if ran.ending != Ending::Exited(0) {
+                failed = Some(FailedSetup {
+                    command: command.clone(),
+                    ran,
+                });
+                break;
+            }
+        }
+        // What setup rewrites, such as a lock file, is no part of anyone's change.
+        self.worktree.restore(commit, &caches).await?;
+        // What it made outside the caches goes at the next reset, so it will have to run again.
+        if failed.is_none() && !self.worktree.has_strays(&caches).await? {
+            self.pool
+                .update(self.index, |record| record.set_up_for = wanted)?;
+        }
+        Ok(failed)
+    }
+}
+
+impl Drop for Checkout<'_> {
+    fn drop(&mut self) {
+        self.pool.taken.borrow_mut().remove(&self.index);
+    }
+}

@@ -1,0 +1,96 @@
+//! Live progress on stderr: a line for each event and, on a terminal, a spinner for each task.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::time::Duration;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::Crew;
+use crate::error::Result;
+use crate::sys::{secrets, text};
+use crate::task::TaskId;
+use crate::ui;
+
+const FRAME: Duration = Duration::from_millis(120);
+
+struct Display<'c> {
+    crew: &'c Crew<'c>,
+    seen: i64,
+    all: MultiProgress,
+    spinners: HashMap<TaskId, ProgressBar>,
+}
+
+/// Shows the crew's tasks until it is dropped.
+pub fn show_progress<'c>(crew: &'c Crew<'c>) -> Result<impl Future<Output = Result<Infallible>>> {
+    let seen = crew.workspace.ledger.last_entry()?;
+    let mut display = Display {
+        crew,
+        seen,
+        all: MultiProgress::new(),
+        spinners: HashMap::new(),
+    };
+    Ok(async move {
+        loop {
+            display.print_news()?;
+            if !display.all.is_hidden() {
+                display.spin()?;
+            }
+            tokio::time::sleep(FRAME).await;
+        }
+    })
+}
+
+impl Display<'_> {
+    fn print_news(&mut self) -> Result<()> {
+        let ledger = &self.crew.workspace.ledger;
+        for entry in ledger.history_after(self.seen)? {
+            self.seen = entry.id;
+            if self.crew.requested.borrow().contains(&entry.task) {
+                let reference = ledger.get(entry.task)?.reference();
+                self.all
+                    .suspend(|| ui::note(format_args!("{reference:<4} {}", entry.text)));
+            }
+        }
+        Ok(())
+    }
+
+    fn spin(&mut self) -> Result<()> {
+        let activity = self.crew.activity.borrow();
+        let mut tasks = self.crew.under_way()?;
+        tasks.retain(|task| {
+            task.running.is_some() || activity.get(&task.id).is_some_and(|it| !it.is_empty())
+        });
+        self.spinners
+            .retain(|id, _| tasks.iter().any(|task| task.id == *id));
+        for task in tasks {
+            let spinner = self.spinners.entry(task.id).or_insert_with(|| {
+                let style =
+                    ProgressStyle::with_template("{spinner} {prefix} {elapsed:>3} {wide_msg}");
+                let spinner =
+                    ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
+                self.all.add(spinner.with_finish(ProgressFinish::AndClear))
+            });
+            let doing = activity
+                .get(&task.id)
+                .filter(|it| !it.is_empty())
+                .unwrap_or(&task.title);
+            spinner.set_prefix(format!(
+                "{:<4} {:<9}",
+                task.reference(),
+                task.state().to_string()
+            ));
+            spinner.set_message(text::one_line(&ui::printable(&secrets::scrub(doing))));
+            spinner.tick();
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Display<'_> {
+    fn drop(&mut self) {
+        self.spinners.clear();
+        // The last lines are a courtesy; the command reports a broken ledger itself.
+        let _ = self.print_news();
+    }
+}

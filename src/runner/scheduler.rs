@@ -1,0 +1,199 @@
+//! The runner: it owns the checkouts and the engine, and keeps every job busy.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use jiff::Timestamp;
+use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
+
+use super::ask::Pauses;
+use super::awake::Awake;
+use super::checks::Checker;
+use super::job::Job;
+use super::pool::{Pool, Purpose};
+use super::{Crew, Workspace};
+use crate::engine::opencode::{TaskServer, TaskServerConfig};
+use crate::error::Result;
+use crate::task::{Event, Task, TaskId};
+
+/// How often to look at the clock and at whether requesters still live.
+const TICK: Duration = Duration::from_millis(500);
+
+pub struct Runner<'w> {
+    crew: &'w Crew<'w>,
+    pub workspace: &'w Workspace,
+    pub engine: TaskServer,
+    pub work_pool: Pool<'w>,
+    pub checker: Checker<'w>,
+    pub pauses: Pauses,
+    ready: OnceCell<Result<()>>,
+    closing: Cell<bool>,
+}
+
+impl<'w> Runner<'w> {
+    /// Only for the holder of the runner's lock.
+    pub fn new(crew: &'w Crew<'w>) -> Result<Self> {
+        let workspace = crew.workspace;
+        let engine = TaskServer::new(TaskServerConfig {
+            project_root: workspace.project.root.clone(),
+            state_dir: workspace.state_dir.join("opencode"),
+            attach: crew.options.url.clone(),
+        });
+        Ok(Self {
+            crew,
+            workspace,
+            engine,
+            work_pool: Pool::new(workspace, Purpose::Work, crew.jobs())?,
+            checker: Checker::new(workspace)?,
+            pauses: Pauses::default(),
+            ready: OnceCell::new(),
+            closing: Cell::new(false),
+        })
+    }
+
+    /// Works requested tasks. On `close` it lets running steps finish; on `abort` it stops them.
+    pub async fn serve(
+        &'w self,
+        close: &CancellationToken,
+        abort: &CancellationToken,
+    ) -> Result<()> {
+        self.recover().await?;
+        let abort = abort.child_token();
+        let (mut jobs, mut stops) = (FuturesUnordered::new(), HashMap::new());
+        let (mut outcome, mut awake) = (Ok(()), Awake::default());
+        loop {
+            self.closing
+                .set(close.is_cancelled() || abort.is_cancelled());
+            let turn = self.workspace.ledger.store.version().and_then(|seen| {
+                let wanted = self.wanted()?;
+                awake.keep(wanted.iter().any(Task::is_under_way));
+                for (task, stop) in self.assign(wanted, &mut stops, &abort) {
+                    jobs.push(async move {
+                        (
+                            task.id,
+                            async { Job::new(self, task, stop)?.run().await }.await,
+                        )
+                    });
+                }
+                Ok(seen)
+            });
+            let seen = turn
+                .map_err(|error| outcome = outcome.clone().and(Err(error)))
+                .ok();
+            if outcome.is_err() {
+                abort.cancel();
+            }
+            if jobs.is_empty() && (self.is_closing() || outcome.is_err()) {
+                break;
+            }
+            tokio::select! {
+                Some((id, ended)) = jobs.next() => {
+                    stops.remove(&id);
+                    outcome = outcome.and(ended);
+                    if outcome.is_err() {
+                        abort.cancel();
+                    }
+                }
+                Some(Ok(())) = async { Some(self.workspace.ledger.store.changed_since(seen?).await) } => {}
+                () = close.cancelled(), if !self.is_closing() => {}
+                () = tokio::time::sleep(TICK) => {}
+            }
+        }
+        self.engine.shutdown().await;
+        outcome
+    }
+
+    /// Takes up what a killed runner left: partial work is committed, and its steps are due again.
+    async fn recover(&self) -> Result<()> {
+        self.workspace.interrupt_running()?;
+        for (index, owner, worktree) in self.work_pool.abandoned() {
+            // If this fails the checkout keeps its owner, and is set aside before it is reused.
+            if self.workspace.save_partial(owner, &worktree).await.is_ok() {
+                self.work_pool.set_owner(index, None)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Requested tasks that are not at rest, after ending the waits that are over.
+    fn wanted(&self) -> Result<Vec<Task>> {
+        self.crew.forget_dead_requesters()?;
+        let ledger = &self.workspace.ledger;
+        let is_over = |task: &Task| {
+            task.wait()
+                .and_then(|wait| wait.until)
+                .is_some_and(|until| until <= Timestamp::now())
+        };
+        let resume = |task: Task| {
+            if is_over(&task) {
+                ledger.record(task.id, Event::Resumed)
+            } else {
+                Ok(task)
+            }
+        };
+        ledger.requested(None)?.into_iter().map(resume).collect()
+    }
+
+    /// Stops the jobs that nobody wants any more, and picks tasks for the free ones.
+    fn assign(
+        &self,
+        mut wanted: Vec<Task>,
+        stops: &mut HashMap<TaskId, CancellationToken>,
+        abort: &CancellationToken,
+    ) -> Vec<(Task, CancellationToken)> {
+        wanted.retain(|task| task.next().is_some());
+        for (id, stop) in stops.iter() {
+            if !wanted.iter().any(|task| task.id == *id) {
+                stop.cancel();
+            }
+        }
+        let free = if self.is_closing() {
+            0
+        } else {
+            self.crew.jobs() - stops.len()
+        };
+        wanted.retain(|task| !stops.contains_key(&task.id));
+        // Finishing what was begun comes before beginning more.
+        wanted.sort_by_key(|task| task.started.is_none());
+        let start = |task: Task| {
+            let stop = abort.child_token();
+            stops.insert(task.id, stop.clone());
+            (task, stop)
+        };
+        wanted.into_iter().take(free).map(start).collect()
+    }
+
+    /// Once per run, before any token is spent: the tools exist, git can commit, OpenCode starts.
+    pub async fn get_ready(&'w self, task: &Task) -> Result<()> {
+        let prepare = async {
+            self.show(
+                task.id,
+                "starting OpenCode, and trying setup and checks on the base".into(),
+            );
+            let committing = self
+                .workspace
+                .repository
+                .require_committing(&task.base.tree);
+            tokio::try_join!(
+                committing,
+                self.checker.require_tools(&task.base),
+                self.engine.start()
+            )
+            .map(drop)
+        };
+        self.ready.get_or_init(|| prepare).await.clone()
+    }
+
+    pub fn is_closing(&self) -> bool {
+        self.closing.get()
+    }
+
+    /// Says what a task is doing at this moment. It is not recorded.
+    pub fn show(&self, id: TaskId, activity: String) {
+        self.crew.activity.borrow_mut().insert(id, activity);
+    }
+}

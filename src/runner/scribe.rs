@@ -1,0 +1,94 @@
+//! A task's part in the team's memory: what it is told, and the one file that it leaves.
+
+use jiff::tz::TimeZone;
+
+use super::Workspace;
+use crate::error::Result;
+use crate::sys::{files, text};
+use crate::task::Task;
+use crate::team::Member;
+use crate::team::memory::{self, LogFile};
+
+const MEMORY_BYTES: usize = 6000;
+const QUERY_BYTES: usize = 2000;
+
+impl Workspace {
+    /// Where a task's log file goes, from the top of the repository.
+    pub(super) fn log_folder(&self) -> String {
+        format!("{}.squad/log", self.repository.prefix)
+    }
+
+    /// The decisions and lessons that bear on `task`, those merged since the user last pulled too.
+    pub(super) async fn recall(&self, task: &Task, member: Option<&Member>) -> Result<String> {
+        let listed = self
+            .repository
+            .list(&task.base.commit, &self.log_folder())
+            .await?;
+        let local = self.project.team_dir()?.join("log");
+        let unseen: Vec<_> = listed
+            .into_iter()
+            .filter(|(name, _)| !local.join(name).exists())
+            .collect();
+        let blobs: Vec<&str> = unseen.iter().map(|(_, blob)| blob.as_str()).collect();
+        let texts = self.repository.read_blobs(&blobs).await?;
+        let logs = unseen.into_iter().zip(texts);
+        let logs = logs.map(|((name, version), text)| LogFile {
+            name,
+            version,
+            text: files::decode(&text),
+        });
+        let query = format!("{}\n{}", task.title, text::head(&task.body, QUERY_BYTES));
+        memory::relevant(
+            &self.project,
+            member,
+            &query,
+            &logs.collect::<Vec<_>>(),
+            MEMORY_BYTES,
+        )
+    }
+
+    /// The path and text of the log file, if it belongs in the task's own change.
+    pub(super) async fn tracked_log(&self, task: &Task) -> Result<Option<(String, String)>> {
+        let Some((name, text)) = log_entry(task) else {
+            return Ok(None);
+        };
+        let path = format!("{}/{name}", self.log_folder());
+        Ok(self.tracks_team(task).await?.then_some((path, text)))
+    }
+
+    /// Call once the task is merged: a team outside the repository gets the log file now.
+    pub async fn remember(&self, task: &Task) -> Result<()> {
+        match log_entry(task) {
+            Some((name, text)) if !self.tracks_team(task).await? => {
+                files::write(&self.project.team_dir()?.join("log").join(name), text)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn tracks_team(&self, task: &Task) -> Result<bool> {
+        // A local task's base is a snapshot, which holds an uncommitted team too.
+        let commit = if task.issue.is_some() {
+            &task.base.commit
+        } else {
+            "HEAD"
+        };
+        let roster = format!("{commit}:{}.squad/team.md", self.repository.prefix);
+        Ok(self.project.team_dir()? == self.project.local_dir()
+            && self.repository.resolve(&roster).await?.is_some())
+    }
+}
+
+fn log_entry(task: &Task) -> Option<(String, String)> {
+    let date = TimeZone::UTC.to_datetime(task.created).date();
+    let (member, reference) = (task.member.as_deref()?, task.reference());
+    memory::log_entry(
+        &task.trace,
+        &task.title,
+        member,
+        &reference,
+        date,
+        &task.decisions,
+        &task.learned,
+    )
+}

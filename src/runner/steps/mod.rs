@@ -1,0 +1,6 @@
+//! One file for each step. A step records its own result.
+
+mod check;
+mod review;
+mod route;
+mod work;

@@ -1,0 +1,207 @@
+//! Work: a member edits a checkout, and the program commits what is there.
+
+use crate::engine::Access;
+use crate::error::Result;
+use crate::git::{Revision, Worktree};
+use crate::runner::Workspace;
+use crate::runner::ask::{Answer, Ask};
+use crate::runner::job::{Halt, Job, unless_stopped};
+use crate::settings::{Check, Tier};
+use crate::task::prompt::{self, Assignment, Briefing};
+use crate::task::{Event, Feedback, Round, Task, TaskId, report};
+use crate::team::Member;
+
+/// Left by merely running code, and often missing from a young project's `.gitignore`.
+const LITTER: [&str; 3] = ["__pycache__", ".pytest_cache", ".DS_Store"];
+/// The round of an allowance that gets a stronger model or fresh eyes.
+const ESCALATED_ROUND: u32 = 3;
+
+impl Job<'_> {
+    pub(in crate::runner) async fn work(&mut self) -> Result<(), Halt> {
+        self.escalate()?;
+        let member = self
+            .team
+            .require(self.task.member.as_deref().unwrap_or_default())?
+            .clone();
+        let (id, tip, stop) = (
+            self.task.id,
+            self.task.tip().commit.clone(),
+            self.stop.clone(),
+        );
+        let checkout = self.checkout().await?;
+        // If the task's own change broke setup, the check step says so and this round mends it.
+        unless_stopped(&stop, checkout.prepare(&tip)).await?;
+        let (directory, worktree) = (checkout.directory(), checkout.worktree.clone());
+
+        let resume = self
+            .conversation
+            .take()
+            .filter(|(name, _)| *name == member.name)
+            .map(|(_, id)| id);
+        let text = prompt::work(
+            &self.task,
+            self.assignment(&member, resume.is_some()).await?,
+        )?;
+        self.checkout().await?.set_owner(Some(id))?;
+        let ask = Ask {
+            member: Some(&member),
+            tier: self.task.tier,
+            directory,
+            access: Access::Work,
+            text,
+            resume,
+        };
+        let outcome = match self.ask(ask).await {
+            Ok(answer) => Ok(self.finish_round(&member, &worktree, answer).await?),
+            Err(halt) => {
+                self.workspace.save_partial(id, &worktree).await?;
+                Err(halt)
+            }
+        };
+        self.checkout().await?.set_owner(None)?;
+        outcome
+    }
+
+    /// After two rounds that did not pass: a stronger model if there is one, else another member.
+    fn escalate(&mut self) -> Result<()> {
+        let task = &self.task;
+        let stuck = task
+            .feedback
+            .iter()
+            .any(|item| !matches!(item, Feedback::Conflict { .. }));
+        if task.round_in_allowance() != ESCALATED_ROUND || !stuck || task.escalated {
+            return Ok(());
+        }
+        let author = self
+            .team
+            .require(task.member.as_deref().unwrap_or_default())?;
+        let stronger = self.workspace.settings.models.of(Tier::Strong).is_some()
+            && self.model_for(Some(author), Tier::Strong)
+                != self.model_for(Some(author), task.tier);
+        let other = self
+            .team
+            .lead()
+            .into_iter()
+            .chain(self.team.workers())
+            .find(|other| other.id != author.id);
+        let (member, reason) = match other {
+            _ if stronger => (author, "the third round goes to the strong tier"),
+            Some(other) => (other, "the third round goes to another member"),
+            None => (author, "the third round starts afresh"),
+        };
+        let routed = Event::Routed {
+            member: member.name.clone(),
+            tier: Tier::Strong,
+            reason: reason.into(),
+        };
+        self.conversation = None;
+        self.record(routed)
+    }
+
+    async fn assignment(&self, member: &Member, resumed: bool) -> Result<Assignment<'_>> {
+        let briefing = if resumed {
+            None
+        } else {
+            let memory = self.workspace.recall(&self.task, Some(member)).await?;
+            Some(Briefing {
+                charter: member.charter()?,
+                memory,
+            })
+        };
+        let checks = self
+            .workspace
+            .settings
+            .checks
+            .iter()
+            .map(Check::command)
+            .collect();
+        Ok(Assignment {
+            briefing,
+            checks,
+            failing_on_base: self.runner.checker.known_failures(&self.task.base),
+        })
+    }
+
+    async fn finish_round(
+        &mut self,
+        member: &Member,
+        worktree: &Worktree,
+        answer: Answer,
+    ) -> Result<()> {
+        let Answer {
+            conversation,
+            reply,
+            failure,
+        } = answer;
+        let report = if failure.is_none() {
+            report::work(&reply)
+        } else {
+            report::WorkReport::default()
+        };
+        // A conversation that ended badly, say by outgrowing its context, would do so again.
+        self.conversation = conversation
+            .filter(|_| failure.is_none())
+            .map(|id| (member.name.clone(), id));
+        let mut tree = self.workspace.tree_of(&self.task, worktree).await?;
+        if tree != self.task.round_start && tree != self.task.base.tree {
+            let mut informed = self.task.clone();
+            informed.take_lessons(&report);
+            if let Some((path, log)) = self.workspace.tracked_log(&informed).await? {
+                tree = worktree.tree_with(&path, &log).await?;
+            }
+        }
+        let head = self.workspace.head_for(&self.task, &tree).await?;
+        self.record(Event::Worked(Round {
+            head,
+            report,
+            failure,
+        }))
+    }
+}
+
+impl Workspace {
+    /// Commits what an unfinished round has left in `worktree`.
+    pub(in crate::runner) async fn save_partial(
+        &self,
+        id: TaskId,
+        worktree: &Worktree,
+    ) -> Result<()> {
+        let task = self.ledger.get(id)?;
+        if task.work_due {
+            let tree = self.tree_of(&task, worktree).await?;
+            if tree != task.tip().tree {
+                self.ledger
+                    .record(id, Event::Saved(self.head_for(&task, &tree).await?))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The files in `worktree`. An earlier round's log file is no change by itself.
+    async fn tree_of(&self, task: &Task, worktree: &Worktree) -> Result<String> {
+        let omit: Vec<_> = self
+            .caches()
+            .into_iter()
+            .chain(LITTER.map(String::from))
+            .collect();
+        worktree.unlock()?;
+        let tree = worktree.tree(&omit).await?;
+        if let Some((log, _)) = self.tracked_log(task).await?
+            && self
+                .repository
+                .changed_paths(&task.base.tree, &tree)
+                .await?
+                == [log]
+        {
+            return Ok(task.base.tree.clone());
+        }
+        Ok(tree)
+    }
+
+    async fn head_for(&self, task: &Task, tree: &str) -> Result<Revision> {
+        if tree == task.tip().tree {
+            return Ok(task.tip().clone());
+        }
+        self.commit(task, tree, &task.parents).await
+    }
+}

@@ -1,0 +1,143 @@
+//! A project with its repository, settings and ledger: what every command about tasks starts from.
+
+use std::path::PathBuf;
+
+use crate::error::{Error, Result};
+use crate::git::{Repository, Revision};
+use crate::settings::Settings;
+use crate::sys::lock::Lock;
+use crate::sys::{files, ids, paths};
+use crate::task::{Event, Ledger, NewTask, State, Task, TaskId};
+use crate::team::Project;
+
+/// GitHub's own limits are 256 and 65,536 characters.
+const MAX_TITLE_BYTES: usize = 1024;
+const MAX_BODY_BYTES: usize = 256 << 10;
+
+pub struct Workspace {
+    pub project: Project,
+    pub repository: Repository,
+    pub settings: Settings,
+    pub ledger: Ledger,
+    /// Private to the user, and shared by all worktrees of the repository.
+    pub state_dir: PathBuf,
+}
+
+impl Workspace {
+    pub async fn open(project: Project) -> Result<Self> {
+        let settings = Settings::load(&project.local_dir())?;
+        let repository = Repository::open(&project.root).await?;
+        let state_dir = repository.common_dir.join(scope(&repository));
+        files::create_private_dir(&state_dir)?;
+        let ledger = Ledger::open(&state_dir.join("ledger.db"))?;
+        Ok(Self {
+            project,
+            repository,
+            settings,
+            ledger,
+            state_dir,
+        })
+    }
+
+    /// `adjust` can fill in facts before anyone sees the task, such as those from another machine.
+    pub async fn add_task(
+        &self,
+        new: NewTask,
+        base: Revision,
+        adjust: impl FnOnce(&mut Task),
+    ) -> Result<Task> {
+        if new.title.trim().is_empty() {
+            return Err(Error::usage("the task has no title").hint("say in one line what to do"));
+        }
+        for (part, text, limit) in [
+            ("title", &new.title, MAX_TITLE_BYTES),
+            ("body", &new.body, MAX_BODY_BYTES),
+        ] {
+            if text.len() > limit {
+                return Err(
+                    Error::usage(format!("the task's {part} is over {} KiB", limit >> 10))
+                        .hint("put the details in a file of the project, and name that file"),
+                );
+            }
+        }
+        self.protect(&base).await?;
+        self.ledger
+            .add(new, base, self.settings.limits.rounds.get(), adjust)
+    }
+
+    /// Keeps a base from git's garbage collection.
+    pub(super) async fn protect(&self, base: &Revision) -> Result<()> {
+        let name = self.private_ref(&format!("base/{}", base.commit));
+        self.repository.set_refs(&[name], &base.commit).await
+    }
+
+    pub(super) fn private_ref(&self, name: &str) -> String {
+        format!("refs/{}/{name}", scope(&self.repository))
+    }
+
+    /// The runner's lock, unless another process is the runner.
+    pub(super) fn elect(&self) -> Result<Option<Lock>> {
+        Lock::try_acquire(&self.state_dir.join("runner.lock"))
+    }
+
+    pub(super) fn checkouts_dir(&self) -> Result<PathBuf> {
+        Ok(paths::user_dir()?
+            .join("checkouts")
+            .join(paths::key_for(&self.state_dir)))
+    }
+
+    /// What the task's checks last printed.
+    pub fn check_log(&self, id: TaskId) -> PathBuf {
+        self.state_dir.join(format!("logs/t{id}-checks.log"))
+    }
+
+    /// Corrects tasks that only seem to be running, because their runner was killed.
+    pub fn notice_dead_runner(&self) -> Result<()> {
+        if !self.running()?.is_empty()
+            && let Some(_runner) = self.elect()?
+        {
+            self.interrupt_running()?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn interrupt_running(&self) -> Result<()> {
+        for task in self.running()? {
+            self.ledger.record(task.id, Event::Interrupted)?;
+        }
+        Ok(())
+    }
+
+    fn running(&self) -> Result<Vec<Task>> {
+        self.ledger
+            .in_states(&[State::Working, State::Checking, State::Reviewing])
+    }
+
+    /// `caches` as patterns from the top of the repository.
+    pub(super) fn caches(&self) -> Vec<String> {
+        let from_top = |pattern: &String| {
+            let pattern = pattern
+                .strip_prefix('.')
+                .filter(|rest| rest.starts_with('/'))
+                .unwrap_or(pattern);
+            if pattern.trim_end_matches('/').contains('/') {
+                format!(
+                    "/{}{}",
+                    self.repository.prefix,
+                    pattern.trim_start_matches('/')
+                )
+            } else {
+                pattern.to_owned()
+            }
+        };
+        self.settings.caches.iter().map(from_top).collect()
+    }
+}
+
+/// Teams in different folders of one repository have their own checks, and so their own tasks.
+fn scope(repository: &Repository) -> String {
+    match repository.prefix.as_str() {
+        "" => "squad-oc".into(),
+        prefix => format!("squad-oc/teams/{}", ids::digest(prefix, 12)),
+    }
+}
