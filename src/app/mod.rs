@@ -2,4 +2,5 @@
 
 pub mod charter;
 pub mod doctor;
+pub mod run;
 pub mod status;

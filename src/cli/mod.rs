@@ -8,8 +8,11 @@ mod init;
 mod recall;
 mod recast;
 mod route;
+mod run;
+mod server;
 mod status;
 mod task;
+mod traces;
 mod upgrade;
 mod version;
 
@@ -44,6 +47,9 @@ enum Command {
     Recast(recast::Args),
     Route(route::Args),
     Task(task::Args),
+    Run(run::Args),
+    Server(server::Args),
+    Traces(traces::Args),
     Charter(charter::Args),
     Upgrade(upgrade::Args),
     #[command(visible_alias = "heartbeat")]
@@ -63,6 +69,9 @@ impl Command {
             Self::Recast(args) => recast::run(here, &args),
             Self::Route(args) => route::run(here, &args),
             Self::Task(args) => task::run(here, args).await,
+            Self::Run(args) => run::run(here, &args).await,
+            Self::Server(args) => server::run(&args).await,
+            Self::Traces(args) => traces::run(here, &args),
             Self::Charter(args) => charter::run(here, &args),
             Self::Upgrade(args) => upgrade::run(here, &args),
             Self::Doctor(args) => doctor::run(here, &args).await,

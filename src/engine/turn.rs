@@ -47,7 +47,7 @@ pub enum Activity {
     /// A tool has started: its name and what it works on.
     Tool { name: String, subject: String },
     /// A model call has finished. Each is reported once.
-    Spent(ModelCall),
+    Spent(Box<ModelCall>),
     /// The provider failed, and the engine will try again.
     Retrying { cause: String, at: Timestamp },
 }
@@ -115,6 +115,13 @@ pub struct Failure {
 impl Failure {
     pub fn new(kind: FailureKind, error: crate::error::Error) -> Self {
         Self { kind, error }
+    }
+
+    pub fn stopped() -> Self {
+        Self::new(
+            FailureKind::Stopped,
+            crate::error::Error::new("the work was stopped"),
+        )
     }
 }
 

@@ -55,7 +55,15 @@ impl Mark {
 
     /// Kills every process that bears this mark, and waits until they are gone.
     pub fn end_all(&self) {
-        end_all(&[self.variable()]);
+        end_all(&[self.variable()], |_| true);
+    }
+
+    /// Like [`Self::end_all`], but spares those that have left the session that `leader` began.
+    pub fn end_session(&self, leader: u32) {
+        let leader = Pid::from_u32(leader);
+        end_all(&[self.variable()], |process| {
+            process.pid() == leader || process.session_id() == Some(leader)
+        });
     }
 
     fn variable(&self) -> OsString {
@@ -70,19 +78,37 @@ fn look_at(which: ProcessesToUpdate) -> System {
     system
 }
 
-fn end_all(variables: &[OsString]) {
+fn end_all(variables: &[OsString], chosen: impl Fn(&sysinfo::Process) -> bool) {
+    let mut killed = Vec::new();
     // One that forks while it is being killed is found by the next look.
     for _ in 0..200 {
         let system = look_at(ProcessesToUpdate::All);
         let marked = system.processes().values().filter(|process| {
             let mut environment = process.environ().iter();
-            environment.any(|variable| variables.contains(variable))
+            environment.any(|variable| variables.contains(variable)) && chosen(process)
         });
-        if marked.filter(|process| process.kill()).count() == 0 {
+        killed.extend(
+            marked
+                .filter(|process| process.kill())
+                .map(sysinfo::Process::pid),
+        );
+        if killed.is_empty() {
             return;
         }
         std::thread::sleep(Duration::from_millis(10));
+        killed.retain(|pid| holds_resources(*pid));
     }
+}
+
+/// A dying process keeps its ports and locks until its last thread has gone.
+fn holds_resources(pid: Pid) -> bool {
+    let mut system = System::new();
+    let details = ProcessRefreshKind::nothing().with_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, details);
+    system.process(pid).is_some_and(|process| {
+        let mut threads = process.tasks().into_iter().flatten();
+        process.status() != sysinfo::ProcessStatus::Zombie || threads.any(|thread| *thread != pid)
+    })
 }
 
 fn start_reaper() -> Result<std::io::PipeWriter> {
@@ -97,5 +123,8 @@ fn start_reaper() -> Result<std::io::PipeWriter> {
 /// Collects marks from stdin, which the system closes when our parent dies, and then ends their bearers.
 pub fn reap() {
     let marks = std::io::stdin().lock().lines().map_while(Result::ok);
-    end_all(&marks.map(|id| Mark(id).variable()).collect::<Vec<_>>());
+    end_all(
+        &marks.map(|id| Mark(id).variable()).collect::<Vec<_>>(),
+        |_| true,
+    );
 }

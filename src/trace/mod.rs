@@ -1,7 +1,11 @@
 //! What happened and what it cost: one trace for each task or `run`, kept as spans in a file.
 
 mod file;
+mod group;
+mod lines;
+pub mod otlp;
 mod span;
 
-pub use file::append;
+pub use file::{SpanFile, append};
+pub use group::{Trace, Usage};
 pub use span::{Span, turn_spans};

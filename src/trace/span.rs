@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{ModelCall, Prompt, Tokens, ToolCall, Turn};
-use crate::sys::{ids, text};
+use crate::sys::{ids, secrets, text};
 
 pub const CHAT: &str = "gen_ai.chat";
 pub const TOOL: &str = "gen_ai.execute_tool";
@@ -69,6 +69,19 @@ pub enum Status {
     Error,
 }
 
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "OK",
+            Self::Error => "ERROR",
+        }
+    }
+}
+
+fn fit_to_keep(text: &str, bytes: usize) -> String {
+    text::abridge(&secrets::scrub(text), bytes)
+}
+
 fn is_unset<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
@@ -103,7 +116,7 @@ impl Span {
     /// Attributes are exported, so they must not hold a prompt or a reply. A span with the
     /// attribute `agent` is exported as that agent's invocation.
     pub fn attribute(mut self, key: &str, value: impl Display) -> Self {
-        let value = text::abridge(&value.to_string(), MAX_ATTRIBUTE_BYTES);
+        let value = fit_to_keep(&value.to_string(), MAX_ATTRIBUTE_BYTES);
         self.attributes.insert(key.into(), value);
         self
     }
@@ -118,6 +131,14 @@ impl Span {
         let Some(error) = error else { return self };
         self.status = Status::Error;
         self.attribute(ERROR_MESSAGE, error)
+    }
+
+    pub(super) fn has_valid_ids(&self) -> bool {
+        let is_hex =
+            |id: &str, digits| id.len() == digits && id.bytes().all(|b| b.is_ascii_hexdigit());
+        is_hex(&self.trace_id, 32)
+            && is_hex(&self.span_id, 16)
+            && (self.is_root() || is_hex(&self.parent_span_id, 16))
     }
 
     pub fn is_root(&self) -> bool {
@@ -143,7 +164,7 @@ pub fn turn_spans(step: &Span, prompt: &Prompt, turn: &Turn) -> Vec<Span> {
         spans.extend(call.tools.iter().map(|tool| tool_span(step, call, tool)));
     }
     if let Some(first) = spans.first_mut() {
-        first.prompt = text::abridge(&prompt.text, MAX_TEXT_BYTES);
+        first.prompt = fit_to_keep(&prompt.text, MAX_TEXT_BYTES);
     }
     spans
 }
@@ -162,7 +183,7 @@ fn chat_span(step: &Span, call: &ModelCall) -> Span {
         cache_read_tokens: call.tokens.cache_read,
         cache_write_tokens: call.tokens.cache_write,
         cost: call.cost,
-        completion: text::abridge(&call.text, MAX_TEXT_BYTES),
+        completion: fit_to_keep(&call.text, MAX_TEXT_BYTES),
         ..step.child(CHAT, call.start)
     };
     if let Some(reason) = &call.finish {

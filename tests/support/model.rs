@@ -314,3 +314,8 @@ fn stream(turn: &Turn) -> String {
         .map(|chunk| format!("data: {chunk}\n\n"));
     events.collect::<String>() + "data: [DONE]\n\n"
 }
+
+/// A call of the shell tool, for a turn's `tools`.
+pub fn bash(command: &str) -> Value {
+    json!({"name": "bash", "args": {"command": command, "description": "Run it"}})
+}

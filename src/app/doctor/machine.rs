@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::process::Command;
 
 use super::{Level, Report};
+use crate::engine::opencode::SharedServer;
 use crate::error::{Error, Result};
 use crate::git::Repository;
 use crate::sys::{process, text};
@@ -27,6 +28,8 @@ pub async fn examine(report: &mut Report, here: &Path) {
             },
         );
     }
+    let server = async { SharedServer::at(None)?.status().await };
+    report.check(Level::Warn, "server", server.await, ToString::to_string);
     let own = on_path(
         "squad-oc",
         "put it there: agents run it to read their charters and to cast the team",

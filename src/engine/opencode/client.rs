@@ -98,15 +98,23 @@ impl Client {
     }
 
     /// An error if something other than a usable OpenCode answers.
-    pub async fn health(&self, patience: Duration) -> Result<Health> {
+    pub async fn health(&self) -> Result<Health> {
         #[derive(Deserialize)]
         struct Report {
             healthy: bool,
             version: String,
         }
         let url = &self.url;
-        let request = self.request(Method::GET, "/global/health");
-        let response = match request.timeout(patience).send().await {
+        let ask = |seconds| {
+            let request = self.request(Method::GET, "/global/health");
+            request.timeout(Duration::from_secs(seconds)).send()
+        };
+        let answered = match ask(3).await {
+            // A request that arrives as the server starts is never answered, and the next one is.
+            Err(error) if error.is_timeout() => ask(12).await,
+            answered => answered,
+        };
+        let response = match answered {
             Ok(response) => response,
             Err(error) if error.is_connect() && url.starts_with("http:") => {
                 return Ok(Health::Down);

@@ -91,7 +91,7 @@ impl<'a> Conversation<'a> {
         };
         let outcome = tokio::select! {
             outcome = follower.follow(&mut answer) => outcome,
-            () = stop.cancelled() => Err(failure::stopped()),
+            () = stop.cancelled() => Err(Failure::stopped()),
         };
         let (reply, failure) = match outcome {
             Ok(answer) => follower.conclude(answer).await,
@@ -287,7 +287,7 @@ pub async fn converse<'a>(
     match stop.run_until_cancelled(open).await {
         Some(Ok(conversation)) => conversation.run(approver, watch, stop).await,
         Some(Err(failure)) => failure.into(),
-        None => failure::stopped().into(),
+        None => Failure::stopped().into(),
     }
 }
 

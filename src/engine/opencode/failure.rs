@@ -54,7 +54,7 @@ pub fn of_problem(problem: &Problem) -> Failure {
         }
         name if name.starts_with("Config") => {
             let error = error.context("OpenCode cannot load its configuration");
-            (Setup, error.hint("correct that file"))
+            (Setup, error.hint("correct that file; a server that has read it needs a restart (`squad-oc server stop`)"))
         }
         _ if text.contains("Agent not found") => (UnknownAgent, error),
         _ if text.contains("Model not found") => {
@@ -135,10 +135,6 @@ pub fn of_request(status: StatusCode, body: &[u8]) -> Failure {
 pub fn too_large(bytes: usize) -> Failure {
     let message = format!("the reply is larger than {} MiB", bytes >> 20);
     Failure::new(FailureKind::Rejected, Error::new(message))
-}
-
-pub fn stopped() -> Failure {
-    Failure::new(FailureKind::Stopped, Error::new("the work was stopped"))
 }
 
 pub fn of_setup(error: Error) -> Failure {

@@ -5,11 +5,15 @@ mod client;
 mod conversation;
 mod events;
 mod failure;
+mod kept;
 mod private_config;
 mod project_files;
 mod serve;
+mod shared;
 mod task_server;
 mod transcript;
 mod wire;
 
+pub use conversation::Approver;
+pub use shared::SharedServer;
 pub use task_server::{TaskServer, TaskServerConfig};

@@ -3,24 +3,22 @@
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::{Rc, Weak};
-use std::time::Duration;
 
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::agents::Casting;
-use super::client::{Client, Health, Login, parse_url};
+use super::client::{Client, Health, Login};
 use super::conversation::{self, Conversation};
-use super::{failure, private_config, project_files, serve};
+use super::{SharedServer, failure, private_config, project_files, serve};
 use crate::engine::{Activity, Failure, FailureKind, Prompt, Turn};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::sys::mark::Mark;
 use crate::sys::process::Group;
 use crate::sys::{files, ids};
 
 /// A healthy server levels off near 1.2 GB.
 const BLOATED_BYTES: u64 = 3 << 30;
-const HEALTH_PATIENCE: Duration = Duration::from_secs(20);
 /// Agents hold no GitHub credentials, and their git acts on the checkout they are in.
 const WITHHELD: [&str; 8] = [
     "GH_TOKEN",
@@ -97,7 +95,7 @@ impl TaskServer {
         let backend = match stop.run_until_cancelled(self.backend()).await {
             Some(Ok(backend)) => backend,
             Some(Err(failure)) => return failure.into(),
-            None => return failure::stopped().into(),
+            None => return Failure::stopped().into(),
         };
         let open = async {
             conversation::require_directory(prompt)?;
@@ -156,14 +154,7 @@ impl TaskServer {
     }
 
     async fn attach(&self, url: &str) -> Result<Client, Failure> {
-        let connect = async {
-            let client = Client::new(&parse_url(url)?, Login::from_environment())?;
-            match client.health(HEALTH_PATIENCE).await? {
-                Health::Up { .. } => Ok(client),
-                Health::Down => Err(Error::new(format!("no server answers at {}", client.url))
-                    .hint("start `opencode serve` there, or leave out --url")),
-            }
-        };
+        let connect = async { SharedServer::at(Some(url))?.attach().await };
         // A server that has answered before may come back.
         let kind = if self.started.borrow().is_empty() {
             FailureKind::Setup
@@ -215,11 +206,7 @@ impl Backend {
                 return false;
             }
         }
-        !self.suspect.take()
-            || matches!(
-                self.client.health(HEALTH_PATIENCE).await,
-                Ok(Health::Up { .. })
-            )
+        !self.suspect.take() || matches!(self.client.health().await, Ok(Health::Up { .. }))
     }
 }
 

@@ -178,7 +178,7 @@ impl<'a> Transcript<'a> {
         }
         let never_answered = call.tokens.total() == 0 && call.text.is_empty();
         if !(never_answered && call.tools.is_empty()) {
-            self.report(Activity::Spent(call.clone()));
+            self.report(Activity::Spent(Box::new(call.clone())));
             self.calls.push(call);
         }
     }

@@ -41,6 +41,8 @@ pub enum Event {
     Permission(PermissionAsk),
     #[serde(rename = "question.asked")]
     Question(QuestionAsk),
+    #[serde(rename = "server.instance.disposed")]
+    Disposed {},
     /// A heartbeat, or anything else that only shows the server to be alive.
     #[serde(skip)]
     Other,

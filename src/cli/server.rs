@@ -1,0 +1,45 @@
+use serde_json::json;
+
+use crate::engine::opencode::SharedServer;
+use crate::error::Result;
+use crate::ui;
+
+/// Look at or stop the OpenCode server that `run` uses
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// Say whether it runs, and who started it
+    Status {
+        /// Its address [default: OPENCODE_BASE_URL, else 127.0.0.1:4096]
+        #[arg(long)]
+        url: Option<String>,
+    },
+    /// Abort its work and end it, if `run` started it
+    Stop,
+}
+
+pub async fn run(args: &Args) -> Result<()> {
+    match &args.action {
+        Action::Status { url } => {
+            let status = SharedServer::at(url.as_deref())?.status().await?;
+            if args.json {
+                ui::json(&status)
+            } else {
+                ui::line(status)
+            }
+        }
+        Action::Stop => match SharedServer::stop_kept().await? {
+            pid if args.json => ui::json(&json!({"stopped": pid.is_some(), "pid": pid})),
+            Some(pid) => ui::line(format_args!("Stopped OpenCode (process {pid})")),
+            None => ui::line("No server is running"),
+        },
+    }
+}

@@ -1,0 +1,19 @@
+//! Looking at and signalling the processes that a test started.
+
+use sysinfo::{Pid, ProcessStatus, ProcessesToUpdate, System};
+
+/// `name` is as `kill -s` takes it, such as `INT`.
+#[track_caller]
+pub fn signal(pid: u32, name: &str) {
+    let mut kill = std::process::Command::new("sh");
+    let status = kill.args(["-c", &format!("kill -s {name} {pid}")]).status();
+    assert!(status.unwrap().success());
+}
+
+pub fn is_running(pid: u32) -> bool {
+    let (mut system, pid) = (System::new(), Pid::from_u32(pid));
+    system.refresh_processes(ProcessesToUpdate::Some(&[pid]), true);
+    system
+        .process(pid)
+        .is_some_and(|process| process.status() != ProcessStatus::Zombie)
+}

@@ -1,0 +1,195 @@
+//! `traces`, on files of spans. The tests of `run` and of tasks show how they come to be written.
+
+use serde_json::{Value, json};
+
+use crate::support::World;
+
+const FILE: &str = ".squad/traces/spans.jsonl";
+
+fn team_with(lines: &[String]) -> World {
+    let world = World::new();
+    world.run(&["init", "--preset", "default"]).ok();
+    world.write(FILE, lines.join("\n") + "\n");
+    world
+}
+
+/// Span 1 is a trace's root. `minutes` are its start and end.
+fn line(trace: u32, span: u32, minutes: [u32; 2], fields: Value) -> String {
+    let [start, end] = minutes.map(|minute| format!("2026-03-01T10:{minute:02}:00+01:00"));
+    let mut line = json!({
+        "name": if span == 1 { "squad-oc.task" } else { "gen_ai.chat" },
+        "traceId": format!("{trace:08x}").repeat(4),
+        "spanId": format!("{span:016x}"),
+        "parentSpanId": if span == 1 { String::new() } else { format!("{:016x}", 1) },
+        "start": start, "end": end, "status": "OK", "attributes": null,
+    });
+    line.as_object_mut()
+        .unwrap()
+        .extend(fields.as_object().unwrap().clone());
+    line.to_string()
+}
+
+fn exported(document: &Value) -> &Vec<Value> {
+    document["resourceSpans"][0]["scopeSpans"][0]["spans"]
+        .as_array()
+        .unwrap()
+}
+
+fn attribute<'a>(span: &'a Value, key: &str) -> &'a Value {
+    let mut attributes = span["attributes"].as_array().unwrap().iter();
+    attributes
+        .find(|entry| entry["key"] == key)
+        .map_or(&Value::Null, |entry| &entry["value"])
+}
+
+#[test]
+fn no_traces_is_an_empty_result() {
+    let world = World::new();
+    world.run(&["traces"]).fails(1, "squad-oc init");
+    world.run(&["init", "--preset", "default"]).ok();
+    world.run(&["traces"]).ok().warns("No traces yet");
+    assert_eq!(
+        world.run(&["traces", "--json", "--export"]).ok().stdout,
+        "[]\n"
+    );
+    assert!(exported(&serde_json::from_str(&world.read("squad-traces.json")).unwrap()).is_empty());
+}
+
+#[test]
+fn the_export_follows_the_conventions_and_holds_no_message_text() {
+    let call = json!({
+        "provider": "acme", "model": "big", "agent": "lead", "sessionId": "ses_1", "cost": 0.25,
+        "inputTokens": 10, "cacheReadTokens": 200, "cacheWriteTokens": 3000, "outputTokens": 5, "reasoningTokens": 70,
+        "prompt": "private words", "completion": "private words", "attributes": {"finish_reason": "stop"},
+    });
+    let tool = json!({"name": "gen_ai.execute_tool", "attributes": {"gen_ai.tool.name": "bash"}});
+    let step = json!({"name": "squad-oc.work", "attributes": {"agent": "lead"}});
+    let failed = json!({"status": "ERROR", "attributes": {"error.message": "private words"}});
+    let world = team_with(&[
+        line(7, 2, [1, 2], step),
+        line(7, 3, [2, 3], call),
+        line(7, 4, [3, 4], tool),
+        line(7, 1, [0, 5], failed),
+    ]);
+    let listed = world
+        .run(&["traces", "--export", "out/t.json", "--json"])
+        .ok();
+    assert_eq!(
+        listed.warns("1 trace (4 spans)").json()[1]["prompt"],
+        "private words"
+    );
+    let text = world.read("out/t.json");
+    assert_eq!(world.run(&["traces", "--export", "-"]).ok().stdout, text);
+    assert!(!text.contains("private words"));
+
+    let document = serde_json::from_str(&text).unwrap();
+    let spans = exported(&document);
+    let names: Vec<_> = spans.iter().map(|span| &span["name"]).collect();
+    assert_eq!(
+        names,
+        [
+            "invoke_workflow squad-oc.task",
+            "invoke_agent lead",
+            "chat big",
+            "execute_tool bash"
+        ]
+    );
+    let (root, chat) = (&spans[0], &spans[2]);
+    assert_eq!(root["traceId"], "00000007".repeat(4));
+    assert_eq!(root["startTimeUnixNano"], "1772355600000000000");
+    assert_eq!(
+        (&root["status"]["code"], &root["kind"], &chat["kind"]),
+        (&json!(2), &json!(1), &json!(3))
+    );
+    assert!(attribute(root, "error.type").is_object());
+    assert_eq!(chat["parentSpanId"], root["spanId"]);
+    for (key, value) in [
+        ("operation.name", json!({"stringValue": "chat"})),
+        ("provider.name", json!({"stringValue": "acme"})),
+        ("conversation.id", json!({"stringValue": "ses_1"})),
+        ("usage.input_tokens", json!({"intValue": "3210"})),
+        ("usage.output_tokens", json!({"intValue": "75"})),
+        ("usage.cost", json!({"doubleValue": 0.25})),
+        (
+            "response.finish_reasons",
+            json!({"arrayValue": {"values": [{"stringValue": "stop"}]}}),
+        ),
+    ] {
+        assert_eq!(attribute(chat, &format!("gen_ai.{key}")), &value, "{key}");
+    }
+    world
+        .run(&["traces", "--export", FILE])
+        .fails(2, "replace the spans");
+    world
+        .run(&["traces", "--export", "-", "--json"])
+        .fails(2, "stdout");
+}
+
+#[test]
+fn last_keeps_a_long_trace_whole_and_takes_its_newest_root() {
+    let title = |title: &str| json!({"attributes": {"title": title}});
+    let world = team_with(&[
+        line(1, 1, [0, 1], title("old")),
+        line(2, 2, [2, 3], json!({"inputTokens": 100, "cost": 1.5})),
+        line(2, 1, [2, 3], title("begun")),
+        line(3, 1, [4, 5], title("between")),
+        line(2, 3, [6, 7], json!({"inputTokens": 20})),
+        line(2, 1, [2, 7], title("long \u{1b}[2Jone")),
+    ]);
+    let table = world.run(&["traces", "--last", "1"]).ok().stdout;
+    let rows: Vec<_> = table.lines().skip(1).collect();
+    assert_eq!(
+        rows,
+        [
+            "00000002  2026-03-01 09:02  300.0 s  OK      120     $1.5000 + unpriced  task: long [2Jone"
+        ]
+    );
+    assert_eq!(
+        world
+            .run(&["traces", "--last", "0"])
+            .ok()
+            .stdout
+            .lines()
+            .count(),
+        4
+    );
+    let count = |args: &[&str]| exported(&world.run(args).ok().json()).len();
+    assert_eq!(count(&["traces", "--export", "-", "--last", "1"]), 3);
+    assert_eq!(count(&["traces", "--export", "-"]), 5);
+    let spans = world.run(&["traces", "--json", "--last", "2"]).ok().json();
+    assert_eq!(spans.as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_bad_line_costs_only_itself() {
+    let good = |trace| line(trace, 1, [0, 1], json!({}));
+    let mut world = team_with(&[
+        format!("\u{feff}{}\r", good(1)),
+        good(2)[..40].into(),
+        line(3, 1, [0, 1], json!({"prompt": "x".repeat(3 << 20)})),
+        line(4, 1, [0, 1], json!({"spanId": "not hex"})),
+        String::new(),
+        good(5),
+    ]);
+    world.write(FILE, world.read(FILE) + &good(6)[..40]);
+    world.set_env(
+        "OPENCODE_BASE_URL",
+        format!("127.0.0.1:{}", crate::support::free_port()),
+    );
+    let failed = world.run(&["run", "-p", "hi", "--json"]).json();
+    let spans = world.run(&["traces", "--json"]).ok().json();
+    let ids: Vec<_> = spans
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|span| span["traceId"].clone())
+        .collect();
+    assert_eq!(
+        ids,
+        [
+            json!("00000001".repeat(4)),
+            json!("00000005".repeat(4)),
+            failed["trace"].clone()
+        ]
+    );
+}
