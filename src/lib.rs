@@ -8,6 +8,7 @@ mod git;
 mod runner;
 mod scaffold;
 mod settings;
+mod share;
 mod store;
 mod sys;
 mod task;

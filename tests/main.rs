@@ -1,7 +1,17 @@
 //! Every test drives the built binary. Only models and GitHub have stand-ins.
 
+mod config;
+mod decide;
+mod export;
+mod externalize;
+mod link;
+mod mcp;
+mod nap;
+mod pack;
+mod plugin;
 mod recall;
 mod run;
+mod scrub_emails;
 mod support;
 mod team;
 mod traces;

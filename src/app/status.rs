@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::error::Result;
+use crate::share::link;
 use crate::sys::{files, text};
 use crate::team::{Config, Member, Project, ROSTER, Team};
 
@@ -25,6 +26,8 @@ pub struct Status {
     /// The first lines of `decisions.md`.
     pub decisions: Vec<String>,
     pub last_poll: Option<Poll>,
+    /// Files of a team linked by URL that its remote does not have yet.
+    pub unshared: Vec<String>,
     /// Rows of the roster that could not be used.
     pub problems: Vec<String>,
 }
@@ -57,6 +60,15 @@ pub struct Poll {
 }
 
 impl Status {
+    /// Also asks git what is not yet shared, if the team is linked by URL.
+    pub async fn with_unshared(project: &Project) -> Result<Self> {
+        let mut status = Self::of(project)?;
+        if status.location == "linked" {
+            status.unshared = link::unshared(&Config::load(project)?).await?;
+        }
+        Ok(status)
+    }
+
     pub fn of(project: &Project) -> Result<Self> {
         let (config, team) = (Config::load(project)?, Team::load(project)?);
         let roster = project.show(&team.dir.join(ROSTER));
@@ -77,6 +89,7 @@ impl Status {
                 .collect(),
             decisions: first_decisions(&team.dir.join("decisions.md"))?,
             last_poll: last_poll(project)?,
+            unshared: Vec::new(),
             problems: team
                 .problems
                 .iter()

@@ -3,17 +3,32 @@
 mod cast;
 mod changes;
 mod charter;
+mod config;
+mod consent;
+mod decide;
 mod doctor;
+mod export;
+mod externalize;
+mod import;
 mod init;
+mod internalize;
+mod link;
+mod marketplace;
+mod mcp;
+mod nap;
+mod pack;
+mod plugin;
 mod recall;
 mod recast;
 mod route;
 mod run;
+mod scrub_emails;
 mod server;
 mod status;
 mod task;
 mod traces;
 mod upgrade;
+mod upstream;
 mod version;
 
 use std::path::{Path, PathBuf};
@@ -55,6 +70,20 @@ enum Command {
     #[command(visible_alias = "heartbeat")]
     Doctor(doctor::Args),
     Recall(recall::Args),
+    Decide(decide::Args),
+    Nap(nap::Args),
+    ScrubEmails(scrub_emails::Args),
+    Export(export::Args),
+    Import(import::Args),
+    Externalize(externalize::Args),
+    Internalize(internalize::Args),
+    Link(link::Args),
+    Pack(pack::Args),
+    Upstream(upstream::Args),
+    Marketplace(marketplace::Args),
+    Plugin(plugin::Args),
+    Mcp(mcp::Args),
+    Config(config::Args),
     Version(version::Args),
     #[command(name = mark::REAPER, hide = true)]
     Reap,
@@ -64,7 +93,7 @@ impl Command {
     async fn run(self, here: &Path) -> Result<()> {
         match self {
             Self::Init(args) => init::run(here, &args),
-            Self::Status(args) => status::run(here, &args),
+            Self::Status(args) => status::run(here, &args).await,
             Self::Cast(args) => cast::run(here, &args),
             Self::Recast(args) => recast::run(here, &args),
             Self::Route(args) => route::run(here, &args),
@@ -76,6 +105,20 @@ impl Command {
             Self::Upgrade(args) => upgrade::run(here, &args),
             Self::Doctor(args) => doctor::run(here, &args).await,
             Self::Recall(args) => recall::run(here, &args),
+            Self::Decide(args) => decide::run(here, &args).await,
+            Self::Nap(args) => nap::run(here, &args),
+            Self::ScrubEmails(args) => scrub_emails::run(here, &args),
+            Self::Export(args) => export::run(here, &args),
+            Self::Import(args) => import::run(here, &args),
+            Self::Externalize(args) => externalize::run(here, &args),
+            Self::Internalize(args) => internalize::run(here, &args),
+            Self::Link(args) => link::run(here, &args).await,
+            Self::Pack(args) => pack::run(here, &args).await,
+            Self::Upstream(args) => upstream::run(here, &args).await,
+            Self::Marketplace(args) => marketplace::run(here, &args).await,
+            Self::Plugin(args) => plugin::run(here, &args).await,
+            Self::Mcp(args) => mcp::run(here, &args),
+            Self::Config(args) => config::run(here, &args),
             Self::Version(args) => version::run(&args),
             Self::Reap => {
                 mark::reap();

@@ -2,7 +2,9 @@ use std::path::Path;
 
 use crate::app::status::{ModelSource, Seat, Status};
 use crate::error::Result;
+use crate::sys::text;
 use crate::team::Project;
+use crate::team::memory::Kind;
 use crate::ui;
 
 /// Show the team, its latest decisions and Ralph's last poll
@@ -13,8 +15,8 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(here: &Path, args: &Args) -> Result<()> {
-    let status = Status::of(&Project::find(here)?)?;
+pub async fn run(here: &Path, args: &Args) -> Result<()> {
+    let status = Status::with_unshared(&Project::find(here)?).await?;
     if args.json {
         return ui::json(&status);
     }
@@ -36,6 +38,7 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
             .as_ref()
             .map(|model| format!("Coordinator's model: {model}\n")),
     );
+    facts.extend(unshared(&status.unshared));
     if !facts.is_empty() {
         ui::line(facts.concat())?;
     }
@@ -53,6 +56,14 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn unshared(paths: &[String]) -> Option<String> {
+    let is_memory = paths.iter().all(|path| Kind::of(path).is_some());
+    let command = if is_memory { "--push" } else { "--push --all" };
+    let names = text::abridge(&paths.join(", "), 200);
+    (!paths.is_empty())
+        .then(|| format!("Not yet shared: {names} (run `squad-oc link {command}`)\n"))
 }
 
 pub fn print_members(status: &Status) -> Result<()> {

@@ -5,7 +5,7 @@
 mod cast;
 mod detect;
 mod draft;
-mod frontmatter;
+pub mod frontmatter;
 mod host;
 mod init;
 mod profession;
@@ -14,6 +14,6 @@ mod theme;
 
 pub use cast::{Recruit, add, pin, remove};
 pub use draft::Outcome;
-pub use host::{COORDINATOR_FILE, OnClash, broken_agents, recast, upgrade};
+pub use host::{COORDINATOR_FILE, OnClash, Record, broken_agents, recast, upgrade};
 pub use init::{Founding, Preset, create_global_project, global_project, init};
 pub use theme::{Theme, set_theme};

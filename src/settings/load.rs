@@ -8,22 +8,28 @@ use super::{Settings, USER_ONLY};
 use crate::error::{Context, Error, Result};
 use crate::sys::{files, paths};
 
+pub const TEAM_FILE: &str = "squad.toml";
+pub const USER_FILE: &str = "settings.toml";
+
 impl Settings {
     /// `squad_dir` is the repository's own `.squad/`. A missing file is an empty one.
     pub fn load(squad_dir: &Path) -> Result<Self> {
-        let user_file = paths::user_dir()?.join("settings.toml");
-        let mut table = read(&squad_dir.join("squad.toml"), USER_ONLY)?;
-        overlay(&mut table, read(&user_file, &[])?);
-        Ok(serde_json::from_value(Value::Object(table))?)
+        let team = read(&squad_dir.join(TEAM_FILE), USER_ONLY)?;
+        combine(team, read(&paths::user_dir()?.join(USER_FILE), &[])?)
     }
 }
 
-fn read(path: &Path, forbidden: &[&str]) -> Result<Map<String, Value>> {
+pub fn combine(mut team: Map<String, Value>, user: Map<String, Value>) -> Result<Settings> {
+    overlay(&mut team, user);
+    Ok(serde_json::from_value(Value::Object(team))?)
+}
+
+pub fn read(path: &Path, forbidden: &[&str]) -> Result<Map<String, Value>> {
     let text = files::read_text(path)?.unwrap_or_default();
     parse(&text, forbidden).context(|| format!("cannot use {}", path.display()))
 }
 
-fn parse(text: &str, forbidden: &[&str]) -> Result<Map<String, Value>> {
+pub fn parse(text: &str, forbidden: &[&str]) -> Result<Map<String, Value>> {
     let at_line = |error: toml_edit::de::Error| {
         let before = error.span().and_then(|span| text.get(..span.start));
         let line = before.map_or(1, |before| before.split('\n').count());
@@ -36,7 +42,11 @@ fn parse(text: &str, forbidden: &[&str]) -> Result<Map<String, Value>> {
             .hint("remove it; only a flag or your own ~/.squad-oc/settings.toml can set it"));
     }
     // Each file is judged alone, so that an error names the right one.
-    let settings: Settings = toml_edit::de::from_str(text).map_err(at_line)?;
+    let settings: Settings = toml_edit::de::from_str(text).map_err(|error| {
+        let mut error = at_line(error);
+        error.hint = super::sources::suggestion(&table).or(error.hint);
+        error
+    })?;
     for check in &settings.checks {
         if check.command().trim().is_empty() {
             return Err(Error::new("a check has no command").hint("give it one, or remove it"));

@@ -2,6 +2,7 @@
 
 mod load;
 mod models;
+mod sources;
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::Path;
@@ -11,6 +12,7 @@ use globset::{GlobBuilder, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
 pub use models::{Models, Tier};
+pub use sources::{Layer, Setting, Sources};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -85,6 +85,17 @@ impl Changes {
         Ok(())
     }
 
+    /// Sets the permissions that a staged file gets if it has to be made.
+    pub fn permit(
+        &mut self,
+        folder: &Path,
+        relative: impl AsRef<Path>,
+        permissions: Permissions,
+    ) -> Result<()> {
+        self.change(folder, relative.as_ref())?.permissions = Some(permissions);
+        Ok(())
+    }
+
     /// Removes a file, or every file in a folder. Folders left empty go too.
     pub fn remove(&mut self, folder: &Path, relative: impl AsRef<Path>) -> Result<()> {
         for file in self.files_at(folder, relative.as_ref())? {

@@ -52,7 +52,10 @@ impl Project {
             (Some(path), _) => (
                 "linked",
                 path,
-                "link it again with `squad-oc link`, or run `squad-oc link --off`",
+                match config.get("linkUrl") {
+                    Some(_) => "run `squad-oc link --sync` to clone it on this machine",
+                    None => "link it again with `squad-oc link`, or run `squad-oc link --off`",
+                },
             ),
             (None, Some(path)) => (
                 "external",

@@ -14,3 +14,14 @@ pub use outcome::Outcome;
 pub use processes::{is_running, signal};
 pub use wait::wait_until;
 pub use world::World;
+
+/// Settings for a quick property test that runs the same cases every time.
+pub fn cases(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 200,
+        ..Default::default()
+    }
+}

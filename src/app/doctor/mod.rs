@@ -2,6 +2,7 @@
 
 mod go_tool;
 mod machine;
+mod sharing;
 mod team;
 
 use std::path::Path;
@@ -75,6 +76,7 @@ pub async fn examine(here: &Path) -> Report {
         project.root.display().to_string()
     }) {
         team::examine(&mut report, &project);
+        sharing::examine(&mut report, &project);
         go_tool::examine(&mut report, &project);
     }
     report

@@ -10,17 +10,25 @@ use super::heading;
 use crate::sys::{ids, text};
 use crate::team::markdown::words;
 
-/// Starts of the sentences that new teams' files hold, which are nobody's decision or lesson.
+/// The sentences that new teams' files hold, which are nobody's decision or lesson.
 const STOCK_LINES: [&str; 8] = [
-    "append new decisions at the top",
-    "what i've learned about this project",
+    "append new decisions at the top (newest first)",
+    "what i've learned about this project (append over time)",
     "no decisions recorded yet",
     "all meaningful changes require team consensus",
     "document architectural decisions here",
     "keep history focused on work, decisions focused on direction",
     "initial setup complete",
-    "older decisions are in",
+    ARCHIVE_POINTER,
 ];
+
+pub const ARCHIVE_POINTER: &str =
+    "Older entries are in decisions-archive.md; `squad-oc recall WORDS` searches both";
+
+const DECORATION: [char; 5] = [' ', '-', '*', '_', '>'];
+
+/// The line that `decide` adds to an entry that it replaces.
+pub const SUPERSEDED_BY: &str = "- **Superseded by:**";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Force {
@@ -36,6 +44,8 @@ pub struct Entry {
     pub range: Range<usize>,
     /// Where the text below the heading starts.
     pub body_start: usize,
+    /// Of its heading; 0 for the text before the first one.
+    pub level: usize,
     pub title: String,
     pub date: Option<Date>,
     pub force: Force,
@@ -48,12 +58,12 @@ impl Entry {
         &source[self.body_start..self.range.end]
     }
 
-    /// The same in whichever file the entry is, however its lines end.
+    /// The same in whichever file the entry is, however its lines end, and once superseded.
     pub fn id(&self, source: &str) -> String {
         let lines = self
             .body(source)
             .lines()
-            .filter(|line| says_something(line));
+            .filter(|line| says_something(line) && !line.starts_with(SUPERSEDED_BY));
         let body = text::one_line(&lines.collect::<Vec<_>>().join(" "));
         ids::digest(format!("{}\n{body}", self.title), 8)
     }
@@ -62,19 +72,24 @@ impl Entry {
 /// False for blank lines, rules, comments and stock sentences.
 pub fn says_something(line: &str) -> bool {
     let line = line.trim();
-    let bare = line.trim_matches([' ', '-', '*', '_', '>']);
-    let is_stock = |stock: &&str| text::head(bare, stock.len()).eq_ignore_ascii_case(stock);
     let is_comment = line.starts_with("<!--") && line.ends_with("-->");
-    !(bare.is_empty() || is_comment || STOCK_LINES.iter().any(is_stock))
+    !(line.trim_matches(DECORATION).is_empty() || is_comment || is_stock(line))
 }
 
-struct Section<'a> {
-    level: usize,
-    title: &'a str,
-    start: usize,
+pub fn is_stock(line: &str) -> bool {
+    let bare = line.trim().trim_matches(DECORATION).trim_end_matches('.');
+    STOCK_LINES
+        .iter()
+        .any(|stock| bare.eq_ignore_ascii_case(stock))
+}
+
+pub struct Section<'a> {
+    pub level: usize,
+    pub title: &'a str,
+    pub start: usize,
     body_start: usize,
     /// Up to the next heading of any level.
-    body: &'a str,
+    pub body: &'a str,
 }
 
 impl Section<'_> {
@@ -84,6 +99,7 @@ impl Section<'_> {
 
     fn opens_entry(&self) -> bool {
         heading::opens_entry(self.title)
+            || heading::names_standing(self.title)
             || heading::is_attributed(self.body) && !heading::is_part(self.title)
     }
 
@@ -131,7 +147,7 @@ fn force_of_status(status: &str) -> Option<Force> {
 }
 
 /// The text before the first heading, at level 0, and then each heading with its text.
-fn sections(source: &str) -> Vec<Section<'_>> {
+pub fn sections(source: &str) -> Vec<Section<'_>> {
     let mut sections = vec![Section {
         level: 0,
         title: "",
@@ -173,11 +189,7 @@ pub fn split(source: &str, has_title: bool) -> Vec<Entry> {
         let continues = open_level.is_some_and(|level| {
             heading::is_part(section.title) || section.level > level && !section.opens_entry()
         });
-        // Under `# Decision: …` every later heading is deeper, the file's own groups included.
-        let regroups = section.level <= 2
-            && heading::is_group(section.title)
-            && heading::names_standing(section.title);
-        if let Some(entry) = entries.last_mut().filter(|_| continues && !regroups) {
+        if let Some(entry) = entries.last_mut().filter(|_| continues) {
             entry.range.end = section.end();
             if section.title.eq_ignore_ascii_case("status") {
                 entry.force = force_of_status(section.body).unwrap_or(entry.force);
@@ -198,6 +210,7 @@ pub fn split(source: &str, has_title: bool) -> Vec<Entry> {
         entries.push(Entry {
             range: section.start..section.end(),
             body_start: section.body_start,
+            level: section.level,
             title: section.title.to_owned(),
             date: lineage().find_map(Section::date),
             force: section.force().or(inherited).unwrap_or(Force::Ordinary),

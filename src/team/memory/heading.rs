@@ -5,10 +5,10 @@ use jiff::civil::Date;
 use crate::team::markdown::words;
 
 /// Headings that divide one entry.
-const PARTS: &str = "action alternatives background benefits changes consequences context decision \
-    details files follow impact implementation implications motivation next notes options outcome \
-    problem rationale reasoning recommendation references related result risks scope solution \
-    status summary testing trade tradeoffs verification what why";
+const PARTS: &str = "action alternatives and background benefits changed changes consequences \
+    considered context decision details follow impact implementation implications items motivation \
+    next notes offs options outcome problem rationale reasoning recommendation references related \
+    result risks scope solution status steps summary trade tradeoffs up verification what why";
 
 /// Last words of headings that gather entries.
 const GROUPS: &str = "archive decisions directives governance learnings rules template updates";
@@ -66,7 +66,7 @@ pub fn opens_entry(title: &str) -> bool {
 
 pub fn is_part(title: &str) -> bool {
     let words: Vec<_> = words(title).collect();
-    matches!(words.len(), 1 | 2) && is_among(PARTS, &words[0]) && !opens_entry(title)
+    !words.is_empty() && words.iter().all(|word| is_among(PARTS, word)) && !opens_entry(title)
 }
 
 /// `Active Decisions`, `Archived 2026-03-01`, or a date alone.
@@ -76,7 +76,7 @@ pub fn is_group(title: &str) -> bool {
         .collect();
     match words.as_slice() {
         [] => date_in(title).is_some(),
-        [only] if only == "archived" => true,
+        [first] | [first, _] if first == "archived" => true,
         [.., last] => words.len() <= 3 && is_among(GROUPS, last) && !opens_entry(title),
     }
 }
@@ -96,11 +96,13 @@ pub fn names_standing(title: &str) -> bool {
         .filter(|word| word.starts_with(char::is_alphabetic))
         .collect();
     let is_directive = |word: &str| is_among("directive directives", word);
-    words.first().is_some_and(|first| is_directive(first))
-        || words.windows(2).any(|pair| {
-            pair[0] == "standing" && is_among("rule rules", &pair[1])
-                || is_among("standing team user", &pair[0]) && is_directive(&pair[1])
-        })
+    let label = words.first().filter(|first| is_directive(first));
+    label.is_some_and(|label| {
+        words.len() == 1 || title.to_lowercase().contains(&format!("{label}:"))
+    }) || words.windows(2).any(|pair| {
+        pair[0] == "standing" && is_among("rule rules", &pair[1])
+            || is_among("standing team user", &pair[0]) && is_directive(&pair[1])
+    })
 }
 
 pub fn names_superseded(title: &str) -> bool {

@@ -1,7 +1,7 @@
 //! The search index: a cache in the user's folder that may be deleted at any time.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, Row, params};
 
@@ -54,8 +54,7 @@ pub struct Found {
 
 /// Brings the index of the team in `team` up to date, and searches it.
 pub fn find(team: &Path, search: &Search) -> Result<Found> {
-    let name = format!("{}-v{VERSION}.db", paths::key_for(team));
-    let path = paths::user_dir()?.join("index").join(name);
+    let path = path_for(team)?;
     let attempt = |connection: rusqlite::Result<Connection>| {
         let index = Index(connection?);
         index.0.execute_batch(SCHEMA)?;
@@ -71,6 +70,21 @@ pub fn find(team: &Path, search: &Search) -> Result<Found> {
         Err(_) => attempt(Connection::open_in_memory()),
     };
     found.context(|| "cannot search the team's memory")
+}
+
+/// Deletes the index, and with it every copy of text that the files no longer hold.
+pub fn forget(team: &Path) -> Result<()> {
+    let path = path_for(team)?;
+    if !path.exists() {
+        return Ok(());
+    }
+    let _lock = Lock::acquire(&path.with_extension("lock"))?;
+    files::remove(&path)
+}
+
+fn path_for(team: &Path) -> Result<PathBuf> {
+    let name = format!("{}-v{VERSION}.db", paths::key_for(team));
+    Ok(paths::user_dir()?.join("index").join(name))
 }
 
 struct Index(Connection);

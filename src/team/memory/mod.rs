@@ -1,16 +1,25 @@
 //! What the team has decided and learned. Markdown is the truth; the index is only a cache.
 
+mod age;
+mod decide;
+mod emails;
 mod entry;
+mod file;
 mod heading;
+mod inbox;
 mod index;
+mod nap;
 mod passage;
 mod prompt;
 mod query;
 mod scribe;
 mod source;
 
-pub use index::{Search, find};
+pub use decide::{Decision, decide};
+pub use emails::scrub_emails;
+pub use index::{Search, find, forget};
+pub use nap::nap;
 pub use passage::Passage;
 pub use prompt::relevant;
 pub use scribe::log_entry;
-pub use source::LogFile;
+pub use source::{Kind, LogFile};

@@ -7,6 +7,8 @@ use super::entry::{self, Entry, Force};
 use crate::error::Result;
 use crate::sys::files;
 
+pub const DECISIONS: &str = "decisions.md";
+
 /// A file of `log/` as the fetched base has it.
 #[derive(Debug, Clone)]
 pub struct LogFile {
@@ -38,7 +40,9 @@ impl Kind {
             [name] | ["archive" | "archives", .., name] if name.starts_with("decisions") => {
                 Some(Self::Decisions)
             }
-            ["agents", _, .., name] if name.starts_with("history") || *name == "knowledge" => {
+            ["agents", _, .., name]
+                if name.starts_with("history") || name.starts_with("knowledge") =>
+            {
                 Some(Self::Notes)
             }
             ["identity", "wisdom"] => Some(Self::Notes),

@@ -1,0 +1,33 @@
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use crate::error::Result;
+use crate::share::snapshot;
+use crate::sys::text;
+use crate::team::Project;
+use crate::ui;
+
+/// Write the team and its OpenCode files to one JSON file
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Where to write it
+    #[arg(default_value = "squad-export.json")]
+    file: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(here: &Path, args: &Args) -> Result<()> {
+    let path = here.join(&args.file);
+    let exported = snapshot::export(&Project::find(here)?, &path)?;
+    if args.json {
+        return ui::json(
+            &json!({ "path": path, "files": exported.files, "notes": exported.notes }),
+        );
+    }
+    exported.notes.iter().for_each(ui::warn);
+    let files = text::count(exported.files, "file");
+    ui::line(format_args!("Exported {files} to {}", args.file.display()))
+}

@@ -1,0 +1,28 @@
+use std::path::{Path, PathBuf};
+
+use super::consent;
+use crate::error::Result;
+use crate::share::snapshot;
+use crate::team::Project;
+
+/// Put an exported team in this project
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A file that `export` wrote
+    file: PathBuf,
+    /// Also write its agents, skills and commands to .opencode/
+    #[arg(long)]
+    with_host: bool,
+    #[command(flatten)]
+    flags: consent::Flags,
+}
+
+pub fn run(here: &Path, args: &Args) -> Result<()> {
+    let project = Project::find(here).unwrap_or_else(|_| Project { root: here.into() });
+    let plan = snapshot::import(&project, &args.file, args.with_host)?;
+    consent::carry_out(
+        plan,
+        &format!("Imported {}", args.file.display()),
+        &args.flags,
+    )
+}

@@ -1,0 +1,18 @@
+use std::path::Path;
+
+use crate::error::Result;
+use crate::share::external;
+use crate::team::Project;
+
+/// Bring an externalized team back into the repository
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(here: &Path, args: &Args) -> Result<()> {
+    let project = Project::find(here)?;
+    super::externalize::finish_move(&project, external::internalize(&project)?, args.json)
+}

@@ -1,0 +1,53 @@
+use std::path::Path;
+
+use super::consent;
+use crate::error::Result;
+use crate::share::mcp::{self, Server};
+use crate::team::Project;
+use crate::ui;
+
+/// Share MCP servers with the team
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// Write a sample mcp-config.json in the team's folder
+    Init,
+    /// Show the team's servers, and whether OpenCode has each
+    List,
+    /// Copy the team's servers to opencode.json
+    Apply,
+}
+
+pub fn run(here: &Path, args: &Args) -> Result<()> {
+    let project = Project::find(here)?;
+    match args.action {
+        Action::Init => consent::apply(mcp::init(&project)?, "Wrote a disabled sample", args.json),
+        Action::Apply => consent::apply(
+            mcp::apply(&project)?,
+            "Applied the team's servers",
+            args.json,
+        ),
+        Action::List if args.json => ui::json(&mcp::list(&project)?),
+        Action::List => ui::table(
+            ["name", "source", "enabled", "applied"],
+            mcp::list(&project)?.into_iter().map(row),
+        ),
+    }
+}
+
+fn row(server: Server) -> [String; 4] {
+    [
+        server.name,
+        server.source.into(),
+        server.enabled.to_string(),
+        server.applied.to_string(),
+    ]
+}

@@ -1,0 +1,34 @@
+use std::path::Path;
+
+use super::consent;
+use crate::error::Result;
+use crate::share::pack;
+use crate::team::Project;
+
+/// Install agents, skills and commands from a folder or git repository
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(value_name = "DIR|URL")]
+    source: String,
+    /// Remove what this pack installed, except files that you edited
+    #[arg(long, conflicts_with = "force")]
+    remove: bool,
+    /// Replace files that you edited, saving a copy of each
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    flags: consent::Flags,
+}
+
+pub async fn run(here: &Path, args: &Args) -> Result<()> {
+    let (project, source) = (Project::find(here)?, &args.source);
+    let (plan, verb) = if args.remove {
+        (pack::remove(&project, source, here)?, "Removed")
+    } else {
+        (
+            pack::install(&project, source, here, args.force).await?,
+            "Installed",
+        )
+    };
+    consent::carry_out(plan, &format!("{verb} {source}"), &args.flags)
+}

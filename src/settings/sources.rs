@@ -1,0 +1,262 @@
+//! Each setting by its dotted key: its value, the file that gave it, and changing it there.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+use toml_edit::{DocumentMut, Item, Table, TableLike};
+
+use super::{Settings, USER_ONLY, load};
+use crate::error::{Context, Error, Result};
+use crate::sys::changes::Changes;
+use crate::sys::document::Document;
+use crate::sys::{files, paths};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Layer {
+    Default,
+    Team,
+    User,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Setting {
+    pub key: String,
+    /// Null if it is not set and has no default.
+    pub value: Value,
+    pub source: Layer,
+}
+
+pub struct Sources {
+    project: Option<PathBuf>,
+    user_dir: PathBuf,
+}
+
+impl Sources {
+    /// Outside a project there are only the user's settings.
+    pub fn of(project: Option<&Path>) -> Result<Self> {
+        Ok(Self {
+            project: project.map(Path::to_owned),
+            user_dir: paths::user_dir()?,
+        })
+    }
+
+    fn team_file(&self) -> Option<PathBuf> {
+        Some(self.project.as_ref()?.join(".squad").join(load::TEAM_FILE))
+    }
+
+    pub fn list(&self) -> Result<Vec<Setting>> {
+        let team = self.team_file().map(|path| load::read(&path, USER_ONLY));
+        let team = team.transpose()?.unwrap_or_default();
+        let user = load::read(&self.user_dir.join(load::USER_FILE), &[])?;
+        let settings = load::combine(team.clone(), user.clone())?;
+        let mut values = serde_json::to_value(&settings)?;
+        values["jobs"] = settings.jobs().into();
+        values["check_jobs"] = settings
+            .check_jobs(self.project.as_ref().unwrap_or(&self.user_dir))
+            .into();
+        let layers = [
+            (Layer::User, Value::Object(user)),
+            (Layer::Team, Value::Object(team)),
+        ];
+        let settings = leaves("", values).into_iter().map(|(key, value)| {
+            let pointer = format!("/{}", key.replace('.', "/"));
+            let mut giving = layers
+                .iter()
+                .filter(|(_, table)| table.pointer(&pointer).is_some());
+            let source = giving.next().map_or(Layer::Default, |(layer, _)| *layer);
+            Setting { key, value, source }
+        });
+        Ok(settings.collect())
+    }
+
+    pub fn get(&self, key: &str) -> Result<Setting> {
+        let mut settings = self.list()?.into_iter();
+        settings
+            .find(|setting| setting.key == key)
+            .ok_or_else(|| unknown(key))
+    }
+
+    /// Sets `key` in one file, or takes it out, and returns the setting as it then is.
+    pub fn change(&self, layer: Layer, key: &str, typed: Option<&str>) -> Result<Setting> {
+        let (root, file, forbidden) = match &self.project {
+            Some(root) if layer == Layer::Team => {
+                (root, format!(".squad/{}", load::TEAM_FILE), USER_ONLY)
+            }
+            _ => {
+                files::create_private_dir(&self.user_dir)?;
+                (&self.user_dir, load::USER_FILE.to_owned(), &[][..])
+            }
+        };
+        if typed.is_some()
+            && forbidden
+                .iter()
+                .any(|top| key.split('.').next() == Some(top))
+        {
+            return Err(Error::usage(format!("a repository may not set `{key}`"))
+                .hint("add --user to set it for yourself"));
+        }
+        let mut changes = Changes::begin(root)?;
+        let bytes = changes.read(root, &file)?.unwrap_or_default();
+        let mut document = Document::parse(&bytes, file.as_ref())?;
+        let present: DocumentMut = document
+            .normalized()
+            .parse()
+            .context(|| format!("cannot read {file}"))?;
+        let edited = match typed {
+            Some(typed) => with_value(&present, key, typed, forbidden)?,
+            None => without(present.clone(), key)?,
+        };
+        if edited != present.to_string() {
+            document.set_normalized(&edited);
+            changes.write(root, &file, document.to_bytes())?;
+        }
+        if let Err(error) = load::parse(&edited, forbidden) {
+            return Err(error.context(format!("cannot use {file}")));
+        }
+        changes.apply()?;
+        let found = self.list()?.into_iter().find(|setting| setting.key == key);
+        Ok(found.unwrap_or_else(|| Setting {
+            key: key.to_owned(),
+            value: Value::Null,
+            source: Layer::Default,
+        }))
+    }
+}
+
+/// `typed` is read as TOML, as text or as a list of one text: the first that suits the key.
+fn with_value(present: &DocumentMut, key: &str, typed: &str, forbidden: &[&str]) -> Result<String> {
+    let as_toml = typed.parse::<toml_edit::Value>();
+    let mut readings: Vec<_> = as_toml.iter().cloned().collect();
+    if !typed.starts_with(['[', '{']) || typed.starts_with("[ -") {
+        let text = as_toml
+            .as_ref()
+            .ok()
+            .and_then(|value| value.as_str())
+            .unwrap_or(typed);
+        readings.extend([text.into(), toml_edit::Value::from_iter([text])]);
+    }
+    let mut first_error = None;
+    for value in readings {
+        // Judged alone, so that a mistake elsewhere in the file is not blamed on it.
+        match load::parse(&put(DocumentMut::new(), key, value.clone())?, forbidden) {
+            Ok(_) if keys().any(|known| known.starts_with(&format!("{key}."))) => break,
+            Ok(_) => return put(present.clone(), key, value),
+            Err(error) => _ = first_error.get_or_insert(error),
+        }
+    }
+    if keys().all(|known| known != key) {
+        return Err(unknown(key));
+    }
+    let mut error = Error::usage(format!("`{typed}` is not a value for `{key}`"));
+    error.causes.extend(first_error.map(|cause| {
+        cause
+            .message
+            .replace("line 1: ", "")
+            .replace("line 2: ", "")
+    }));
+    Err(error
+        .hint("write a list as [\"a\", \"b\"]; `squad-oc config list` shows the present values"))
+}
+
+fn put(mut document: DocumentMut, key: &str, mut value: toml_edit::Value) -> Result<String> {
+    let (table, name) = table_of(&mut document, key)?;
+    match table.get_mut(name) {
+        Some(item) => {
+            if let Some(old) = item.as_value() {
+                *value.decor_mut() = old.decor().clone();
+            }
+            *item = Item::Value(value);
+        }
+        None => _ = table.insert(name, Item::Value(value)),
+    }
+    Ok(document.to_string())
+}
+
+fn without(mut document: DocumentMut, key: &str) -> Result<String> {
+    let (table, name) = table_of(&mut document, key)?;
+    if table.remove(name).is_none() && keys().all(|known| known != key) {
+        return Err(unknown(key));
+    }
+    // A table that is left empty goes too, unless a comment hangs on it.
+    if let Some((parent, _)) = key.rsplit_once('.') {
+        let (table, name) = table_of(&mut document, parent)?;
+        if let Some(table) = table.get_mut(name).and_then(Item::as_table_mut) {
+            let comment = table.decor().prefix().and_then(|prefix| prefix.as_str());
+            table.set_implicit(
+                table.is_empty() && !comment.is_some_and(|text| text.contains('#'))
+                    || table.is_implicit(),
+            );
+        }
+    }
+    Ok(document.to_string())
+}
+
+/// The table that holds `key`, made if need be, and the key's last part.
+fn table_of<'a>(
+    document: &'a mut DocumentMut,
+    key: &'a str,
+) -> Result<(&'a mut dyn TableLike, &'a str)> {
+    let mut parts = key.split('.');
+    let name = parts.next_back().unwrap_or(key);
+    let mut table: &mut dyn TableLike = document.as_table_mut();
+    for part in parts {
+        let mut new = Table::new();
+        new.set_implicit(true);
+        let item = table.entry(part).or_insert(Item::Table(new));
+        table = item.as_table_like_mut().ok_or_else(|| unknown(key))?;
+    }
+    Ok((table, name))
+}
+
+fn leaves(prefix: &str, value: Value) -> Vec<(String, Value)> {
+    match value {
+        Value::Object(table) if !table.is_empty() => {
+            let inner = |(name, value)| leaves(&format!("{prefix}{name}."), value);
+            table.into_iter().flat_map(inner).collect()
+        }
+        value => vec![(prefix.trim_end_matches('.').to_owned(), value)],
+    }
+}
+
+fn keys() -> impl Iterator<Item = String> {
+    let defaults = serde_json::to_value(Settings::default()).unwrap_or_default();
+    leaves("", defaults).into_iter().map(|(key, _)| key)
+}
+
+/// The right key that is most like `wrong`, which may also be in the wrong table.
+fn nearest(wrong: &str) -> String {
+    let wrong = wrong.to_lowercase();
+    let last = |key: &str| key.rsplit('.').next().unwrap_or(key).to_owned();
+    let likeness = |key: &String| {
+        let whole = strsim::jaro_winkler(&wrong, key);
+        whole + 2.0 * whole.max(strsim::jaro_winkler(&last(&wrong), &last(key)))
+    };
+    keys()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+        .unwrap_or_default()
+}
+
+fn unknown(key: &str) -> Error {
+    Error::usage(format!("there is no setting `{key}`")).hint(format!(
+        "did you mean `{}`? `squad-oc config list` shows them all",
+        nearest(key)
+    ))
+}
+
+/// For a file that has a key which is no setting: the hint that names the nearest right one.
+pub(super) fn suggestion(table: &Map<String, Value>) -> Option<String> {
+    let is_known = |key: &str| {
+        keys().any(|known| {
+            format!("{key}.").starts_with(&format!("{known}."))
+                || known.starts_with(&format!("{key}."))
+        })
+    };
+    let mut given = leaves("", Value::Object(table.clone())).into_iter();
+    let (wrong, _) = given.find(|(key, _)| !is_known(key))?;
+    Some(format!(
+        "`{wrong}` is not a setting; did you mean `{}`?",
+        nearest(&wrong)
+    ))
+}

@@ -1,0 +1,110 @@
+//! Where a pack, a marketplace or a team comes from: a folder, or a git URL.
+
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use crate::error::{Context, Error, Result};
+use crate::git::Git;
+use crate::sys::{paths, secrets};
+use crate::team::Project;
+
+/// A source whose files can be read.
+#[derive(Debug)]
+pub struct Fetched {
+    /// Absolute, with links resolved.
+    pub dir: PathBuf,
+    /// If the source is a git repository.
+    pub commit: Option<String>,
+    _clone: Option<TempDir>,
+}
+
+/// Whether git is needed to read `source`, which is relative to `base` if it is a path.
+pub fn is_remote(source: &str, base: &Path) -> bool {
+    let folder = base.join(source);
+    if folder.is_dir() {
+        folder.join("HEAD").is_file() && folder.join("objects").is_dir()
+    } else {
+        source.contains("://")
+            || source.starts_with("git@")
+            || source.trim_end_matches('/').ends_with(".git")
+    }
+}
+
+/// `typed`, which is relative to `here`, as it is stored: a path is relative to the project.
+pub fn to_store(typed: &str, here: &Path, project: &Project) -> Result<String> {
+    let typed = typed.trim();
+    if typed.is_empty() {
+        return Err(Error::usage("the source is empty").hint("give a folder or a git URL"));
+    }
+    let user = typed
+        .split_once("://")
+        .and_then(|(_, rest)| rest.split('/').next()?.rsplit_once('@'));
+    if user.is_some_and(|(user, _)| user.contains(':')) || secrets::contains(typed) {
+        return Err(Error::usage(
+            "the URL holds a password or a token, and would be stored in .squad/",
+        )
+        .hint("leave it out; git's credential helper or an SSH key can supply it"));
+    }
+    let is_url = !here.join(typed).exists() && is_remote(typed, here);
+    Ok(if is_url || here == project.root {
+        typed.to_owned()
+    } else {
+        paths::show(&here.join(typed), &project.root)
+    })
+}
+
+pub async fn fetch(source: &str, base: &Path) -> Result<Fetched> {
+    let (dir, clone) = if is_remote(source, base) {
+        let scratch = tempfile::tempdir()?;
+        let dir = scratch.path().join("source");
+        clone(source, None, base, &dir).await?;
+        (dir, Some(scratch))
+    } else {
+        (require_folder(source, base)?, None)
+    };
+    let mut commit = None;
+    if dir.join(".git").exists() {
+        let head = Git::new(&dir, &["rev-parse", "--verify", "--quiet", "HEAD"]);
+        commit = head.answer().await?;
+    }
+    Ok(Fetched {
+        dir: dunce::canonicalize(dir)?,
+        commit,
+        _clone: clone,
+    })
+}
+
+pub fn require_folder(source: &str, base: &Path) -> Result<PathBuf> {
+    let folder = base.join(source);
+    if folder.is_dir() {
+        Ok(folder)
+    } else {
+        Err(Error::new(format!("{source} is not a folder")).hint("give a folder or a git URL"))
+    }
+}
+
+/// The newest commit only.
+pub async fn clone(url: &str, branch: Option<&str>, base: &Path, into: &Path) -> Result<()> {
+    let git = Git::new(
+        base,
+        &[
+            "clone",
+            "--quiet",
+            "--depth=1",
+            "--no-tags",
+            "--origin=origin",
+        ],
+    );
+    let git = git.args(["--no-recurse-submodules", "--config=core.autocrlf=false"]);
+    let git = git.args(branch.map(|branch| format!("--branch={branch}")));
+    let cloned = git.args(["--", url]).args([into]).run().await;
+    cloned.context(|| format!("cannot clone {url}"))
+}
+
+/// The real place of `relative`, if neither `..` nor a link takes it out of `top`.
+pub fn inside(top: &Path, relative: &str) -> Option<PathBuf> {
+    let real = dunce::canonicalize(top.join(relative)).ok()?;
+    let mut parts = real.strip_prefix(top).ok()?.iter();
+    parts.all(|part| part != ".git").then(|| real.clone())
+}

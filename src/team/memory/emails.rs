@@ -1,0 +1,92 @@
+//! Taking email addresses out of a folder's text files.
+
+use std::path::Path;
+
+use regex::bytes::{Captures, Regex};
+
+use crate::error::Result;
+use crate::sys::changes::Changes;
+use crate::sys::document::Document;
+use crate::sys::files;
+
+const REDACTED: &[u8] = b"[redacted-email]";
+
+/// Scripts that are written without spaces stay out, or a whole sentence would pass for a name.
+const ADDRESS: &str = r"(?x)
+    (?<name> [\p{Latin}\p{Greek}\p{Cyrillic}0-9] [\p{Latin}\p{Greek}\p{Cyrillic}0-9._%+'\-]* )
+    @ (?: [\p{Latin}0-9\-]+ \. )+ (?<top> [A-Za-z]{2,} )
+    (?<repository> : [\w./~\-]+ \.git \b )?";
+/// The user in a URL is no address.
+const URL_USER: &str = r"(?x) :// [\w.%+:~\-]+ @";
+/// In JSON, the `n` of `\n` is not the start of a name.
+const ESCAPE: &str = r"\\+(?:u[0-9A-Fa-f]{4}|[bfnrt])";
+
+#[derive(Debug, serde::Serialize)]
+pub struct Scrubbed {
+    pub path: String,
+    pub addresses: usize,
+}
+
+/// Stages every text file below `folder` that holds an address.
+pub fn scrub_emails(changes: &mut Changes, folder: &Path) -> Result<Vec<Scrubbed>> {
+    let (prose, json) = (pattern(false)?, pattern(true)?);
+    let wanted = |path: &str| !matches!(path.rsplit('/').next(), Some(".git" | "node_modules"));
+    let mut scrubbed = Vec::new();
+    for (path, metadata) in files::walk(folder, wanted)? {
+        let pattern = match path.to_lowercase().rsplit_once('.') {
+            _ if !metadata.is_file() => continue,
+            Some((_, "md" | "txt" | "log")) => &prose,
+            Some((_, "json" | "jsonc" | "jsonl")) => &json,
+            _ => continue,
+        };
+        let bytes = changes.read(folder, &path)?.unwrap_or_default();
+        let (content, addresses) = scrub_file(pattern, &bytes)?;
+        if addresses > 0 {
+            changes.write(folder, &path, content)?;
+            scrubbed.push(Scrubbed { path, addresses });
+        }
+    }
+    Ok(scrubbed)
+}
+
+fn pattern(is_json: bool) -> Result<Regex> {
+    let parts = [URL_USER, ADDRESS]
+        .into_iter()
+        .chain(is_json.then_some(ESCAPE));
+    let parts: Vec<_> = parts.map(|part| format!("(?:{part})")).collect();
+    Ok(Regex::new(&parts.join("|"))?)
+}
+
+fn scrub_file(pattern: &Regex, bytes: &[u8]) -> Result<(Vec<u8>, usize)> {
+    // A torn line in a trace must not protect the addresses around it.
+    let Ok(mut document) = Document::parse(bytes, Path::new("")) else {
+        return Ok(scrub(pattern, bytes));
+    };
+    let (text, count) = scrub(pattern, document.text.as_bytes());
+    document.text = String::from_utf8(text)?;
+    Ok((document.to_bytes(), count))
+}
+
+fn scrub(pattern: &Regex, text: &[u8]) -> (Vec<u8>, usize) {
+    let mut count = 0;
+    let scrubbed = pattern.replace_all(text, |found: &Captures| {
+        if is_address(found) {
+            count += 1;
+            REDACTED.to_vec()
+        } else {
+            found[0].to_vec()
+        }
+    });
+    (scrubbed.into_owned(), count)
+}
+
+/// Not `git@host.tld:path`, `deploy@host.tld:app.git` or `logo@2x.png`.
+fn is_address(found: &Captures) -> bool {
+    found.name("name").is_some_and(|name| {
+        let is_image = matches!(
+            &found["top"],
+            b"png" | b"jpg" | b"jpeg" | b"gif" | b"svg" | b"webp"
+        );
+        name.as_bytes() != b"git" && found.name("repository").is_none() && !is_image
+    })
+}
