@@ -8,6 +8,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Kind {
     Failure,
     Usage,
+    /// Our own records cannot be written, so no work can go on.
+    Storage,
     /// The reader of stdout has gone, as after `| head`.
     ClosedPipe,
 }

@@ -13,6 +13,7 @@ mod recall;
 mod run;
 mod scrub_emails;
 mod support;
+mod task;
 mod team;
 mod traces;
 mod version;

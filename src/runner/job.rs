@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 use super::Workspace;
 use super::pool::Checkout;
 use super::scheduler::Runner;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::sys::secrets;
 use crate::task::{Event, Hold, Need, NeedKind, Step, Task};
 use crate::team::Team;
@@ -36,9 +36,9 @@ pub enum Halt {
 /// One task's trouble must not end the night for the others, unless they would all meet it.
 impl From<Error> for Halt {
     fn from(mut error: Error) -> Self {
-        if error.to_string().contains("No space left") {
+        if error.kind == Kind::Storage || error.to_string().contains("No space left") {
             return Self::Run(
-                error.hint("free some disk space, then run it again; no finished step is lost"),
+                error.hint("see that the disk has room, then run it again; no finished step is lost"),
             );
         }
         let way_out = error

@@ -5,6 +5,8 @@ mod facts;
 mod history;
 mod ledger;
 mod machine;
+#[cfg(test)]
+mod machine_tests;
 pub mod prompt;
 mod proof;
 pub mod report;

@@ -165,3 +165,44 @@ fn list(value: &Value) -> Vec<String> {
         .filter(|item| !item.is_empty())
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn verdict(reply: &str) -> Option<Verdict> {
+        review(reply).map(|report| report.verdict)
+    }
+
+    #[test]
+    fn only_a_plain_verdict_in_the_last_block_counts() {
+        let approval = "```json\n{\"verdict\": \"approve\"}\n```\n";
+        assert_eq!(verdict("Fine.\r\n```JSON\r\n{\"verdict\": \"Approve\", \"x\": 1}\r\n```"), Some(Verdict::Approve));
+        assert_eq!(verdict(&format!("{approval}```sh\nls\n```")), Some(Verdict::Approve));
+        for doubtful in [
+            "I approve",
+            "{\"verdict\": \"approve\"}",
+            "```json\n{\"verdict\": \"approve|changes\"}\n```",
+            "```json\n{\"verdict\": \"changes\"}\n```",
+            &format!("{approval}```json\n{{\"verdict\": \"chan"),
+            &format!("````text\n{approval}````"),
+        ] {
+            assert_eq!(verdict(doubtful), None, "{doubtful}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::sys::seeded(256))]
+
+        #[test]
+        fn a_report_survives_any_prose_and_any_summary(prose in "[a-z *#\"{}\n]{0,80}", summary in "[a-z`\"\\\\{}é\n]{1,40}") {
+            let block = serde_json::json!({"verdict": "changes", "summary": summary, "findings": "wrong"});
+            let reply = format!("{prose}\n\n```json\n{block:#}\n```\n{prose}");
+            let report = review(&reply).unwrap();
+            prop_assert_eq!((report.verdict, report.summary.as_str()), (Verdict::Changes, summary.trim()));
+            prop_assert_eq!(work(&reply).summary, summary.trim());
+        }
+    }
+}

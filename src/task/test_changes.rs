@@ -95,3 +95,34 @@ fn is_test_file(path: &str) -> bool {
     let mut words = path.split(['/', '.', '_', '-']);
     words.any(|word| matches!(word, "test" | "tests" | "spec" | "specs"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn file<'a>(path: &'a str, removed: &[&'a str], added: &[&'a str]) -> FileDiff<'a> {
+        FileDiff { path, deleted: false, added: added.to_vec(), removed: removed.to_vec() }
+    }
+
+    #[test]
+    fn removed_and_skipped_tests_are_named_and_moved_ones_are_not() {
+        let files = [
+            file("a.py", &["def test_gone():", "def test_moved():"], &["@pytest.mark.skip", "items.skip(2)"]),
+            file("b.py", &[], &["def test_moved():"]),
+            file("c.rs", &["#[test]", "    #[tokio::test]"], &["#[test]", "#[ignore]"]),
+            file("d_test.go", &["func TestSum(t *testing.T) {"], &["\tt.Skip(\"later\")"]),
+            FileDiff { deleted: true, ..file("tests/run.sh", &["exit 1"], &[]) },
+            FileDiff { deleted: true, ..file("src/latest.sh", &["exit 1"], &[]) },
+        ];
+        let expected = [
+            "a.py: removed \"test_gone\"",
+            "a.py: skipped by @pytest.mark.skip",
+            "c.rs: removed 1 test",
+            "c.rs: skipped by #[ignore]",
+            "d_test.go: removed \"TestSum\"",
+            "d_test.go: skipped by t.Skip(\"later\")",
+            "tests/run.sh: file deleted",
+        ];
+        assert_eq!(find(&files), expected);
+    }
+}

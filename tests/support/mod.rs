@@ -4,7 +4,9 @@ mod hermetic;
 mod model;
 mod opencode;
 mod outcome;
+pub mod pipeline;
 mod processes;
+mod trap;
 mod wait;
 mod world;
 
@@ -12,6 +14,7 @@ pub use model::{Model, Request, bash};
 pub use opencode::{OpenCode, free_port};
 pub use outcome::Outcome;
 pub use processes::{is_running, signal};
+pub use trap::sized;
 pub use wait::wait_until;
 pub use world::World;
 

@@ -90,22 +90,7 @@ impl Job<'_> {
 
 /// What no change may add, whatever the team's checks are.
 fn forbidden_content(files: &[FileDiff]) -> Vec<CheckResult> {
-    let has_markers = |file: &FileDiff| {
-        ["<<<<<<< ", ">>>>>>> "]
-            .iter()
-            .all(|marker| file.added.iter().any(|line| line.starts_with(marker)))
-    };
-    let has_secret =
-        |file: &FileDiff| secrets::contains(file.path) || secrets::contains(&file.added.join("\n"));
-    let rules: [(&str, &str, &dyn Fn(&FileDiff) -> bool); 2] = [
-        (
-            "no secrets",
-            "a token, key or password was added to",
-            &has_secret,
-        ),
-        ("no conflict markers", "markers are left in", &has_markers),
-    ];
-    let broken = rules.into_iter().filter_map(|(name, problem, breaks)| {
+    let rule = |name: &str, problem: &str, breaks: fn(&FileDiff) -> bool| {
         let paths: Vec<_> = files
             .iter()
             .filter(|file| breaks(file))
@@ -118,6 +103,21 @@ fn forbidden_content(files: &[FileDiff]) -> Vec<CheckResult> {
             output: String::new(),
             seconds: 0.0,
         })
-    });
-    broken.collect()
+    };
+    let secret = rule(
+        "no secrets",
+        "a token, key or password was added to",
+        adds_secret,
+    );
+    let markers = rule("no conflict markers", "markers are left in", adds_markers);
+    secret.into_iter().chain(markers).collect()
+}
+
+fn adds_secret(file: &FileDiff) -> bool {
+    secrets::contains(file.path) || secrets::contains(&file.added.join("\n"))
+}
+
+fn adds_markers(file: &FileDiff) -> bool {
+    let added = |marker: &str| file.added.iter().any(|line| line.starts_with(marker));
+    added("<<<<<<< ") && added(">>>>>>> ")
 }
