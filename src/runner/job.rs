@@ -38,7 +38,9 @@ impl From<Error> for Halt {
     fn from(mut error: Error) -> Self {
         if error.kind == Kind::Storage || error.to_string().contains("No space left") {
             return Self::Run(
-                error.hint("see that the disk has room, then run it again; no finished step is lost"),
+                error.hint(
+                    "see that the disk has room, then run it again; no finished step is lost",
+                ),
             );
         }
         let way_out = error

@@ -79,7 +79,10 @@ impl Store {
             transaction.commit()?;
             Ok(outcome)
         };
-        let outcome = attempt().map_err(|error| Error { kind: Kind::Storage, ..error.context("cannot write to the ledger") })?;
+        let outcome = attempt().map_err(|error| Error {
+            kind: Kind::Storage,
+            ..error.context("cannot write to the ledger")
+        })?;
         self.written.notify_waiters();
         Ok(outcome)
     }

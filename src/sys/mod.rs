@@ -10,3 +10,14 @@ pub mod paths;
 pub mod process;
 pub mod secrets;
 pub mod text;
+
+/// Property tests try the same cases on every run.
+#[cfg(test)]
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

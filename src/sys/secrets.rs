@@ -90,20 +90,45 @@ mod tests {
     #[test]
     fn shapes_are_scrubbed_and_ordinary_text_is_not() {
         let body = "A1b2".repeat(10);
-        let key = format!("-----BEGIN OPENSSH {0}-----\n{body}\n-----END OPENSSH {0}-----", "PRIVATE KEY");
-        for secret in [format!("ghs_{body}"), format!("sk-ant-api03-{body}"), format!("AKIA{}", "Q7".repeat(8)), key] {
+        let key = format!(
+            "-----BEGIN OPENSSH {0}-----\n{body}\n-----END OPENSSH {0}-----",
+            "PRIVATE KEY"
+        );
+        for secret in [
+            format!("ghs_{body}"),
+            format!("sk-ant-api03-{body}"),
+            format!("AKIA{}", "Q7".repeat(8)),
+            key,
+        ] {
             assert_eq!(scrub(&format!("x={secret};")), "x=[redacted];");
         }
         let header = "if pem.starts_with(\"-----BEGIN PRIVATE KEY-----\") {}";
-        for plain in ["task-runner-for-the-long-night-of-work", "ghp_example", header] {
+        for plain in [
+            "task-runner-for-the-long-night-of-work",
+            "ghp_example",
+            header,
+        ] {
             assert!(!contains(plain), "{plain}");
         }
     }
 
     #[test]
     fn only_secret_looking_values_of_secret_variables_count() {
-        let names = ["GH_TOKEN", "PGPASSWORD", "aws_secret_access_key", "KEYBOARD", "PATH", "TOKENIZERS"];
-        assert_eq!(names.map(names_a_secret), [true, true, true, false, false, false]);
-        assert_eq!(["hunter2-xyz", "postgres", "true"].map(looks_secret), [true, false, false]);
+        let names = [
+            "GH_TOKEN",
+            "PGPASSWORD",
+            "aws_secret_access_key",
+            "KEYBOARD",
+            "PATH",
+            "TOKENIZERS",
+        ];
+        assert_eq!(
+            names.map(names_a_secret),
+            [true, true, true, false, false, false]
+        );
+        assert_eq!(
+            ["hunter2-xyz", "postgres", "true"].map(looks_secret),
+            [true, false, false]
+        );
     }
 }

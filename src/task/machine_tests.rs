@@ -14,38 +14,90 @@ const MEMBERS: [&str; 3] = ["Ada", "Bo", "Cy"];
 
 /// Few trees, so that stale and fresh results both come often.
 fn revision(tree: u8) -> Revision {
-    Revision { commit: format!("commit{tree}"), tree: format!("tree{tree}") }
+    Revision {
+        commit: format!("commit{tree}"),
+        tree: format!("tree{tree}"),
+    }
 }
 
 fn checked(tree: String, outcomes: &[CheckOutcome]) -> Event {
-    let result = |outcome: &CheckOutcome| CheckResult { command: "test".into(), outcome: *outcome, problem: String::new(), output: String::new(), seconds: 0.0 };
-    Event::Checked(CheckRun { tree, results: outcomes.iter().map(result).collect(), test_changes: Vec::new() })
+    let result = |outcome: &CheckOutcome| CheckResult {
+        command: "test".into(),
+        outcome: *outcome,
+        problem: String::new(),
+        output: String::new(),
+        seconds: 0.0,
+    };
+    Event::Checked(CheckRun {
+        tree,
+        results: outcomes.iter().map(result).collect(),
+        test_changes: Vec::new(),
+    })
 }
 
 fn reviewed(tree: String, reviewer: &str, verdict: Verdict) -> Event {
-    Event::Reviewed(Review { tree, reviewer: reviewer.into(), verdict, summary: String::new(), findings: Vec::new() })
+    Event::Reviewed(Review {
+        tree,
+        reviewer: reviewer.into(),
+        verdict,
+        summary: String::new(),
+        findings: Vec::new(),
+    })
 }
 
 /// Turns three small numbers into an event. Half of them follow the task's lead, to get deep.
 fn event(task: &Task, (kind, pick, tree): (u8, u8, u8)) -> Event {
     use CheckOutcome::{Failed, FailsOnBase, Flaky, Passed};
     let member = MEMBERS[usize::from(pick) % 3];
-    let seen = if kind < 20 { task.tip().tree.clone() } else { revision(tree).tree };
+    let seen = if kind < 20 {
+        task.tip().tree.clone()
+    } else {
+        revision(tree).tree
+    };
     let result = |step| match step {
-        Step::Route => Event::Routed { member: member.into(), tier: Tier::Balanced, reason: String::new() },
+        Step::Route => Event::Routed {
+            member: member.into(),
+            tier: Tier::Balanced,
+            reason: String::new(),
+        },
         Step::Work => {
-            let question = (pick == 0).then(|| Question { text: "?".into(), options: Vec::new(), recommended: String::new() });
-            let report = WorkReport { question, ..WorkReport::default() };
-            Event::Worked(Round { head: revision(tree), report, failure: (pick == 1).then(|| "error".into()) })
+            let question = (pick == 0).then(|| Question {
+                text: "?".into(),
+                options: Vec::new(),
+                recommended: String::new(),
+            });
+            let report = WorkReport {
+                question,
+                ..WorkReport::default()
+            };
+            Event::Worked(Round {
+                head: revision(tree),
+                report,
+                failure: (pick == 1).then(|| "error".into()),
+            })
         }
         Step::Check => {
             let outcomes: [&[_]; 5] = [&[], &[Passed, Failed], &[FailsOnBase], &[Flaky], &[Passed]];
             checked(seen.clone(), outcomes[usize::from(pick).min(4)])
         }
-        Step::Review => reviewed(seen.clone(), member, if pick < 2 { Verdict::Changes } else { Verdict::Approve }),
+        Step::Review => reviewed(
+            seen.clone(),
+            member,
+            if pick < 2 {
+                Verdict::Changes
+            } else {
+                Verdict::Approve
+            },
+        ),
     };
     let any_step = [Step::Route, Step::Work, Step::Check, Step::Review][usize::from(pick) % 4];
-    let wait = |kind| Hold::Waiting(Wait { kind, reason: String::new(), until: None });
+    let wait = |kind| {
+        Hold::Waiting(Wait {
+            kind,
+            reason: String::new(),
+            until: None,
+        })
+    };
     match kind {
         0..20 => match (task.running, task.next()) {
             (Some(step), _) => result(step),
@@ -56,8 +108,13 @@ fn event(task: &Task, (kind, pick, tree): (u8, u8, u8)) -> Event {
         21 => Event::Started(any_step),
         22 => Event::Interrupted,
         23 => Event::Saved(revision(tree)),
-        24 => Event::Granted { note: (pick < 4).then(|| "note".into()) },
-        25 => Event::CiFailed { name: "ci".into(), log: String::new() },
+        24 => Event::Granted {
+            note: (pick < 4).then(|| "note".into()),
+        },
+        25 => Event::CiFailed {
+            name: "ci".into(),
+            log: String::new(),
+        },
         26 => Event::Moved {
             base: revision(pick % 2),
             head: Some(revision(tree)),
@@ -66,7 +123,9 @@ fn event(task: &Task, (kind, pick, tree): (u8, u8, u8)) -> Event {
             conflicts: (pick == 7).then(|| "file".into()).into_iter().collect(),
         },
         _ => Event::Held(match pick {
-            0 => Hold::Stopped { reason: String::new() },
+            0 => Hold::Stopped {
+                reason: String::new(),
+            },
             1 if task.state() == State::Ready => Hold::Merged,
             2 => Hold::NeedsYou(Need::new(NeedKind::Other, "", "")),
             3 => wait(WaitKind::Source),
@@ -86,13 +145,22 @@ struct Witness {
 impl Witness {
     fn see(&mut self, task: &Task, event: &Event) {
         match event {
-            Event::Checked(run) if !run.results.is_empty() && run.results.iter().all(CheckResult::passed) => {
+            Event::Checked(run)
+                if !run.results.is_empty() && run.results.iter().all(CheckResult::passed) =>
+            {
                 self.passed.insert(run.tree.clone());
             }
-            Event::Reviewed(review) if review.verdict == Verdict::Approve && !task.authors.contains(&review.reviewer) => {
+            Event::Reviewed(review)
+                if review.verdict == Verdict::Approve
+                    && !task.authors.contains(&review.reviewer) =>
+            {
                 self.approved.insert(review.tree.clone());
             }
-            Event::Moved { head: Some(head), same_change: true, .. } if self.approved.contains(&task.tip().tree) => {
+            Event::Moved {
+                head: Some(head),
+                same_change: true,
+                ..
+            } if self.approved.contains(&task.tip().tree) => {
                 self.approved.insert(head.tree.clone());
             }
             Event::Granted { .. } => self.rounds_allowed = task.rounds + LIMIT,
@@ -102,7 +170,13 @@ impl Witness {
 }
 
 fn new_task() -> Task {
-    Task::new(1, NewTask::default(), revision(0), LIMIT, jiff::Timestamp::UNIX_EPOCH)
+    Task::new(
+        1,
+        NewTask::default(),
+        revision(0),
+        LIMIT,
+        jiff::Timestamp::UNIX_EPOCH,
+    )
 }
 
 #[test]
@@ -130,25 +204,45 @@ fn no_events_prove_an_unproven_tree_or_exceed_the_limit() {
         let stored: Task = serde_json::from_str(&serde_json::to_string(&task)?)?;
         prop_assert_eq!((stored.state(), stored.next()), (task.state(), task.next()));
     });
-    assert!(proven.get() > 1000, "the events reach proven tasks: {}", proven.get());
+    assert!(
+        proven.get() > 1000,
+        "the events reach proven tasks: {}",
+        proven.get()
+    );
 }
 
 #[test]
 fn a_moved_base_is_checked_again_and_the_verdict_stands_only_for_the_same_change() {
     let mut ready = new_task();
-    let round = Round { head: revision(1), report: WorkReport::default(), failure: None };
+    let round = Round {
+        head: revision(1),
+        report: WorkReport::default(),
+        failure: None,
+    };
     for (step, result) in [
         (Step::Route, event(&new_task(), (20, 0, 0))),
         (Step::Work, Event::Worked(round)),
-        (Step::Check, checked(revision(1).tree, &[CheckOutcome::Passed])),
-        (Step::Review, reviewed(revision(1).tree, "Bo", Verdict::Approve)),
+        (
+            Step::Check,
+            checked(revision(1).tree, &[CheckOutcome::Passed]),
+        ),
+        (
+            Step::Review,
+            reviewed(revision(1).tree, "Bo", Verdict::Approve),
+        ),
     ] {
         ready.apply(Event::Started(step));
         ready.apply(result);
     }
     for (same_change, then) in [(true, None), (false, Some(Step::Review))] {
         let mut task = ready.clone();
-        task.apply(Event::Moved { base: revision(2), head: Some(revision(3)), parents: Vec::new(), same_change, conflicts: Vec::new() });
+        task.apply(Event::Moved {
+            base: revision(2),
+            head: Some(revision(3)),
+            parents: Vec::new(),
+            same_change,
+            conflicts: Vec::new(),
+        });
         assert_eq!(task.next(), Some(Step::Check));
         task.apply(Event::Started(Step::Check));
         task.apply(checked(revision(3).tree, &[CheckOutcome::Passed]));

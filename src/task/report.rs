@@ -179,8 +179,14 @@ mod tests {
     #[test]
     fn only_a_plain_verdict_in_the_last_block_counts() {
         let approval = "```json\n{\"verdict\": \"approve\"}\n```\n";
-        assert_eq!(verdict("Fine.\r\n```JSON\r\n{\"verdict\": \"Approve\", \"x\": 1}\r\n```"), Some(Verdict::Approve));
-        assert_eq!(verdict(&format!("{approval}```sh\nls\n```")), Some(Verdict::Approve));
+        assert_eq!(
+            verdict("Fine.\r\n```JSON\r\n{\"verdict\": \"Approve\", \"x\": 1}\r\n```"),
+            Some(Verdict::Approve)
+        );
+        assert_eq!(
+            verdict(&format!("{approval}```sh\nls\n```")),
+            Some(Verdict::Approve)
+        );
         for doubtful in [
             "I approve",
             "{\"verdict\": \"approve\"}",

@@ -101,18 +101,41 @@ mod tests {
     use super::*;
 
     fn file<'a>(path: &'a str, removed: &[&'a str], added: &[&'a str]) -> FileDiff<'a> {
-        FileDiff { path, deleted: false, added: added.to_vec(), removed: removed.to_vec() }
+        FileDiff {
+            path,
+            deleted: false,
+            added: added.to_vec(),
+            removed: removed.to_vec(),
+        }
     }
 
     #[test]
     fn removed_and_skipped_tests_are_named_and_moved_ones_are_not() {
         let files = [
-            file("a.py", &["def test_gone():", "def test_moved():"], &["@pytest.mark.skip", "items.skip(2)"]),
+            file(
+                "a.py",
+                &["def test_gone():", "def test_moved():"],
+                &["@pytest.mark.skip", "items.skip(2)"],
+            ),
             file("b.py", &[], &["def test_moved():"]),
-            file("c.rs", &["#[test]", "    #[tokio::test]"], &["#[test]", "#[ignore]"]),
-            file("d_test.go", &["func TestSum(t *testing.T) {"], &["\tt.Skip(\"later\")"]),
-            FileDiff { deleted: true, ..file("tests/run.sh", &["exit 1"], &[]) },
-            FileDiff { deleted: true, ..file("src/latest.sh", &["exit 1"], &[]) },
+            file(
+                "c.rs",
+                &["#[test]", "    #[tokio::test]"],
+                &["#[test]", "#[ignore]"],
+            ),
+            file(
+                "d_test.go",
+                &["func TestSum(t *testing.T) {"],
+                &["\tt.Skip(\"later\")"],
+            ),
+            FileDiff {
+                deleted: true,
+                ..file("tests/run.sh", &["exit 1"], &[])
+            },
+            FileDiff {
+                deleted: true,
+                ..file("src/latest.sh", &["exit 1"], &[])
+            },
         ];
         let expected = [
             "a.py: removed \"test_gone\"",
