@@ -97,15 +97,16 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::sys::seeded(256))]
+            #![proptest_config(crate::sys::seeded(256))]
 
-        #[test]
-        fn no_line_of_a_file_passes_for_a_header(line in "(\\+\\+ /dev/null|\\+\\+ b/x|-- a/x|diff --git a b|@@ |é|){1,2}") {
-            let patch = format!("diff --git a/a b b/a b\n--- a/a b\t\n+++ b/a b\t\n@@ -1,2 +1,2 @@\n {line}\n-{line}\n+{line}\n");
-            let diff = Diff { patch, paths: Vec::new() };
-            let files = diff.files();
-            prop_assert_eq!((files.len(), files[0].path, files[0].deleted), (1, "a b", false));
-            prop_assert_eq!([&files[0].added, &files[0].removed], [&[line.as_str()]; 2]);
+            #[test]
+            fn no_line_of_a_file_passes_for_a_header(line in "(\\+\\+ /dev/null|\\+\\+ b/x|-- a/x|diff --git a b|@@ |é|){1,2}") {
+                let patch = format!("diff --git a/a b b/a b\n--- a/a b\t\n+++ b/a b\t\n@@ -1,2 +1,2 @@\n {line}\n-{line}\n+{line}\n");
+                let diff = Diff { patch, paths: Vec::new() };
+                let files = diff.files();
+                prop_assert_eq!((files.len(), files[0].path, files[0].deleted), (1, "a b", false));
+                prop_assert_eq!(&files[0].added, &[&line]);
+    prop_assert_eq!(&files[0].removed, &[&line]);
+            }
         }
-    }
 }
