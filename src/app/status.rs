@@ -72,7 +72,6 @@ impl Status {
     pub fn of(project: &Project) -> Result<Self> {
         let (config, team) = (Config::load(project)?, Team::load(project)?);
         let roster = project.show(&team.dir.join(ROSTER));
-        let is_themed = team.has_applied_theme || config.get("theme") == Some("office");
         Ok(Self {
             description: config.get("projectDescription").map(str::to_owned),
             team_dir: team.dir.display().to_string(),
@@ -81,7 +80,11 @@ impl Status {
                 (None, Some(_)) => "external",
                 (None, None) => "local",
             },
-            theme: if is_themed { "office" } else { "none" },
+            theme: if team.is_themed(&config) {
+                "office"
+            } else {
+                "none"
+            },
             members: team
                 .members
                 .iter()

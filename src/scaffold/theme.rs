@@ -28,10 +28,10 @@ struct Renaming<'a> {
 pub fn set_theme(project: &Project, theme: Theme) -> Result<Outcome> {
     let mut draft = Draft::begin(project)?;
     let before = draft.team()?;
-    let is_themed = before.has_applied_theme || draft.config.get("theme") == Some("office");
+    let is_marked = before.has_applied_theme || draft.config.get("theme") == Some("office");
     match theme {
-        Theme::Office if !is_themed => apply(&mut draft, &before)?,
-        Theme::None if is_themed => reverse(&mut draft, &before)?,
+        Theme::Office if !before.is_themed(&draft.config) => apply(&mut draft, &before)?,
+        Theme::None if is_marked => reverse(&mut draft, &before)?,
         _ => {}
     }
     draft.finish(&before, Scope::Agents)

@@ -200,6 +200,17 @@ impl Team {
         whole.map_or_else(|| parts.filter_map(one).collect(), |member| vec![member])
     }
 
+    /// Whether the office theme names any member. A linked team may differ from what `config` says.
+    pub fn is_themed(&self, config: &Config) -> bool {
+        let has_tag = |member: &Member| {
+            names::OFFICE
+                .iter()
+                .any(|(_, name)| name.eq_ignore_ascii_case(&member.agent))
+        };
+        (self.has_applied_theme || config.get("theme") == Some("office"))
+            && self.members.iter().any(has_tag)
+    }
+
     /// The member's own pin, else the coordinator's.
     pub fn model_of<'a>(&'a self, member: &'a Member) -> Option<&'a str> {
         member

@@ -1,19 +1,26 @@
 use super::*;
+use crate::support::free_port;
+
+fn without_server(mut world: World) -> World {
+    world.set_env("OPENCODE_BASE_URL", format!("127.0.0.1:{}", free_port()));
+    world
+}
 
 /// Spares each test the second that `opencode --version` takes.
 fn without_opencode(mut world: World) -> World {
     world.set_env("PATH", "");
-    world
+    without_server(world)
 }
 
 #[test]
 fn a_new_team_in_a_linked_worktree_is_healthy() {
-    let world = World::with_repository(&[]);
+    let world = without_server(World::with_repository(&[]));
     world.git(&["worktree", "add", "--quiet", "../side"]);
     world.run(&["-C", "../side", "init"]).ok();
     let report = world.run(&["-C", "../side", "heartbeat"]).ok();
     report
         .prints("[OK  ] opencode version: 1.19.5")
+        .prints("[WARN] server")
         .prints("[OK  ] git repository")
         .prints("[OK  ] agents");
 }

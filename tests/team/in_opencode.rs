@@ -68,6 +68,12 @@ fn the_team_loads_casts_itself_and_is_reached_through_a_link() {
     let server = world.start_opencode();
 
     every_file_loads(&world, &server);
+    world.set_env("OPENCODE_BASE_URL", &server.url);
+    world
+        .run(&["doctor"])
+        .ok()
+        .prints("[OK  ] server")
+        .prints(&server.url);
     the_coordinator_casts_on_yes(&world, &server, &model);
     a_member_reads_a_team_linked_a_moment_ago(&world, &server, &model);
 }

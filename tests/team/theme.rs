@@ -114,3 +114,18 @@ fn a_go_team_is_themed_and_restored() {
     world.run(&["cast", "--theme", "none"]).ok();
     assert!(world.files() == before);
 }
+
+#[test]
+fn the_theme_is_the_linked_teams_own() {
+    let (world, shared) = (new_team(), new_team());
+    world.run(&["cast", "--theme", "office"]).ok();
+    let link = format!("{{\"linkPath\": {},", Value::from(shared.project.to_str()));
+    edit(&world, ".squad/config.json", "{", &link);
+    world.run(&["recast"]).ok();
+    assert_eq!(world.run(&["status", "--json"]).json()["theme"], "none");
+    world.run(&["cast", "--theme", "office"]).ok();
+    assert_eq!(
+        members(&shared, "agent"),
+        ["michael", "jim", "dwight", "pam"]
+    );
+}

@@ -28,8 +28,7 @@ pub async fn examine(report: &mut Report, here: &Path) {
             },
         );
     }
-    let server = async { SharedServer::at(None)?.status().await };
-    report.check(Level::Warn, "server", server.await, ToString::to_string);
+    report.check(Level::Warn, "server", server().await, ToString::to_string);
     let own = on_path(
         "squad-oc",
         "put it there: agents run it to read their charters and to cast the team",
@@ -39,6 +38,18 @@ pub async fn examine(report: &mut Report, here: &Path) {
     report.check(Level::Warn, "git repository", repository, |_| {
         "tasks can branch from it".into()
     });
+}
+
+/// Only `run` uses it, and starts one itself unless the environment names another address.
+async fn server() -> Result<String> {
+    let server = SharedServer::at(None)?;
+    let status = server.status().await?;
+    if status.running || server.is_default() {
+        Ok(status.to_string())
+    } else {
+        Err(Error::new(status.to_string())
+            .hint("start `opencode serve` there, or unset OPENCODE_BASE_URL"))
+    }
 }
 
 fn on_path(program: &str, way_out: &str) -> Result<String> {

@@ -68,7 +68,7 @@ impl SharedServer {
         })
     }
 
-    fn is_default(&self) -> bool {
+    pub fn is_default(&self) -> bool {
         default_url().is_ok_and(|url| url == self.url)
     }
 
