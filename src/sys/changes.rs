@@ -140,11 +140,6 @@ impl Changes {
         self.iter().next().is_none()
     }
 
-    /// All of it as a unified diff.
-    pub fn diff(&self) -> String {
-        self.iter().map(Change::diff).collect()
-    }
-
     /// Writes in the order staged, then removes, so that a crash leaves every text in some file.
     /// After an error, what was done is undone.
     pub fn apply(&self) -> Result<()> {

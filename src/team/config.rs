@@ -82,10 +82,6 @@ impl Config {
         }
         Ok(document.to_bytes())
     }
-
-    pub fn save(&self, project: &Project) -> Result<()> {
-        files::write(&Self::path(project), self.to_bytes(project)?)
-    }
 }
 
 /// Sets or removes one top-level key. Removing a key that was just added is its exact inverse.

@@ -14,7 +14,6 @@ mod squad;
 pub use config::Config;
 pub use member::Member;
 pub use project::Project;
-pub use routing::Route;
 pub use squad::{Problem, Team};
 
 pub const ROSTER: &str = "team.md";

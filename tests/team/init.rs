@@ -139,3 +139,31 @@ fn an_obstacle_leaves_nothing_half_made() {
     world.write(".opencode/commands", "a file, not a folder");
     refused(&world, &["init"], 1, "commands");
 }
+
+#[test]
+fn prompts_name_only_commands_that_exist() {
+    let world = new_team();
+    let mention = regex::Regex::new(r"`squad-oc ((?:task )?[a-z-]+)([^`]*)`").unwrap();
+    let flag = regex::Regex::new(r"--[a-z-]+").unwrap();
+    let files = world.files();
+    let texts = files.iter().filter(|(path, _)| path.ends_with(".md"));
+    let text: String = texts
+        .map(|(_, bytes)| String::from_utf8_lossy(bytes))
+        .collect();
+    let mentions: std::collections::BTreeSet<_> = mention
+        .captures_iter(&text)
+        .map(|found| found.extract::<2>().1)
+        .collect();
+    assert!(mentions.len() > 15);
+    // `brief` is still to be built.
+    for [command, rest] in mentions
+        .into_iter()
+        .filter(|[command, _]| *command != "brief")
+    {
+        let args: Vec<&str> = command.split(' ').chain(["--help"]).collect();
+        flag.find_iter(rest)
+            .fold(world.run(&args).ok(), |help, flag| {
+                help.prints(flag.as_str())
+            });
+    }
+}
