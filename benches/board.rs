@@ -1,0 +1,116 @@
+//! A board of tasks, each worked, committed, checked and reviewed, from a cold start.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::measure::{report, report_memory, time, with_peak_memory};
+use crate::support::pipeline::{CHECK, approve, policy, work};
+use crate::support::{Model, World};
+
+const TASKS: usize = 24;
+const JOBS: usize = 4;
+
+/// Three model calls a task: an edit, a report and a verdict.
+fn board(seconds_a_call: f64) -> (World, Model) {
+    let mut world = World::with_team(&policy(""));
+    world.commit_all("Add the team");
+    let mut rules = [work("Task (\\d+)", "echo done > {{1}}.txt"), approve("")];
+    for turn in rules
+        .iter_mut()
+        .flat_map(|rule| rule["turns"].as_array_mut().unwrap())
+    {
+        turn["delay"] = json!(seconds_a_call);
+    }
+    let model = world.start_model(Value::from(rules));
+    // Neither side pays for making OpenCode's database.
+    let mut first_use = world.command("opencode");
+    first_use.args(["db", "path"]);
+    time(first_use);
+    (world, model)
+}
+
+fn ours(seconds_a_call: f64, jobs: usize) -> (Duration, u64) {
+    let (world, model) = board(seconds_a_call);
+    let measured = with_peak_memory(|| {
+        (0..TASKS).for_each(|number| world.add_task(&format!("Task {number}")));
+        world
+            .run(&["task", "run", "--jobs", &jobs.to_string()])
+            .ok();
+    });
+    assert_eq!(model.requests().len(), TASKS * 3);
+    measured
+}
+
+/// A fresh worktree for each task and one `opencode run` for each step.
+fn theirs() -> (Duration, u64) {
+    let (world, model) = board(0.0);
+    let queue = Mutex::new(0..TASKS);
+    let next = || {
+        let mut queue = queue.lock().unwrap();
+        let number = queue.next()?;
+        let folder = world.home.join(format!("task-{number}"));
+        world.git(&[
+            "worktree",
+            "add",
+            "--quiet",
+            "-b",
+            &format!("task-{number}"),
+            folder.to_str().unwrap(),
+        ]);
+        Some((number, folder))
+    };
+    let worker = || {
+        while let Some((number, folder)) = next() {
+            let run = |program: &str, args: &[&str], prompt: &str| {
+                world.write(folder.with_extension("prompt"), prompt);
+                let mut command = world.command(program);
+                command.args(args).current_dir(&folder).env("PWD", &folder);
+                command.stdin(std::fs::File::open(folder.with_extension("prompt")).unwrap());
+                time(command);
+            };
+            let step = |step| {
+                run(
+                    "opencode",
+                    &["run", "--title", step],
+                    &format!("Squad step: {step}\nTask: Task {number}"),
+                )
+            };
+            step("work");
+            run(
+                "sh",
+                &[
+                    "-c",
+                    &format!("git add {number}.txt && git commit -qm Work && {CHECK}"),
+                ],
+                "",
+            );
+            step("review");
+        }
+    };
+    let measured = with_peak_memory(|| {
+        std::thread::scope(|scope| (0..JOBS).for_each(|_| _ = scope.spawn(worker)))
+    });
+    assert_eq!(model.requests().len(), TASKS * 3);
+    measured
+}
+
+pub fn beside_a_process_per_step() {
+    let (ours, theirs, peer) = (
+        ours(0.0, JOBS),
+        theirs(),
+        "a worktree and a process per step",
+    );
+    report("24 tasks, 4 jobs, instant model", ours.0, peer, theirs.0);
+    report_memory("its peak memory", ours.1, peer, theirs.1);
+}
+
+/// Both sides mostly wait for the model, so they run at the same time.
+pub fn with_a_slow_model() {
+    let (four, one) = std::thread::scope(|scope| {
+        let one = scope.spawn(|| ours(5.0, 1));
+        (ours(5.0, JOBS), one.join().unwrap())
+    });
+    report("24 tasks, 4 jobs, 5 s a model call", four.0, "1 job", one.0);
+}

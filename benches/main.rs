@@ -1,0 +1,40 @@
+//! Times the release build beside its peers. `scripts/bench [CASE...]` runs it.
+
+#[path = "../tests/support/mod.rs"]
+#[expect(dead_code, unused_imports, reason = "the tests use the rest")]
+mod support;
+
+mod board;
+mod commands;
+mod measure;
+mod run;
+
+const CASES: &[(&str, fn())] = &[
+    ("commands", commands::beside_the_original),
+    ("large", commands::on_a_large_team),
+    ("run", run::beside_attach),
+    ("board", board::beside_a_process_per_step),
+    ("jobs", board::with_a_slow_model),
+];
+
+fn main() -> std::process::ExitCode {
+    let chosen: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|word| word != "--bench")
+        .collect();
+    let names: Vec<_> = CASES.iter().map(|(name, _)| *name).collect();
+    if let Some(unknown) = chosen.iter().find(|word| !names.contains(&word.as_str())) {
+        eprintln!(
+            "there is no case `{unknown}`; there are {}",
+            names.join(", ")
+        );
+        return std::process::ExitCode::from(2);
+    }
+    println!("| Case | squad-oc | Compared with | Its figure | Ratio |\n|---|---|---|---|---|");
+    for (name, case) in CASES {
+        if chosen.is_empty() || chosen.iter().any(|word| word == name) {
+            case();
+        }
+    }
+    std::process::ExitCode::SUCCESS
+}
