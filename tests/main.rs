@@ -6,6 +6,7 @@ mod export;
 mod externalize;
 mod link;
 mod mcp;
+mod memory;
 mod nap;
 mod pack;
 mod plugin;

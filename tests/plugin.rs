@@ -16,7 +16,7 @@ fn with_marketplace() -> World {
         &[
             (
                 "plugins/reflect/SKILL.md",
-                "\u{feff}---\r\ndescription: Looks back\r\ntriggers: [retro, lessons]\r\n---\r\nBody",
+                "\u{feff}--- \r\ndescription: Looks back\r\ntriggers: [retro, lessons]\r\n---\r\nBody",
             ),
             ("plugins/reflect/manifest.json", r#"{"version":"1.2.0"}"#),
             ("plugins/no-skill/README.md", ""),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::source;
 use crate::error::{Error, Result};
@@ -77,11 +77,7 @@ fn offer(top: &Path, marketplace: &str, name: String, entry: &Value) -> Result<O
     let dir = source::inside(top, &path).filter(|dir| dir.is_dir());
     let dir =
         dir.ok_or_else(|| refused(format!("`{path}` is not a folder inside the marketplace")))?;
-    let skill = small_text(&dir, SKILL)?
-        .unwrap_or_default()
-        .replace("\r\n", "\n");
-    // A skill whose frontmatter is not YAML can still be listed and installed.
-    let own: Value = serde_yaml::from_str(frontmatter::split(&skill).0).unwrap_or_default();
+    let own = fields_of(&small_text(&dir, SKILL)?.unwrap_or_default());
     let field = |keys: &[&str]| {
         let values = [entry, &own]
             .into_iter()
@@ -98,6 +94,17 @@ fn offer(top: &Path, marketplace: &str, name: String, entry: &Value) -> Result<O
         triggers: field(&["triggers", "trigger"]),
         dir,
     })
+}
+
+/// A skill whose frontmatter is not YAML can still be listed and installed.
+fn fields_of(skill: &str) -> Value {
+    let tidy: String = skill
+        .lines()
+        .flat_map(|line| [line.trim_end(), "\n"])
+        .collect();
+    serde_yaml::from_str(frontmatter::split(&tidy).0).unwrap_or_else(
+        |error| json!({ "description": format!("(its frontmatter is not YAML: {error})") }),
+    )
 }
 
 fn strings(value: &Value) -> Vec<String> {

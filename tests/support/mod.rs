@@ -1,6 +1,7 @@
 //! The harness, and the stand-ins for a model and for GitHub.
 
 mod hermetic;
+pub mod large_team;
 mod model;
 mod opencode;
 mod outcome;

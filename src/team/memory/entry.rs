@@ -155,7 +155,9 @@ pub fn sections(source: &str) -> Vec<Section<'_>> {
         body_start: 0,
         body: source,
     }];
-    for (event, range) in Parser::new(source).into_offset_iter() {
+    // Some keyboards type a no-break space after `#`. Two spaces have its length in bytes.
+    let spaced = source.replace('\u{a0}', "  ");
+    for (event, range) in Parser::new(&spaced).into_offset_iter() {
         let Event::Start(Tag::Heading { level, .. }) = event else {
             continue;
         };
@@ -227,7 +229,6 @@ pub fn split(source: &str, has_title: bool) -> Vec<Entry> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -252,7 +253,8 @@ mod tests {
             "Decision: Second level",
             "Below a date",
         ];
-        for source in [source.to_owned(), source.replace('\n', "\r\n")] {
+        let retyped = source.replace("# ", "#\u{a0}");
+        for source in [source.to_owned(), source.replace('\n', "\r\n"), retyped] {
             assert_eq!(titles(&source, Force::Ordinary), expected);
             let last = split(&source, true).pop().unwrap();
             assert_eq!(last.date, Some(jiff::civil::date(2026, 3, 1)));
@@ -275,7 +277,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(crate::sys::seeded(256))]
 
         #[test]
         fn entries_cover_the_text_exactly(

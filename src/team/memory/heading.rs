@@ -39,8 +39,8 @@ pub fn date_in(text: &str) -> Option<Date> {
 pub fn fields(text: &str) -> impl Iterator<Item = (String, &str)> {
     text.lines().filter_map(|line| {
         let (name, value) = line.split_once(':')?;
-        let name = name.trim_matches([' ', '\t', '-', '*', '_', '>']);
-        let value = value.trim_matches([' ', '\t', '*', '_']);
+        let name = name.trim_matches([' ', '\u{a0}', '\t', '-', '*', '_', '>']);
+        let value = value.trim_matches([' ', '\u{a0}', '\t', '*', '_']);
         (name.len() <= 16).then(|| (name.to_lowercase(), value))
     })
 }

@@ -81,13 +81,12 @@ fn quote(passage: &Passage) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::super::{passage::passages, source::Kind};
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(crate::sys::seeded(256))]
 
         #[test]
         fn the_budget_holds_and_nothing_escapes_its_quote(
