@@ -127,7 +127,7 @@ fn the_export_follows_the_conventions_and_holds_no_message_text() {
 
 #[test]
 fn last_keeps_a_long_trace_whole_and_takes_its_newest_root() {
-    let title = |title: &str| json!({"attributes": {"title": title}});
+    let title = |title: &str| json!({"attributes": {"squad.task.reference": title}});
     let world = team_with(&[
         line(1, 1, [0, 1], title("old")),
         line(2, 2, [2, 3], json!({"inputTokens": 100, "cost": 1.5})),

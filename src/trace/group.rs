@@ -50,7 +50,7 @@ impl Trace {
     pub fn subject(&self) -> String {
         let root = self.root();
         let name = root.name.trim_start_matches("squad-oc.");
-        match ["title", "agent"]
+        match ["squad.task.reference", "agent"]
             .iter()
             .find_map(|key| root.attributes.get(*key))
         {
