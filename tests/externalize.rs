@@ -131,3 +131,13 @@ fn permissions_travel_and_links_are_refused() {
         0o600
     );
 }
+
+#[test]
+fn agents_that_would_not_find_the_team_are_pointed_out() {
+    let world = team_with(&[]);
+    world.write(".opencode/agents/squad.md", "Read .squad/team.md\n");
+    world.run(&["externalize"]).ok().warns("upgrade --force");
+    world.run(&["upgrade", "--force"]).ok();
+    world.run(&["internalize"]).ok();
+    assert_eq!(world.run(&["externalize"]).ok().stderr, "");
+}

@@ -39,6 +39,7 @@ pub fn externalize(project: &Project, key: Option<&str>) -> Result<Plan> {
     require_free(project, &target)?;
     claim(&mut plan, project, &target)?;
 
+    plan.notes.extend(link::older_agents(project)?);
     let team = project.team_dir_by(&config)?;
     let moving = |path: &str| !places::is_local(path);
     let moved = copy(&mut plan, &team, &target, moving)?;

@@ -8,7 +8,7 @@ use super::clone::{self, TeamClone};
 use super::places::{CONFIG, LINK_KEYS};
 use super::source;
 use crate::error::{Error, Result};
-use crate::scaffold;
+use crate::scaffold::{self, COORDINATOR_FILE, Record};
 use crate::sys::changes::Changes;
 use crate::sys::files;
 use crate::team::roster::Roster;
@@ -185,6 +185,9 @@ fn switch(project: &Project, mut link: Link) -> Result<Link> {
     match (recast, before) {
         (Ok(outcome), _) => {
             link.notes.extend(outcome.notes);
+            if link.path.is_some() {
+                link.notes.extend(older_agents(project)?);
+            }
             let conflicts = outcome.conflicts.iter().map(|conflict| &conflict.file);
             link.notes.extend(
                 conflicts
@@ -195,6 +198,15 @@ fn switch(project: &Project, mut link: Link) -> Result<Link> {
         (Err(error), Some(before)) => files::write(&Config::path(project), before).and(Err(error)),
         (Err(error), None) => files::remove(&Config::path(project)).and(Err(error)),
     }
+}
+
+/// The Go tool's agents open `.squad/` themselves, and `recast` leaves what it did not write.
+pub(super) fn older_agents(project: &Project) -> Result<Option<String>> {
+    let is_foreign = project.root.join(COORDINATOR_FILE).exists()
+        && !Record::load(project)?.files.contains_key(COORDINATOR_FILE);
+    let advice = "agents that another tool wrote still look in .squad/ when you use them in OpenCode; \
+        `squad-oc upgrade --force` replaces them and saves copies";
+    Ok(is_foreign.then(|| advice.to_owned()))
 }
 
 /// A config that held only the team's place goes when that does.
