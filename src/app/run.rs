@@ -50,6 +50,7 @@ pub async fn prompt(
         access: Access::AsConfigured,
         resume: None,
         patience: Some(PATIENCE),
+        enclosure: None,
     };
     let turn = send(&request.server, &prompt, request.approver, watch, stop).await;
     let turn = turn.unwrap_or_else(|error| Failure::new(FailureKind::Setup, error).into());

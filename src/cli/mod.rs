@@ -36,6 +36,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::engine::opencode::guard;
 use crate::error::{Context, Kind, Result};
 use crate::sys::mark;
 use crate::ui;
@@ -87,6 +88,11 @@ enum Command {
     Version(version::Args),
     #[command(name = mark::REAPER, hide = true)]
     Reap,
+    #[command(name = guard::ENTER, hide = true)]
+    Enter {
+        order: PathBuf,
+        script: String,
+    },
 }
 
 impl Command {
@@ -120,6 +126,7 @@ impl Command {
             Self::Mcp(args) => mcp::run(here, &args),
             Self::Config(args) => config::run(here, &args),
             Self::Version(args) => version::run(&args),
+            Self::Enter { order, script } => guard::enter(&order, &script),
             Self::Reap => {
                 mark::reap();
                 Ok(())

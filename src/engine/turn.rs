@@ -20,6 +20,8 @@ pub struct Prompt {
     /// The conversation to go on with. It must have been started in `directory`.
     pub resume: Option<String>,
     pub patience: Option<Patience>,
+    /// Where a task's tools are kept. On the task server, none works without it.
+    pub enclosure: Option<crate::sys::sandbox::Enclosure>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -75,12 +75,19 @@ impl Worktree {
 
     /// Like [`Self::restore`], but ignored files go too.
     pub async fn reset(&self, commit: &str, keep: &[String]) -> Result<()> {
-        let link = self.path.join(".git");
-        files::remove(&link)?;
-        fs_err::write(link, format!("gitdir: {}\n", self.git_dir.display()))?;
+        self.write_link()?;
         self.check_out(commit).await?;
         self.clean(&["-ffdxq"], keep).run().await?;
         self.reset_submodules().await
+    }
+
+    /// Puts back the `.git` file, by which anyone else's git finds the repository.
+    pub fn write_link(&self) -> Result<()> {
+        let link = files::make_way(&self.path, Path::new(".git"))?;
+        Ok(fs_err::write(
+            link,
+            format!("gitdir: {}\n", self.git_dir.display()),
+        )?)
     }
 
     async fn check_out(&self, commit: &str) -> Result<()> {

@@ -64,6 +64,7 @@ impl Job<'_> {
     }
 
     pub(super) async fn ask(&mut self, ask: Ask<'_>) -> Result<Answer, Halt> {
+        let enclosure = Some(self.checkout().await?.enclosure()?.clone());
         let settings = &self.workspace.settings;
         let patience = Some(Patience {
             total: settings.limits.step(),
@@ -90,6 +91,7 @@ impl Job<'_> {
             access,
             resume,
             patience,
+            enclosure,
         };
         let models: Vec<_> = [preferred]
             .into_iter()

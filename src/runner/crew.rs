@@ -15,6 +15,8 @@ use crate::sys::{files, ids, process};
 use crate::task::{Event, Task, TaskId};
 
 const ELECTION_INTERVAL: Duration = Duration::from_millis(200);
+/// A note of whether the last runner to be elected has no sandbox.
+const OPEN_RUNNER: &str = "runner/no-sandbox";
 
 /// These count only while this command is the runner.
 #[derive(Debug, Clone, Default)]
@@ -22,6 +24,7 @@ pub struct Options {
     pub jobs: Option<usize>,
     /// An OpenCode server to use instead of a private one.
     pub url: Option<String>,
+    pub no_sandbox: bool,
 }
 
 pub struct Crew<'w> {
@@ -57,6 +60,7 @@ impl<'w> Crew<'w> {
     pub fn request(&self, id: TaskId) -> Result<()> {
         let ledger = &self.workspace.ledger;
         if self.requested.borrow_mut().insert(id) {
+            self.refuse_open_runner()?;
             ledger.request(&self.requester, id)?;
             // The limit that an earlier run met may have been raised since.
             if ledger
@@ -125,7 +129,15 @@ impl<'w> Crew<'w> {
             if !self.requested.borrow().is_empty()
                 && let Some(_elected) = self.workspace.elect()?
             {
+                let is_open = !self.options.wants_sandbox(self.workspace);
+                self.workspace
+                    .ledger
+                    .store
+                    .set_note(OPEN_RUNNER, &is_open)?;
                 return Runner::new(self)?.serve(close, abort).await;
+            }
+            if !self.requested.borrow().is_empty() {
+                self.refuse_open_runner()?;
             }
             let seen = self.workspace.ledger.store.version()?;
             let news = tokio::time::timeout(
@@ -133,6 +145,21 @@ impl<'w> Crew<'w> {
                 self.workspace.ledger.store.changed_since(seen),
             );
             close.run_until_cancelled(news).await;
+        }
+        Ok(())
+    }
+
+    /// Another command's `--no-sandbox` does not speak for this one's tasks.
+    fn refuse_open_runner(&self) -> Result<()> {
+        let workspace = self.workspace;
+        if self.options.wants_sandbox(workspace)
+            && workspace.ledger.store.note(OPEN_RUNNER)? == Some(true)
+            && workspace.elect()?.is_none()
+        {
+            return Err(Error::new(
+                "another squad-oc is working this repository's tasks without the sandbox",
+            )
+            .hint("wait until it ends, or add --no-sandbox to join it"));
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Worktrees that are made on demand and reused, so caches stay warm and disk use is bounded.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -11,6 +11,7 @@ use super::Workspace;
 use super::shell::{self, Ending, Ran};
 use crate::error::Result;
 use crate::git::Worktree;
+use crate::sys::sandbox::Enclosure;
 use crate::sys::{files, ids};
 use crate::task::TaskId;
 
@@ -62,6 +63,7 @@ pub struct Checkout<'p> {
     pool: &'p Pool<'p>,
     index: usize,
     pub worktree: Worktree,
+    enclosure: OnceCell<Enclosure>,
     _permit: SemaphorePermit<'p>,
 }
 
@@ -123,6 +125,7 @@ impl<'w> Pool<'w> {
             pool: self,
             index,
             worktree: known.unwrap_or(placeholder),
+            enclosure: OnceCell::new(),
             _permit: permit,
         };
         if let Some(owner) = self.record(index).owner {
@@ -205,13 +208,25 @@ impl Checkout<'_> {
     }
 
     /// A small number that no other checkout of either pool has.
-    pub fn slot(&self) -> usize {
+    fn slot(&self) -> usize {
         self.index * 2
             + if self.pool.purpose == Purpose::Work {
                 1
             } else {
                 2
             }
+    }
+
+    /// How to run commands in it.
+    pub fn enclosure(&self) -> Result<&Enclosure> {
+        if let Some(enclosure) = self.enclosure.get() {
+            return Ok(enclosure);
+        }
+        let workspace = self.pool.workspace;
+        let enclosure = workspace
+            .confinement()?
+            .enclose(workspace, &self.worktree, self.slot())?;
+        Ok(self.enclosure.get_or_init(|| enclosure))
     }
 
     pub fn set_owner(&self, owner: Option<TaskId>) -> Result<()> {
@@ -223,7 +238,8 @@ impl Checkout<'_> {
         self.worktree
             .reset(commit, &self.pool.workspace.caches())
             .await?;
-        Ok(fs_err::create_dir_all(self.directory())?)
+        let workspace = self.pool.workspace;
+        workspace.confinement()?.furnish(workspace, &self.worktree)
     }
 
     /// Resets it, and runs `setup` unless the caches already hold what that would make.
@@ -236,7 +252,11 @@ impl Checkout<'_> {
         }
         let inputs = self.worktree.fingerprint(&DEPENDENCY_FILES).await?;
         let wanted = Some(ids::digest(
-            [serde_json::to_vec(&(setup, &caches))?, inputs].concat(),
+            [
+                serde_json::to_vec(&(setup, &caches, workspace.confinement()?.is_sandboxed()))?,
+                inputs,
+            ]
+            .concat(),
             32,
         ));
         if self.pool.record(self.index).set_up_for == wanted {

@@ -13,11 +13,13 @@ use tokio_util::sync::CancellationToken;
 use super::ask::Pauses;
 use super::awake::Awake;
 use super::checks::Checker;
+use super::confinement::Confinement;
 use super::job::Job;
 use super::pool::{Pool, Purpose};
-use super::{Crew, Workspace};
+use super::{Crew, Workspace, services};
 use crate::engine::opencode::{TaskServer, TaskServerConfig};
 use crate::error::Result;
+use crate::sys::mark::Leftovers;
 use crate::task::{Event, Task, TaskId};
 
 /// How often to look at the clock and at whether requesters still live.
@@ -30,7 +32,8 @@ pub struct Runner<'w> {
     pub work_pool: Pool<'w>,
     pub checker: Checker<'w>,
     pub pauses: Pauses,
-    ready: OnceCell<Result<()>>,
+    /// Holds the services that were started.
+    ready: OnceCell<Result<Option<Leftovers>>>,
     closing: Cell<bool>,
 }
 
@@ -42,6 +45,7 @@ impl<'w> Runner<'w> {
             project_root: workspace.project.root.clone(),
             state_dir: workspace.state_dir.join("opencode"),
             attach: crew.options.url.clone(),
+            sandboxed: crew.options.wants_sandbox(workspace),
         });
         Ok(Self {
             crew,
@@ -167,9 +171,15 @@ impl<'w> Runner<'w> {
         wanted.into_iter().take(free).map(start).collect()
     }
 
-    /// Once per run, before any token is spent: the tools exist, git can commit, OpenCode starts.
+    /// Once per run, before any token is spent: the sandbox works, the tools exist, git can commit, OpenCode starts.
     pub async fn get_ready(&'w self, task: &Task) -> Result<()> {
         let prepare = async {
+            let establish = || Confinement::establish(self.workspace, &self.crew.options);
+            self.workspace
+                .confinement
+                .get_or_try_init(establish)
+                .await?;
+            let services = services::start(self.workspace).await?;
             self.show(
                 task.id,
                 "starting OpenCode, and trying setup and checks on the base".into(),
@@ -183,9 +193,10 @@ impl<'w> Runner<'w> {
                 self.checker.require_tools(&task.base),
                 self.engine.start()
             )
-            .map(drop)
+            .map(|_| services)
         };
-        self.ready.get_or_init(|| prepare).await.clone()
+        let ready = self.ready.get_or_init(|| prepare).await;
+        ready.as_ref().map(drop).map_err(Clone::clone)
     }
 
     pub fn is_closing(&self) -> bool {

@@ -6,30 +6,19 @@ use std::time::Duration;
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::Command;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::pool::Checkout;
 use crate::error::Result;
 use crate::settings::Limits;
-use crate::sys::mark::Mark;
+use crate::sys::mark::{Leftovers, Mark};
 use crate::sys::process::Group;
 use crate::sys::{files, secrets};
 
 /// Only the end of a longer output is kept.
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
 
-/// The commands run an agent's code, which must not find what opens the repository to it.
-const WITHHELD: [&str; 8] = [
-    "GH_TOKEN",
-    "GITHUB_TOKEN",
-    "GH_ENTERPRISE_TOKEN",
-    "GITHUB_ENTERPRISE_TOKEN",
-    "OPENCODE_SERVER_PASSWORD",
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-];
+pub const SHELL: &str = if cfg!(windows) { "cmd" } else { "sh" };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
@@ -59,31 +48,14 @@ impl std::fmt::Display for Ending {
     }
 }
 
-/// Ends whatever a command left running, also when the run is dropped half-way.
-struct Leftovers(Mark);
-
-impl Drop for Leftovers {
-    fn drop(&mut self) {
-        self.0.end_all();
-    }
-}
-
 pub async fn run(script: &str, checkout: &Checkout<'_>, limits: &Limits) -> Result<Ran> {
     let started = Instant::now();
     let leftovers = Leftovers(Mark::tethered()?);
-    let mut command = shell(script);
-    command
-        .current_dir(checkout.directory())
-        .stdin(Stdio::null());
+    let mut command = checkout
+        .enclosure()?
+        .command(SHELL, script, &checkout.directory());
+    command.stdin(Stdio::null());
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
-    // Without CI, some test runners wait for changes instead of ending.
-    command
-        .env("CI", "true")
-        .env("NO_COLOR", "1")
-        .env("SQUAD_SLOT", checkout.slot().to_string());
-    for name in WITHHELD {
-        command.env_remove(name);
-    }
     leftovers.0.put_on(&mut command);
     let mut group = Group::spawn(command)?;
     let (stdout, stderr) = (group.child.stdout().take(), group.child.stderr().take());
@@ -114,21 +86,6 @@ pub async fn run(script: &str, checkout: &Checkout<'_>, limits: &Limits) -> Resu
         output,
         took: started.elapsed(),
     })
-}
-
-fn shell(script: &str) -> Command {
-    #[cfg(unix)]
-    {
-        let mut command = Command::new("sh");
-        command.arg("-c").arg(script);
-        command
-    }
-    #[cfg(windows)]
-    {
-        let mut command = Command::new("cmd");
-        command.raw_arg(format!("/d /s /c \"{script}\""));
-        command
-    }
 }
 
 #[derive(Default)]

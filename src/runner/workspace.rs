@@ -2,6 +2,9 @@
 
 use std::path::PathBuf;
 
+use tokio::sync::OnceCell;
+
+use super::confinement::Confinement;
 use crate::error::{Error, Result};
 use crate::git::{Repository, Revision};
 use crate::settings::Settings;
@@ -21,6 +24,8 @@ pub struct Workspace {
     pub ledger: Ledger,
     /// Private to the user, and shared by all worktrees of the repository.
     pub state_dir: PathBuf,
+    /// Set once this process, as the runner, has made ready.
+    pub(super) confinement: OnceCell<Confinement>,
 }
 
 impl Workspace {
@@ -36,7 +41,14 @@ impl Workspace {
             settings,
             ledger,
             state_dir,
+            confinement: OnceCell::new(),
         })
+    }
+
+    pub(super) fn confinement(&self) -> Result<&Confinement> {
+        self.confinement
+            .get()
+            .ok_or_else(|| Error::new("the sandbox has not been set up"))
     }
 
     /// `adjust` can fill in facts before anyone sees the task, such as those from another machine.
@@ -113,7 +125,7 @@ impl Workspace {
             .in_states(&[State::Working, State::Checking, State::Reviewing])
     }
 
-    /// `caches` as patterns from the top of the repository.
+    /// What a checkout keeps and never commits, as patterns from the top of the repository.
     pub(super) fn caches(&self) -> Vec<String> {
         let from_top = |pattern: &String| {
             let pattern = pattern
@@ -130,7 +142,15 @@ impl Workspace {
                 pattern.to_owned()
             }
         };
-        self.settings.caches.iter().map(from_top).collect()
+        let copied = self.settings.sandbox.copy.iter();
+        let copied =
+            copied.map(|pattern| from_top(&format!("/{}", pattern.trim_start_matches("./"))));
+        self.settings
+            .caches
+            .iter()
+            .map(from_top)
+            .chain(copied)
+            .collect()
     }
 }
 

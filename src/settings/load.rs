@@ -15,7 +15,13 @@ impl Settings {
     /// `squad_dir` is the repository's own `.squad/`. A missing file is an empty one.
     pub fn load(squad_dir: &Path) -> Result<Self> {
         let team = read(&squad_dir.join(TEAM_FILE), USER_ONLY)?;
-        combine(team, read(&paths::user_dir()?.join(USER_FILE), &[])?)
+        let user_file = paths::user_dir()?.join(USER_FILE);
+        let mut settings = combine(team, read(&user_file, &[])?)?;
+        settings.sandbox = settings
+            .sandbox
+            .for_project(squad_dir)
+            .context(|| format!("cannot use [sandbox] in {}", user_file.display()))?;
+        Ok(settings)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod load;
 mod models;
+mod sandbox;
 mod sources;
 
 use std::num::{NonZeroU32, NonZeroUsize};
@@ -12,6 +13,7 @@ use globset::{GlobBuilder, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
 pub use models::{Models, Tier};
+pub use sandbox::SandboxSettings;
 pub use sources::{Layer, Setting, Sources};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -26,6 +28,7 @@ pub struct Settings {
     pub check_jobs: Option<NonZeroUsize>,
     pub models: Models,
     pub limits: Limits,
+    pub sandbox: SandboxSettings,
     pub pull_requests: PullRequests,
 }
 

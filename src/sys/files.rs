@@ -137,3 +137,18 @@ pub fn walk(
     found.sort_by(|a, b| a.0.cmp(&b.0));
     Ok(found)
 }
+
+/// Clears `relative` below `folder` for a new file, and returns its path. Whatever stands where a
+/// folder should is removed, so no link that someone has left there is followed.
+pub fn make_way(folder: &Path, relative: &Path) -> Result<std::path::PathBuf> {
+    let mut path = folder.to_owned();
+    for part in relative.parent().into_iter().flatten() {
+        path.push(part);
+        if !path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            remove(&path)?;
+            fs_err::create_dir(&path)?;
+        }
+    }
+    let path = folder.join(relative);
+    remove(&path).map(|()| path)
+}

@@ -12,7 +12,7 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 use tokio::process::Command;
 
 use super::ids;
-use super::process::Group;
+use super::process::{Group, own_program};
 use crate::error::{Context, Result};
 
 pub const PREFIX: &str = "SQUAD_OC_MARK_";
@@ -21,6 +21,15 @@ pub const REAPER: &str = "reap";
 
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Mark(String);
+
+/// Ends the bearers of a mark when it is dropped.
+pub struct Leftovers(pub Mark);
+
+impl Drop for Leftovers {
+    fn drop(&mut self) {
+        self.0.end_all();
+    }
+}
 
 impl Mark {
     pub fn random() -> Self {
@@ -40,8 +49,13 @@ impl Mark {
         Ok(mark)
     }
 
+    /// The variable that, set to 1, is this mark.
+    pub fn name(&self) -> String {
+        format!("{PREFIX}{}", self.0)
+    }
+
     pub fn put_on(&self, command: &mut Command) {
-        command.env(format!("{PREFIX}{}", self.0), "1");
+        command.env(self.name(), "1");
     }
 
     /// Bytes of memory that process `pid` holds, or `None` unless it runs and bears this mark.
@@ -67,7 +81,7 @@ impl Mark {
     }
 
     fn variable(&self) -> OsString {
-        format!("{PREFIX}{}=1", self.0).into()
+        (self.name() + "=1").into()
     }
 }
 
@@ -113,7 +127,7 @@ fn holds_resources(pid: Pid) -> bool {
 
 fn start_reaper() -> Result<std::io::PipeWriter> {
     let (reader, writer) = std::io::pipe()?;
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = Command::new(own_program()?);
     command.arg(REAPER).stdin(reader);
     command.stdout(Stdio::null()).stderr(Stdio::null());
     Group::spawn(command)?.release();

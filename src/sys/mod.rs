@@ -8,6 +8,7 @@ pub mod lock;
 pub mod mark;
 pub mod paths;
 pub mod process;
+pub mod sandbox;
 pub mod secrets;
 pub mod text;
 

@@ -54,6 +54,13 @@ impl Drop for Group {
     }
 }
 
+/// This program's path, as it was when first asked for: an update may replace the file meanwhile.
+pub fn own_program() -> Result<std::path::PathBuf> {
+    static PATH: std::sync::LazyLock<Result<std::path::PathBuf>> =
+        std::sync::LazyLock::new(|| Ok(std::env::current_exe()?));
+    PATH.clone()
+}
+
 /// Runs `command` to its end with `input` on stdin. A non-zero exit is the caller's to judge.
 pub async fn capture(mut command: Command, input: &[u8], limit: Duration) -> Result<Output> {
     let program = program_of(&command);

@@ -2,6 +2,7 @@
 
 mod go_tool;
 mod machine;
+mod sandbox;
 mod sharing;
 mod team;
 
@@ -77,6 +78,7 @@ pub async fn examine(here: &Path) -> Report {
     }) {
         team::examine(&mut report, &project);
         sharing::examine(&mut report, &project);
+        sandbox::examine(&mut report, &project).await;
         go_tool::examine(&mut report, &project);
     }
     report

@@ -15,6 +15,9 @@ pub struct Args {
     /// How many to work at once [default: `jobs` in squad.toml]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Let agents and checks run commands with all your rights
+    #[arg(long, visible_alias = "yolo")]
+    no_sandbox: bool,
     /// Print the results as JSON
     #[arg(long)]
     json: bool,
@@ -28,6 +31,7 @@ pub async fn run(workspace: &Workspace, args: &Args) -> Result<()> {
     }
     let options = Options {
         jobs: args.jobs.map(NonZeroUsize::get),
+        no_sandbox: args.no_sandbox,
         ..Options::default()
     };
     let crew = Crew::new(workspace, options)?;

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::client::Instance;
 use super::wire::{Agent, Rule};
 use super::{failure, project_files};
 use crate::engine::{Access, Failure, FailureKind, Prompt};
@@ -45,12 +44,11 @@ struct Definition {
 
 impl Casting {
     /// If the server lacks the agent, and `project` has its file, another agent plays the part.
-    pub async fn choose(
-        instance: Instance<'_>,
+    pub fn choose(
+        agents: &[Agent],
         prompt: &Prompt,
         project: Option<&Path>,
     ) -> Result<Self, Failure> {
-        let agents: Vec<Agent> = instance.get("/agent").await?;
         let find = |name: &str| agents.iter().find(|agent| agent.name == name);
         let name = prompt.agent.as_deref().unwrap_or(BUILT_IN);
         let (agent, played) = match (find(name), project) {
@@ -61,7 +59,7 @@ impl Casting {
             }
             (None, None) => (None, None),
         };
-        let agent = agent.ok_or_else(|| unknown_agent(name, &agents))?;
+        let agent = agent.ok_or_else(|| unknown_agent(name, agents))?;
         let own_rules = played.as_ref().map(Definition::rules).unwrap_or_default();
         let own_model = played.as_ref().and_then(|played| played.model.as_ref());
         let model = prompt.model.as_ref().or(own_model);

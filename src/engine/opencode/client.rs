@@ -211,6 +211,10 @@ impl Instance<'_> {
         self.client.send(request.timeout(REQUEST_PATIENCE)).await
     }
 
+    pub async fn agents(self) -> Result<Vec<super::wire::Agent>, Failure> {
+        self.get("/agent").await
+    }
+
     pub async fn submit<T: DeserializeOwned>(
         self,
         method: Method,

@@ -17,7 +17,6 @@ use super::transcript::Transcript;
 use super::wire::{self, Answer, Content, Event, PermissionAsk, Problem, Session, Status};
 use crate::engine::watchdog::{TICK, Watchdog};
 use crate::engine::{Activity, Failure, FailureKind, Prompt, Turn};
-use crate::error::Error;
 
 /// Most text that the model calls of one turn may write.
 const MAX_TEXT_BYTES: usize = 16 << 20;
@@ -38,7 +37,7 @@ pub struct Conversation<'a> {
     instance: Instance<'a>,
     prompt: &'a Prompt,
     casting: Casting,
-    session: String,
+    pub session: String,
     events: Events<'a>,
 }
 
@@ -289,13 +288,4 @@ pub async fn converse<'a>(
         Some(Err(failure)) => failure.into(),
         None => Failure::stopped().into(),
     }
-}
-
-/// The server accepts a conversation in a folder that is not there, and then fails with no reason.
-pub fn require_directory(prompt: &Prompt) -> Result<(), Failure> {
-    if prompt.directory.is_dir() {
-        return Ok(());
-    }
-    let message = format!("{} is not a folder", prompt.directory.display());
-    Err(Failure::new(FailureKind::Rejected, Error::new(message)))
 }

@@ -5,6 +5,7 @@ mod client;
 mod conversation;
 mod events;
 mod failure;
+pub mod guard;
 mod kept;
 mod private_config;
 mod project_files;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::{agents, project_files};
+use super::{agents, guard, project_files};
 use crate::error::{Context, Result};
 use crate::sys::files;
 
@@ -16,7 +16,7 @@ const INLINE: &str = "OPENCODE_CONFIG_CONTENT";
 const INSTRUCTIONS: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"];
 
 /// Fills `folder`, and tells `server` to use it and nothing from the directory it works in.
-pub fn install(project: &Path, folder: &Path, server: &mut Command) -> Result<()> {
+pub fn install(project: &Path, folder: &Path, sandboxed: bool, server: &mut Command) -> Result<()> {
     let mut config = json!({"instructions": instructions(project)});
     for path in project_files::configs(project) {
         merge(&mut config, read(&path, project)?);
@@ -38,6 +38,7 @@ pub fn install(project: &Path, folder: &Path, server: &mut Command) -> Result<()
 
     let mut inline = parse(&std::env::var(INLINE).unwrap_or_default(), INLINE)?;
     merge(&mut inline, unattended());
+    merge(&mut inline, guard::install(folder, sandboxed, server)?);
     server.env(INLINE, inline.to_string());
     server.env("OPENCODE_CONFIG_DIR", folder);
     server.env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
@@ -51,7 +52,7 @@ fn unattended() -> Value {
         // Both run programs that they find in the checkout.
         "formatter": false,
         "lsp": false,
-        "permission": {"external_directory": "deny", "question": "deny", "doom_loop": "deny"},
+        "permission": {"question": "deny", "doom_loop": "deny"},
         "experimental": {"continue_loop_on_deny": true},
         "agent": {agents::BUILT_IN: {"mode": "primary", "prompt": agents::BUILT_IN_PROMPT}},
     })

@@ -190,7 +190,8 @@ impl Connection {
     ) -> Turn {
         let open = async {
             let instance = self.client.at(&prompt.directory);
-            let casting = Casting::choose(instance, prompt, Some(&prompt.directory)).await?;
+            let casting =
+                Casting::choose(&instance.agents().await?, prompt, Some(&prompt.directory))?;
             Conversation::open(instance, prompt, casting).await
         };
         conversation::converse(open, approver, watch, stop).await

@@ -10,26 +10,17 @@ use tokio_util::sync::CancellationToken;
 use super::agents::Casting;
 use super::client::{Client, Health, Login};
 use super::conversation::{self, Conversation};
+use super::guard::{self, Permit};
 use super::{SharedServer, failure, private_config, project_files, serve};
 use crate::engine::{Activity, Failure, FailureKind, Prompt, Turn};
 use crate::error::Result;
 use crate::sys::mark::Mark;
 use crate::sys::process::Group;
+use crate::sys::sandbox::WITHHELD;
 use crate::sys::{files, ids};
 
 /// A healthy server levels off near 1.2 GB.
 const BLOATED_BYTES: u64 = 3 << 30;
-/// Agents hold no GitHub credentials, and their git acts on the checkout they are in.
-const WITHHELD: [&str; 8] = [
-    "GH_TOKEN",
-    "GITHUB_TOKEN",
-    "GH_ENTERPRISE_TOKEN",
-    "GITHUB_ENTERPRISE_TOKEN",
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-];
 
 #[derive(Debug, Clone)]
 pub struct TaskServerConfig {
@@ -39,6 +30,8 @@ pub struct TaskServerConfig {
     pub state_dir: PathBuf,
     /// The address of a server to use instead of starting one.
     pub attach: Option<String>,
+    /// Whether commands go through each prompt's enclosure. Not possible on an attached server.
+    pub sandboxed: bool,
 }
 
 /// A server that is dead, bloated or behind the project's files gets no more prompts: another is
@@ -61,7 +54,7 @@ struct Process {
     mark: Mark,
     fingerprint: String,
     _group: Group,
-    _folder: tempfile::TempDir,
+    folder: tempfile::TempDir,
 }
 
 impl Drop for Process {
@@ -97,15 +90,11 @@ impl TaskServer {
             Some(Err(failure)) => return failure.into(),
             None => return Failure::stopped().into(),
         };
+        let mut _permit = None;
         let open = async {
-            conversation::require_directory(prompt)?;
-            let instance = backend.client.at(&prompt.directory);
-            let unloaded = backend
-                .process
-                .is_none()
-                .then_some(&*self.config.project_root);
-            let casting = Casting::choose(instance, prompt, unloaded).await?;
-            Conversation::open(instance, prompt, casting).await
+            let (conversation, permit) = backend.open(prompt, &self.config.project_root).await?;
+            _permit = permit;
+            Ok(conversation)
         };
         let turn = conversation::converse(open, conversation::refuse, watch, stop).await;
         let kind = turn.failure.as_ref().map(|failure| failure.kind);
@@ -178,7 +167,7 @@ impl TaskServer {
         let mark = Mark::tethered()?;
         let log = self.config.state_dir.join("opencode.log");
         let server = serve::start(&log, Login::new(ids::random(48)), |command| {
-            private_config::install(project, folder.path(), command)?;
+            private_config::install(project, folder.path(), self.config.sandboxed, command)?;
             for name in WITHHELD {
                 command.env_remove(name);
             }
@@ -191,13 +180,33 @@ impl TaskServer {
             mark,
             fingerprint,
             _group: server.group,
-            _folder: folder,
+            folder,
         };
         Ok((server.client, process))
     }
 }
 
 impl Backend {
+    async fn open<'a>(
+        &'a self,
+        prompt: &'a Prompt,
+        project: &Path,
+    ) -> Result<(Conversation<'a>, Option<Permit>), Failure> {
+        let instance = self.client.at(&prompt.directory);
+        let agents = instance.agents().await?;
+        let Some(process) = &self.process else {
+            let casting = Casting::choose(&agents, prompt, Some(project))?;
+            return Ok((Conversation::open(instance, prompt, casting).await?, None));
+        };
+        guard::require_loaded(&agents)?;
+        let conversation =
+            Conversation::open(instance, prompt, Casting::choose(&agents, prompt, None)?).await?;
+        let issue =
+            |enclosure| Permit::issue(process.folder.path(), &conversation.session, enclosure);
+        let permit = prompt.enclosure.as_ref().map(issue).transpose();
+        Ok((conversation, permit.map_err(failure::of_setup)?))
+    }
+
     async fn is_fit(&self, project: &Path) -> bool {
         if let Some(process) = &self.process {
             let memory = process.mark.memory_of(process.pid);

@@ -181,6 +181,7 @@ pub struct Problem {
 #[derive(Debug, Clone, Deserialize)]
 pub struct Agent {
     pub name: String,
+    pub description: Option<String>,
     pub permission: Vec<Rule>,
 }
 

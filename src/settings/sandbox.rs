@@ -1,0 +1,118 @@
+//! `[sandbox]`, which only the user's own settings may hold.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Context, Error, Result};
+use crate::sys::sandbox::{Grants, WITHHELD};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxSettings {
+    #[serde(serialize_with = "on_unless_set")]
+    enabled: Option<bool>,
+    #[serde(serialize_with = "on_unless_set")]
+    network: Option<bool>,
+    env: Vec<String>,
+    read: Vec<String>,
+    write: Vec<String>,
+    /// Git-ignored files of the project to copy into each checkout.
+    pub copy: Vec<String>,
+    /// Commands that start what the tests connect to.
+    pub services: Vec<String>,
+    /// More of the same, for the projects at or below a folder.
+    #[serde(skip_serializing)]
+    projects: BTreeMap<String, SandboxSettings>,
+}
+
+impl SandboxSettings {
+    /// These settings, with those for `project` laid over them.
+    pub(super) fn for_project(mut self, project: &Path) -> Result<Self> {
+        for (folder, own) in std::mem::take(&mut self.projects) {
+            if dunce::canonicalize(absolute(&folder)?)
+                .is_ok_and(|folder| project.starts_with(folder))
+            {
+                let own = own.for_project(project)?;
+                self.enabled = own.enabled.or(self.enabled);
+                self.network = own.network.or(self.network);
+                self.env.extend(own.env);
+                self.read.extend(own.read);
+                self.write.extend(own.write);
+                self.copy.extend(own.copy);
+                self.services.extend(own.services);
+            }
+        }
+        self.validate().map(|()| self)
+    }
+
+    fn validate(&self) -> Result<()> {
+        let leaves = |path: &&String| {
+            Path::new(path)
+                .components()
+                .any(|part| !matches!(part, Component::Normal(_) | Component::CurDir))
+        };
+        if let Some(path) = self.copy.iter().find(leaves) {
+            return Err(
+                Error::new(format!("`copy` names {path}, which is outside the project"))
+                    .hint("write it relative to the project, or list it under `read`"),
+            );
+        }
+        for name in &self.env {
+            glob::Pattern::new(name).context(|| format!("`env` names {name}"))?;
+            if WITHHELD.contains(&name.as_str()) {
+                return Err(
+                    Error::new(format!("`env` names {name}, which agents never get"))
+                        .hint("give them a token of their own, under another name"),
+                );
+            }
+        }
+        if self.network == Some(false) && !self.services.is_empty() {
+            return Err(
+                Error::new("`services` cannot be reached with `network = false`")
+                    .hint("remove one of the two"),
+            );
+        }
+        self.grants().map(drop)
+    }
+
+    pub fn is_enabled(&self) -> bool {
+        self.enabled.unwrap_or(true)
+    }
+
+    pub fn grants(&self) -> Result<Grants> {
+        let paths = |paths: &[String]| {
+            paths
+                .iter()
+                .map(|path| absolute(path))
+                .collect::<Result<_>>()
+        };
+        Ok(Grants {
+            network: self.network.unwrap_or(true),
+            variables: self.env.clone(),
+            read: paths(&self.read)?,
+            write: paths(&self.write)?,
+        })
+    }
+}
+
+fn on_unless_set<S: serde::Serializer>(
+    switch: &Option<bool>,
+    output: S,
+) -> Result<S::Ok, S::Error> {
+    output.serialize_bool(switch.unwrap_or(true))
+}
+
+fn absolute(text: &str) -> Result<PathBuf> {
+    let path = match Path::new(text).strip_prefix("~") {
+        Ok(rest) => etcetera::home_dir()?.join(rest),
+        Err(_) => text.into(),
+    };
+    if path.is_absolute() && !path.components().any(|part| part == Component::ParentDir) {
+        Ok(path.components().collect())
+    } else {
+        Err(Error::new(format!("{text} is not a full path"))
+            .hint("start it with / or ~/, and leave out `..`"))
+    }
+}

@@ -1,0 +1,62 @@
+//! The sandbox on Linux: new namespaces, over a root that holds only what is put there.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use super::{View, Walls};
+
+pub const PROGRAM: &str = "bwrap";
+const APPARMOR_SWITCH: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
+
+pub fn arguments(walls: &Walls, directory: &Path) -> Vec<OsString> {
+    let mut arguments = Vec::new();
+    let mut add = |flag: &str, paths: &[&Path]| {
+        let words = flag.split(' ').map(OsStr::new);
+        arguments.extend(
+            words
+                .chain(paths.iter().map(|path| path.as_os_str()))
+                .map(OsString::from),
+        );
+    };
+    // In a process namespace of its own, nothing outlives the command or sees the server.
+    add(
+        "--unshare-all --die-with-parent --new-session --cap-drop ALL --proc /proc --dev /dev",
+        &[],
+    );
+    if walls.network {
+        add("--share-net", &[]);
+    }
+    let mut emptied = vec![Path::new("/")];
+    for (path, view) in &walls.views {
+        match view {
+            View::Read => add("--ro-bind-try", &[path, path]),
+            View::Write => add("--bind", &[path, path]),
+            View::Scratch => add("--tmpfs", &[path]),
+            View::Redirected(other) => add("--bind", &[other, path]),
+            View::Replaced(other) => add("--ro-bind", &[other, path]),
+            View::Hidden if path.is_dir() => {
+                add("--tmpfs", &[path]);
+                emptied.push(path);
+            }
+            View::Hidden if path.exists() => add("--ro-bind /dev/null", &[path]),
+            View::Hidden => {}
+        }
+    }
+    // A write that would be lost should fail instead.
+    for path in emptied {
+        add("--remount-ro", &[path]);
+    }
+    add("--chdir", &[directory]);
+    add("--", &[]);
+    arguments
+}
+
+/// What to do when the program is there and cannot start a command.
+pub fn remedy() -> &'static str {
+    if std::fs::read_to_string(APPARMOR_SWITCH).is_ok_and(|switch| switch.trim() == "1") {
+        "AppArmor forbids it: run `echo 'profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' \
+         | sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap`"
+    } else {
+        "allow user namespaces (`sudo sysctl user.max_user_namespaces=15000`; a container's host must allow them too)"
+    }
+}
