@@ -47,8 +47,16 @@ pub fn found(home: &Path) -> BTreeSet<PathBuf> {
     around_folders.chain(around_programs).chain(named).collect()
 }
 
-/// The folder above `programs` if that is laid out as an installation, with `lib` beside `bin`.
+/// The version manager that `programs` is in; else the folder above, if that has `lib` beside `bin`.
 fn installation(programs: &Path, home: &Path) -> PathBuf {
+    let is_manager = |folder: &&Path| {
+        IN_HOME
+            .split_whitespace()
+            .any(|place| folder.ends_with(place))
+    };
+    if let Some(manager) = programs.ancestors().find(is_manager) {
+        return manager.into();
+    }
     let is_installation = |prefix: &&Path| {
         let has = |name| prefix.join(name).exists();
         let is_shared = home.starts_with(prefix) || prefix.ends_with(".local");
