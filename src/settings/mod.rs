@@ -1,5 +1,6 @@
 //! Policy: the team's `squad.toml`, under the user's own `settings.toml`.
 
+mod engines;
 mod load;
 mod models;
 mod sandbox;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use globset::{GlobBuilder, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
+pub use engines::{EngineFor, Engines, NATIVE_ENGINES, OPENCODE};
 pub use models::{Models, Tier};
 pub use sandbox::SandboxSettings;
 pub use sources::{Layer, Setting, Sources};
@@ -27,13 +29,15 @@ pub struct Settings {
     pub jobs: Option<NonZeroUsize>,
     pub check_jobs: Option<NonZeroUsize>,
     pub models: Models,
+    pub engines: Engines,
+    pub engine_for: EngineFor,
     pub limits: Limits,
     pub sandbox: SandboxSettings,
     pub pull_requests: PullRequests,
 }
 
 /// Top-level keys that a repository may not set for whoever clones it.
-const USER_ONLY: &[&str] = &["sandbox", "notify", "otlp", "auto_merge"];
+const USER_ONLY: &[&str] = &["engines", "sandbox", "notify", "otlp", "auto_merge"];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(

@@ -45,26 +45,35 @@ impl TryFrom<String> for Model {
 }
 
 impl Tier {
-    fn pick(self, [fast, balanced, strong]: [&Option<Model>; 3]) -> Option<String> {
-        let model = match self {
+    pub const ALL: [Self; 3] = [Self::Fast, Self::Balanced, Self::Strong];
+
+    pub fn name(self) -> &'static str {
+        self.pick(["fast", "balanced", "strong"])
+    }
+
+    pub(super) fn pick<T>(self, [fast, balanced, strong]: [T; 3]) -> T {
+        match self {
             Self::Fast => fast,
             Self::Balanced => balanced,
             Self::Strong => strong,
-        };
-        model.as_ref().map(|model| model.0.clone())
+        }
     }
 }
 
 impl Models {
     pub fn of(&self, tier: Tier) -> Option<String> {
-        tier.pick([&self.fast, &self.balanced, &self.strong])
+        let model = tier.pick([&self.fast, &self.balanced, &self.strong]);
+        model.clone().map(|model| model.0)
     }
 
     pub fn fallback_of(&self, tier: Tier) -> Option<String> {
-        tier.pick([
-            &self.fallback.fast,
-            &self.fallback.balanced,
-            &self.fallback.strong,
-        ])
+        let Fallbacks {
+            fast,
+            balanced,
+            strong,
+        } = &self.fallback;
+        tier.pick([fast, balanced, strong])
+            .clone()
+            .map(|model| model.0)
     }
 }

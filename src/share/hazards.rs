@@ -21,9 +21,10 @@ const INERT_PLACES: [&str; 9] = [
 ];
 const INERT_OPENCODE_KEYS: [&str; 5] =
     ["$schema", "default_agent", "model", "small_model", "theme"];
-const INERT_POLICY_KEYS: [&str; 6] = [
+const INERT_POLICY_KEYS: [&str; 7] = [
     "caches",
     "check_jobs",
+    "engine_for",
     "jobs",
     "limits",
     "models",

@@ -5,29 +5,13 @@ use reqwest::StatusCode;
 use serde_json::Value;
 
 use super::wire::{Message, Problem};
-use crate::engine::{Failure, FailureKind};
+use crate::engine::{Failure, FailureKind, is_out_of_quota};
 use crate::error::Error;
 use crate::sys::text;
 
 /// A retry further off than this is not waited for: the caller has better uses for the time.
 const LONGEST_RETRY_WAIT: SignedDuration = SignedDuration::from_secs(60);
 const MAX_MESSAGE_BYTES: usize = 1000;
-/// How providers say that the account has run out, which no quick retry will mend.
-const OUT_OF_QUOTA: [&str; 8] = [
-    "insufficient_quota",
-    "current quota",
-    "quota exceeded",
-    "usage limit",
-    "usage exceeded",
-    "credit balance",
-    "insufficient balance",
-    "insufficient credits",
-];
-
-fn is_out_of_quota(text: &str) -> bool {
-    let text = text.to_lowercase();
-    OUT_OF_QUOTA.iter().any(|phrase| text.contains(phrase))
-}
 
 impl Problem {
     pub fn text(&self) -> String {
