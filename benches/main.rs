@@ -8,11 +8,13 @@ mod board;
 mod commands;
 mod measure;
 mod run;
+mod sandbox;
 
 const CASES: &[(&str, fn())] = &[
     ("commands", commands::beside_the_original),
     ("large", commands::on_a_large_team),
     ("run", run::beside_attach),
+    ("sandbox", sandbox::per_command),
     ("board", board::beside_a_process_per_step),
     ("jobs", board::with_a_slow_model),
 ];

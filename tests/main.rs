@@ -12,9 +12,12 @@ mod pack;
 mod plugin;
 mod recall;
 mod run;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod scrub_emails;
 mod support;
 mod task;
+mod task_server;
 mod team;
 mod traces;
 mod version;

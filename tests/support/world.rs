@@ -25,7 +25,12 @@ pub fn peers() -> PathBuf {
 impl World {
     /// An empty project folder.
     pub fn new() -> Self {
-        let scratch = tempfile::tempdir().unwrap();
+        Self::under(&std::env::temp_dir())
+    }
+
+    /// Like [`Self::new`], with the scratch folder in `parent`.
+    pub fn under(parent: &Path) -> Self {
+        let scratch = tempfile::tempdir_in(parent).unwrap();
         let root = dunce::canonicalize(scratch.path()).unwrap();
         let [home, project, temp] = ["home", "project", "tmp"].map(|name| root.join(name));
         for folder in [&home, &project, &temp] {

@@ -213,7 +213,25 @@ fn views(grants: &Grants, guarded: &[&Path], home: &Path) -> BTreeMap<PathBuf, V
         &mut grants.write.iter().flat_map(|path| spellings(path)),
         View::Write,
     );
+    for alias in hidden_behind_links(&views) {
+        views.entry(alias).or_insert(View::Hidden);
+    }
     views
+}
+
+/// A folder that is named by a link is seen twice, and what is hidden in it must be so both times.
+fn hidden_behind_links(views: &BTreeMap<PathBuf, View>) -> Vec<PathBuf> {
+    let (hidden, seen): (Vec<_>, Vec<_>) =
+        views.iter().partition(|(_, view)| **view == View::Hidden);
+    let mut aliases = Vec::new();
+    for (path, _) in seen {
+        let real = dunce::canonicalize(path).unwrap_or_else(|_| path.clone());
+        let below = hidden
+            .iter()
+            .filter_map(|(hidden, _)| hidden.strip_prefix(&real).ok());
+        aliases.extend(below.map(|rest| path.join(rest)));
+    }
+    aliases
 }
 
 /// A path as it is written and with its links resolved, if it exists.
