@@ -120,6 +120,31 @@ fn bad_input_and_wrong_addresses_name_the_cause() {
 }
 
 #[test]
+fn an_endless_reply_or_event_is_refused() {
+    let (world, _model) = team(json!([]));
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = listener.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        let healthy = r#"{"healthy": true, "version": "1"}"#;
+        for (start, endless) in [("", true), (healthy, false), ("data: ", true)] {
+            let (mut stream, _) = listener.accept().unwrap();
+            let _ = stream.read(&mut [0; 4096]);
+            write!(
+                stream,
+                "HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n{start}"
+            )
+            .unwrap();
+            while endless && stream.write_all(&[b'x'; 1 << 16]).is_ok() {}
+        }
+    });
+    for cause in ["is not OpenCode", "an event is larger than 64 MiB"] {
+        world
+            .run(&["run", "-p", "hi", "--url", &url])
+            .fails(1, cause);
+    }
+}
+
+#[test]
 fn an_attached_server() {
     let (mut world, model) = team(json!([]));
     let cautious = "---\nmode: subagent\npermission:\n  bash: ask\n---\nYou are cautious.\n";

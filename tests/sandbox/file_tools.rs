@@ -57,6 +57,7 @@ fn they_stay_in_the_checkout() {
     let tidy = bash("rm out file dangling docs/AGENTS.md pipe");
     let swap = support::bash("echo early > plain; sleep 1; echo late > plain");
     let attempts = [
+        (read("docs/a.md"), "1: inside"),
         (read(&format!("{at}/secret")), "outside the checkout"),
         (read("file"), "outside the checkout"),
         (read("out/../outside/secret"), "without \"..\""),
@@ -110,7 +111,6 @@ fn they_stay_in_the_checkout() {
             ),
             "unavailable tool",
         ),
-        (read("docs/a.md"), "1: inside"),
         (write("docs/new/b.md"), "Wrote file"),
         (call("skill", json!({"name": "craft"})), "See notes.md"),
         (
