@@ -117,7 +117,7 @@ impl Confinement {
         Ok(enclosure)
     }
 
-    /// Completes a checkout that has just been reset, and makes the project's folder in it.
+    /// Completes a checkout that has just been cleaned, and makes the project's folder in it.
     pub fn furnish(&self, workspace: &Workspace, worktree: &Worktree) -> Result<()> {
         let repository = &workspace.repository;
         // OpenCode runs git in the project's folder, outside the sandbox, and would obey one of these.

@@ -277,6 +277,9 @@ impl Checkout<'_> {
         }
         // What setup rewrites, such as a lock file, is no part of anyone's change.
         self.worktree.restore(commit, &caches).await?;
+        workspace
+            .confinement()?
+            .furnish(workspace, &self.worktree)?;
         // What it made outside the caches goes at the next reset, so it will have to run again.
         if failed.is_none() && !self.worktree.has_strays(&caches).await? {
             self.pool
