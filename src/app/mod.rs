@@ -4,3 +4,4 @@ pub mod charter;
 pub mod doctor;
 pub mod run;
 pub mod status;
+pub mod tasks;

@@ -1,7 +1,8 @@
 //! The user's own `git`, with their configuration and none of their hooks.
 //!
-//! Nothing here touches the user's files, index, stash or current branch.
+//! Outside `checkout`, nothing here touches the user's files, index, stash or current branch.
 
+mod checkout;
 mod command;
 mod commit;
 mod diff;

@@ -7,6 +7,7 @@ use tokio::sync::{Mutex, OnceCell};
 use super::Git;
 use super::commit::Committer;
 use crate::error::{Error, Result};
+use crate::sys::{files, paths};
 
 pub struct Repository {
     /// The top of the user's checkout.
@@ -16,6 +17,8 @@ pub struct Repository {
     /// From the top to the project: empty, or ending in `/`.
     pub prefix: String,
     pub(super) git_dir: PathBuf,
+    /// The project is in no repository, so this is one of ours, kept outside it.
+    is_borrowed: bool,
     pub(super) committer: OnceCell<Committer>,
     /// Git fails if it lists the worktrees, as a fetch does, while one is being added.
     pub(super) worktree_list: Mutex<()>,
@@ -29,7 +32,18 @@ pub struct Branch {
 }
 
 impl Repository {
-    /// The repository that holds `project`.
+    /// The repository that holds `project`. With none, a private one that serves to read it.
+    pub async fn open_or_borrow(project: &Path, leave_out: &[String]) -> Result<Self> {
+        if project
+            .ancestors()
+            .any(|folder| folder.join(".git").exists())
+        {
+            Self::open(project).await
+        } else {
+            Self::borrow(project, leave_out).await
+        }
+    }
+
     pub async fn open(project: &Path) -> Result<Self> {
         let places = [
             "--show-toplevel",
@@ -43,7 +57,7 @@ impl Repository {
                 .hint
                 .get_or_insert_with(|| "run `git init` there; no commit is needed".into());
             error.context(format!(
-                "tasks need a git repository at {}",
+                "there is no usable git repository at {}",
                 project.display()
             ))
         })?;
@@ -58,13 +72,51 @@ impl Repository {
             common_dir: next().into(),
             git_dir: next().into(),
             prefix: next().into(),
+            is_borrowed: false,
             committer: OnceCell::new(),
             worktree_list: Mutex::new(()),
         })
     }
 
+    async fn borrow(project: &Path, leave_out: &[String]) -> Result<Self> {
+        let git_dir = paths::user_dir()?
+            .join("repositories")
+            .join(paths::key_for(project));
+        if !git_dir.join("HEAD").exists() {
+            files::create_private_dir(&git_dir)?;
+            Git::new(project, &["init", "--quiet"])
+                .env("GIT_DIR", &git_dir)
+                .env("GIT_WORK_TREE", project)
+                .run()
+                .await?;
+            files::write(&git_dir.join("info/exclude"), leave_out.join("\n"))?;
+        }
+        Ok(Self {
+            top: project.into(),
+            common_dir: git_dir.clone(),
+            git_dir,
+            prefix: String::new(),
+            is_borrowed: true,
+            committer: OnceCell::new(),
+            worktree_list: Mutex::new(()),
+        })
+    }
+
+    pub fn require_users_own(&self) -> Result<()> {
+        if self.is_borrowed {
+            return Err(Error::new(format!("{} is not in a git repository", self.top.display()))
+                .hint("run `git init` there; no commit is needed. Only read-only tasks work without one"));
+        }
+        Ok(())
+    }
+
     pub fn git(&self, args: &[&str]) -> Git {
-        Git::new(&self.top, args)
+        let git = Git::new(&self.top, args);
+        if self.is_borrowed {
+            git.env("GIT_DIR", &self.git_dir)
+        } else {
+            git
+        }
     }
 
     /// The object that `name` stands for, such as `HEAD` or `<commit>:<path>`, if there is one.
@@ -103,6 +155,14 @@ impl Repository {
             .collect();
         self.git(&["update-ref", "--stdin"])
             .input(updates.concat())
+            .run()
+            .await
+    }
+
+    pub async fn delete_refs(&self, names: impl Iterator<Item = String>) -> Result<()> {
+        let deletions: Vec<_> = names.map(|name| format!("delete {name}\n")).collect();
+        self.git(&["update-ref", "--stdin"])
+            .input(deletions.concat())
             .run()
             .await
     }

@@ -3,14 +3,14 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use super::{Repository, Revision};
+use super::{Git, Repository, Revision};
 use crate::error::{Context, Result};
 
 impl Repository {
     /// Everything that is not ignored, uncommitted and new files included, as a child of HEAD.
     pub async fn snapshot(&self) -> Result<Revision> {
-        let tree = self
-            .working_tree()
+        let tree = OwnIndex::copy(self)?
+            .add_everything()
             .await
             .context(|| "cannot take a snapshot of your files")?;
         if self.resolve("HEAD").await?.is_none() {
@@ -22,14 +22,34 @@ impl Repository {
         }
         self.private_commit(&tree, &[&head.commit]).await
     }
+}
 
-    async fn working_tree(&self) -> Result<String> {
+/// A throwaway copy of the user's index.
+pub(super) struct OwnIndex<'r> {
+    repository: &'r Repository,
+    folder: tempfile::TempDir,
+}
+
+impl<'r> OwnIndex<'r> {
+    pub fn copy(repository: &'r Repository) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        let index = folder.path().join("index");
-        copy_index(&self.git_dir.join("index"), &index)?;
-        let git = |args| self.git(args).env("GIT_INDEX_FILE", &index);
-        git(&["add", "--all"]).run().await?;
-        git(&["write-tree"]).text().await
+        copy_index(
+            &repository.git_dir.join("index"),
+            &folder.path().join("index"),
+        )?;
+        Ok(Self { repository, folder })
+    }
+
+    pub fn git(&self, args: &[&str]) -> Git {
+        self.repository
+            .git(args)
+            .env("GIT_INDEX_FILE", self.folder.path().join("index"))
+    }
+
+    /// The tree of the user's files.
+    pub async fn add_everything(&self) -> Result<String> {
+        self.git(&["add", "--all"]).run().await?;
+        self.git(&["write-tree"]).text().await
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Workspace;
 use crate::error::Result;
-use crate::git::{Revision, change_id};
+use crate::git::Revision;
 use crate::sys::secrets;
 use crate::task::{Event, Task, TaskId};
 
@@ -15,8 +15,8 @@ impl Workspace {
         parents: &[String],
     ) -> Result<Revision> {
         let head = self.commit_or_reuse(task, tree, parents).await?;
-        let mut refs = vec![self.private_ref(&format!("head/{}", task.id))];
-        if self.may_move_branch(task, &refs[0], &head).await? {
+        let mut refs = vec![self.private_ref("head", task.id)];
+        if self.may_move_branch(task, &head).await? {
             refs.push(format!("refs/heads/{}", task.branch));
         } else {
             let remark = format!(
@@ -51,7 +51,8 @@ impl Workspace {
     }
 
     /// Not if the user has checked it out, or it holds commits of theirs that `head` lacks.
-    async fn may_move_branch(&self, task: &Task, private: &str, head: &Revision) -> Result<bool> {
+    pub(super) async fn may_move_branch(&self, task: &Task, head: &Revision) -> Result<bool> {
+        let private = &self.private_ref("head", task.id);
         let Some(branch) = self.repository.branch(&task.branch).await? else {
             return Ok(true);
         };
@@ -69,7 +70,7 @@ impl Workspace {
         if task.base == base {
             return Ok(task);
         }
-        self.merge_in(&task, &base, &task.base.commit, base.clone())
+        self.merge_in(&task, &base, &task.base.commit, base.clone(), None)
             .await
     }
 
@@ -77,7 +78,7 @@ impl Workspace {
     pub async fn adopt_push(&self, id: TaskId, pushed: Revision, base: Revision) -> Result<Task> {
         let task = self.ledger.get(id)?;
         let known = task.published.as_ref().unwrap_or(&task.base.commit);
-        self.merge_in(&task, &pushed, known, base).await?;
+        self.merge_in(&task, &pushed, known, base, None).await?;
         self.ledger.record(
             id,
             Event::Published {
@@ -87,15 +88,16 @@ impl Workspace {
     }
 
     /// Applies the difference from `replaced` to `incoming`, which need not be its descendant.
-    async fn merge_in(
+    pub(super) async fn merge_in(
         &self,
         task: &Task,
         incoming: &Revision,
         replaced: &str,
         base: Revision,
+        root: Option<Revision>,
     ) -> Result<Task> {
         let git = &self.repository;
-        self.protect(&base).await?;
+        self.protect(task.id, &base).await?;
         let mut parents = Vec::new();
         for parent in task.parents.iter().filter(|parent| *parent != replaced) {
             if !git.is_ancestor(parent, &incoming.commit).await? {
@@ -112,12 +114,9 @@ impl Workspace {
         } else {
             Some(self.commit(task, &merge.tree, &parents).await?)
         };
-        let (before, after) = tokio::try_join!(
-            git.patch(&task.base.commit, &task.tip().commit),
-            git.patch(&base.commit, &merge.tree),
-        )?;
-        let same_change = change_id(&before) == change_id(&after);
+        let same_change = self.is_same_change(task, &base, &merge.tree).await?;
         let moved = Event::Moved {
+            root,
             base,
             head,
             parents,

@@ -12,18 +12,18 @@ use super::shell::{self, Ending, Ran};
 use crate::error::{Error, Result};
 use crate::git::Revision;
 use crate::settings::Check;
-use crate::sys::text;
-use crate::task::{CheckOutcome, CheckResult};
+use crate::sys::{files, text};
+use crate::task::{CheckOutcome, CheckResult, TaskId};
 
 /// How much of a failure's output a prompt or a pull request gets.
 const EXCERPT_BYTES: usize = 6000;
 const REMEMBERED_BASES: usize = 16;
 
 /// One run of one command.
-pub struct Trial {
-    pub result: CheckResult,
-    pub ran: Ran,
-    pub is_setup: bool,
+struct Trial {
+    result: CheckResult,
+    ran: Ran,
+    is_setup: bool,
 }
 
 type Baseline = Rc<OnceCell<Rc<[Trial]>>>;
@@ -35,17 +35,67 @@ pub struct Checker<'w> {
 }
 
 impl<'w> Checker<'w> {
-    pub fn new(workspace: &'w Workspace) -> Result<Self> {
-        let size = workspace.settings.check_jobs(&workspace.project.root);
+    pub fn new(workspace: &'w Workspace, purpose: Purpose, size: usize) -> Result<Self> {
         Ok(Self {
             workspace,
-            pool: Pool::new(workspace, Purpose::Check, size)?,
+            pool: Pool::new(workspace, purpose, size)?,
             baselines: RefCell::default(),
         })
     }
 
+    /// A failure is tried once more, and then compared with the base.
+    pub async fn judge(
+        &'w self,
+        id: TaskId,
+        base: &Revision,
+        commit: &str,
+        commands: &[&str],
+    ) -> Result<Vec<CheckResult>> {
+        if commands.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut trials = self.try_on(commit, commands).await?;
+        let worth_repeating = |trial: &Trial| {
+            !trial.result.passed()
+                && !matches!(trial.ran.ending, Ending::TimedOut | Ending::Stalled)
+        };
+        if trials.iter().any(worth_repeating) {
+            self.workspace
+                .ledger
+                .note_activity(id, "a check failed; trying it once more")?;
+            let first = std::mem::replace(&mut trials, self.try_on(commit, commands).await?);
+            let failed_before = |command: &str| {
+                first
+                    .iter()
+                    .any(|old| old.result.command == command && !old.result.passed())
+            };
+            for trial in trials
+                .iter_mut()
+                .filter(|trial| trial.result.passed() && failed_before(&trial.result.command))
+            {
+                trial.result.outcome = CheckOutcome::Flaky;
+            }
+        }
+        for trial in trials.iter_mut().filter(|trial| !trial.result.passed()) {
+            if self
+                .baseline(base)
+                .await?
+                .iter()
+                .any(|old| trial.fails_like(old))
+            {
+                trial.result.outcome = CheckOutcome::FailsOnBase;
+            }
+        }
+        let log: Vec<_> = trials
+            .iter()
+            .map(|trial| format!("== {}\n{}\n", trial.result, trial.ran.output))
+            .collect();
+        files::write_private(&self.workspace.check_log(id), log.concat())?;
+        Ok(trials.into_iter().map(|trial| trial.result).collect())
+    }
+
     /// Runs `setup` and then every one of `commands`, in a checkout cleaned of all but the caches.
-    pub async fn try_on(&'w self, commit: &str, commands: &[&str]) -> Result<Vec<Trial>> {
+    async fn try_on(&'w self, commit: &str, commands: &[&str]) -> Result<Vec<Trial>> {
         let checkout = self.pool.take(commit).await?;
         if let Some(failed) = checkout.prepare(commit).await? {
             return Ok(vec![Trial {
@@ -73,7 +123,7 @@ impl<'w> Checker<'w> {
     }
 
     /// Every check on `base`, run once however many tasks ask.
-    pub async fn baseline(&'w self, base: &Revision) -> Result<Rc<[Trial]>> {
+    async fn baseline(&'w self, base: &Revision) -> Result<Rc<[Trial]>> {
         let baseline = self.known(base).unwrap_or_else(|| {
             let mut baselines = self.baselines.borrow_mut();
             baselines.truncate(REMEMBERED_BASES);
@@ -186,7 +236,7 @@ impl Trial {
     }
 
     /// Whether both runs complain of the same things. Times, counts and line numbers may differ.
-    pub fn fails_like(&self, other: &Self) -> bool {
+    fn fails_like(&self, other: &Self) -> bool {
         let (ours, theirs) = (&self.result, &other.result);
         ours.command == theirs.command
             && ours.problem == theirs.problem

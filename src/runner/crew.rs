@@ -1,8 +1,7 @@
 //! A command's way to get tasks worked: it becomes the runner, or follows the one that there is.
 
-use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
@@ -15,12 +14,11 @@ use crate::sys::{files, ids, process};
 use crate::task::{Event, Task, TaskId};
 
 const ELECTION_INTERVAL: Duration = Duration::from_millis(200);
-/// A note of whether the last runner to be elected has no sandbox.
-const OPEN_RUNNER: &str = "runner/no-sandbox";
+const RUNNERS_TERMS: &str = "runner/terms";
 
-/// These count only while this command is the runner.
 #[derive(Debug, Clone, Default)]
 pub struct Options {
+    /// Counts only while this command is the runner.
     pub jobs: Option<usize>,
     /// An OpenCode server to use instead of a private one.
     pub url: Option<String>,
@@ -31,7 +29,10 @@ pub struct Crew<'w> {
     pub(super) workspace: &'w Workspace,
     pub(super) options: Options,
     pub(super) requested: RefCell<BTreeSet<TaskId>>,
-    pub(super) activity: RefCell<HashMap<TaskId, String>>,
+    /// Stands for the settings and flags. A runner works only requests made on its own terms, so
+    /// one command's `--no-sandbox`, or outdated checks, never apply to another's tasks.
+    pub(super) terms: String,
+    pub(super) is_runner: Cell<bool>,
     jobs: usize,
     requester: String,
     /// Shows the runner that this command's requests still stand.
@@ -40,14 +41,21 @@ pub struct Crew<'w> {
 
 impl<'w> Crew<'w> {
     pub fn new(workspace: &'w Workspace, options: Options) -> Result<Self> {
-        let requester = ids::random(16);
+        let terms = (
+            &workspace.settings,
+            options.wants_sandbox(workspace),
+            &options.url,
+        );
+        let terms = ids::digest(serde_json::to_vec(&terms)?, 16);
+        let requester = format!("{terms}-{}", ids::random(16));
         Ok(Self {
-            _alive: Lock::acquire(&sign_of_life(workspace, &requester))?,
+            _alive: Lock::acquire(&workspace.sign_of_life(&requester))?,
             jobs: options.jobs.unwrap_or_else(|| workspace.settings.jobs()),
             workspace,
             options,
             requested: RefCell::default(),
-            activity: RefCell::default(),
+            terms,
+            is_runner: Cell::new(false),
             requester,
         })
     }
@@ -56,29 +64,32 @@ impl<'w> Crew<'w> {
         self.jobs
     }
 
-    /// Asks for the task to be worked whenever it has a step to do, for as long as this lives.
+    /// Asks for the task, and those it builds on, to be worked for as long as this lives.
     pub fn request(&self, id: TaskId) -> Result<()> {
         let ledger = &self.workspace.ledger;
-        if self.requested.borrow_mut().insert(id) {
-            self.refuse_open_runner()?;
-            ledger.request(&self.requester, id)?;
-            // The limit that an earlier run met may have been raised since.
-            if ledger
-                .get(id)?
-                .wait()
-                .is_some_and(|wait| wait.until.is_some())
-            {
-                ledger.record(id, Event::Resumed)?;
-            }
+        if !self.requested.borrow_mut().insert(id) {
+            return Ok(());
+        }
+        let task = ledger.get(id)?;
+        task.after
+            .iter()
+            .try_for_each(|earlier| self.request(*earlier))?;
+        ledger.request(&self.requester, id)?;
+        // The limit that an earlier run met may have been raised since.
+        if task.wait().is_some_and(|wait| wait.until.is_some()) {
+            ledger.record(id, Event::Resumed)?;
         }
         Ok(())
     }
 
+    pub(super) fn withdraw(&self) -> Result<()> {
+        self.requested.borrow_mut().clear();
+        self.workspace.ledger.withdraw(&self.requester)
+    }
+
     /// Requested tasks that the runner has still to do something about.
     pub fn under_way(&self) -> Result<Vec<Task>> {
-        let mut tasks = self.workspace.ledger.requested(Some(&self.requester))?;
-        tasks.retain(Task::is_under_way);
-        Ok(tasks)
+        self.workspace.under_way(&self.requester)
     }
 
     /// Resolves when every requested task has come to rest.
@@ -124,54 +135,50 @@ impl<'w> Crew<'w> {
     }
 
     async fn serve(&'w self, close: &CancellationToken, abort: &CancellationToken) -> Result<()> {
+        let store = &self.workspace.ledger.store;
+        let mut told = false;
         while !close.is_cancelled() {
+            let seen = store.version()?;
             // A command that wants nothing yet leaves the lock to one that does.
-            if !self.requested.borrow().is_empty()
-                && let Some(_elected) = self.workspace.elect()?
-            {
-                let is_open = !self.options.wants_sandbox(self.workspace);
-                self.workspace
-                    .ledger
-                    .store
-                    .set_note(OPEN_RUNNER, &is_open)?;
-                return Runner::new(self)?.serve(close, abort).await;
+            if let Some(task) = self.under_way()?.first() {
+                if let Some(elected) = self.workspace.elect()? {
+                    self.lead(elected, close, abort).await?;
+                    continue;
+                }
+                if !told
+                    && store
+                        .note(RUNNERS_TERMS)?
+                        .is_some_and(|terms: String| terms != self.terms)
+                {
+                    let remark = "another squad-oc, with other settings or flags, is the runner; this one starts when that is idle";
+                    self.workspace.ledger.remark(task.id, remark)?;
+                    told = true;
+                }
             }
-            if !self.requested.borrow().is_empty() {
-                self.refuse_open_runner()?;
-            }
-            let seen = self.workspace.ledger.store.version()?;
-            let news = tokio::time::timeout(
-                ELECTION_INTERVAL,
-                self.workspace.ledger.store.changed_since(seen),
-            );
+            let news = tokio::time::timeout(ELECTION_INTERVAL, store.changed_since(seen));
             close.run_until_cancelled(news).await;
         }
         Ok(())
     }
 
-    /// Another command's `--no-sandbox` does not speak for this one's tasks.
-    fn refuse_open_runner(&self) -> Result<()> {
-        let workspace = self.workspace;
-        if self.options.wants_sandbox(workspace)
-            && workspace.ledger.store.note(OPEN_RUNNER)? == Some(true)
-            && workspace.elect()?.is_none()
-        {
-            return Err(Error::new(
-                "another squad-oc is working this repository's tasks without the sandbox",
-            )
-            .hint("wait until it ends, or add --no-sandbox to join it"));
-        }
-        Ok(())
-    }
-
-    pub(super) fn forget_dead_requesters(&self) -> Result<()> {
-        for requester in self.workspace.ledger.requesters()? {
-            let sign = sign_of_life(self.workspace, &requester);
-            if requester != self.requester && Lock::try_acquire(&sign)?.is_some() {
-                self.workspace.ledger.withdraw(&requester)?;
-                files::remove(&sign)?;
-            }
-        }
+    async fn lead(
+        &'w self,
+        elected: Lock,
+        close: &CancellationToken,
+        abort: &CancellationToken,
+    ) -> Result<()> {
+        self.workspace
+            .ledger
+            .store
+            .set_note(RUNNERS_TERMS, &self.terms)?;
+        self.is_runner.set(true);
+        Runner::new(self)?.serve(close, abort).await?;
+        self.is_runner.set(false);
+        drop(elected);
+        // Whoever it stepped down for gets the first try.
+        close
+            .run_until_cancelled(tokio::time::sleep(ELECTION_INTERVAL * 2))
+            .await;
         Ok(())
     }
 }
@@ -179,10 +186,6 @@ impl<'w> Crew<'w> {
 impl Drop for Crew<'_> {
     fn drop(&mut self) {
         // If it stays, it is an empty file that nothing refers to.
-        let _ = files::remove(&sign_of_life(self.workspace, &self.requester));
+        let _ = files::remove(&self.workspace.sign_of_life(&self.requester));
     }
-}
-
-fn sign_of_life(workspace: &Workspace, requester: &str) -> PathBuf {
-    workspace.state_dir.join("requesters").join(requester)
 }

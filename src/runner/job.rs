@@ -104,6 +104,8 @@ impl<'r> Job<'r> {
             .attribute("squad.step", step)
             .attribute("squad.rounds_used", self.task.rounds);
         let outcome = match step {
+            Step::Gather => self.gather().await,
+            Step::Consult => self.consult().await,
             Step::Route => self.route().await,
             Step::Work => self.work().await,
             Step::Check => self.check().await,
@@ -116,7 +118,6 @@ impl<'r> Job<'r> {
             Err(Halt::Run(error)) => (Some(Event::Interrupted), Some(error)),
         };
         let recorded = event.map_or(Ok(()), |event| self.record(event));
-        self.runner.show(self.task.id, String::new());
         let traced = self.trace_step(step, fatal.as_ref());
         fatal.map_or(recorded.and(traced), Err)
     }

@@ -5,21 +5,27 @@
 
 mod ask;
 mod awake;
+mod background;
 mod branch;
 mod budget;
 mod checks;
 mod confinement;
 mod crew;
 mod job;
+mod landing;
 mod pool;
 mod progress;
+mod replay;
+mod requests;
 mod scheduler;
 mod scribe;
 mod services;
 mod shell;
 mod steps;
+mod tidy;
 mod workspace;
 
+pub use background::{detach, work_in_background};
 pub use crew::{Crew, Options};
 pub use progress::show_progress;
 pub use workspace::Workspace;

@@ -38,6 +38,8 @@ pub enum Purpose {
     Work,
     /// No agent ever works in these.
     Check,
+    /// For checking what `task merge` is about to put in the user's files.
+    Landing,
 }
 
 pub struct Pool<'w> {
@@ -78,6 +80,7 @@ impl Purpose {
         match self {
             Self::Work => "work",
             Self::Check => "check",
+            Self::Landing => "landing",
         }
     }
 
@@ -200,21 +203,16 @@ impl<'w> Pool<'w> {
 impl Checkout<'_> {
     /// The project's folder in it.
     pub fn directory(&self) -> PathBuf {
-        self.worktree
-            .path
-            .join(&self.pool.workspace.repository.prefix)
-            .components()
-            .collect()
+        self.pool.workspace.project_in(&self.worktree)
     }
 
     /// A small number that no other checkout of either pool has.
     fn slot(&self) -> usize {
-        self.index * 2
-            + if self.pool.purpose == Purpose::Work {
-                1
-            } else {
-                2
-            }
+        match self.pool.purpose {
+            Purpose::Landing => 0,
+            Purpose::Work => self.index * 2 + 1,
+            Purpose::Check => self.index * 2 + 2,
+        }
     }
 
     /// How to run commands in it.

@@ -8,7 +8,6 @@ use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::Crew;
 use crate::error::Result;
-use crate::sys::{secrets, text};
 use crate::task::TaskId;
 use crate::ui;
 
@@ -56,14 +55,24 @@ impl Display<'_> {
     }
 
     fn spin(&mut self) -> Result<()> {
-        let activity = self.crew.activity.borrow();
-        let mut tasks = self.crew.under_way()?;
-        tasks.retain(|task| {
-            task.running.is_some() || activity.get(&task.id).is_some_and(|it| !it.is_empty())
-        });
+        let mut tasks = Vec::new();
+        for task in self.crew.under_way()? {
+            let activity = self
+                .crew
+                .workspace
+                .ledger
+                .activity(task.id)?
+                .filter(|entry| entry.detail);
+            if task.running.is_some() || (activity.is_some() && task.started.is_none()) {
+                tasks.push((
+                    activity.map_or_else(|| task.title.clone(), |entry| entry.text),
+                    task,
+                ));
+            }
+        }
         self.spinners
-            .retain(|id, _| tasks.iter().any(|task| task.id == *id));
-        for task in tasks {
+            .retain(|id, _| tasks.iter().any(|(_, task)| task.id == *id));
+        for (doing, task) in tasks {
             let spinner = self.spinners.entry(task.id).or_insert_with(|| {
                 let style =
                     ProgressStyle::with_template("{spinner} {prefix} {elapsed:>3} {wide_msg}");
@@ -71,16 +80,12 @@ impl Display<'_> {
                     ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
                 self.all.add(spinner.with_finish(ProgressFinish::AndClear))
             });
-            let doing = activity
-                .get(&task.id)
-                .filter(|it| !it.is_empty())
-                .unwrap_or(&task.title);
             spinner.set_prefix(format!(
                 "{:<4} {:<9}",
                 task.reference(),
                 task.state().to_string()
             ));
-            spinner.set_message(text::one_line(&ui::printable(&secrets::scrub(doing))));
+            spinner.set_message(ui::printable(&doing).into_owned());
             spinner.tick();
         }
         Ok(())

@@ -52,14 +52,19 @@ impl<'w> Runner<'w> {
             workspace,
             engine,
             work_pool: Pool::new(workspace, Purpose::Work, crew.jobs())?,
-            checker: Checker::new(workspace)?,
+            checker: Checker::new(
+                workspace,
+                Purpose::Check,
+                workspace.settings.check_jobs(&workspace.project.root),
+            )?,
             pauses: Pauses::default(),
             ready: OnceCell::new(),
             closing: Cell::new(false),
         })
     }
 
-    /// Works requested tasks. On `close` it lets running steps finish; on `abort` it stops them.
+    /// Works requested tasks, until it is idle while another command needs to be the runner.
+    /// On `close` it lets running steps finish; on `abort` it stops them.
     pub async fn serve(
         &'w self,
         close: &CancellationToken,
@@ -82,6 +87,9 @@ impl<'w> Runner<'w> {
                             async { Job::new(self, task, stop)?.run().await }.await,
                         )
                     });
+                }
+                if jobs.is_empty() && self.is_in_the_way()? {
+                    self.closing.set(true);
                 }
                 Ok(seen)
             });
@@ -125,21 +133,30 @@ impl<'w> Runner<'w> {
 
     /// Requested tasks that are not at rest, after ending the waits that are over.
     fn wanted(&self) -> Result<Vec<Task>> {
-        self.crew.forget_dead_requesters()?;
-        let ledger = &self.workspace.ledger;
-        let is_over = |task: &Task| {
-            task.wait()
-                .and_then(|wait| wait.until)
-                .is_some_and(|until| until <= Timestamp::now())
-        };
+        let (workspace, now) = (self.workspace, Timestamp::now());
+        workspace.forget_dead_requesters()?;
         let resume = |task: Task| {
-            if is_over(&task) {
-                ledger.record(task.id, Event::Resumed)
+            let is_over = task
+                .wait()
+                .and_then(|wait| wait.until)
+                .is_some_and(|until| until <= now);
+            if is_over || workspace.is_released(&task)? {
+                workspace.ledger.record(task.id, Event::Resumed)
             } else {
                 Ok(task)
             }
         };
-        ledger.requested(None)?.into_iter().map(resume).collect()
+        workspace
+            .ledger
+            .requested(&self.crew.terms)?
+            .into_iter()
+            .map(resume)
+            .collect()
+    }
+
+    /// Whether a command with other terms waits for its turn as the runner.
+    fn is_in_the_way(&self) -> Result<bool> {
+        Ok(self.workspace.under_way("")?.len() > self.workspace.under_way(&self.crew.terms)?.len())
     }
 
     /// Stops the jobs that nobody wants any more, and picks tasks for the free ones.
@@ -203,8 +220,8 @@ impl<'w> Runner<'w> {
         self.closing.get()
     }
 
-    /// Says what a task is doing at this moment. It is not recorded.
     pub fn show(&self, id: TaskId, activity: String) {
-        self.crew.activity.borrow_mut().insert(id, activity);
+        // If the ledger cannot be written, recording the step's result will say so.
+        let _ = self.workspace.ledger.note_activity(id, &activity);
     }
 }

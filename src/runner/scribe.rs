@@ -1,5 +1,7 @@
 //! A task's part in the team's memory: what it is told, and the one file that it leaves.
 
+use std::path::PathBuf;
+
 use jiff::tz::TimeZone;
 
 use super::Workspace;
@@ -58,12 +60,24 @@ impl Workspace {
 
     /// Call once the task is merged: a team outside the repository gets the log file now.
     pub async fn remember(&self, task: &Task) -> Result<()> {
-        match log_entry(task) {
-            Some((name, text)) if !self.tracks_team(task).await? => {
-                files::write(&self.project.team_dir()?.join("log").join(name), text)
-            }
-            _ => Ok(()),
-        }
+        self.untracked_log(task)
+            .await?
+            .map_or(Ok(()), |(path, text)| files::write(&path, text))
+    }
+
+    /// Call when its merge is undone.
+    pub async fn forget(&self, task: &Task) -> Result<()> {
+        self.untracked_log(task)
+            .await?
+            .map_or(Ok(()), |(path, _)| files::remove(&path))
+    }
+
+    async fn untracked_log(&self, task: &Task) -> Result<Option<(PathBuf, String)>> {
+        let Some((name, text)) = log_entry(task) else {
+            return Ok(None);
+        };
+        let path = self.project.team_dir()?.join("log").join(name);
+        Ok((!self.tracks_team(task).await?).then_some((path, text)))
     }
 
     async fn tracks_team(&self, task: &Task) -> Result<bool> {

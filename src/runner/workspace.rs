@@ -31,7 +31,7 @@ pub struct Workspace {
 impl Workspace {
     pub async fn open(project: Project) -> Result<Self> {
         let settings = Settings::load(&project.local_dir())?;
-        let repository = Repository::open(&project.root).await?;
+        let repository = Repository::open_or_borrow(&project.root, &settings.caches).await?;
         let state_dir = repository.common_dir.join(scope(&repository));
         files::create_private_dir(&state_dir)?;
         let ledger = Ledger::open(&state_dir.join("ledger.db"))?;
@@ -72,19 +72,29 @@ impl Workspace {
                 );
             }
         }
-        self.protect(&base).await?;
-        self.ledger
-            .add(new, base, self.settings.limits.rounds.get(), adjust)
+        let task = self
+            .ledger
+            .add(new, base, self.settings.limits.rounds.get(), adjust)?;
+        self.protect(task.id, &task.base).await?;
+        Ok(task)
     }
 
-    /// Keeps a base from git's garbage collection.
-    pub(super) async fn protect(&self, base: &Revision) -> Result<()> {
-        let name = self.private_ref(&format!("base/{}", base.commit));
-        self.repository.set_refs(&[name], &base.commit).await
+    /// Keeps a task's base from git's garbage collection.
+    pub(super) async fn protect(&self, id: TaskId, base: &Revision) -> Result<()> {
+        self.repository
+            .set_refs(&[self.private_ref("base", id)], &base.commit)
+            .await
     }
 
-    pub(super) fn private_ref(&self, name: &str) -> String {
-        format!("refs/{}/{name}", scope(&self.repository))
+    /// Likewise for the user's files after a merge, whose parent is their files before it.
+    pub async fn keep_for_undo(&self, id: TaskId, after: &Revision) -> Result<()> {
+        self.repository
+            .set_refs(&[self.private_ref("undo", id)], &after.commit)
+            .await
+    }
+
+    pub(super) fn private_ref(&self, kind: &str, id: TaskId) -> String {
+        format!("refs/{}/{kind}/{id}", scope(&self.repository))
     }
 
     /// The runner's lock, unless another process is the runner.
@@ -123,6 +133,28 @@ impl Workspace {
     fn running(&self) -> Result<Vec<Task>> {
         self.ledger
             .in_states(&[State::Working, State::Checking, State::Reviewing])
+    }
+
+    /// The team's checks that cover the `changed` paths, then the task's own.
+    pub(super) fn checks_for<'a>(
+        &'a self,
+        task: &'a Task,
+        changed: &[String],
+    ) -> Result<Vec<&'a str>> {
+        let changed: Vec<&str> = changed
+            .iter()
+            .filter_map(|path| path.strip_prefix(&self.repository.prefix))
+            .collect();
+        let mut commands = Vec::new();
+        for check in &self.settings.checks {
+            commands.extend(check.covers(&changed)?.then(|| check.command()));
+        }
+        for command in &task.own_checks {
+            if !commands.contains(&command.as_str()) {
+                commands.push(command);
+            }
+        }
+        Ok(commands)
     }
 
     /// What a checkout keeps and never commits, as patterns from the top of the repository.

@@ -1,8 +1,9 @@
 CREATE TABLE tasks (
     id       INTEGER PRIMARY KEY AUTOINCREMENT,
     issue    INTEGER UNIQUE,
-    -- The rest of the row repeats what `facts` implies, for queries.
     state    TEXT NOT NULL,
+    cleaned  INTEGER NOT NULL,
+    -- The task as JSON. The other columns repeat what it implies, for queries.
     facts    TEXT NOT NULL
 ) STRICT;
 CREATE INDEX tasks_by_state ON tasks (state);
@@ -12,7 +13,9 @@ CREATE TABLE history (
     id    INTEGER PRIMARY KEY AUTOINCREMENT,
     task  INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
     at    INTEGER NOT NULL,
-    text  TEXT NOT NULL
+    text  TEXT NOT NULL,
+    -- 1 for what an agent does within a step, which is pruned with the logs.
+    detail  INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX history_by_task ON history (task);
 

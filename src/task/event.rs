@@ -1,7 +1,7 @@
 //! The things that can happen to a task.
 
 use super::report::WorkReport;
-use super::{CheckRun, Hold, Review, Spend, Step};
+use super::{Applied, CheckRun, Hold, Plan, Review, Spend, Step};
 use crate::git::Revision;
 use crate::settings::Tier;
 
@@ -21,6 +21,15 @@ pub enum Event {
     /// Partial work was kept. It costs no round.
     Saved(Revision),
     Worked(Round),
+    /// The result of a read-only task.
+    Reported {
+        text: String,
+        plan: Option<Plan>,
+    },
+    /// A colleague's answer to the question, or none if it is for the user.
+    Consulted {
+        answer: Option<String>,
+    },
     Checked(CheckRun),
     Reviewed(Review),
     Held(Hold),
@@ -37,6 +46,8 @@ pub enum Event {
     },
     /// The base moved, or a person pushed, and that was merged in.
     Moved {
+        /// Given if `base` is now this and the results of earlier tasks.
+        root: Option<Revision>,
         base: Revision,
         head: Option<Revision>,
         parents: Vec<String>,
@@ -49,6 +60,11 @@ pub enum Event {
         commit: String,
     },
     PullRequest(u64),
+    /// It is in the user's files.
+    Applied(Applied),
+    /// It was taken out of them again.
+    Unapplied,
+    Cleaned,
 }
 
 /// How a round of work ended.

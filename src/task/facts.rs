@@ -4,24 +4,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::report::{Finding, Question};
-use super::{CheckResult, CheckRun, Review, Step};
+use super::{CheckResult, CheckRun, NewTask, Plan, Purpose, Review, Step, Wishes};
 use crate::git::Revision;
 use crate::settings::Tier;
 use crate::sys::{ids, text};
 
 pub type TaskId = i64;
-
-/// What a source of work supplies.
-#[derive(Debug, Clone, Default)]
-pub struct NewTask {
-    pub title: String,
-    pub body: String,
-    pub issue: Option<u64>,
-    /// The name of the member who must do it; otherwise it is routed.
-    pub member: Option<String>,
-    /// The first line of its commits; otherwise the title.
-    pub subject: Option<String>,
-}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Task {
@@ -30,6 +18,10 @@ pub struct Task {
     pub body: String,
     pub issue: Option<u64>,
     pub subject: String,
+    pub purpose: Purpose,
+    pub wishes: Wishes,
+    pub own_checks: Vec<String>,
+    pub after: Vec<TaskId>,
     pub branch: String,
     pub trace: String,
     pub created: Timestamp,
@@ -41,6 +33,10 @@ pub struct Task {
     pub routed_because: String,
     pub tier: Tier,
 
+    /// What a local task started from. Its base is this with the results of `after` merged in.
+    pub root: Revision,
+    /// Those results are still to be merged in.
+    pub gather_due: bool,
     /// The task's change is `base..head`, and nothing else.
     pub base: Revision,
     pub head: Option<Revision>,
@@ -52,6 +48,10 @@ pub struct Task {
     /// The commit last seen on the remote branch.
     pub published: Option<String>,
     pub pr: Option<u64>,
+    /// How `task merge` put it in the user's files.
+    pub applied: Option<Applied>,
+    /// Its branch, refs and logs are gone.
+    pub cleaned: bool,
 
     /// The step that was begun and has no result yet.
     pub running: Option<Step>,
@@ -73,13 +73,28 @@ pub struct Task {
 
     /// Every member whose edits may be in `head`.
     pub authors: Vec<String>,
+    /// For a read-only task, its whole report.
     pub summary: String,
     pub decisions: Vec<String>,
     pub learned: Vec<String>,
     pub question: Option<Question>,
+    /// How many of its questions colleagues have been asked.
+    pub consultations: u32,
+    pub plan: Option<Plan>,
     pub checks: Option<CheckRun>,
     pub review: Option<Review>,
     pub spend: Spend,
+}
+
+/// Snapshots of the user's files on either side of a merge.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Applied {
+    pub before: Revision,
+    pub after: Revision,
+    /// The commit on the user's branch, if they asked for one.
+    pub commit: Option<String>,
+    /// This task, and the earlier ones whose work came with it.
+    pub tasks: Vec<TaskId>,
 }
 
 /// Why a task has no next step.
@@ -130,6 +145,8 @@ pub enum WaitKind {
     Outage,
     /// A daily limit of our own. A foreground run does not sit this one out.
     DayLimit,
+    /// Tasks that it builds on.
+    Dependency,
     /// Something that the task's source watches, such as CI or another issue.
     Source,
 }
@@ -155,6 +172,11 @@ pub enum Feedback {
         name: String,
         log: String,
     },
+    Advice {
+        colleague: String,
+        question: String,
+        answer: String,
+    },
     /// The words are the last entry of [`Task::guidance`].
     Person,
 }
@@ -167,6 +189,18 @@ pub struct Spend {
     pub unpriced_calls: u32,
     /// Each `provider/id` that was called, in order of first use.
     pub models: Vec<String>,
+}
+
+impl Hold {
+    pub(super) fn awaiting(earlier: &[TaskId]) -> Self {
+        let earlier: Vec<_> = earlier.iter().map(|id| format!("t{id}")).collect();
+        let reason = format!("it builds on {}", earlier.join(", "));
+        Self::Waiting(Wait {
+            kind: WaitKind::Dependency,
+            reason,
+            until: None,
+        })
+    }
 }
 
 impl Need {
@@ -225,6 +259,11 @@ impl Task {
         let slug = Some(text::slug(&title, 40)).filter(|slug| !slug.is_empty());
         Self {
             id,
+            purpose: new.purpose,
+            own_checks: new.own_checks,
+            hold: (!new.after.is_empty()).then(|| Hold::awaiting(&new.after)),
+            gather_due: !new.after.is_empty(),
+            after: new.after,
             subject: new.subject.unwrap_or_else(|| title.clone()),
             title,
             body: new.body,
@@ -236,7 +275,9 @@ impl Task {
             started: None,
             routed_because: new.member.as_ref().map_or("", |_| "chosen by name").into(),
             member: new.member,
-            tier: Tier::default(),
+            tier: new.wishes.tier.unwrap_or_default(),
+            wishes: new.wishes,
+            root: base.clone(),
             head: None,
             parents: vec![base.commit.clone()],
             round_start: base.tree.clone(),
@@ -244,8 +285,9 @@ impl Task {
             published: None,
             pr: None,
             running: None,
-            hold: None,
-            work_due: true,
+            applied: None,
+            cleaned: false,
+            work_due: new.purpose != Purpose::Whole,
             feedback: Vec::new(),
             guidance: Vec::new(),
             rounds: 0,
@@ -258,6 +300,8 @@ impl Task {
             decisions: Vec::new(),
             learned: Vec::new(),
             question: None,
+            consultations: 0,
+            plan: None,
             checks: None,
             review: None,
             spend: Spend::default(),
@@ -295,7 +339,7 @@ impl Task {
             Some(Hold::NeedsYou(need)) => Some(&need.reason),
             Some(Hold::Waiting(wait)) => Some(&wait.reason),
             Some(Hold::Stopped { reason } | Hold::Discarded { reason }) => Some(reason),
-            _ if self.is_accepted() && !self.is_proven() => Some("unproven: no check covers it"),
+            None if self.is_accepted() && !self.is_proven() => Some("unproven: no check covers it"),
             _ => None,
         }
     }

@@ -8,6 +8,19 @@ pub(super) fn describe(task: &Task, event: &Event) -> Option<String> {
     let member = task.member.as_deref().unwrap_or_default();
     Some(match event {
         Event::Started(Step::Work) => format!("{member} is working (round {})", task.rounds + 1),
+        Event::Started(Step::Consult) => {
+            let question = task.question.as_ref()?;
+            format!("{member} asks {}: {}", question.to.as_ref()?, question.text)
+        }
+        Event::Consulted {
+            answer: Some(answer),
+        } => format!("{} answers: {answer}", task.question.as_ref()?.to.as_ref()?),
+        Event::Unapplied => "the merge was undone".into(),
+        Event::Moved {
+            root: Some(_),
+            conflicts,
+            ..
+        } if task.gather_due && conflicts.is_empty() => "took in the earlier tasks' work".into(),
         Event::Started(Step::Check) => "checking".into(),
         Event::Started(Step::Review) => "reviewing".into(),
         Event::Interrupted => format!("the {} step was interrupted", task.running?),
@@ -49,7 +62,7 @@ pub(super) fn describe(task: &Task, event: &Event) -> Option<String> {
 /// The state that `task` has come to rest in, if it has.
 pub(super) fn resting(task: &Task) -> Option<String> {
     let state = task.state();
-    (state == State::Ready || task.hold.is_some()).then(|| match task.reason() {
+    task.next().is_none().then(|| match task.reason() {
         Some(reason) => format!("{state}: {reason}"),
         None => state.to_string(),
     })

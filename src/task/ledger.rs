@@ -1,7 +1,9 @@
 //! The one record of a repository's tasks, shared by every process that works on them.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
+use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use rusqlite::{Params, Transaction, params};
 use serde::Serialize;
@@ -10,7 +12,7 @@ use super::{Event, NewTask, State, Task, TaskId, history};
 use crate::error::{Error, Result};
 use crate::git::Revision;
 use crate::store::Store;
-use crate::sys::text;
+use crate::sys::{secrets, text};
 
 const MAX_ENTRY_BYTES: usize = 600;
 
@@ -27,6 +29,21 @@ pub struct Entry {
     pub task: TaskId,
     pub at: Timestamp,
     pub text: String,
+    /// Something done within a step, such as a tool call.
+    pub detail: bool,
+}
+
+impl std::fmt::Display for Entry {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let time = TimeZone::system().to_datetime(self.at);
+        write!(
+            formatter,
+            "{}  {}{}",
+            time.strftime("%F %T"),
+            if self.detail { "  " } else { "" },
+            self.text
+        )
+    }
 }
 
 impl Ledger {
@@ -47,7 +64,7 @@ impl Ledger {
         self.store.write(|transaction| {
             let issue = new.issue.map(i64::try_from).transpose()?;
             transaction.execute(
-                "INSERT INTO tasks (issue, state, facts) VALUES (?, '', '')",
+                "INSERT INTO tasks (issue, state, cleaned, facts) VALUES (?, '', 0, '')",
                 [issue],
             )?;
             let mut task = Task::new(
@@ -80,14 +97,49 @@ impl Ledger {
             let resting = history::resting(&task).filter(|line| Some(line) != rested.as_ref());
             told.iter()
                 .chain(&resting)
-                .try_for_each(|line| tell(transaction, id, line))?;
+                .try_for_each(|line| tell(transaction, id, line, false))?;
             Ok(task)
         })
     }
 
     /// Adds a line to a task's history without changing the task.
     pub fn remark(&self, id: TaskId, line: &str) -> Result<()> {
-        self.store.write(|transaction| tell(transaction, id, line))
+        self.store
+            .write(|transaction| tell(transaction, id, line, false))
+    }
+
+    /// Says what a task is doing at this moment.
+    pub fn note_activity(&self, id: TaskId, line: &str) -> Result<()> {
+        self.store
+            .write(|transaction| tell(transaction, id, &secrets::scrub(line), true))
+    }
+
+    /// The newest line of a task's history.
+    pub fn activity(&self, id: TaskId) -> Result<Option<Entry>> {
+        Ok(self
+            .entries("id = (SELECT max(id) FROM history WHERE task = ?)", [id])?
+            .pop())
+    }
+
+    /// A task's history with its details, after the entry with id `seen`.
+    pub fn log(&self, id: TaskId, seen: i64) -> Result<Vec<Entry>> {
+        self.entries("task = ? AND id > ?", [id, seen])
+    }
+
+    pub fn detail_bytes(&self, id: TaskId) -> Result<u64> {
+        let sql = "SELECT coalesce(sum(length(text)), 0) FROM history WHERE task = ? AND detail";
+        Ok(self
+            .store
+            .read()
+            .query_row(sql, [id], |row| row.get::<_, u32>(0))?
+            .into())
+    }
+
+    pub fn forget_details(&self, id: TaskId) -> Result<()> {
+        self.store.write(|transaction| {
+            transaction.execute("DELETE FROM history WHERE task = ? AND detail", [id])?;
+            Ok(())
+        })
     }
 
     pub fn get(&self, id: TaskId) -> Result<Task> {
@@ -100,8 +152,8 @@ impl Ledger {
         Ok(self.select("issue = ?", [i64::try_from(issue)?])?.pop())
     }
 
-    pub fn all(&self) -> Result<Vec<Task>> {
-        self.select("true", [])
+    pub fn all(&self, cleaned_too: bool) -> Result<Vec<Task>> {
+        self.select("? OR NOT cleaned", [cleaned_too])
     }
 
     pub fn in_states(&self, states: &[State]) -> Result<Vec<Task>> {
@@ -111,11 +163,37 @@ impl Ledger {
         )
     }
 
-    /// Requested tasks that have a step to do, or will have after a wait. `None` is any requester.
-    pub fn requested(&self, requester: Option<&str>) -> Result<Vec<Task>> {
-        let unfinished = "state IN ('queued', 'working', 'checking', 'reviewing', 'waiting')";
-        let wanted = "id IN (SELECT task FROM requests WHERE requester = coalesce(?, requester))";
-        self.select(&format!("{unfinished} AND {wanted}"), [requester])
+    pub fn uncleaned(&self, states: &[State]) -> Result<Vec<Task>> {
+        let condition = "state IN (SELECT value FROM json_each(?)) AND NOT cleaned";
+        self.select(condition, [serde_json::to_string(states)?])
+    }
+
+    pub fn get_all(&self, ids: &[TaskId]) -> Result<Vec<Task>> {
+        BTreeSet::from_iter(ids)
+            .into_iter()
+            .map(|id| self.get(*id))
+            .collect()
+    }
+
+    /// Every task that `task` builds on, directly or not, earliest first.
+    pub fn ancestors(&self, task: &Task) -> Result<Vec<Task>> {
+        let (mut pending, mut found) = (BTreeSet::from_iter(task.after.clone()), Vec::new());
+        // A task only builds on lower ids, so none is met again once it is taken.
+        while let Some(id) = pending.pop_last() {
+            let earlier = self.get(id)?;
+            pending.extend(&earlier.after);
+            found.push(earlier);
+        }
+        found.reverse();
+        Ok(found)
+    }
+
+    /// Unfinished tasks that are wanted by a requester whose name starts with `requester`.
+    pub fn requested(&self, requester: &str) -> Result<Vec<Task>> {
+        let unfinished = "state IN (SELECT value FROM json_each(?))";
+        let wanted = "id IN (SELECT task FROM requests WHERE requester GLOB ? || '*')";
+        let states = serde_json::to_string(&State::UNFINISHED)?;
+        self.select(&format!("{unfinished} AND {wanted}"), [&states, requester])
     }
 
     fn select(&self, condition: &str, values: impl Params) -> Result<Vec<Task>> {
@@ -129,7 +207,10 @@ impl Ledger {
 
     pub fn request(&self, requester: &str, id: TaskId) -> Result<()> {
         self.store.write(|transaction| {
-            transaction.execute("INSERT INTO requests VALUES (?, ?)", params![requester, id])?;
+            transaction.execute(
+                "INSERT OR IGNORE INTO requests VALUES (?, ?)",
+                params![requester, id],
+            )?;
             Ok(())
         })
     }
@@ -152,12 +233,12 @@ impl Ledger {
     }
 
     pub fn history(&self, id: TaskId) -> Result<Vec<Entry>> {
-        self.entries("task = ?", id)
+        self.entries("task = ? AND NOT detail", [id])
     }
 
     /// Every task's entries after the one with id `seen`.
     pub fn history_after(&self, seen: i64) -> Result<Vec<Entry>> {
-        self.entries("id > ?", seen)
+        self.entries("id > ? AND NOT detail", [seen])
     }
 
     pub fn last_entry(&self) -> Result<i64> {
@@ -169,16 +250,18 @@ impl Ledger {
             })?)
     }
 
-    fn entries(&self, condition: &str, value: i64) -> Result<Vec<Entry>> {
-        let sql = format!("SELECT id, task, at, text FROM history WHERE {condition} ORDER BY id");
+    fn entries(&self, condition: &str, values: impl Params) -> Result<Vec<Entry>> {
+        let sql =
+            format!("SELECT id, task, at, text, detail FROM history WHERE {condition} ORDER BY id");
         let mut query = self.store.read().prepare_cached(&sql)?;
-        let rows = query.query_and_then([value], |row| {
+        let rows = query.query_and_then(values, |row| {
             let at = Timestamp::from_millisecond(row.get(2)?)?;
             Ok(Entry {
                 id: row.get(0)?,
                 task: row.get(1)?,
                 at,
                 text: row.get(3)?,
+                detail: row.get(4)?,
             })
         })?;
         rows.collect()
@@ -202,18 +285,22 @@ impl Ledger {
 fn save(transaction: &Transaction, task: &Task) -> Result<()> {
     let values = params![
         task.state().to_string(),
+        task.cleaned,
         serde_json::to_string(task)?,
         task.id
     ];
-    transaction.execute("UPDATE tasks SET state = ?, facts = ? WHERE id = ?", values)?;
+    transaction.execute(
+        "UPDATE tasks SET state = ?, cleaned = ?, facts = ? WHERE id = ?",
+        values,
+    )?;
     Ok(())
 }
 
-fn tell(transaction: &Transaction, id: TaskId, line: &str) -> Result<()> {
+fn tell(transaction: &Transaction, id: TaskId, line: &str, detail: bool) -> Result<()> {
     let line = text::abridge(&text::one_line(line), MAX_ENTRY_BYTES);
-    let values = params![id, Timestamp::now().as_millisecond(), line];
+    let values = params![id, Timestamp::now().as_millisecond(), line, detail];
     transaction.execute(
-        "INSERT INTO history (task, at, text) VALUES (?, ?, ?)",
+        "INSERT INTO history (task, at, text, detail) VALUES (?, ?, ?, ?)",
         values,
     )?;
     Ok(())

@@ -3,19 +3,24 @@
 use serde::{Deserialize, Serialize};
 
 use super::facts::add_missing;
-use super::report::{Verdict, WorkReport};
+use super::report::{Question, Verdict, WorkReport};
 use super::{
-    CheckOutcome, CheckRun, Event, Feedback, Hold, Need, NeedKind, Review, Round, Task, Wait,
-    WaitKind,
+    CheckOutcome, CheckRun, Event, Feedback, Hold, Need, NeedKind, Plan, Purpose, Review, Round,
+    Task, Wait, WaitKind,
 };
 use crate::git::Revision;
 use crate::sys::text;
 
+/// Questions cost no round, so two members could otherwise talk for ever.
+const MAX_CONSULTATIONS: u32 = 2;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Step {
+    Gather,
     Route,
     Work,
+    Consult,
     Check,
     Review,
 }
@@ -29,10 +34,22 @@ pub enum State {
     Reviewing,
     Ready,
     Merged,
+    Done,
     Waiting,
     NeedsYou,
     Stopped,
     Discarded,
+}
+
+impl State {
+    /// The states in which a task has a step left that needs nobody's word.
+    pub const UNFINISHED: [Self; 5] = [
+        Self::Queued,
+        Self::Working,
+        Self::Checking,
+        Self::Reviewing,
+        Self::Waiting,
+    ];
 }
 
 impl std::fmt::Display for State {
@@ -54,18 +71,31 @@ impl Task {
     }
 
     fn outstanding(&self) -> Option<Step> {
-        if self.member.is_none() {
+        // The parts of a plan have had their reviews; only work to fit them together needs one.
+        let needs_review = self.purpose != Purpose::Whole || self.rounds > 0;
+        if self.gather_due {
+            Some(Step::Gather)
+        } else if self.member.is_none() {
             Some(Step::Route)
+        } else if self
+            .question
+            .as_ref()
+            .is_some_and(|question| question.to.is_some())
+        {
+            Some(Step::Consult)
         } else if self.work_due {
             Some(Step::Work)
+        } else if self.purpose.is_read_only() {
+            None
         } else if self
             .current_checks()
             .is_none_or(|run| run.failures().next().is_some())
         {
             Some(Step::Check)
-        } else if self
-            .current_review()
-            .is_none_or(|review| review.verdict != Verdict::Approve)
+        } else if needs_review
+            && self
+                .current_review()
+                .is_none_or(|review| review.verdict != Verdict::Approve)
         {
             Some(Step::Review)
         } else {
@@ -81,11 +111,17 @@ impl Task {
             (Some(Hold::Discarded { .. }), _) => State::Discarded,
             (Some(Hold::Merged), _) => State::Merged,
             (None, _) if self.is_accepted() => State::Ready,
-            (None, Some(Step::Route | Step::Work)) => State::Working,
+            (None, _) if self.outstanding().is_none() => State::Done,
+            (None, Some(Step::Gather | Step::Route | Step::Work | Step::Consult)) => State::Working,
             (None, Some(Step::Check)) => State::Checking,
             (None, Some(Step::Review)) => State::Reviewing,
             (None, None) => State::Queued,
         }
+    }
+
+    /// Later tasks can build on it.
+    pub fn has_result(&self) -> bool {
+        matches!(self.state(), State::Ready | State::Merged | State::Done)
     }
 
     /// It has a step to do, now or after a wait that is worth sitting out.
@@ -96,7 +132,7 @@ impl Task {
 
     /// No check fails on its head and the reviewer approves, whatever holds it now.
     pub fn is_accepted(&self) -> bool {
-        self.outstanding().is_none()
+        self.outstanding().is_none() && !self.purpose.is_read_only()
     }
 
     /// Accepted, and at least one check really ran. Only such a task may be merged unattended.
@@ -128,6 +164,8 @@ impl Task {
         let before = self.hold.clone();
         match event {
             Event::Spent(spend) => return self.spend.add(spend),
+            Event::Cleaned => return self.cleaned = true,
+            Event::Unapplied if self.applied.is_some() => (self.applied, self.hold) = (None, None),
             _ if before == Some(Hold::Merged) => return self.running = None,
             Event::Started(step) => self.start(step),
             Event::Interrupted => self.running = None,
@@ -141,7 +179,12 @@ impl Task {
                 (self.member, self.tier, self.routed_because) = (Some(member), tier, reason);
             }
             Event::Saved(head) if self.work_due => self.keep(head),
-            Event::Saved(_) => {}
+            Event::Saved(_) | Event::Unapplied => {}
+            Event::Reported { text, plan } => self.take_report(text, plan),
+            Event::Consulted { answer } => self.take_advice(answer),
+            Event::Applied(applied) => {
+                (self.applied, self.hold, self.running) = (Some(applied), Some(Hold::Merged), None)
+            }
             Event::Worked(round) => self.finish_round(round),
             Event::Checked(run) => self.take_checks(run),
             Event::Reviewed(review) => self.take_review(review),
@@ -153,6 +196,7 @@ impl Task {
                 self.send_back(Feedback::Ci { name, log }, &reason);
             }
             Event::Moved {
+                root,
                 base,
                 head,
                 parents,
@@ -161,6 +205,9 @@ impl Task {
             } => {
                 self.move_to(base, head, same_change, conflicts);
                 self.parents = parents;
+                if let Some(root) = root {
+                    (self.root, self.gather_due) = (root, false);
+                }
             }
             Event::Published { commit } => {
                 if self.head.as_ref().is_some_and(|head| head.commit == commit) {
@@ -212,10 +259,11 @@ impl Task {
         let (empty, unchanged) = (head.tree == self.base.tree, head.tree == self.round_start);
         self.keep(head);
         self.take_lessons(&report);
-        if let Some(question) = report.question {
-            let reason = format!("question: {}", question.text);
-            self.question = Some(question);
-            return self.needs(NeedKind::Question, reason, "answer it");
+        if let Some(mut question) = report.question {
+            question.to = question
+                .to
+                .filter(|_| self.consultations < MAX_CONSULTATIONS);
+            return self.put(question);
         }
         self.rounds += 1;
         self.round_start = self.tip().tree.clone();
@@ -239,6 +287,43 @@ impl Task {
                 self.work_due = false;
                 self.feedback.clear();
             }
+        }
+    }
+
+    fn put(&mut self, question: Question) {
+        if question.to.is_none() {
+            self.needs(
+                NeedKind::Question,
+                format!("question: {}", question.text),
+                "answer it",
+            );
+        }
+        self.question = Some(question);
+    }
+
+    fn take_advice(&mut self, answer: Option<String>) {
+        if !self.finish(Step::Consult) {
+            return;
+        }
+        let Some(mut question) = self.question.take() else {
+            return;
+        };
+        self.consultations += 1;
+        match question.to.take().zip(answer) {
+            Some((colleague, answer)) => self.feedback.push(Feedback::Advice {
+                colleague,
+                question: question.text,
+                answer,
+            }),
+            None => self.put(question),
+        }
+    }
+
+    fn take_report(&mut self, text: String, plan: Option<Plan>) {
+        if self.finish(Step::Work) && self.purpose.is_read_only() {
+            (self.summary, self.plan, self.work_due) = (text, plan, false);
+            self.rounds += 1;
+            self.feedback.clear();
         }
     }
 
@@ -340,7 +425,7 @@ impl Task {
 
     fn grant(&mut self, note: Option<String>) {
         let question = self.question.take();
-        self.hold = None;
+        self.hold = self.gather_due.then(|| Hold::awaiting(&self.after));
         self.granted_at = self.rounds;
         self.escalated = false;
         self.outages = 0;

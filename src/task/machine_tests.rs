@@ -62,6 +62,7 @@ fn event(task: &Task, (kind, pick, tree): (u8, u8, u8)) -> Event {
         },
         Step::Work => {
             let question = (pick == 0).then(|| Question {
+                to: (tree < 3).then(|| "Bo".into()),
                 text: "?".into(),
                 options: Vec::new(),
                 recommended: String::new(),
@@ -76,6 +77,10 @@ fn event(task: &Task, (kind, pick, tree): (u8, u8, u8)) -> Event {
                 failure: (pick == 1).then(|| "error".into()),
             })
         }
+        Step::Gather => Event::Interrupted,
+        Step::Consult => Event::Consulted {
+            answer: (pick < 4).then(String::new),
+        },
         Step::Check => {
             let outcomes: [&[_]; 5] = [&[], &[Passed, Failed], &[FailsOnBase], &[Flaky], &[Passed]];
             checked(seen.clone(), outcomes[usize::from(pick).min(4)])
@@ -116,6 +121,7 @@ fn event(task: &Task, (kind, pick, tree): (u8, u8, u8)) -> Event {
             log: String::new(),
         },
         26 => Event::Moved {
+            root: None,
             base: revision(pick % 2),
             head: Some(revision(tree)),
             parents: Vec::new(),
@@ -237,6 +243,7 @@ fn a_moved_base_is_checked_again_and_the_verdict_stands_only_for_the_same_change
     for (same_change, then) in [(true, None), (false, Some(Step::Review))] {
         let mut task = ready.clone();
         task.apply(Event::Moved {
+            root: None,
             base: revision(2),
             head: Some(revision(3)),
             parents: Vec::new(),

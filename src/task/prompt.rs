@@ -4,6 +4,7 @@
 
 use serde_json::{Value, json};
 
+use super::report::Question;
 use super::{CheckResult, Feedback, Task};
 use crate::error::Result;
 use crate::sys::text::{self, fenced};
@@ -12,12 +13,14 @@ use crate::templates;
 
 /// Triage needs the gist, not a pasted log.
 const TRIAGE_BODY_BYTES: usize = 4000;
+const EARLIER_BYTES: usize = 8000;
 
 /// What a member knows when a conversation starts.
-#[derive(Default)]
 pub struct Briefing {
     pub charter: String,
     pub memory: String,
+    /// The tasks that this one builds on.
+    pub earlier: Vec<Task>,
 }
 
 pub struct Assignment<'a> {
@@ -25,25 +28,80 @@ pub struct Assignment<'a> {
     pub briefing: Option<Briefing>,
     pub checks: Vec<&'a str>,
     pub failing_on_base: Vec<CheckResult>,
+    pub colleagues: Vec<&'a Member>,
+}
+
+impl Briefing {
+    fn context(&self) -> Value {
+        let result = |task: &Task| {
+            quote(&format!(
+                "{}\n\n{}",
+                task.title,
+                text::abridge(&task.summary, EARLIER_BYTES)
+            ))
+        };
+        let earlier: Vec<_> = self.earlier.iter().map(result).collect();
+        json!({ "charter": self.charter.trim(), "memory": self.memory.trim(), "earlier": earlier })
+    }
+}
+
+fn roster<'a>(members: impl Iterator<Item = &'a Member>) -> Value {
+    members
+        .map(|member| json!({ "id": member.id, "role": member.role }))
+        .collect()
 }
 
 pub fn triage<'a>(task: &Task, members: impl Iterator<Item = &'a Member>) -> Result<String> {
-    let members = members.map(|member| json!({ "id": member.id, "role": member.role }));
     let body = quote(&text::abridge(&task.body, TRIAGE_BODY_BYTES));
     render(
         "triage",
         task,
-        json!({ "members": members.collect::<Vec<_>>(), "body": body }),
+        json!({ "members": roster(members), "body": body }),
     )
 }
 
+pub fn plan<'a>(
+    task: &Task,
+    briefing: &Briefing,
+    members: impl Iterator<Item = &'a Member>,
+    checks: &[&str],
+) -> Result<String> {
+    let previous = task
+        .plan
+        .as_ref()
+        .map(serde_json::to_string)
+        .transpose()?
+        .unwrap_or_default();
+    let context = json!({ "briefing": briefing.context(), "members": roster(members), "checks": checks, "previous": quote(&previous) });
+    render("plan", task, context)
+}
+
+pub fn plan_again(task: &Task, problem: &str) -> Result<String> {
+    render("plan-again", task, json!({ "problem": quote(problem) }))
+}
+
+pub fn report(task: &Task, briefing: &Briefing) -> Result<String> {
+    render(
+        "report",
+        task,
+        json!({ "briefing": briefing.context(), "previous": quote(&task.summary) }),
+    )
+}
+
+pub fn consult(task: &Task, briefing: &Briefing, question: &Question) -> Result<String> {
+    let context = json!({ "briefing": briefing.context(), "asker": task.member, "question": quote(&question.to_string()) });
+    render("consult", task, context)
+}
+
 pub fn work(task: &Task, assignment: Assignment) -> Result<String> {
-    let briefing = assignment
-        .briefing
-        .map(|it| json!({ "charter": it.charter.trim(), "memory": it.memory.trim() }));
+    let colleagues = assignment
+        .colleagues
+        .iter()
+        .map(|member| format!("{} ({})", member.id, member.role));
     let context = json!({
-        "briefing": briefing,
+        "briefing": assignment.briefing.as_ref().map(Briefing::context),
         "checks": assignment.checks,
+        "colleagues": colleagues.collect::<Vec<_>>(),
         "failing_on_base": assignment.failing_on_base.iter().map(failure).collect::<Vec<_>>(),
         "feedback": task.feedback.iter().map(feedback).collect::<Vec<_>>(),
         "has_work": task.tip().tree != task.base.tree,
@@ -109,6 +167,14 @@ fn feedback(feedback: &Feedback) -> Value {
         Feedback::Unfinished { cause } => ("unfinished", quote(cause)),
         Feedback::Conflict { paths } => ("conflict", quote(&paths.join("\n"))),
         Feedback::Ci { name, log } => ("ci", quote(&format!("{name}\n{log}"))),
+        Feedback::Advice {
+            colleague,
+            question,
+            answer,
+        } => (
+            "advice",
+            quote(&format!("{question}\n\n{colleague}: {answer}")),
+        ),
         Feedback::Person => ("person", String::new()),
     };
     json!({ "kind": kind, "quoted": quoted })

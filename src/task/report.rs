@@ -32,6 +32,8 @@ pub struct Question {
     pub text: String,
     pub options: Vec<String>,
     pub recommended: String,
+    /// The colleague who is asked before the user is.
+    pub to: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -53,6 +55,19 @@ pub struct Finding {
     pub path: String,
     pub line: Option<u64>,
     pub problem: String,
+}
+
+impl std::fmt::Display for Question {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.text)?;
+        for option in &self.options {
+            write!(formatter, "\n- {option}")?;
+        }
+        match self.recommended.as_str() {
+            "" => Ok(()),
+            advice => write!(formatter, "\nRecommended: {advice}"),
+        }
+    }
 }
 
 impl std::fmt::Display for Finding {
@@ -91,6 +106,7 @@ pub fn work(reply: &str) -> WorkReport {
             .unwrap_or_else(|| bounded(reply)),
         options: list(&asked["options"]),
         recommended: words(&asked["recommended"]),
+        to: Some(words(&asked["to"])).filter(|name| !name.is_empty()),
     });
     WorkReport {
         summary,
@@ -121,8 +137,14 @@ pub fn review(reply: &str) -> Option<ReviewReport> {
     })
 }
 
+/// A colleague's answer, if they gave one.
+pub fn advice(reply: &str) -> Option<String> {
+    Some(words(&last_block(reply)?["answer"]))
+        .filter(|answer| !answer.is_empty() && answer != "null")
+}
+
 /// A broken last block is no report: an earlier one may be a draft or a quotation.
-fn last_block(reply: &str) -> Option<Value> {
+pub fn last_block(reply: &str) -> Option<Value> {
     let (mut last, mut inside) = (None::<String>, false);
     for event in Parser::new(reply) {
         match event {

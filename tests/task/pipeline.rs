@@ -258,8 +258,8 @@ fn setup_caches_path_checks_questions_and_memory() {
         .run(&["task", "show", "4"])
         .ok()
         .prints("Recommended: blue");
-    world.run(&["task", "retry", "4"]).fails(1, "--note");
-    world.run(&["task", "retry", "4", "--note", "green"]).ok();
+    world.run(&["task", "retry", "4"]).fails(1, "task answer 4");
+    world.run(&["task", "answer", "4", "green"]).ok();
     std::fs::remove_dir_all(checkouts).unwrap();
     world.run(&["task", "run", "4"]).ok();
     world.expect_task("Paint", "ready", 1, "");

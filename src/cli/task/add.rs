@@ -1,11 +1,12 @@
 use std::path::{Path, PathBuf};
 
-use super::list::Row;
+use super::start::Then;
+use crate::app::tasks::{self, Order};
 use crate::error::{Error, Result};
 use crate::runner::Workspace;
+use crate::settings::Tier;
 use crate::sys::files;
-use crate::task::NewTask;
-use crate::team::Team;
+use crate::task::{NewTask, Purpose, TaskId, Wishes};
 use crate::ui;
 
 /// Queue a task, starting from your files as they are now, and print its id
@@ -22,37 +23,78 @@ pub struct Args {
     /// Who does it [default: by routing.md]
     #[arg(long, value_name = "NAME")]
     member: Option<String>,
-    /// Print the task as JSON
+    /// The kind of work (research, reading, code, tests), or the role of the member to do it
     #[arg(long)]
-    json: bool,
+    role: Option<String>,
+    /// Change nothing, and end in a report
+    #[arg(long)]
+    read_only: bool,
+    /// A command that must pass besides the team's checks; repeatable
+    #[arg(long, value_name = "COMMAND")]
+    check: Vec<String>,
+    /// Wait for this task, and build on its result; repeatable
+    #[arg(long, value_name = "ID", value_parser = super::parse_id, value_delimiter = ',')]
+    after: Vec<TaskId>,
+    /// Start from this commit instead of your files
+    #[arg(long, value_name = "REF")]
+    from: Option<String>,
+    /// How strong a model it needs
+    #[arg(long, ignore_case = true)]
+    tier: Option<Tier>,
+    /// The agent program to work it with
+    #[arg(long, value_name = "NAME")]
+    engine: Option<String>,
+    /// The model to work it with, whatever the tier
+    #[arg(long)]
+    model: Option<String>,
+    /// Turn on this MCP server for it; repeatable
+    #[arg(long, value_name = "NAME")]
+    mcp: Vec<String>,
+    #[command(flatten)]
+    then: Then,
 }
 
-pub async fn run(workspace: &Workspace, args: Args) -> Result<()> {
-    let member = match &args.member {
-        Some(name) => Some(Team::load(&workspace.project)?.require(name)?.name.clone()),
-        None => None,
-    };
-    let body = args
-        .body_file
-        .as_deref()
-        .map(read)
-        .transpose()?
-        .or(args.body)
-        .unwrap_or_default();
-    let new = NewTask {
+pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
+    args.then.validate()?;
+    let task = NewTask {
         title: args.title,
-        body,
-        member,
+        body: args
+            .body_file
+            .as_deref()
+            .map(read)
+            .transpose()?
+            .or(args.body)
+            .unwrap_or_default(),
+        member: args.member,
+        purpose: if args.read_only {
+            Purpose::Report
+        } else {
+            Purpose::Change
+        },
+        wishes: Wishes {
+            tier: args.tier,
+            engine: args.engine,
+            model: args.model,
+            kind: None,
+            mcp: args.mcp,
+        },
+        own_checks: args.check,
+        after: args.after,
         ..NewTask::default()
     };
-    let task = workspace
-        .add_task(new, workspace.repository.snapshot().await?, |_| {})
-        .await?;
-    if args.json {
-        ui::json(&Row::of(&task))
-    } else {
-        ui::line(task.id)
+    let task = tasks::add(
+        workspace,
+        Order {
+            task,
+            role: args.role,
+            from: args.from,
+        },
+    )
+    .await?;
+    if !json {
+        ui::line(task.id)?;
     }
+    args.then.go_on(workspace, task.id, json).await
 }
 
 fn read(path: &Path) -> Result<String> {

@@ -11,16 +11,14 @@ use crate::ui;
 pub struct Args {
     #[arg(value_parser = super::parse_id)]
     id: TaskId,
-    /// Print JSON: the two commits, the paths and the patch
-    #[arg(long)]
-    json: bool,
 }
 
-pub async fn run(workspace: &Workspace, args: &Args) -> Result<()> {
+pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
     let task = workspace.ledger.get(args.id)?;
+    crate::app::tasks::require_kept(&task)?;
     let (base, head) = (&task.base.commit, &task.tip().commit);
     let patch = workspace.repository.patch(base, head).await?;
-    if args.json {
+    if json {
         let paths = workspace.repository.changed_paths(base, head).await?;
         ui::json(
             &serde_json::json!({ "base": base, "head": head, "paths": paths, "patch": files::decode(&patch) }),

@@ -9,9 +9,9 @@ use crate::ui;
 /// List the tasks
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Print JSON
+    /// Include those that have been cleaned away
     #[arg(long)]
-    json: bool,
+    all: bool,
 }
 
 #[derive(Serialize)]
@@ -48,13 +48,21 @@ impl<'a> Row<'a> {
     }
 }
 
-pub fn run(workspace: &Workspace, args: &Args) -> Result<()> {
-    let tasks = workspace.ledger.all()?;
-    if tasks.is_empty() && !args.json {
-        ui::note("There are no tasks. Add one with `squad-oc task add TITLE`.");
+pub fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
+    let tasks = workspace.ledger.all(args.all)?;
+    print_or(
+        &tasks,
+        json,
+        "There are no tasks. Add one with `squad-oc task add TITLE`.",
+    )
+}
+
+pub fn print_or(tasks: &[Task], json: bool, if_none: &str) -> Result<()> {
+    if tasks.is_empty() && !json {
+        ui::note(if_none);
         return Ok(());
     }
-    print(&tasks, args.json)
+    print(tasks, json)
 }
 
 pub fn print(tasks: &[Task], json: bool) -> Result<()> {

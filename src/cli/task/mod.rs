@@ -1,9 +1,18 @@
 mod add;
+mod answer;
+mod clean;
 mod diff;
+mod discard;
 mod list;
+mod log;
+mod merge;
+mod open;
+mod plan;
 mod retry;
 mod run;
 mod show;
+mod start;
+mod stop;
 
 use std::path::Path;
 
@@ -12,33 +21,52 @@ use crate::runner::Workspace;
 use crate::task::TaskId;
 use crate::team::Project;
 
-/// Hand work to the team, and follow it
+/// Hand work to the team, follow it, and merge what comes back
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
 }
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
     Add(add::Args),
+    Plan(plan::Args),
     Run(run::Args),
     List(list::Args),
     Show(show::Args),
     Diff(diff::Args),
+    Log(log::Args),
+    Open(open::Args),
+    Answer(answer::Args),
     Retry(retry::Args),
+    Stop(stop::Args),
+    Merge(merge::Args),
+    Discard(discard::Args),
+    Clean(clean::Args),
 }
 
-pub async fn run(here: &Path, args: Args) -> Result<()> {
-    let workspace = Workspace::open(Project::find(here)?).await?;
+pub async fn run(here: &Path, Args { command, json }: Args) -> Result<()> {
+    let workspace = &Workspace::open(Project::find(here)?).await?;
     workspace.notice_dead_runner()?;
-    match args.command {
-        Command::Add(args) => add::run(&workspace, args).await,
-        Command::Run(args) => run::run(&workspace, &args).await,
-        Command::List(args) => list::run(&workspace, &args),
-        Command::Show(args) => show::run(&workspace, &args),
-        Command::Diff(args) => diff::run(&workspace, &args).await,
-        Command::Retry(args) => retry::run(&workspace, args).await,
+    match command {
+        Command::Add(args) => add::run(workspace, args, json).await,
+        Command::Plan(args) => plan::run(workspace, args, json).await,
+        Command::Run(args) => run::run(workspace, &args, json).await,
+        Command::List(args) => list::run(workspace, &args, json),
+        Command::Show(args) => show::run(workspace, &args, json),
+        Command::Diff(args) => diff::run(workspace, &args, json).await,
+        Command::Log(args) => log::run(workspace, &args, json).await,
+        Command::Open(args) => open::run(workspace, &args, json).await,
+        Command::Answer(args) => answer::run(workspace, args, json).await,
+        Command::Retry(args) => retry::run(workspace, args, json).await,
+        Command::Stop(args) => stop::run(workspace, &args, json).await,
+        Command::Merge(args) => merge::run(workspace, &args, json).await,
+        Command::Discard(args) => discard::run(workspace, &args, json).await,
+        Command::Clean(args) => clean::run(workspace, &args, json).await,
     }
 }
 

@@ -1,10 +1,8 @@
-use std::num::NonZeroUsize;
-
+use super::start::How;
+use crate::app::tasks;
 use crate::error::{Error, Result};
-use crate::runner::{Crew, Options, Workspace, show_progress};
-use crate::sys::text;
-use crate::task::{State, Task, TaskId};
-use crate::ui;
+use crate::runner::{Crew, Workspace, work_in_background};
+use crate::task::{State, TaskId};
 
 /// Work tasks until each is ready or needs you
 #[derive(Debug, clap::Args)]
@@ -12,92 +10,51 @@ pub struct Args {
     /// The tasks to work [default: every unfinished local task]
     #[arg(value_name = "ID", value_parser = super::parse_id)]
     ids: Vec<TaskId>,
-    /// How many to work at once [default: `jobs` in squad.toml]
-    #[arg(long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
-    /// Let agents and checks run commands with all your rights
-    #[arg(long, visible_alias = "yolo")]
-    no_sandbox: bool,
-    /// Print the results as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    how: How,
+    /// Be the process that --detach starts
+    #[arg(long, hide = true)]
+    in_background: bool,
 }
 
-pub async fn run(workspace: &Workspace, args: &Args) -> Result<()> {
-    let tasks = chosen(workspace, &args.ids)?;
-    if tasks.is_empty() && !args.json {
-        ui::note("No task is queued. Add one with `squad-oc task add TITLE`.");
-        return Ok(());
+pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
+    let ids = chosen(workspace, &args.ids)?;
+    if args.in_background {
+        let crew = Crew::new(workspace, args.how.options())?;
+        ids.iter().try_for_each(|id| crew.request(*id))?;
+        let (worked, pruned) = tokio::join!(work_in_background(&crew), tasks::prune(workspace));
+        return worked.and(pruned);
     }
-    let options = Options {
-        jobs: args.jobs.map(NonZeroUsize::get),
-        no_sandbox: args.no_sandbox,
-        ..Options::default()
-    };
-    let crew = Crew::new(workspace, options)?;
-    let progress = show_progress(&crew)?;
-    tasks.iter().try_for_each(|task| crew.request(task.id))?;
-    tokio::select! {
-        outcome = crew.during(crew.settled()) => outcome?,
-        Err(error) = progress => return Err(error),
-    }
-    let tasks = tasks
-        .iter()
-        .map(|task| workspace.ledger.get(task.id))
-        .collect::<Result<Vec<_>>>()?;
-    let printed = super::list::print(&tasks, args.json);
-    require_finished(&tasks).and(printed)
-}
-
-fn chosen(workspace: &Workspace, ids: &[TaskId]) -> Result<Vec<Task>> {
     if ids.is_empty() {
-        let states = [
-            State::Queued,
-            State::Working,
-            State::Checking,
-            State::Reviewing,
-            State::Waiting,
-        ];
-        return Ok(workspace
-            .ledger
-            .in_states(&states)?
-            .into_iter()
-            .filter(|task| task.issue.is_none())
-            .collect());
+        return super::list::print_or(
+            &[],
+            json,
+            "No task is queued. Add one with `squad-oc task add TITLE`.",
+        );
     }
-    let named = |id: &TaskId| {
-        let task = workspace.ledger.get(*id)?;
-        match task.issue {
-            Some(issue) => Err(
-                Error::new(format!("task {id} belongs to issue #{issue}")).hint(format!(
-                    "run `squad-oc watch --execute --once --issue {issue}`"
-                )),
-            ),
-            None => Ok(task),
-        }
-    };
-    ids.iter()
-        .collect::<std::collections::BTreeSet<_>>()
-        .into_iter()
-        .map(named)
-        .collect()
+    args.how.work_and_list(workspace, &ids, json).await
 }
 
-fn require_finished(tasks: &[Task]) -> Result<()> {
-    let unfinished: Vec<_> = tasks
+fn chosen(workspace: &Workspace, ids: &[TaskId]) -> Result<Vec<TaskId>> {
+    if let Some(issue) = workspace
+        .ledger
+        .get_all(ids)?
         .iter()
-        .filter(|task| !matches!(task.state(), State::Ready | State::Merged))
-        .collect();
-    let Some(first) = unfinished.first() else {
-        return Ok(());
-    };
-    let message = format!(
-        "{} of {} did not get to ready",
-        unfinished.len(),
-        text::count(tasks.len(), "task")
-    );
-    Err(Error::new(message).hint(format!(
-        "`squad-oc task show {}` says why, and what to do",
-        first.id
-    )))
+        .find_map(|task| task.issue)
+    {
+        return Err(
+            Error::new(format!("that task belongs to issue #{issue}")).hint(format!(
+                "run `squad-oc watch --execute --once --issue {issue}`"
+            )),
+        );
+    }
+    if !ids.is_empty() {
+        return Ok(ids.to_vec());
+    }
+    let unfinished = workspace.ledger.in_states(&State::UNFINISHED)?;
+    Ok(unfinished
+        .iter()
+        .filter(|task| task.issue.is_none())
+        .map(|task| task.id)
+        .collect())
 }

@@ -1,11 +1,10 @@
-use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::list::Row;
 use crate::error::Result;
 use crate::runner::Workspace;
 use crate::task::report::Question;
-use crate::task::{CheckRun, Entry, Review, State, Task, TaskId};
+use crate::task::{CheckRun, Entry, NeedKind, Plan, Review, State, Task, TaskId};
 use crate::ui;
 
 /// Show a task: its checks, review and history, and what to do next
@@ -13,9 +12,6 @@ use crate::ui;
 pub struct Args {
     #[arg(value_parser = super::parse_id)]
     id: TaskId,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
 }
 
 #[derive(Serialize)]
@@ -24,6 +20,8 @@ struct Details<'a> {
     row: Row<'a>,
     body: &'a str,
     summary: &'a str,
+    after: &'a [TaskId],
+    plan: Option<&'a Plan>,
     base: &'a str,
     head: Option<&'a str>,
     proven: bool,
@@ -37,12 +35,14 @@ struct Details<'a> {
     history: Vec<Entry>,
 }
 
-pub fn run(workspace: &Workspace, args: &Args) -> Result<()> {
+pub fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
     let task = workspace.ledger.get(args.id)?;
     let details = Details {
         row: Row::of(&task),
         body: &task.body,
         summary: &task.summary,
+        after: &task.after,
+        plan: task.plan.as_ref(),
         base: &task.base.commit,
         head: task.head.as_ref().map(|head| head.commit.as_str()),
         proven: task.is_proven(),
@@ -55,24 +55,30 @@ pub fn run(workspace: &Workspace, args: &Args) -> Result<()> {
         next: next_move(&task),
         history: workspace.ledger.history(task.id)?,
     };
-    if args.json {
+    if json {
         return ui::json(&details);
     }
     ui::line(format_args!("Task {}: {}\n", task.id, task.title))?;
     for (name, value) in facts(&task) {
         ui::line(format_args!("{name:<8} {value}"))?;
     }
-    let zone = TimeZone::system();
-    let history = details.history.iter().map(|entry| {
-        format!(
-            "{}  {}",
-            zone.to_datetime(entry.at).strftime("%F %T"),
-            entry.text
-        )
-    });
     section("Description", [task.body.clone()])?;
-    section("Summary", [task.summary.clone()])?;
-    section("Question", details.question.map(question))?;
+    section(
+        if task.purpose.is_read_only() {
+            "Report"
+        } else {
+            "Summary"
+        },
+        [task.summary.clone()],
+    )?;
+    section(
+        "Plan",
+        task.plan
+            .iter()
+            .flat_map(|plan| &plan.tasks)
+            .map(|part| format!("{}. {}", part.key, part.title)),
+    )?;
+    section("Question", details.question.map(ToString::to_string))?;
     section(
         "Checks",
         details
@@ -88,7 +94,7 @@ pub fn run(workspace: &Workspace, args: &Args) -> Result<()> {
             .flat_map(|run| run.test_changes.clone()),
     )?;
     section("Review", details.review.map(review))?;
-    section("History", history)?;
+    section("History", details.history.iter().map(ToString::to_string))?;
     section("Next", details.next)
 }
 
@@ -140,18 +146,6 @@ fn section(title: &str, parts: impl IntoIterator<Item = String>) -> Result<()> {
         .try_for_each(|line| ui::line(format!("  {line}").trim_end()))
 }
 
-fn question(question: &Question) -> String {
-    let options = question.options.iter().map(|option| format!("- {option}"));
-    let advice = (!question.recommended.is_empty())
-        .then(|| format!("Recommended: {}", question.recommended));
-    [question.text.clone()]
-        .into_iter()
-        .chain(options)
-        .chain(advice)
-        .collect::<Vec<_>>()
-        .join("\n")
-}
-
 fn checks(workspace: &Workspace, task: &Task, run: &CheckRun) -> Vec<String> {
     const LAST_LINES: usize = 15;
     let mut lines = Vec::new();
@@ -189,14 +183,24 @@ fn next_move(task: &Task) -> Option<String> {
             Some(format!("{}, in a reply on the issue", need.way_out))
         }
         _ if task.issue.is_some() => None,
+        _ if task.cleaned => None,
+        (_, Some(need)) if need.kind == NeedKind::Question => {
+            Some(format!("`squad-oc task answer {id} TEXT --run`"))
+        }
         (_, Some(need)) => Some(format!(
-            "{}: `squad-oc task retry {id} [--note TEXT]`, then `squad-oc task run`",
+            "{}: `squad-oc task retry {id} --run [--note TEXT]`",
             need.way_out
         )),
         (State::Queued | State::Waiting, _) => Some(format!("`squad-oc task run {id}` works it")),
+        (State::Stopped | State::Discarded, _) => {
+            Some(format!("`squad-oc task retry {id}` brings it back"))
+        }
         (State::Ready, _) => Some(format!(
-            "`squad-oc task diff {id} | git apply`, at the top of the repository, takes the change"
+            "`squad-oc task merge {id}` takes it; `task diff`, `task open` and `task pr` also apply"
         )),
+        (State::Done, _) if task.plan.is_some() => {
+            Some(format!("`squad-oc task plan --accept {id}` carries it out"))
+        }
         _ => None,
     }
 }

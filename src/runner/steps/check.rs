@@ -1,11 +1,8 @@
 //! Check: the team's commands on the commit, in a checkout that no agent works in.
 
-use crate::error::Result;
 use crate::git::FileDiff;
-use crate::runner::checks::Trial;
 use crate::runner::job::{Halt, Job, unless_stopped};
-use crate::runner::shell::Ending;
-use crate::sys::{files, secrets};
+use crate::sys::secrets;
 use crate::task::{CheckOutcome, CheckResult, CheckRun, Event, test_changes};
 
 impl Job<'_> {
@@ -19,8 +16,12 @@ impl Job<'_> {
         let files = diff.files();
         let mut results = forbidden_content(&files);
         if results.is_empty() {
-            let commands = self.commands_for(&diff.paths)?;
-            results = unless_stopped(&self.stop, self.judge(&commands)).await?;
+            let commands = self.workspace.checks_for(&self.task, &diff.paths)?;
+            let judging = self
+                .runner
+                .checker
+                .judge(self.task.id, base, &head.commit, &commands);
+            results = unless_stopped(&self.stop, judging).await?;
         }
         let run = CheckRun {
             tree: head.tree.clone(),
@@ -28,63 +29,6 @@ impl Job<'_> {
             test_changes: test_changes::find(&files),
         };
         Ok(self.record(Event::Checked(run))?)
-    }
-
-    fn commands_for(&self, changed: &[String]) -> Result<Vec<&str>> {
-        let prefix = &self.workspace.repository.prefix;
-        let changed: Vec<&str> = changed
-            .iter()
-            .filter_map(|path| path.strip_prefix(prefix))
-            .collect();
-        let mut commands = Vec::new();
-        for check in &self.workspace.settings.checks {
-            commands.extend(check.covers(&changed)?.then(|| check.command()));
-        }
-        Ok(commands)
-    }
-
-    async fn judge(&self, commands: &[&str]) -> Result<Vec<CheckResult>> {
-        if commands.is_empty() {
-            return Ok(Vec::new());
-        }
-        let (checker, commit) = (&self.runner.checker, &self.task.tip().commit);
-        let mut trials = checker.try_on(commit, commands).await?;
-        let worth_repeating = |trial: &Trial| {
-            !trial.result.passed()
-                && !matches!(trial.ran.ending, Ending::TimedOut | Ending::Stalled)
-        };
-        if trials.iter().any(worth_repeating) {
-            self.runner
-                .show(self.task.id, "a check failed; trying it once more".into());
-            let first = std::mem::replace(&mut trials, checker.try_on(commit, commands).await?);
-            let failed_before = |command: &str| {
-                first
-                    .iter()
-                    .any(|old| old.result.command == command && !old.result.passed())
-            };
-            for trial in trials
-                .iter_mut()
-                .filter(|trial| trial.result.passed() && failed_before(&trial.result.command))
-            {
-                trial.result.outcome = CheckOutcome::Flaky;
-            }
-        }
-        for trial in trials.iter_mut().filter(|trial| !trial.result.passed()) {
-            if checker
-                .baseline(&self.task.base)
-                .await?
-                .iter()
-                .any(|old| trial.fails_like(old))
-            {
-                trial.result.outcome = CheckOutcome::FailsOnBase;
-            }
-        }
-        let log: Vec<_> = trials
-            .iter()
-            .map(|trial| format!("== {}\n{}\n", trial.result, trial.ran.output))
-            .collect();
-        files::write_private(&self.workspace.check_log(self.task.id), log.concat())?;
-        Ok(trials.into_iter().map(|trial| trial.result).collect())
     }
 }
 

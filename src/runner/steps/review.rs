@@ -1,7 +1,5 @@
 //! Review: a fresh, read-only conversation with someone who wrote none of the change.
 
-use crate::engine::Access;
-use crate::runner::ask::Ask;
 use crate::runner::job::{Halt, Job};
 use crate::settings::Tier;
 use crate::task::report::{self, ReviewReport};
@@ -36,8 +34,6 @@ impl Job<'_> {
         let reviewer = self.reviewer();
         let memory = self.workspace.recall(&self.task, reviewer.as_ref()).await?;
         let text = prompt::review(&self.task, &memory, &patch)?;
-        let checkout = self.checkout().await?;
-        checkout.reset(&head.commit).await?;
         let name = reviewer
             .as_ref()
             .map_or(BUILT_IN_REVIEWER, |member| &member.name)
@@ -87,7 +83,6 @@ impl Job<'_> {
         name: &str,
         request: String,
     ) -> Result<ReviewReport, Halt> {
-        let directory = self.checkout().await?.directory();
         let (mut resume, mut cause) = (None, None);
         for _ in 0..2 {
             let text = if resume.is_some() {
@@ -95,17 +90,7 @@ impl Job<'_> {
             } else {
                 request.clone()
             };
-            let (tier, access, directory) = (Tier::Strong, Access::ReadOnly, directory.clone());
-            let answer = self
-                .ask(Ask {
-                    member,
-                    tier,
-                    directory,
-                    access,
-                    text,
-                    resume,
-                })
-                .await?;
+            let answer = self.ask_reading(member, Tier::Strong, text, resume).await?;
             cause = answer.failure;
             if let Some(report) = report::review(&answer.reply).filter(|_| cause.is_none()) {
                 return Ok(report);

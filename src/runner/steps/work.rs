@@ -8,7 +8,7 @@ use crate::runner::ask::{Answer, Ask};
 use crate::runner::job::{Halt, Job, unless_stopped};
 use crate::settings::{Check, Tier};
 use crate::task::prompt::{self, Assignment, Briefing};
-use crate::task::{Event, Feedback, Round, Task, TaskId, report};
+use crate::task::{Event, Feedback, Purpose, Round, Task, TaskId, report};
 use crate::team::Member;
 
 /// Left by merely running code, and often missing from a young project's `.gitignore`.
@@ -23,6 +23,11 @@ impl Job<'_> {
             .team
             .require(self.task.member.as_deref().unwrap_or_default())?
             .clone();
+        match self.task.purpose {
+            Purpose::Report => return self.report(&member).await,
+            Purpose::Plan => return self.plan(&member).await,
+            Purpose::Change | Purpose::Whole => {}
+        }
         let (id, tip, stop) = (
             self.task.id,
             self.task.tip().commit.clone(),
@@ -68,7 +73,7 @@ impl Job<'_> {
         let stuck = task
             .feedback
             .iter()
-            .any(|item| !matches!(item, Feedback::Conflict { .. }));
+            .any(|item| !matches!(item, Feedback::Conflict { .. } | Feedback::Advice { .. }));
         if task.round_in_allowance() != ESCALATED_ROUND || !stuck || task.escalated {
             return Ok(());
         }
@@ -98,27 +103,31 @@ impl Job<'_> {
         self.record(routed)
     }
 
+    pub(super) async fn briefing(&self, member: &Member) -> Result<Briefing> {
+        Ok(Briefing {
+            charter: member.charter()?,
+            memory: self.workspace.recall(&self.task, Some(member)).await?,
+            earlier: self.workspace.ledger.get_all(&self.task.after)?,
+        })
+    }
+
     async fn assignment(&self, member: &Member, resumed: bool) -> Result<Assignment<'_>> {
-        let briefing = if resumed {
-            None
-        } else {
-            let memory = self.workspace.recall(&self.task, Some(member)).await?;
-            Some(Briefing {
-                charter: member.charter()?,
-                memory,
-            })
-        };
-        let checks = self
-            .workspace
-            .settings
-            .checks
-            .iter()
-            .map(Check::command)
-            .collect();
+        let team_checks = self.workspace.settings.checks.iter().map(Check::command);
         Ok(Assignment {
-            briefing,
-            checks,
+            briefing: if resumed {
+                None
+            } else {
+                Some(self.briefing(member).await?)
+            },
+            checks: team_checks
+                .chain(self.task.own_checks.iter().map(String::as_str))
+                .collect(),
             failing_on_base: self.runner.checker.known_failures(&self.task.base),
+            colleagues: self
+                .team
+                .workers()
+                .filter(|other| other.id != member.id)
+                .collect(),
         })
     }
 

@@ -1,0 +1,111 @@
+//! Turning what the user asks for into a task.
+
+use super::{refuse, require_local};
+use crate::error::{Error, Result};
+use crate::git::Revision;
+use crate::runner::Workspace;
+use crate::task::{NewTask, Purpose, State, Task, WorkKind};
+use crate::team::{Member, Team};
+
+#[derive(Debug, Default)]
+pub struct Order {
+    /// Its `member` may be any spelling of a name or id.
+    pub task: NewTask,
+    /// A kind of work, or the role of the member who should do it.
+    pub role: Option<String>,
+    /// Start from this commit instead of the user's files.
+    pub from: Option<String>,
+}
+
+pub async fn add(
+    workspace: &Workspace,
+    Order {
+        mut task,
+        role,
+        from,
+    }: Order,
+) -> Result<Task> {
+    let team = Team::load(&workspace.project)?;
+    task.member = task
+        .member
+        .map(|name| Ok::<_, Error>(team.require(&name)?.name.clone()))
+        .transpose()?;
+    if let Some(role) = role {
+        apply_role(&mut task, &team, &role)?;
+    }
+    if task.purpose.is_read_only() && !task.own_checks.is_empty() {
+        return Err(
+            Error::usage("a read-only task has no change to check").hint("leave out --check")
+        );
+    }
+    if task.own_checks.iter().any(|check| check.trim().is_empty()) {
+        return Err(Error::usage("--check has no command").hint("give it one, or leave it out"));
+    }
+    if !task.purpose.is_read_only() {
+        workspace.repository.require_users_own()?;
+    }
+    let mut earlier = workspace.ledger.get_all(&task.after)?;
+    // What has been merged is in the user's files already.
+    earlier.retain(|other| other.state() != State::Merged || from.is_some());
+    for other in &earlier {
+        require_local(other)?;
+        if other.state() == State::Discarded {
+            return refuse(
+                other,
+                "was discarded",
+                format!("`squad-oc task retry {}` brings it back", other.id),
+            );
+        }
+    }
+    task.after = earlier.iter().map(|other| other.id).collect();
+    workspace
+        .add_task(task, root(workspace, from.as_deref()).await?, |_| {})
+        .await
+}
+
+async fn root(workspace: &Workspace, from: Option<&str>) -> Result<Revision> {
+    let git = &workspace.repository;
+    let Some(name) = from else {
+        return git.snapshot().await;
+    };
+    match git.resolve(&format!("{name}^{{commit}}")).await? {
+        Some(commit) => git.revision(&commit).await,
+        None => Err(Error::usage(format!("there is no commit `{name}`"))
+            .hint("give --from a branch, a tag or a commit id")),
+    }
+}
+
+fn apply_role(task: &mut NewTask, team: &Team, role: &str) -> Result<()> {
+    task.wishes.kind = serde_json::from_value(role.to_lowercase().into()).ok();
+    let plays =
+        |member: &&Member, role: &str| member.role.to_lowercase().contains(&role.to_lowercase());
+    let player = |role: &str| {
+        team.workers()
+            .find(|member| plays(member, role))
+            .map(|member| member.name.clone())
+    };
+    match task.wishes.kind {
+        Some(WorkKind::Research | WorkKind::Reading) => task.purpose = Purpose::Report,
+        Some(WorkKind::Tests) => task.member = task.member.take().or_else(|| player("test")),
+        Some(WorkKind::Code) => {}
+        None if task.member.is_some() => {
+            return Err(
+                Error::usage("--member and that --role both choose the member")
+                    .hint("leave one out"),
+            );
+        }
+        None => {
+            let roles: Vec<_> = team.workers().map(|member| member.role.as_str()).collect();
+            let hint = format!(
+                "use research, reading, code or tests, or a member's role: {}",
+                roles.join(", ")
+            );
+            let found = player(role).filter(|_| !role.trim().is_empty());
+            task.member =
+                Some(found.ok_or_else(|| {
+                    Error::usage(format!("there is no role `{role}`")).hint(hint)
+                })?);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,280 @@
+//! Putting a task's change in the user's files, and taking it out again.
+
+use serde::Serialize;
+
+use super::{refuse, require_change, require_local};
+use crate::error::{Error, Result};
+use crate::git::{Merge, Revision};
+use crate::runner::{Options, Workspace};
+use crate::sys::lock::Lock;
+use crate::task::{Applied, CheckOutcome, Event, Hold, State, Task, TaskId};
+
+#[derive(Debug, Clone, Default)]
+pub struct MergeOptions {
+    /// Also commit the task's change, and nothing else.
+    pub commit: bool,
+    /// Take work that is not ready, and do not check the result.
+    pub force: bool,
+    pub no_sandbox: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Merged {
+    /// The task, and the earlier ones whose work came with it.
+    pub tasks: Vec<TaskId>,
+    pub paths: Vec<String>,
+    /// Files that now have conflict markers, or that only one side kept.
+    pub conflicts: Vec<String>,
+    pub commit: Option<String>,
+    /// The user's files as they were.
+    pub snapshot: String,
+}
+
+/// The commit that `--commit` makes, and what it does to the index.
+struct Committing {
+    parent: Option<String>,
+    commit: String,
+    staged: String,
+    restaged: String,
+}
+
+fn is_merged(task: &Task) -> bool {
+    task.state() == State::Merged
+}
+
+pub async fn merge(workspace: &Workspace, id: TaskId, options: &MergeOptions) -> Result<Merged> {
+    let turn = workspace.lock_landing().await?;
+    let (git, task) = (&workspace.repository, workspace.ledger.get(id)?);
+    require_mergeable(&task, options.force)?;
+    let (mut before, mut merge) = onto_files(workspace, &task).await?;
+    if merge.conflicts.is_empty() && !options.force && merge.tree != task.tip().tree {
+        check_again(workspace, &turn, &task, &before, &merge, options).await?;
+        // The user may have gone on typing while the checks ran.
+        (before, merge) = onto_files(workspace, &task).await?;
+    }
+    let committing = if options.commit {
+        Some(prepare_commit(workspace, &task, &merge).await?)
+    } else {
+        None
+    };
+    let after = git.private_commit(&merge.tree, &[&before.commit]).await?;
+    workspace.keep_for_undo(id, &after).await?;
+    git.update_files(&before, &after.tree).await?;
+    if let Some(Committing {
+        parent,
+        commit,
+        staged,
+        restaged,
+    }) = &committing
+    {
+        git.advance_head(parent.as_deref(), commit, staged, restaged)
+            .await
+            .map_err(|error| {
+                error
+                    .context("the change is in your files, but was not committed")
+                    .hint("run the same command again")
+            })?;
+    }
+    let (paths, snapshot) = (
+        git.changed_paths(&before.commit, &after.commit).await?,
+        before.commit.clone(),
+    );
+    let commit = committing.map(|committing| committing.commit);
+    let tasks = record(
+        workspace,
+        &task,
+        Applied {
+            before,
+            after,
+            commit: commit.clone(),
+            tasks: Vec::new(),
+        },
+    )
+    .await?;
+    Ok(Merged {
+        tasks,
+        paths,
+        conflicts: merge.conflicts,
+        commit,
+        snapshot,
+    })
+}
+
+fn require_mergeable(task: &Task, force: bool) -> Result<()> {
+    require_local(task)?;
+    let id = task.id;
+    match task.state() {
+        _ if task.purpose.is_read_only() => refuse(
+            task,
+            "is read-only",
+            format!("`squad-oc task show {id}` has its report"),
+        ),
+        State::Merged => refuse(task, "is merged already", "there is nothing to do"),
+        state if task.running.is_some() => refuse(
+            task,
+            format_args!("is {state}"),
+            format!("wait for it, or `squad-oc task stop {id}`"),
+        ),
+        state if state != State::Ready && !force => refuse(
+            task,
+            format_args!("is not ready, but {state}"),
+            "add --force to take its work as it is",
+        ),
+        _ => require_change(task),
+    }
+}
+
+async fn onto_files(workspace: &Workspace, task: &Task) -> Result<(Revision, Merge)> {
+    let before = workspace.repository.snapshot().await?;
+    let merge = workspace.replay(task, &before.tree, is_merged).await?;
+    Ok((before, merge))
+}
+
+/// The task's proof is for other files than these. What fails without it is the user's own matter.
+async fn check_again(
+    workspace: &Workspace,
+    turn: &Lock,
+    task: &Task,
+    before: &Revision,
+    merge: &Merge,
+    options: &MergeOptions,
+) -> Result<()> {
+    let merged = workspace
+        .repository
+        .private_commit(&merge.tree, &[&before.commit])
+        .await?;
+    let options = Options {
+        no_sandbox: options.no_sandbox,
+        ..Options::default()
+    };
+    let results = workspace
+        .check_landing(turn, task, before, &merged, &options)
+        .await?;
+    let Some(failed) = results
+        .iter()
+        .find(|result| result.outcome == CheckOutcome::Failed)
+    else {
+        return Ok(());
+    };
+    let log = workspace.check_log(task.id);
+    let hint = format!(
+        "your files are unchanged, and the output is in {}; add --force to merge all the same",
+        log.display()
+    );
+    refuse(
+        task,
+        format_args!("passes alone, but together with your files {failed}"),
+        hint,
+    )
+}
+
+async fn prepare_commit(
+    workspace: &Workspace,
+    task: &Task,
+    in_files: &Merge,
+) -> Result<Committing> {
+    let git = &workspace.repository;
+    let (parent, staged) = (git.resolve("HEAD").await?, git.staged_tree().await?);
+    let committed = match &parent {
+        Some(parent) => git.revision(parent).await?.tree,
+        None => git.git(&["mktree"]).text().await?,
+    };
+    let (alone, restaged) = (
+        workspace.replay(task, &committed, is_merged).await?,
+        workspace.replay(task, &staged, is_merged).await?,
+    );
+    if let Some(path) = [in_files, &alone, &restaged]
+        .iter()
+        .flat_map(|merge| &merge.conflicts)
+        .next()
+    {
+        let hint = "nothing was changed; commit your own work first, or merge without --commit";
+        return refuse(
+            task,
+            format_args!("cannot be committed apart from your changes to {path}"),
+            hint,
+        );
+    }
+    let sign_off = workspace.settings.pull_requests.sign_off;
+    let commit = git
+        .commit(&alone.tree, parent.as_slice(), &task.subject, sign_off)
+        .await?
+        .commit;
+    Ok(Committing {
+        parent,
+        commit,
+        staged,
+        restaged: restaged.tree,
+    })
+}
+
+async fn record(workspace: &Workspace, task: &Task, mut applied: Applied) -> Result<Vec<TaskId>> {
+    let mut tasks = Vec::new();
+    for earlier in workspace.ledger.ancestors(task)? {
+        // One that was reworked since is not what came along.
+        if earlier.state() == State::Ready
+            && workspace
+                .repository
+                .is_ancestor(&earlier.tip().commit, &task.tip().commit)
+                .await?
+        {
+            tasks.push(earlier);
+        }
+    }
+    tasks.push(task.clone());
+    applied.tasks = tasks.iter().map(|task| task.id).collect();
+    for task in tasks.iter().rev() {
+        workspace
+            .ledger
+            .record(task.id, Event::Applied(applied.clone()))?;
+        workspace.remember(task).await?;
+    }
+    Ok(applied.tasks)
+}
+
+/// Takes a merge out of the user's files, keeping what they have done since.
+pub async fn undo_merge(workspace: &Workspace, id: TaskId) -> Result<Vec<TaskId>> {
+    let _turn = workspace.lock_landing().await?;
+    let (git, task) = (&workspace.repository, workspace.ledger.get(id)?);
+    require_local(&task)?;
+    let Some(applied) = task
+        .applied
+        .as_ref()
+        .filter(|_| task.hold == Some(Hold::Merged))
+    else {
+        return refuse(
+            &task,
+            "has not been merged into your files",
+            "there is nothing to undo",
+        );
+    };
+    if let Some(commit) = &applied.commit {
+        return refuse(&task, "was committed", format!("run `git revert {commit}`"));
+    }
+    let now = git.snapshot().await?;
+    let ours = git
+        .private_commit(&now.tree, &[&applied.after.commit])
+        .await?;
+    let theirs = git
+        .private_commit(&applied.before.tree, &[&applied.after.commit])
+        .await?;
+    let undone = git.merge(&ours.commit, &theirs.commit).await?;
+    if !undone.conflicts.is_empty() {
+        let hint = format!(
+            "nothing was changed; `git restore --source={} PATH` gives a file as it was",
+            applied.before.commit
+        );
+        return Err(Error::new(format!(
+            "you have since edited the same lines of {}",
+            undone.conflicts.join(", ")
+        ))
+        .hint(hint));
+    }
+    git.update_files(&now, &undone.tree).await?;
+    for id in &applied.tasks {
+        workspace
+            .forget(&workspace.ledger.record(*id, Event::Unapplied)?)
+            .await?;
+    }
+    Ok(applied.tasks.clone())
+}

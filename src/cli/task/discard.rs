@@ -1,0 +1,19 @@
+use crate::app::tasks;
+use crate::error::Result;
+use crate::runner::Workspace;
+use crate::task::TaskId;
+
+/// Set tasks aside; `task retry` brings one back until `task clean` has run
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(value_name = "ID", value_parser = super::parse_id, required = true)]
+    ids: Vec<TaskId>,
+}
+
+pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
+    let mut discarded = Vec::new();
+    for task in workspace.ledger.get_all(&args.ids)? {
+        discarded.push(tasks::discard(workspace, task.id).await?);
+    }
+    super::list::print(&discarded, json)
+}

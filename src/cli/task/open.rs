@@ -1,0 +1,35 @@
+use crate::app::tasks;
+use crate::error::Result;
+use crate::runner::Workspace;
+use crate::task::TaskId;
+use crate::ui;
+
+/// Print the path of a checkout to try a task's result in: cd "$(squad-oc task open 1)"
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(value_parser = super::parse_id)]
+    id: TaskId,
+}
+
+pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
+    let task = workspace.ledger.get(args.id)?;
+    tasks::require_change(&task)?;
+    let (path, is_current) = workspace.open_checkout(&task).await?;
+    if !is_current {
+        ui::warn(
+            "the task has newer work, but this checkout has your edits, so it was left as it is",
+        );
+    }
+    // Setup would run the agent's code outside the sandbox, which is for the user to choose.
+    if !workspace.settings.setup.is_empty() {
+        ui::note(format_args!(
+            "To set it up, run there: {}",
+            workspace.settings.setup.join(" && ")
+        ));
+    }
+    if json {
+        ui::json(&serde_json::json!({ "path": path, "current": is_current }))
+    } else {
+        ui::line(path.display())
+    }
+}

@@ -1,0 +1,83 @@
+use serde_json::json;
+
+use super::list::Row;
+use super::start::How;
+use crate::app::tasks::plan;
+use crate::error::Result;
+use crate::runner::Workspace;
+use crate::task::{Task, TaskId};
+use crate::ui;
+
+/// Have the lead split a goal into tasks; on a yes, work them and check the whole together
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(required_unless_present = "accept")]
+    goal: Option<String>,
+    /// Carry out the plan without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// Carry out a plan that was made earlier
+    #[arg(long, value_name = "ID", value_parser = super::parse_id, conflicts_with = "goal")]
+    accept: Option<TaskId>,
+    #[command(flatten)]
+    how: How,
+}
+
+pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
+    let id = match args.accept {
+        Some(id) => id,
+        None => {
+            let id = plan::ask_for(workspace, &args.goal.unwrap_or_default())
+                .await?
+                .id;
+            args.how.work_here(workspace, &[id]).await?;
+            id
+        }
+    };
+    let planning = workspace.ledger.get(id)?;
+    let (file, text) = plan::save(workspace, &planning)?;
+    if !json && args.accept.is_none() {
+        ui::line(text)?;
+    }
+    ui::note(format_args!(
+        "The plan is in {}",
+        workspace.project.show(&file)
+    ));
+    let mut tasks = Vec::new();
+    if args.yes || args.accept.is_some() || agrees()? {
+        tasks = args
+            .how
+            .work(workspace, &plan::accept(workspace, &planning).await?)
+            .await?;
+    }
+    let printed = if json {
+        let rows: Vec<_> = tasks.iter().map(Row::of).collect();
+        ui::json(&json!({ "id": id, "file": file, "plan": planning.plan, "tasks": rows }))
+    } else {
+        print(id, &tasks)
+    };
+    args.how.require_results(&tasks).and(printed)
+}
+
+fn agrees() -> Result<bool> {
+    Ok(ui::is_interactive()
+        && matches!(
+            ui::ask("Carry it out? [y/N]")?.to_lowercase().as_str(),
+            "y" | "yes"
+        ))
+}
+
+fn print(id: TaskId, tasks: &[Task]) -> Result<()> {
+    let Some(whole) = tasks.last() else {
+        ui::note(format_args!(
+            "Nothing was started. `squad-oc task plan --accept {id}` carries it out; `squad-oc task retry {id} --run --note TEXT` revises it."
+        ));
+        return Ok(());
+    };
+    super::list::print(tasks, false)?;
+    ui::note(format_args!(
+        "Once task {0} is ready, `squad-oc task merge {0}` takes the whole result.",
+        whole.id
+    ));
+    Ok(())
+}

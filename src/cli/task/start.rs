@@ -1,0 +1,148 @@
+//! Having tasks worked, here or in the background: the flags and steps that several commands share.
+
+use std::num::NonZeroUsize;
+
+use super::list::{self, Row};
+use crate::app::tasks;
+use crate::error::{Error, Result};
+use crate::runner::{self, Crew, Options, Workspace, show_progress};
+use crate::sys::text;
+use crate::task::{Task, TaskId};
+use crate::ui;
+
+#[derive(Debug, clap::Args)]
+pub struct How {
+    /// Work in the background, where closing the terminal does not stop it
+    #[arg(long)]
+    pub detach: bool,
+    /// How many tasks to work at once [default: `jobs` in squad.toml]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Let agents and checks run commands with all your rights
+    #[arg(long, visible_alias = "yolo")]
+    no_sandbox: bool,
+}
+
+/// For a command that queues a task, and may go on to work it.
+#[derive(Debug, clap::Args)]
+pub struct Then {
+    /// Work it now
+    #[arg(long)]
+    run: bool,
+    #[command(flatten)]
+    how: How,
+}
+
+impl How {
+    pub fn options(&self) -> Options {
+        Options {
+            jobs: self.jobs.map(NonZeroUsize::get),
+            no_sandbox: self.no_sandbox,
+            ..Options::default()
+        }
+    }
+
+    /// Returns the tasks as they stand afterwards.
+    pub async fn work(&self, workspace: &Workspace, ids: &[TaskId]) -> Result<Vec<Task>> {
+        if !self.detach {
+            return self.work_here(workspace, ids).await;
+        }
+        runner::detach(workspace, ids, &self.options()).await?;
+        ui::note(
+            "Working in the background; `squad-oc monitor` or `squad-oc task log ID -f` follows it.",
+        );
+        workspace.ledger.get_all(ids)
+    }
+
+    pub async fn work_here(&self, workspace: &Workspace, ids: &[TaskId]) -> Result<Vec<Task>> {
+        tasks::prune(workspace).await?;
+        let crew = Crew::new(workspace, self.options())?;
+        let progress = show_progress(&crew)?;
+        ids.iter().try_for_each(|id| crew.request(*id))?;
+        tokio::select! {
+            outcome = crew.during(crew.settled()) => outcome?,
+            Err(error) = progress => return Err(error),
+        }
+        workspace.ledger.get_all(ids)
+    }
+
+    /// Works the tasks and lists them.
+    pub async fn work_and_list(
+        &self,
+        workspace: &Workspace,
+        ids: &[TaskId],
+        json: bool,
+    ) -> Result<()> {
+        let tasks = self.work(workspace, ids).await?;
+        let printed = list::print(&tasks, json);
+        self.require_results(&tasks).and(printed)
+    }
+
+    pub fn require_results(&self, tasks: &[Task]) -> Result<()> {
+        let unfinished: Vec<_> = tasks.iter().filter(|task| !task.has_result()).collect();
+        let Some(first) = unfinished.first().filter(|_| !self.detach) else {
+            return Ok(());
+        };
+        let message = format!(
+            "{} of {} did not get to ready",
+            unfinished.len(),
+            text::count(tasks.len(), "task")
+        );
+        Err(Error::new(message).hint(format!(
+            "`squad-oc task show {}` says why, and what to do",
+            first.id
+        )))
+    }
+}
+
+impl Then {
+    pub fn is_wanted(&self) -> bool {
+        self.run || self.how.detach
+    }
+
+    /// Call before changing anything.
+    pub fn validate(&self) -> Result<()> {
+        if !self.is_wanted() && (self.how.jobs.is_some() || self.how.no_sandbox) {
+            return Err(
+                Error::usage("--jobs and --no-sandbox are about working the task")
+                    .hint("add --run or --detach"),
+            );
+        }
+        Ok(())
+    }
+
+    /// Works the task and those that wait for it, if that was asked for.
+    pub async fn go_on(&self, workspace: &Workspace, id: TaskId, json: bool) -> Result<()> {
+        let mut worked = Vec::new();
+        if self.is_wanted() {
+            worked = self
+                .how
+                .work(workspace, &tasks::with_dependents(workspace, id)?)
+                .await?;
+        }
+        let task = workspace.ledger.get(id)?;
+        let printed = match &task {
+            task if json => ui::json(&Row::of(task)),
+            task if task.purpose.is_read_only() && task.has_result() => ui::line(&task.summary),
+            _ => Ok(()),
+        };
+        self.how.require_results(&worked).and(printed)
+    }
+
+    /// Like [`Self::go_on`], for a task that was at rest.
+    pub async fn resume(&self, workspace: &Workspace, task: &Task, json: bool) -> Result<()> {
+        if !self.is_wanted() {
+            let advice = if task.has_result() {
+                ""
+            } else {
+                "; `squad-oc task run` works it"
+            };
+            ui::note(format_args!(
+                "Task {} is {}{advice}.",
+                task.id,
+                task.state()
+            ));
+        }
+        self.go_on(workspace, task.id, json).await
+    }
+}

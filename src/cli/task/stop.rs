@@ -1,0 +1,26 @@
+use crate::app::tasks;
+use crate::error::Result;
+use crate::runner::Workspace;
+use crate::task::TaskId;
+
+/// Stop tasks, keeping their work so far; `task retry` goes on with one
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(value_name = "ID", value_parser = super::parse_id, required_unless_present = "all")]
+    ids: Vec<TaskId>,
+    /// Every unfinished local task, and the background runner
+    #[arg(long, conflicts_with = "ids")]
+    all: bool,
+}
+
+pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
+    let mut stopped = if args.all {
+        tasks::stop_all(workspace).await?
+    } else {
+        Vec::new()
+    };
+    for task in workspace.ledger.get_all(&args.ids)? {
+        stopped.push(tasks::stop(workspace, task.id).await?);
+    }
+    super::list::print_or(&stopped, json, "No task was running or queued.")
+}

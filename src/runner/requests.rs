@@ -1,0 +1,59 @@
+//! Which tasks are wanted, and by which living commands.
+
+use std::path::PathBuf;
+
+use super::Workspace;
+use crate::error::Result;
+use crate::sys::files;
+use crate::sys::lock::Lock;
+use crate::task::{Task, TaskId, WaitKind};
+
+impl Workspace {
+    /// A requester holds a lock on this file for as long as it lives.
+    pub(super) fn sign_of_life(&self, requester: &str) -> PathBuf {
+        self.state_dir.join("requesters").join(requester)
+    }
+
+    pub(super) fn forget_dead_requesters(&self) -> Result<()> {
+        for requester in self.ledger.requesters()? {
+            let sign = self.sign_of_life(&requester);
+            if Lock::try_acquire(&sign)?.is_some() {
+                self.ledger.withdraw(&requester)?;
+                files::remove(&sign)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Tasks that a runner has still to do something about, for requesters whose names start so.
+    pub(super) fn under_way(&self, requester: &str) -> Result<Vec<Task>> {
+        let mut tasks = Vec::new();
+        for task in self.ledger.requested(requester)? {
+            if task.is_under_way() || self.is_released(&task)? {
+                tasks.push(task);
+            }
+        }
+        Ok(tasks)
+    }
+
+    /// Whether it waits for tasks that all have their results by now.
+    pub(super) fn is_released(&self, task: &Task) -> Result<bool> {
+        Ok(task
+            .wait()
+            .is_some_and(|wait| wait.kind == WaitKind::Dependency)
+            && self
+                .ledger
+                .get_all(&task.after)?
+                .iter()
+                .all(Task::has_result))
+    }
+
+    /// Whether a living command is having the task, or one that it waits for, worked.
+    pub fn is_moving(&self, id: TaskId) -> Result<bool> {
+        self.forget_dead_requesters()?;
+        let earlier = self.ledger.ancestors(&self.ledger.get(id)?)?;
+        let matters =
+            |task: &Task| task.id == id || earlier.iter().any(|other| other.id == task.id);
+        Ok(self.under_way("")?.iter().any(matters))
+    }
+}

@@ -1,0 +1,62 @@
+//! What is asked for: the part of a task that its source supplies.
+
+use serde::{Deserialize, Serialize};
+
+use super::TaskId;
+use crate::settings::Tier;
+
+#[derive(Debug, Clone, Default)]
+pub struct NewTask {
+    pub title: String,
+    pub body: String,
+    pub issue: Option<u64>,
+    /// The name of the member who must do it; otherwise it is routed.
+    pub member: Option<String>,
+    /// The first line of its commits; otherwise the title.
+    pub subject: Option<String>,
+    pub purpose: Purpose,
+    pub wishes: Wishes,
+    /// Commands that must pass besides the team's checks.
+    pub own_checks: Vec<String>,
+    /// Tasks whose results it builds on.
+    pub after: Vec<TaskId>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Purpose {
+    #[default]
+    Change,
+    /// Reads, and ends in a report.
+    Report,
+    /// Reads, and ends in a list of tasks.
+    Plan,
+    /// A plan's results, checked together. It has work to do only if they do not fit.
+    Whole,
+}
+
+/// How the user wants it done, where they said.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Wishes {
+    pub tier: Option<Tier>,
+    pub engine: Option<String>,
+    pub model: Option<String>,
+    pub kind: Option<WorkKind>,
+    /// The MCP servers to turn on.
+    pub mcp: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum WorkKind {
+    Research,
+    Reading,
+    Code,
+    Tests,
+}
+
+impl Purpose {
+    pub fn is_read_only(self) -> bool {
+        matches!(self, Self::Report | Self::Plan)
+    }
+}
