@@ -17,3 +17,23 @@ pub fn is_running(pid: u32) -> bool {
         .process(pid)
         .is_some_and(|process| process.status() != ProcessStatus::Zombie)
 }
+
+impl super::World {
+    /// The command lines of the processes that run in this world's scratch folder.
+    pub fn processes(&self) -> Vec<String> {
+        let system = System::new_all();
+        let ours = system.processes().values().filter(|process| {
+            process
+                .cwd()
+                .is_some_and(|cwd| cwd.starts_with(self.project.parent().unwrap()))
+        });
+        ours.map(|process| {
+            process
+                .cmd()
+                .join(" ".as_ref())
+                .to_string_lossy()
+                .into_owned()
+        })
+        .collect()
+    }
+}

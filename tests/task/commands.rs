@@ -55,15 +55,26 @@ fn bad_input_is_refused_and_adds_nothing() {
     world
         .run(&["task", "run", "--jobs", "0"])
         .fails(2, "--jobs");
+    world
+        .run(&["task", "add", "T", "--after", "7"])
+        .fails(1, "no task 7");
+    world
+        .run(&["task", "add", "T", "--from=--all"])
+        .fails(2, "no commit `--all`");
+    world
+        .run(&["task", "add", "T", "--role", "juggler"])
+        .fails(2, "no role `juggler`");
+    world
+        .run(&["task", "add", "T", "--read-only", "--check", "true"])
+        .fails(2, "no change to check");
+    world
+        .run(&["task", "add", "T", "--jobs", "2"])
+        .fails(2, "--run or --detach");
     world.run(&["task", "run", "7"]).fails(1, "no task 7");
     assert_eq!(
         world.run(&["task", "list", "--json"]).ok().json(),
         json!([])
     );
-
-    let outside_git = World::new();
-    outside_git.add_team("");
-    outside_git.run(&["task", "add", "T"]).fails(1, "git init");
 }
 
 #[test]

@@ -22,24 +22,6 @@ fn finish(child: Child) -> Outcome {
     child.wait_with_output().unwrap().into()
 }
 
-/// The command lines of the processes that run in this world's scratch folder.
-fn processes(world: &World) -> Vec<String> {
-    let system = sysinfo::System::new_all();
-    let ours = system.processes().values().filter(|process| {
-        process
-            .cwd()
-            .is_some_and(|cwd| cwd.starts_with(world.project.parent().unwrap()))
-    });
-    ours.map(|process| {
-        process
-            .cmd()
-            .join(" ".as_ref())
-            .to_string_lossy()
-            .into_owned()
-    })
-    .collect()
-}
-
 #[test]
 fn a_signal_keeps_partial_work_leaves_no_process_and_costs_no_round() {
     let mut world = World::with_team(&policy(""));
@@ -55,7 +37,7 @@ fn a_signal_keeps_partial_work_leaves_no_process_and_costs_no_round() {
     for signal in [Signal::INT, Signal::TERM, Signal::KILL] {
         let run = start(&world, &["task", "run"]);
         wait_until("the tool runs", || {
-            processes(&world).contains(&"sleep 602".into())
+            world.processes().contains(&"sleep 602".into())
         });
         assert_eq!(world.task("Long")["state"], "working");
         kill_process(Pid::from_child(&run), signal).unwrap();
@@ -63,7 +45,7 @@ fn a_signal_keeps_partial_work_leaves_no_process_and_costs_no_round() {
         if signal != Signal::KILL {
             ended.fails(1, "interrupted");
         }
-        wait_until("every process has ended", || processes(&world).is_empty());
+        wait_until("every process has ended", || world.processes().is_empty());
         world.expect_task("Long", "queued", 0, "");
     }
 

@@ -1,6 +1,9 @@
+mod background;
 mod commands;
 mod crashes;
 mod dead_ends;
 mod limits;
+mod merge;
 mod pipeline;
+mod plan;
 mod repositories;
