@@ -10,6 +10,7 @@ mod scaffold;
 mod settings;
 mod share;
 mod store;
+mod github;
 mod sys;
 mod task;
 mod team;

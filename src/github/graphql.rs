@@ -1,0 +1,172 @@
+//! GraphQL: building a query from `fragments.graphql`, and paging through its connections.
+
+use http::Method;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::GitHub;
+use super::client::Request;
+use crate::error::{Context, Error, Result};
+
+const FRAGMENTS: &str = include_str!("fragments.graphql");
+
+/// What to read of an issue or pull request.
+pub(super) struct Shape {
+    /// The repository's field that finds one by number.
+    pub field: &'static str,
+    pub fragment: &'static str,
+    /// Where each connection is that may have more pages, and the fragment that reads it alone.
+    pub paged: &'static [(&'static str, &'static str)],
+}
+
+impl Shape {
+    pub fn select(&self, numbers: &[u64]) -> String {
+        let Self {
+            field, fragment, ..
+        } = self;
+        let select = |number| format!("n{number}: {field}(number: {number}) {{ ...{fragment} }} ");
+        numbers.iter().map(select).collect()
+    }
+}
+
+impl GitHub {
+    /// The `data` of the reply. What does not exist is null in it.
+    pub(super) async fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
+        let body = json!({ "query": query, "variables": variables });
+        let (url, writes) = (self.site.graphql.clone(), query.starts_with("mutation"));
+        let reply = self
+            .send(Request {
+                method: Method::POST,
+                url,
+                body: Some(&body),
+                etag: None,
+                writes,
+            })
+            .await?;
+        let mut errors = reply.body["errors"].as_array().into_iter().flatten();
+        if errors.any(|error| writes || error["type"] != "NOT_FOUND") {
+            return Err(
+                Error::new(format!("GitHub refused a query: {}", reply.message()))
+                    .hint("check that the token has the permissions listed in docs/ralph.md"),
+            );
+        }
+        Ok(reply
+            .accept()?
+            .get_mut("data")
+            .map(Value::take)
+            .unwrap_or_default())
+    }
+
+    /// The repository with `selection` read from it, and `viewer` added.
+    pub(super) async fn query(&self, name: &str, selection: &str, after: &Value) -> Result<Value> {
+        let mut text = format!(
+            "{{ viewer {{ login }} repository(owner: $owner, name: $name) {{ {selection} }} }}"
+        );
+        for fragment in FRAGMENTS.split("fragment ").skip(1) {
+            let name = fragment.split(' ').next().unwrap_or_default();
+            if text
+                .split_whitespace()
+                .any(|word| word.strip_prefix("...") == Some(name))
+            {
+                text += &format!("\nfragment {fragment}");
+            }
+        }
+        let cursor = if text.contains("$after") {
+            ", $after: String"
+        } else {
+            ""
+        };
+        let query = format!("query {name}($owner: String!, $name: String!{cursor}) {text}");
+        let variables = json!({ "owner": self.site.owner, "name": self.site.name, "after": after });
+        let mut data = self.graphql(&query, variables).await?;
+        if !data["repository"].is_object() {
+            return Err(Error::new(format!(
+                "{} has no repository {}",
+                self.site.host,
+                self.name()
+            ))
+            .hint("check the name, and that the token may see it"));
+        }
+        data["repository"]["viewer"] = data["viewer"]["login"].clone();
+        Ok(data["repository"].take())
+    }
+
+    /// Those of `numbers` that exist, from one request unless a connection has more pages.
+    pub(super) async fn items<T: DeserializeOwned>(
+        &self,
+        shape: &Shape,
+        numbers: &[u64],
+    ) -> Result<Vec<T>> {
+        let mut repository = self
+            .query(shape.fragment, &shape.select(numbers), &Value::Null)
+            .await?;
+        self.take_items(&mut repository, shape, numbers).await
+    }
+
+    pub(super) async fn take_items<T: DeserializeOwned>(
+        &self,
+        repository: &mut Value,
+        shape: &Shape,
+        numbers: &[u64],
+    ) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        for number in numbers {
+            let mut item = repository[format!("n{number}")].take();
+            for (pointer, fragment) in shape.paged {
+                if let Some(connection) = item.pointer_mut(pointer) {
+                    let selection = Shape { fragment, ..*shape }.select(&[*number]);
+                    self.read_on(connection, &selection, &format!("/n{number}{pointer}"))
+                        .await?;
+                }
+            }
+            items.extend(read::<Option<T>>(item)?);
+        }
+        Ok(items)
+    }
+
+    /// Adds the remaining pages to `connection`, which `selection` has at `pointer`.
+    pub(super) async fn read_on(
+        &self,
+        connection: &mut Value,
+        selection: &str,
+        pointer: &str,
+    ) -> Result<()> {
+        while connection["pageInfo"]["hasNextPage"] == true {
+            let mut reply = self
+                .query("NextPage", selection, &connection["pageInfo"]["endCursor"])
+                .await?;
+            let page = reply
+                .pointer_mut(pointer)
+                .filter(|page| page["pageInfo"] != connection["pageInfo"]);
+            let page =
+                page.ok_or_else(|| Error::new("a list on GitHub changed while it was read"))?;
+            connection["pageInfo"] = page["pageInfo"].take();
+            if let (Value::Array(all), Value::Array(more)) =
+                (&mut connection["nodes"], &mut page["nodes"])
+            {
+                all.append(more);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Reads `value` with each connection in it as a plain list.
+pub(super) fn read<T: DeserializeOwned>(mut value: Value) -> Result<T> {
+    flatten(&mut value);
+    serde_json::from_value(value).context(|| "GitHub's reply has an unexpected shape")
+}
+
+fn flatten(value: &mut Value) {
+    if let Some(nodes) = value.get_mut("nodes") {
+        *value = nodes.take();
+    }
+    match value {
+        Value::Array(items) => {
+            items.retain(|item| !item.is_null());
+            items.iter_mut().for_each(flatten);
+        }
+        Value::Object(fields) => fields.values_mut().for_each(flatten),
+        _ => {}
+    }
+}

@@ -1,0 +1,223 @@
+//! Issues, their labels and their comments.
+
+use http::{Method, StatusCode};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::graphql::Shape;
+use super::{GitHub, text};
+use crate::error::{Context, Result};
+
+/// Keeps a query well inside GitHub's ten seconds.
+const ISSUES_PER_QUERY: usize = 25;
+
+const ISSUE: Shape = Shape {
+    field: "issue",
+    fragment: "Issue",
+    paged: &[("/comments", "IssueComments"), ("/events", "IssueEvents")],
+};
+
+/// An open issue or pull request, as the repository's list shows it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Listed {
+    pub number: u64,
+    pub title: String,
+    pub body: Option<String>,
+    pub labels: Vec<Label>,
+    pub created_at: Timestamp,
+    updated_at: Timestamp,
+    comments: u64,
+    pull_request: Option<Nothing>,
+    issue_dependencies_summary: Option<Dependencies>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Nothing {}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Dependencies {
+    blocked_by: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Label {
+    pub name: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Issue {
+    pub number: u64,
+    pub title: String,
+    #[serde(flatten)]
+    pub text: Written,
+    pub labels: Vec<Label>,
+    /// Oldest first, like `events`.
+    pub comments: Vec<Comment>,
+    pub events: Vec<Event>,
+    /// Open pull requests that would close it.
+    pub linked: Vec<Reference>,
+    state: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Reference {
+    pub number: u64,
+    repository: Named,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Named {
+    name_with_owner: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Written {
+    pub body: String,
+    /// `None` for a deleted account.
+    pub author: Option<Actor>,
+    pub created_at: Timestamp,
+    pub editor: Option<Actor>,
+    pub last_edited_at: Option<Timestamp>,
+    pub viewer_did_author: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Comment {
+    pub id: String,
+    #[serde(flatten)]
+    pub text: Written,
+}
+
+/// A label was applied or, with no label, the title was changed.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Event {
+    pub created_at: Timestamp,
+    pub actor: Option<Actor>,
+    pub label: Option<Label>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Actor {
+    kind: String,
+    login: String,
+}
+
+impl Actor {
+    pub fn is_user(&self) -> bool {
+        self.kind == "User"
+    }
+
+    /// With `[bot]` after an app's, so that it cannot be taken for a user's.
+    pub fn login(&self) -> String {
+        format!(
+            "{}{}",
+            self.login,
+            if self.kind == "Bot" { "[bot]" } else { "" }
+        )
+    }
+}
+
+impl Listed {
+    pub fn is_pull(&self) -> bool {
+        self.pull_request.is_some()
+    }
+
+    /// How many open issues block it, by GitHub's own dependencies.
+    pub fn blockers(&self) -> usize {
+        self.issue_dependencies_summary
+            .as_ref()
+            .map_or(0, |summary| summary.blocked_by)
+    }
+}
+
+impl Issue {
+    pub fn is_open(&self) -> bool {
+        self.state == "OPEN"
+    }
+}
+
+impl Reference {
+    pub fn is_in(&self, repository: &str) -> bool {
+        self.repository
+            .name_with_owner
+            .eq_ignore_ascii_case(repository)
+    }
+}
+
+impl GitHub {
+    /// Oldest first, so that a new issue changes only the last page.
+    pub async fn open_items(&self) -> Result<Vec<Listed>> {
+        let listed = self
+            .list(&["issues"], &[("sort", "created"), ("direction", "asc")])
+            .await;
+        listed.context(|| format!("cannot list the issues of {}", self.name()))
+    }
+
+    /// Those of `numbers` that are issues here.
+    pub async fn issues(&self, numbers: &[u64]) -> Result<Vec<Issue>> {
+        let mut issues = Vec::new();
+        for some in numbers.chunks(ISSUES_PER_QUERY) {
+            issues.extend(self.items::<Issue>(&ISSUE, some).await?);
+        }
+        Ok(issues)
+    }
+
+    pub async fn comment(&self, number: u64, body: &str) -> Result<()> {
+        let path = ["issues", &number.to_string(), "comments"];
+        let body = json!({ "body": text::fit_body(body) });
+        let posted = self.write(Method::POST, &path, Some(&body)).await?.accept();
+        posted
+            .map(drop)
+            .context(|| format!("cannot comment on #{number}"))
+    }
+
+    pub async fn edit_comment(&self, id: &str, body: &str) -> Result<()> {
+        let body = json!({ "body": text::fit_body(body) });
+        let edited = self
+            .write(Method::PATCH, &["issues", "comments", id], Some(&body))
+            .await?
+            .accept();
+        edited.map(drop).context(|| "cannot edit a comment")
+    }
+
+    pub async fn add_label(&self, number: u64, label: &str) -> Result<()> {
+        let path = ["issues", &number.to_string(), "labels"];
+        let added = self
+            .write(Method::POST, &path, Some(&json!({ "labels": [label] })))
+            .await?
+            .accept();
+        added
+            .map(drop)
+            .context(|| format!("cannot label #{number}"))
+    }
+
+    pub async fn remove_label(&self, number: u64, label: &str) -> Result<()> {
+        let path = ["issues", &number.to_string(), "labels", label];
+        match self.write(Method::DELETE, &path, None).await? {
+            reply if reply.status == StatusCode::NOT_FOUND => Ok(()),
+            reply => reply
+                .accept()
+                .map(drop)
+                .context(|| format!("cannot unlabel #{number}")),
+        }
+    }
+
+    pub async fn can_push(&self, login: &str) -> Result<bool> {
+        match self
+            .get(self.url(&["collaborators", login, "permission"], &[]), None)
+            .await?
+        {
+            reply if reply.status == StatusCode::NOT_FOUND => Ok(false),
+            reply => {
+                let found: Value = reply
+                    .read()
+                    .context(|| format!("cannot learn whether {login} has write access"))?;
+                Ok(found["permission"] == "admin" || found["permission"] == "write")
+            }
+        }
+    }
+}

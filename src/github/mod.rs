@@ -1,0 +1,19 @@
+//! GitHub, behind small types of our own. Knows nothing of teams or tasks.
+//!
+//! Lists come from REST, where an unchanged page is free; details come from GraphQL, many at a time.
+
+mod client;
+mod graphql;
+mod issues;
+mod pulls;
+mod repository;
+mod site;
+pub mod text;
+mod token;
+
+pub use client::{GitHub, Pages};
+pub use issues::{Actor, Comment, Event, Issue, Listed, Written};
+pub use pulls::{
+    Check, Discussion, MergeState, NewPull, Outcome, Pull, PullState, Review, Verdict,
+};
+pub use repository::Pulse;

@@ -1,0 +1,328 @@
+//! Pull requests, their checks and their reviews.
+
+use http::{Method, StatusCode};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::graphql::Shape;
+use super::{Comment, GitHub, Written, text};
+use crate::error::{Context, Error, Result};
+
+pub(super) const PULL: Shape = Shape {
+    field: "pullRequest",
+    fragment: "Pull",
+    paged: &[("/statusCheckRollup/contexts", "PullChecks")],
+};
+
+const DISCUSSION: Shape = Shape {
+    field: "pullRequest",
+    fragment: "Discussion",
+    paged: &[("/comments", "PullComments"), ("/reviews", "PullReviews")],
+};
+
+const LOG_TAIL_BYTES: usize = 64 << 10;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Pull {
+    id: String,
+    pub number: u64,
+    pub title: String,
+    pub state: PullState,
+    pub is_draft: bool,
+    #[serde(rename = "headRefOid")]
+    pub head: String,
+    #[serde(rename = "baseRefName")]
+    pub base: String,
+    #[serde(rename = "mergeStateStatus")]
+    pub merge_state: MergeState,
+    pub is_in_merge_queue: bool,
+    pub is_merge_queue_enabled: bool,
+    mergeable: String,
+    review_decision: Option<String>,
+    updated_at: Timestamp,
+    reviews: Value,
+    comments: Value,
+    #[serde(flatten)]
+    checked: Checked,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum PullState {
+    Open,
+    Closed,
+    Merged,
+}
+
+/// What the base branch's rules say, whoever asks: an administrator's merge would ignore them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum MergeState {
+    #[serde(alias = "HAS_HOOKS", alias = "UNSTABLE")]
+    Clean,
+    Behind,
+    #[serde(alias = "DRAFT", alias = "DIRTY")]
+    Blocked,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Checked {
+    status_check_rollup: Option<Rollup>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+struct Rollup {
+    contexts: Vec<Check>,
+}
+
+/// A check run or a commit status.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Check {
+    pub name: String,
+    #[serde(alias = "title")]
+    pub description: Option<String>,
+    /// A check run's id; each re-run has a new one.
+    pub job: Option<u64>,
+    #[serde(alias = "state")]
+    conclusion: Option<String>,
+    #[serde(default)]
+    check_suite: Value,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Passed,
+    Failed,
+    /// Still running, or held until a person allows it.
+    Pending,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Discussion {
+    pub comments: Vec<Comment>,
+    pub reviews: Vec<Review>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Review {
+    pub state: Verdict,
+    /// `None` while it is a draft.
+    pub submitted_at: Option<Timestamp>,
+    pub notes: Vec<Note>,
+    #[serde(flatten)]
+    pub text: Written,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Verdict {
+    Approved,
+    ChangesRequested,
+    Commented,
+    /// Dismissed, or a draft.
+    #[serde(other)]
+    Void,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Note {
+    pub path: String,
+    pub line: Option<u64>,
+    pub body: String,
+}
+
+pub struct NewPull<'a> {
+    pub title: &'a str,
+    pub body: &'a str,
+    pub branch: &'a str,
+    pub base: &'a str,
+    pub draft: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Numbered {
+    number: u64,
+}
+
+impl Checked {
+    pub fn checks(&self) -> &[Check] {
+        self.status_check_rollup
+            .as_ref()
+            .map_or(&[], |rollup| &rollup.contexts)
+    }
+}
+
+impl Pull {
+    /// Those of its head.
+    pub fn checks(&self) -> &[Check] {
+        self.checked.checks()
+    }
+
+    /// `None` while GitHub is working it out.
+    pub fn conflicts(&self) -> Option<bool> {
+        (self.mergeable != "UNKNOWN").then(|| self.mergeable == "CONFLICTING")
+    }
+
+    pub fn awaits_review(&self) -> bool {
+        self.review_decision
+            .as_ref()
+            .is_some_and(|decision| decision != "APPROVED")
+    }
+
+    /// Differs once its [`Discussion`] has changed.
+    pub fn fingerprint(&self) -> String {
+        format!("{} {} {}", self.updated_at, self.reviews, self.comments)
+    }
+}
+
+impl Check {
+    pub fn outcome(&self) -> Outcome {
+        match self.conclusion.as_deref() {
+            Some("SUCCESS" | "NEUTRAL" | "SKIPPED") => Outcome::Passed,
+            None | Some("PENDING" | "EXPECTED" | "ACTION_REQUIRED") => Outcome::Pending,
+            Some(_) => Outcome::Failed,
+        }
+    }
+
+    /// The run of GitHub Actions that it is a job of.
+    pub fn workflow_run(&self) -> Option<u64> {
+        self.check_suite["workflowRun"]["databaseId"].as_u64()
+    }
+}
+
+impl GitHub {
+    pub async fn discussion(&self, number: u64) -> Result<Discussion> {
+        Ok(self
+            .items(&DISCUSSION, &[number])
+            .await?
+            .pop()
+            .unwrap_or_default())
+    }
+
+    /// The newest pull request from `branch`; `state` is `open` or `all`.
+    pub async fn find_pull(&self, branch: &str, state: &str) -> Result<Option<u64>> {
+        let head = format!("{}:{branch}", self.site.owner);
+        let url = self.url(&["pulls"], &[("head", &head), ("state", state)]);
+        let found: Vec<Numbered> = self.get(url, None).await?.read()?;
+        Ok(found.first().map(|pull| pull.number))
+    }
+
+    pub async fn open_pull(&self, pull: &NewPull<'_>) -> Result<u64> {
+        let body = json!({
+            "title": text::fit_line(pull.title, 250),
+            "body": text::fit_body(pull.body),
+            "head": pull.branch,
+            "base": pull.base,
+            "draft": pull.draft,
+        });
+        let opened = self.write(Method::POST, &["pulls"], Some(&body)).await;
+        match opened.and_then(|reply| reply.read::<Numbered>()) {
+            Ok(opened) => Ok(opened.number),
+            // It may exist all the same: the reply was lost, or an earlier run opened it.
+            Err(error) => (self.find_pull(pull.branch, "open").await?)
+                .ok_or_else(|| error.context("cannot open a pull request")),
+        }
+    }
+
+    pub async fn describe_pull(&self, number: u64, body: &str) -> Result<()> {
+        let body = json!({ "body": text::fit_body(body) });
+        let edited = self
+            .write(Method::PATCH, &["pulls", &number.to_string()], Some(&body))
+            .await?
+            .accept();
+        edited
+            .map(drop)
+            .context(|| format!("cannot update #{number}"))
+    }
+
+    /// Merges only the head that `pull` shows. The inner error is GitHub's reason for declining.
+    pub async fn merge(
+        &self,
+        pull: &Pull,
+        method: &str,
+        title: &str,
+        message: &str,
+    ) -> Result<Result<(), String>> {
+        let body = json!({ "sha": pull.head, "merge_method": method, "commit_title": title, "commit_message": message });
+        let reply = self
+            .write(
+                Method::PUT,
+                &["pulls", &pull.number.to_string(), "merge"],
+                Some(&body),
+            )
+            .await?;
+        match reply.status {
+            StatusCode::METHOD_NOT_ALLOWED | StatusCode::CONFLICT => Ok(Err(reply.message())),
+            _ => reply
+                .accept()
+                .map(|_| Ok(()))
+                .context(|| format!("cannot merge #{}", pull.number)),
+        }
+    }
+
+    pub async fn enqueue(&self, pull: &Pull) -> Result<()> {
+        let query = "mutation Enqueue($input: EnqueuePullRequestInput!) { enqueuePullRequest(input: $input) { clientMutationId } }";
+        let input = json!({ "input": { "pullRequestId": pull.id, "expectedHeadOid": pull.head } });
+        self.graphql(query, input).await.map(drop)
+    }
+
+    pub async fn set_status(
+        &self,
+        commit: &str,
+        context: &str,
+        outcome: Outcome,
+        description: &str,
+    ) -> Result<()> {
+        let state = match outcome {
+            Outcome::Passed => "success",
+            Outcome::Failed => "failure",
+            Outcome::Pending => "pending",
+        };
+        let body = json!({ "state": state, "context": context, "description": text::fit_line(description, 130) });
+        let set = self
+            .write(Method::POST, &["statuses", commit], Some(&body))
+            .await?
+            .accept();
+        set.map(drop).context(|| "cannot set a commit status")
+    }
+
+    /// Runs the failed jobs of a workflow run again. False if GitHub will not.
+    pub async fn rerun(&self, run: u64) -> Result<bool> {
+        let path = ["actions", "runs", &run.to_string(), "rerun-failed-jobs"];
+        match self.write(Method::POST, &path, None).await? {
+            reply if reply.status.is_client_error() => Ok(false),
+            reply => reply.accept().map(|_| true),
+        }
+    }
+
+    /// The end of an Actions job's log. It is kept on another host, which is not given the token.
+    pub async fn job_log(&self, job: u64) -> Result<String> {
+        let url = self.url(&["actions", "jobs", &job.to_string(), "logs"], &[]);
+        let reply = self.get(url.clone(), None).await?;
+        let stored = reply
+            .redirect(&url)
+            .ok_or_else(|| Error::new(format!("GitHub answered {}", reply.status)))?;
+        // The address is itself a credential.
+        let quietly = reqwest::Error::without_url;
+        let mut download = self
+            .http
+            .get(stored)
+            .send()
+            .await
+            .and_then(reqwest::Response::error_for_status)
+            .map_err(quietly)?;
+        let mut tail = Vec::new();
+        while let Some(chunk) = download.chunk().await.map_err(quietly)? {
+            tail.extend(chunk);
+            tail.drain(..tail.len().saturating_sub(LOG_TAIL_BYTES));
+        }
+        Ok(String::from_utf8_lossy(&tail).into_owned())
+    }
+}

@@ -1,0 +1,134 @@
+//! Text on its way to and from GitHub.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::sys::{secrets, text};
+
+/// GitHub takes 65,536 characters.
+const BODY_BYTES: usize = 65_000;
+
+/// Shows as nothing, and ends whatever GitHub was about to recognise.
+const BREAK: char = '\u{200B}';
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is valid")
+}
+
+/// Someone else's words, made unable to mention a person, close an issue or open an HTML comment,
+/// in Markdown and in a commit message alike.
+pub fn defuse(words: &str) -> String {
+    static MENTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(^|[^a-z0-9])(@+)"));
+    static ENTITY: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)&(#x?[0-9a-f]|commat|num)"));
+    static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
+        let issue =
+            r"(?:[a-z0-9_.-]+/[a-z0-9_.-]+)?\\?#[0-9]|gh-[0-9]|https?://\S+/(?:issues|pull)/[0-9]";
+        pattern(&format!(
+            r"(?i)(close[sd]?|fix(?:e[sd])?|resolve[sd]?)([^a-z0-9]*?(?:{issue}))"
+        ))
+    });
+    let words = crate::ui::printable(&secrets::scrub(words)).into_owned();
+    let words = ENTITY.replace_all(&words, format!("&{BREAK}$1"));
+    let words = MENTION.replace_all(&words, format!("$1${{2}}{BREAK}"));
+    CLOSING
+        .replace_all(&words, "$1 issue $2")
+        .replace("issue  ", "issue ")
+        .replace("<!--", &format!("<{BREAK}!--"))
+}
+
+/// `markdown` without what a reader of the page cannot see.
+pub fn visible(markdown: &str) -> String {
+    static INVISIBLE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\p{Cc}--[\n\t]]"));
+    static HIDDEN: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?s)<!--.*?(?:-->|\z)|<\?.*?(?:\?>|\z)|<!.*?(?:>|\z)"));
+    use pulldown_cmark::{Event, Parser, Tag};
+    let parser = Parser::new(markdown).into_offset_iter();
+    let definitions = parser.reference_definitions().iter();
+    let mut unused: std::collections::BTreeMap<_, _> = definitions
+        .map(|(_, link)| (link.span.start, (link.span.clone(), link.dest.to_string())))
+        .collect();
+    let mut hidden = Vec::new();
+    for (event, span) in parser {
+        match event {
+            // In code, the same characters are shown.
+            Event::InlineHtml(_) | Event::Start(Tag::HtmlBlock) => {
+                let found = HIDDEN.find_iter(&markdown[span.clone()]);
+                hidden.extend(
+                    found.map(|found| span.start + found.start()..span.start + found.end()),
+                );
+            }
+            Event::Start(Tag::Link { dest_url, id, .. }) if !id.is_empty() => {
+                unused.retain(|_, (_, target)| **target != *dest_url)
+            }
+            _ => {}
+        }
+    }
+    // `[//]: # (words)` is Markdown's other comment.
+    hidden.extend(unused.into_values().map(|(span, _)| span));
+    hidden.sort_by_key(|span| span.start);
+    let (mut shown, mut from) = (String::new(), 0);
+    for span in hidden {
+        shown += &markdown[from..span.start.max(from)];
+        from = span.end.max(from);
+    }
+    shown += &markdown[from..];
+    INVISIBLE.replace_all(&shown, "").trim().to_owned()
+}
+
+/// As it will stand in a comment or a pull request.
+pub fn fit_body(body: &str) -> String {
+    text::abridge(secrets::scrub(body).trim_end(), BODY_BYTES)
+}
+
+pub(super) fn fit_line(line: &str, bytes: usize) -> String {
+    text::abridge(&text::one_line(&secrets::scrub(line)), bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn ordinary_words_are_left_alone() {
+        let words = "Mail me@example.com about #4, a && b, or fix the fixtures <b>now</b>";
+        assert_eq!(defuse(words), words);
+        assert_eq!(defuse("Fixes #4"), "Fixes issue #4");
+    }
+
+    #[test]
+    fn only_what_the_page_shows_is_visible() {
+        for (markdown, shown) in [
+            ("a<!-- b -->c", "ac"),
+            ("a\n\n<!--\nb\n\nb\n-->\nc", "a\n\n\nc"),
+            ("a\n\n<!-- never closed\n\nb", "a"),
+            ("a\u{200B}\u{E0041}\u{202E}\u{1B}c\r\nd", "ac\nd"),
+            ("a\n\n[//]: # (b)", "a"),
+            (
+                "[a][1]\n\n[1]: https://example.com",
+                "[a][1]\n\n[1]: https://example.com",
+            ),
+            (
+                "`<!-- a -->`\n```\n<!-- c -->\n```",
+                "`<!-- a -->`\n```\n<!-- c -->\n```",
+            ),
+        ] {
+            assert_eq!(visible(markdown), shown, "{markdown:?}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn defused_words_do_nothing(words in r"(@|bob|<!--|<|!|-->|[Ff]ixes|CLOSED|:| |\n|#7|a/b|GH-7|&#64;|\x1b|_|é){0,12}") {
+            static ACTIVE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(^|[^a-z0-9])@bob|&#64;|<!--|(fixes|closed):?\s*((a/b)?#|gh-)7"));
+            prop_assert!(!ACTIVE.is_match(&defuse(&words)), "{:?}", defuse(&words));
+            prop_assert!(visible(&words).len() <= words.len());
+        }
+    }
+}
