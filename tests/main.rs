@@ -21,3 +21,4 @@ mod task_server;
 mod team;
 mod traces;
 mod version;
+mod watch;

@@ -30,6 +30,7 @@ mod traces;
 mod upgrade;
 mod upstream;
 mod version;
+mod watch;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -63,6 +64,8 @@ enum Command {
     Recast(recast::Args),
     Route(route::Args),
     Task(task::Args),
+    #[command(visible_aliases = ["triage", "loop"])]
+    Watch(watch::Args),
     Run(run::Args),
     Server(server::Args),
     Traces(traces::Args),
@@ -107,6 +110,7 @@ impl Command {
             Self::Run(args) => run::run(here, &args).await,
             Self::Server(args) => server::run(&args).await,
             Self::Traces(args) => traces::run(here, &args),
+            Self::Watch(args) => watch::run(here, args).await,
             Self::Charter(args) => charter::run(here, &args),
             Self::Upgrade(args) => upgrade::run(here, &args),
             Self::Doctor(args) => doctor::run(here, &args).await,

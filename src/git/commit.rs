@@ -87,6 +87,28 @@ impl Repository {
         })
     }
 
+    /// An unsigned commit of our own with no parent, and at most one file: its name and text.
+    pub async fn message_commit(
+        &self,
+        message: &str,
+        file: Option<(&str, &str)>,
+    ) -> Result<String> {
+        let mut entry = String::new();
+        if let Some((name, text)) = file {
+            let blob = self
+                .git(&["hash-object", "-w", "--stdin"])
+                .input(text)
+                .text()
+                .await?;
+            entry = format!("100644 blob {blob}\t{name}\n");
+        }
+        let tree = self.git(&["mktree"]).input(entry).text().await?;
+        self.git(&["commit-tree", &tree, "-m", message])
+            .by_squad()
+            .text()
+            .await
+    }
+
     async fn find_committer(&self) -> Result<Committer> {
         let signs = self
             .git(&["config", "--type=bool", "commit.gpgSign"])

@@ -1,6 +1,6 @@
 //! Fetching from `origin` and pushing to it.
 
-use super::{Repository, Revision};
+use super::{Git, Repository, Revision};
 use crate::error::{Context, Result};
 use crate::sys::ids;
 
@@ -13,7 +13,31 @@ impl Repository {
 
     /// The tip of origin's `branch`. The user's own remote-tracking refs stay as they are.
     pub async fn fetch(&self, branch: &str) -> Result<Revision> {
-        let private = format!("refs/squad-oc/fetched/{}", ids::digest(branch, 16));
+        let private = self.download(&format!("refs/heads/{branch}")).await;
+        self.revision(&private.context(|| format!("cannot fetch `{branch}` from origin"))?)
+            .await
+    }
+
+    /// The commit that origin's ref `name` points at, fetched, or `None` if it has no such ref.
+    pub async fn fetch_ref(&self, name: &str) -> Result<Option<String>> {
+        match self.download(name).await {
+            Ok(private) => self.resolve(&private).await,
+            Err(error) if self.origin_has(name).await? => Err(error),
+            Err(_) => Ok(None),
+        }
+    }
+
+    async fn origin_has(&self, name: &str) -> Result<bool> {
+        Ok(!self
+            .git(&["ls-remote", "origin", name])
+            .text()
+            .await?
+            .is_empty())
+    }
+
+    /// Fetches `name` into a ref of our own, and gives that ref's name.
+    async fn download(&self, name: &str) -> Result<String> {
+        let private = format!("refs/squad-oc/fetched/{}", ids::digest(name, 16));
         let quietly = [
             "--quiet",
             "--no-tags",
@@ -23,26 +47,53 @@ impl Repository {
         let fetch = self
             .git(&["fetch", "--no-recurse-submodules", "--refmap="])
             .args(quietly);
-        let fetch = fetch.args(["origin", &format!("+refs/heads/{branch}:{private}")]);
         let _listing = self.worktree_list.lock().await;
         fetch
+            .args(["origin", &format!("+{name}:{private}")])
             .run()
-            .await
-            .context(|| format!("cannot fetch `{branch}` from origin"))?;
-        self.revision(&private).await
+            .await?;
+        Ok(private)
+    }
+
+    /// Moves origin's ref `name` to `commit` only if it is at `expected`, or absent for `None`.
+    /// The refspec `also` is pushed with it, or neither is.
+    pub async fn swap_remote(
+        &self,
+        name: &str,
+        expected: Option<&str>,
+        commit: &str,
+        also: Option<&str>,
+    ) -> Result<()> {
+        let lease = format!("--force-with-lease={name}:{}", expected.unwrap_or_default());
+        let push = self
+            .pushing()
+            .args(["--atomic", &lease, "origin", &format!("{commit}:{name}")]);
+        push.args(also).run().await
+    }
+
+    /// Deletes origin's ref `name` if it is still at `commit`. That it is gone already is no error.
+    pub async fn delete_remote(&self, name: &str, commit: &str) -> Result<()> {
+        match self.swap_remote(name, Some(commit), "", None).await {
+            Err(error) if self.origin_has(name).await? => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    fn pushing(&self) -> Git {
+        self.git(&[
+            "push",
+            "--quiet",
+            "--no-follow-tags",
+            "--recurse-submodules=no",
+        ])
     }
 
     /// Moves origin's `branch` forward to `commit`. It never drops a commit that is there.
     pub async fn push(&self, commit: &str, branch: &str) -> Result<()> {
         let attempt = async {
             self.upload_large_files(commit).await?;
-            let push = self.git(&[
-                "push",
-                "--quiet",
-                "--no-follow-tags",
-                "--recurse-submodules=no",
-            ]);
-            push.args(["origin", &format!("{commit}:refs/heads/{branch}")])
+            self.pushing()
+                .args(["origin", &format!("{commit}:refs/heads/{branch}")])
                 .run()
                 .await
         };

@@ -22,10 +22,10 @@ const ISSUE: Shape = Shape {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Listed {
     pub number: u64,
-    pub title: String,
+    title: String,
     pub body: Option<String>,
+    user: Option<Account>,
     pub labels: Vec<Label>,
-    pub created_at: Timestamp,
     updated_at: Timestamp,
     comments: u64,
     pull_request: Option<Nothing>,
@@ -34,6 +34,11 @@ pub struct Listed {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Nothing {}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Account {
+    pub login: String,
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Dependencies {
@@ -75,6 +80,8 @@ struct Named {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Written {
+    /// Unique across GitHub.
+    pub node: String,
     pub body: String,
     /// `None` for a deleted account.
     pub author: Option<Actor>,
@@ -100,7 +107,7 @@ pub struct Event {
     pub label: Option<Label>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Actor {
     kind: String,
     login: String,
@@ -124,6 +131,13 @@ impl Actor {
 impl Listed {
     pub fn is_pull(&self) -> bool {
         self.pull_request.is_some()
+    }
+
+    pub fn is_by(&self, login: &str) -> bool {
+        let bare = |login: &str| login.trim_end_matches("[bot]").to_owned();
+        self.user
+            .as_ref()
+            .is_some_and(|user| bare(&user.login) == bare(login))
     }
 
     /// How many open issues block it, by GitHub's own dependencies.

@@ -12,7 +12,7 @@ pub mod text;
 mod token;
 
 pub use client::{GitHub, Pages};
-pub use issues::{Actor, Comment, Event, Issue, Listed, Written};
+pub use issues::{Actor, Comment, Event, Issue, Label, Listed, Written};
 pub use pulls::{
     Check, Discussion, MergeState, NewPull, Outcome, Pull, PullState, Review, Verdict,
 };

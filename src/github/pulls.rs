@@ -105,6 +105,7 @@ pub enum Outcome {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Discussion {
+    pub body: String,
     pub comments: Vec<Comment>,
     pub reviews: Vec<Review>,
 }
@@ -242,28 +243,19 @@ impl GitHub {
             .context(|| format!("cannot update #{number}"))
     }
 
-    /// Merges only the head that `pull` shows. The inner error is GitHub's reason for declining.
-    pub async fn merge(
-        &self,
-        pull: &Pull,
-        method: &str,
-        title: &str,
-        message: &str,
-    ) -> Result<Result<(), String>> {
+    /// Merges only the head that `pull` shows, and does nothing if that has moved.
+    pub async fn merge(&self, pull: &Pull, method: &str, title: &str, message: &str) -> Result<()> {
         let body = json!({ "sha": pull.head, "merge_method": method, "commit_title": title, "commit_message": message });
-        let reply = self
+        match self
             .write(
                 Method::PUT,
                 &["pulls", &pull.number.to_string(), "merge"],
                 Some(&body),
             )
-            .await?;
-        match reply.status {
-            StatusCode::METHOD_NOT_ALLOWED | StatusCode::CONFLICT => Ok(Err(reply.message())),
-            _ => reply
-                .accept()
-                .map(|_| Ok(()))
-                .context(|| format!("cannot merge #{}", pull.number)),
+            .await?
+        {
+            reply if reply.status == StatusCode::CONFLICT => Ok(()),
+            reply => reply.accept().map(drop),
         }
     }
 
@@ -273,19 +265,11 @@ impl GitHub {
         self.graphql(query, input).await.map(drop)
     }
 
-    pub async fn set_status(
-        &self,
-        commit: &str,
-        context: &str,
-        outcome: Outcome,
-        description: &str,
-    ) -> Result<()> {
-        let state = match outcome {
-            Outcome::Passed => "success",
-            Outcome::Failed => "failure",
-            Outcome::Pending => "pending",
-        };
-        let body = json!({ "state": state, "context": context, "description": text::fit_line(description, 130) });
+    pub async fn pass_status(&self, commit: &str, context: &str, description: &str) -> Result<()> {
+        // GitHub refuses a description with a character of four bytes, such as an emoji.
+        let description =
+            text::fit_line(&description.replace(|c: char| c.len_utf8() == 4, ""), 130);
+        let body = json!({ "state": "success", "context": context, "description": description });
         let set = self
             .write(Method::POST, &["statuses", commit], Some(&body))
             .await?

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use http::StatusCode;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::graphql::read;
-use super::issues::Reference;
+use super::issues::{Account, Reference};
 use super::pulls::{Checked, PULL};
 use super::{Check, GitHub, Pull};
 use crate::error::{Context, Error, Result};
@@ -49,11 +49,6 @@ struct Tip {
 #[derive(Debug, Clone, Deserialize)]
 struct Template {
     body: Option<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Account {
-    login: String,
 }
 
 impl Base {

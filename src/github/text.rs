@@ -1,7 +1,9 @@
 //! Text on its way to and from GitHub.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use pulldown_cmark::{Event, Parser, Tag};
 use regex::Regex;
 
 use crate::sys::{secrets, text};
@@ -25,7 +27,7 @@ pub fn defuse(words: &str) -> String {
         let issue =
             r"(?:[a-z0-9_.-]+/[a-z0-9_.-]+)?\\?#[0-9]|gh-[0-9]|https?://\S+/(?:issues|pull)/[0-9]";
         pattern(&format!(
-            r"(?i)(close[sd]?|fix(?:e[sd])?|resolve[sd]?)([^a-z0-9]*?(?:{issue}))"
+            r"(?i)(close[sd]?|fix(?:e[sd])?|resolve[sd]?) ?([^a-z0-9]*?(?:{issue}))"
         ))
     });
     let words = crate::ui::printable(&secrets::scrub(words)).into_owned();
@@ -33,7 +35,6 @@ pub fn defuse(words: &str) -> String {
     let words = MENTION.replace_all(&words, format!("$1${{2}}{BREAK}"));
     CLOSING
         .replace_all(&words, "$1 issue $2")
-        .replace("issue  ", "issue ")
         .replace("<!--", &format!("<{BREAK}!--"))
 }
 
@@ -43,10 +44,9 @@ pub fn visible(markdown: &str) -> String {
         LazyLock::new(|| pattern(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\p{Cc}--[\n\t]]"));
     static HIDDEN: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?s)<!--.*?(?:-->|\z)|<\?.*?(?:\?>|\z)|<!.*?(?:>|\z)"));
-    use pulldown_cmark::{Event, Parser, Tag};
     let parser = Parser::new(markdown).into_offset_iter();
     let definitions = parser.reference_definitions().iter();
-    let mut unused: std::collections::BTreeMap<_, _> = definitions
+    let mut unused: BTreeMap<_, _> = definitions
         .map(|(_, link)| (link.span.start, (link.span.clone(), link.dest.to_string())))
         .collect();
     let mut hidden = Vec::new();
@@ -89,7 +89,6 @@ pub(super) fn fit_line(line: &str, bytes: usize) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -122,7 +121,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(crate::sys::seeded(256))]
 
         #[test]
         fn defused_words_do_nothing(words in r"(@|bob|<!--|<|!|-->|[Ff]ixes|CLOSED|:| |\n|#7|a/b|GH-7|&#64;|\x1b|_|é){0,12}") {

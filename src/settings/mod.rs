@@ -34,10 +34,21 @@ pub struct Settings {
     pub limits: Limits,
     pub sandbox: SandboxSettings,
     pub pull_requests: PullRequests,
+    /// GitHub Apps whose reviews and answers count like a maintainer's.
+    pub trusted_bots: Vec<String>,
+    /// A program and its arguments that print a GitHub token. It is run again when one expires.
+    pub github_token_command: Vec<String>,
 }
 
 /// Top-level keys that a repository may not set for whoever clones it.
-const USER_ONLY: &[&str] = &["engines", "sandbox", "notify", "otlp", "auto_merge"];
+const USER_ONLY: &[&str] = &[
+    "engines",
+    "sandbox",
+    "notify",
+    "otlp",
+    "auto_merge",
+    "github_token_command",
+];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(

@@ -54,6 +54,7 @@ impl Ledger {
     }
 
     /// `adjust` can fill in facts before anyone sees the task, such as those from another machine.
+    /// An issue has one task, so a second replaces the first and keeps its id and history.
     pub fn add(
         &self,
         new: NewTask,
@@ -63,17 +64,10 @@ impl Ledger {
     ) -> Result<Task> {
         self.store.write(|transaction| {
             let issue = new.issue.map(i64::try_from).transpose()?;
-            transaction.execute(
-                "INSERT INTO tasks (issue, state, cleaned, facts) VALUES (?, '', 0, '')",
-                [issue],
-            )?;
-            let mut task = Task::new(
-                transaction.last_insert_rowid(),
-                new,
-                base,
-                round_limit,
-                Timestamp::now(),
-            );
+            let sql = "INSERT INTO tasks (issue, state, cleaned, facts) VALUES (?, '', 0, '')
+                       ON CONFLICT DO UPDATE SET cleaned = 0 RETURNING id";
+            let id = transaction.query_row(sql, [issue], |row| row.get(0))?;
+            let mut task = Task::new(id, new, base, round_limit, Timestamp::now());
             adjust(&mut task);
             save(transaction, &task)?;
             Ok(task)

@@ -117,7 +117,7 @@ fn state(item: &Item) -> &'static str {
 /// The fields that everything a person writes has, and `own` ones.
 fn written(body: &str, made: &Act, edited: Option<&Act>, viewer: &str, own: Value) -> Value {
     let common = json!({
-        "body": body, "author": actor(&made.by), "createdAt": made.at, "viewerDidAuthor": made.by == viewer,
+        "id": format!("text-{}", made.at), "body": body, "author": actor(&made.by), "createdAt": made.at, "viewerDidAuthor": made.by == viewer,
         "editor": edited.map(|act| actor(&act.by)), "lastEditedAt": edited.map(|act| act.at),
     });
     joined(common, own)

@@ -27,7 +27,7 @@ pub use ci::Ci;
 pub use hub::{COLLEAGUE, Hub, MAINTAINER, OUTSIDER, TRIAGER};
 pub use server::Fault;
 
-use super::World;
+use super::{World, wait_until};
 
 pub struct GitHub {
     hub: Arc<Mutex<Hub>>,
@@ -54,7 +54,16 @@ impl World {
 impl GitHub {
     /// All state, to seed or inspect. Requests wait while it is held.
     pub fn hub(&self) -> MutexGuard<'_, Hub> {
-        let mut hub = self.hub.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut locked = None;
+        wait_until(
+            "the hub is free: a statement can ask for it only once",
+            || {
+                assert!(!self.hub.is_poisoned(), "the stand-in has failed");
+                locked = self.hub.try_lock().ok();
+                locked.is_some()
+            },
+        );
+        let mut hub = locked.unwrap();
         hub.notice_pushes();
         hub
     }

@@ -205,7 +205,7 @@ fn issue(hub: &Hub, item: &Item) -> Value {
     let mut issue = json!({
         "number": item.number, "title": item.title, "state": state(item), "labels": labels(item),
         "body": (!item.body.is_empty()).then_some(&item.body), "comments": item.comments.len(),
-        "created_at": item.created, "updated_at": item.updated,
+        "user": { "login": item.author }, "created_at": item.created, "updated_at": item.updated,
     });
     if item.pull.is_some() {
         issue["pull_request"] = json!({});

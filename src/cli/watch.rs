@@ -1,0 +1,236 @@
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::civil::Time;
+
+use crate::error::{Error, Result};
+use crate::ralph::{self, Backend, Ending, Journal, Level, Options, Report, Scope, Status, Window};
+use crate::runner::{self, Workspace};
+use crate::sys::text;
+use crate::team::Project;
+use crate::ui;
+
+/// Turn labelled GitHub issues into tested, reviewed pull requests
+///
+/// Without --execute it only shows what would be worked, by whom and why.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Do the work, and keep watching
+    #[arg(long)]
+    execute: bool,
+    /// Stop when there is nothing left to do now
+    #[arg(long)]
+    once: bool,
+    /// Merge each pull request that is proven and whose CI is green
+    #[arg(long)]
+    auto_merge: bool,
+    /// Minutes between polls, or seconds as in 30s
+    #[arg(long, value_name = "MINUTES", default_value = "10", value_parser = parse_interval)]
+    interval: Duration,
+    /// How many issues to work at once [default: `jobs` in squad.toml]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Take issues with this label instead of `squad`; if repeated, with all of them
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    label: Vec<String>,
+    /// Take the issues on this project of the repository's owner
+    #[arg(long, value_name = "N")]
+    project: Option<u32>,
+    /// Only those with this Status on the project
+    #[arg(long, value_name = "NAME", requires = "project")]
+    column: Option<String>,
+    /// Only this issue, labelled or not; may be repeated
+    #[arg(long, value_name = "N", value_parser = parse_issue)]
+    issue: Vec<u64>,
+    /// Also take issues that have an open pull request
+    #[arg(long)]
+    force: bool,
+    /// The label with which a maintainer asks for another try
+    #[arg(long, value_name = "NAME", default_value = "ralph-retry")]
+    retry_label: String,
+    /// Poll and start nothing from this local time
+    #[arg(long, value_name = "HH:MM", requires = "overnight_end", value_parser = parse_time)]
+    overnight_start: Option<Time>,
+    /// Go on again at this local time
+    #[arg(long, value_name = "HH:MM", requires = "overnight_start", value_parser = parse_time)]
+    overnight_end: Option<Time>,
+    /// Use this OpenCode server instead of a private one
+    #[arg(long)]
+    url: Option<String>,
+    /// Let agents and checks run commands with all of your own access
+    #[arg(long, visible_alias = "yolo")]
+    no_sandbox: bool,
+    /// Show how the watcher is doing, and exit
+    #[arg(long, conflicts_with_all = ["execute", "once", "auto_merge"])]
+    health: bool,
+    /// Where to keep the watcher's status
+    #[arg(long, value_name = "KIND", default_value = "memory")]
+    state_backend: Backend,
+    /// How much to say while running
+    #[arg(long, value_name = "LEVEL", default_value = "important")]
+    notify_level: Level,
+    /// Also say each decision
+    #[arg(long)]
+    verbose: bool,
+    /// Append the same lines to this file
+    #[arg(long, value_name = "FILE")]
+    log_file: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+fn parse_interval(text: &str) -> Result<Duration, &'static str> {
+    let (number, unit) = text
+        .strip_suffix('s')
+        .map_or((text.trim_end_matches('m'), 60), |seconds| (seconds, 1));
+    let number = number.parse::<u16>().ok().filter(|number| *number > 0);
+    number
+        .map(|number| Duration::from_secs(u64::from(number) * unit))
+        .ok_or("expected whole minutes from 1, or seconds as in 30s")
+}
+
+fn parse_issue(text: &str) -> Result<u64, &'static str> {
+    text.trim_start_matches('#')
+        .parse()
+        .map_err(|_| "expected an issue's number")
+}
+
+fn parse_time(text: &str) -> Result<Time, &'static str> {
+    Time::strptime("%H:%M", text).map_err(|_| "expected a time from 00:00 to 23:59")
+}
+
+pub async fn run(here: &Path, args: Args) -> Result<()> {
+    let workspace = Workspace::open(Project::find(here)?).await?;
+    if args.health {
+        return health(&workspace, &args).await;
+    }
+    if args.execute {
+        crate::app::tasks::prune(&workspace).await?;
+    }
+    let journal = Journal::open(args.notify_level, args.verbose, args.log_file.as_deref())?;
+    let options = Options {
+        execute: args.execute,
+        once: args.once,
+        auto_merge: args.auto_merge,
+        force: args.force,
+        retry_label: args.retry_label,
+        scope: Scope {
+            labels: args.label,
+            project: args.project,
+            column: args.column,
+            issues: args.issue,
+        },
+        interval: args.interval,
+        quiet: args
+            .overnight_start
+            .zip(args.overnight_end)
+            .map(|(start, end)| Window(start, end)),
+        backend: args.state_backend,
+        crew: runner::Options {
+            jobs: args.jobs.map(NonZeroUsize::get),
+            url: args.url,
+            no_sandbox: args.no_sandbox,
+        },
+    };
+    match ralph::watch(&workspace, &options, &journal).await? {
+        Ending::Passed(report, error) => error.map_or(Ok(()), Err).and(print(&report, args.json)),
+        Ending::NotRun(reason) => {
+            ui::note(format_args!("Nothing was done: {reason}."));
+            if args.json {
+                ui::json(&Report {
+                    execute: args.execute,
+                    issues: Vec::new(),
+                })
+            } else {
+                Ok(())
+            }
+        }
+    }
+}
+
+fn print(report: &Report, json: bool) -> Result<()> {
+    if json {
+        return ui::json(report);
+    }
+    ui::line(report.summary())?;
+    if report.issues.is_empty() {
+        return Ok(());
+    }
+    let rows = report.issues.iter().map(|row| {
+        let withheld = (!row.withheld.is_empty() && row.skipped.is_none())
+            .then(|| format!(" (withheld: {})", row.withheld.join("; ")));
+        [
+            format!("#{}", row.number),
+            row.state.clone(),
+            row.member.clone().unwrap_or_default(),
+            row.pr
+                .map(|number| format!("#{number}"))
+                .unwrap_or_default(),
+            text::abridge(&row.title, 50),
+            row.reason.clone() + &withheld.unwrap_or_default(),
+        ]
+    });
+    ui::table(["issue", "state", "member", "pr", "title", "why"], rows)?;
+    if !report.execute && report.issues.iter().any(|row| row.due) {
+        ui::note("\nNothing was changed. Add --execute to do this.");
+    }
+    Ok(())
+}
+
+async fn health(workspace: &Workspace, args: &Args) -> Result<()> {
+    let status = Status::load(workspace, args.state_backend).await?;
+    let status = status.ok_or_else(|| {
+        Error::new("Ralph has left no status here").hint("start it with `squad-oc watch --execute`")
+    })?;
+    let running = ralph::is_watched(workspace)?;
+    if args.json {
+        let mut shown = serde_json::to_value(&status)?;
+        shown["running"] = running.into();
+        return ui::json(&shown);
+    }
+    let time = |time: Option<Timestamp>| time.map_or("-".into(), |time| format!("{time:.0}"));
+    let uptime = status
+        .started_at
+        .filter(|_| running)
+        .map(|start| Timestamp::now().as_second() - start.as_second());
+    let error = status.last_error.as_ref().map(|error| {
+        (
+            "Error",
+            format!("{error} ({} in a row)", status.consecutive_errors),
+        )
+    });
+    let lines = [
+        (
+            "PID",
+            format!(
+                "{} ({})",
+                status.pid,
+                if running { "running" } else { "not running" }
+            ),
+        ),
+        (
+            "Uptime",
+            uptime.map_or("-".into(), |seconds| {
+                format!("{:#}", jiff::SignedDuration::from_secs(seconds))
+            }),
+        ),
+        ("Last poll", time(status.last_poll)),
+        ("Last", status.last_summary.clone()),
+        (
+            "Next poll",
+            if status.overnight {
+                "after the overnight window".into()
+            } else {
+                time(status.next_poll.filter(|_| running))
+            },
+        ),
+        ("Round", status.round.to_string()),
+    ];
+    lines
+        .into_iter()
+        .chain(error)
+        .try_for_each(|(label, value)| ui::line(format_args!("{:<11}{value}", format!("{label}:"))))
+}

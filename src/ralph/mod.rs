@@ -1,0 +1,31 @@
+//! Ralph: feeds the ledger from GitHub, and tells GitHub what came of it.
+//!
+//! `survey` reads GitHub into one `Case` per issue. `decide` is a pure function from a case to its
+//! next action. `attend` claims the issue, reads it again and acts, one repeatable action at a time.
+
+mod attend;
+mod authority;
+mod case;
+mod ci;
+mod decide;
+mod handover;
+mod intake;
+mod journal;
+mod lease;
+mod merge;
+mod options;
+mod publish;
+mod pull_text;
+mod record;
+mod report;
+mod status;
+mod status_text;
+mod survey;
+mod sweep;
+mod watch;
+
+pub use journal::{Journal, Level};
+pub use options::{Options, Scope, Window};
+pub use report::Report;
+pub use status::{Backend, Status};
+pub use watch::{Ending, is_watched, watch};

@@ -1,0 +1,239 @@
+//! A pull request's title and description, in the repository's own style.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::error::Result;
+use crate::git::Repository;
+use crate::github::text::{defuse, visible};
+use crate::github::{Label, Listed};
+use crate::sys::text;
+use crate::task::Task;
+
+const MAX_PART_BYTES: usize = 20_000;
+
+/// The two parts that are ours to keep up to date. The rest is the template's, and people's.
+pub struct Description {
+    summary: String,
+    evidence: String,
+}
+
+fn marks(part: &str) -> [String; 2] {
+    ["", "/"].map(|end| format!("<!-- {end}squad-oc:{part} -->"))
+}
+
+fn marked(part: &str, words: &str) -> String {
+    let [start, end] = marks(part);
+    format!(
+        "{start}\n\n{}\n\n{end}",
+        defuse(&text::abridge(words.trim(), MAX_PART_BYTES))
+    )
+}
+
+pub fn is_ours(item: &Listed, viewer: &str) -> bool {
+    let [mark, _] = marks("summary");
+    item.is_pull()
+        && item.is_by(viewer)
+        && item.body.as_ref().is_some_and(|body| body.contains(&mark))
+}
+
+pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items
+        .into_iter()
+        .map(|item| format!("- {}\n", text::one_line(&item.to_string())))
+        .collect()
+}
+
+/// Who did it, with what, and for how much. The world has no need to know the last.
+pub fn effort(task: &Task, is_private: bool) -> String {
+    let models = Some(task.spend.models.join(", ")).filter(|models| !models.is_empty());
+    let parts = [
+        Some(text::count(task.rounds as usize, "round")),
+        models.map(|models| format!("models: {models}")),
+        is_private.then(|| format!("cost: {}", task.spend)),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+impl Description {
+    pub fn new(task: &Task, is_private: bool) -> Self {
+        let (results, test_changes) = task
+            .current_checks()
+            .map_or((&[][..], &[][..]), |run| (&run.results, &run.test_changes));
+        let mut evidence = match results {
+            [] => "**Unproven:** no check covers this change.\n".to_owned(),
+            _ => format!("**Checks**\n{}", list(results)),
+        };
+        if !test_changes.is_empty() {
+            evidence += &format!("\n**Tests removed or skipped**\n{}", list(test_changes));
+        }
+        if let Some(review) = task.current_review() {
+            evidence += &format!("\n**Review**\n{}{}", list([review]), list(&review.findings));
+        }
+        evidence += &format!(
+            "\nWritten by {}, on a squad-oc team of AI agents ({}).",
+            task.authors.join(" and "),
+            effort(task, is_private)
+        );
+        let summary = if task.summary.is_empty() {
+            &task.title
+        } else {
+            &task.summary
+        };
+        Self {
+            summary: marked("summary", &closed(summary)),
+            evidence: marked("evidence", &evidence),
+        }
+    }
+
+    pub fn update(&self, body: &str) -> String {
+        let mut body = body.to_owned();
+        for (part, words) in [("summary", &self.summary), ("evidence", &self.evidence)] {
+            let [start, end] = marks(part);
+            match body
+                .find(&start)
+                .and_then(|from| Some(from..from + body[from..].find(&end)? + end.len()))
+            {
+                Some(span) => body.replace_range(span, words),
+                None => body += &format!("\n\n{words}"),
+            }
+        }
+        body
+    }
+}
+
+/// A quotation ends every block inside it, so an open fence or tag cannot swallow the evidence.
+fn closed(words: &str) -> String {
+    if ["```", "~~~", "<"]
+        .iter()
+        .any(|opener| words.contains(opener))
+    {
+        words
+            .replace('<', "<\u{200B}")
+            .lines()
+            .map(|line| format!("> {line}\n"))
+            .collect()
+    } else {
+        words.to_owned()
+    }
+}
+
+/// Each part goes under the template's heading for it. Its boxes stay unticked: they are a person's word.
+pub fn body(issue: u64, description: &Description, template: Option<&str>) -> String {
+    let mut parts = vec![
+        (
+            &[
+                "summary", "descri", "what", "overview", "purpose", "changes",
+            ][..],
+            &description.summary,
+        ),
+        (&["test", "verif", "valid"][..], &description.evidence),
+    ];
+    let mut filled = String::new();
+    for line in defuse(&visible(template.unwrap_or_default())).lines() {
+        filled += &format!("{line}\n");
+        let is_heading =
+            line.starts_with('#') || (line.starts_with("**") && line.trim_end().ends_with("**"));
+        let heading = line.to_lowercase();
+        let fitting = parts
+            .iter()
+            .rposition(|(words, _)| is_heading && words.iter().any(|word| heading.contains(word)));
+        if let Some(index) = fitting {
+            filled += &format!("\n{}\n\n", parts.remove(index).1);
+        }
+    }
+    let unplaced = |part: &String| {
+        parts
+            .iter()
+            .any(|(_, left)| *left == part)
+            .then(|| part.clone())
+    };
+    let sections = [
+        Some(format!("Closes #{issue}")),
+        unplaced(&description.summary),
+        Some(filled),
+        unplaced(&description.evidence),
+    ];
+    let sections: Vec<_> = sections
+        .iter()
+        .flatten()
+        .map(|section| section.trim())
+        .filter(|section| !section.is_empty())
+        .collect();
+    sections.join("\n\n")
+}
+
+/// The title of the commits and the pull request: a conventional one if most of the base's are.
+pub async fn subject(
+    git: &Repository,
+    base: &str,
+    title: &str,
+    labels: &[Label],
+) -> Result<String> {
+    static CONVENTIONAL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r"^(feat|fix|docs|chore|refactor|test|perf|build|ci|style|revert)(\([^)]*\))?!?: ",
+        )
+        .expect("the pattern is valid")
+    });
+    let log = [
+        "log",
+        "-30",
+        "--no-merges",
+        "--no-show-signature",
+        "--format=%s",
+        base,
+        "--",
+    ];
+    let history = git.git(&log).text().await?;
+    let conventional = history
+        .lines()
+        .filter(|line| CONVENTIONAL.is_match(line))
+        .count();
+    let title = defuse(&text::abridge(title, 200));
+    if conventional * 2 <= history.lines().count() || CONVENTIONAL.is_match(&title) {
+        return Ok(title);
+    }
+    let (first, rest) = title.split_at(title.find(' ').unwrap_or(title.len()));
+    // A name such as `API` or `parseDate` keeps its capitals.
+    let first = if first.chars().skip(1).any(char::is_uppercase) {
+        first.into()
+    } else {
+        first.to_lowercase()
+    };
+    Ok(format!("{}: {first}{rest}", kind_of(&title, labels)))
+}
+
+fn kind_of(title: &str, labels: &[Label]) -> &'static str {
+    let kinds = [
+        (
+            "fix",
+            &[
+                "bug",
+                "fix",
+                "crash",
+                "crashes",
+                "broken",
+                "fails",
+                "regression",
+                "wrong",
+            ][..],
+        ),
+        ("feat", &["enhancement", "feature"]),
+        ("docs", &["docs", "documentation", "document", "readme"]),
+        ("refactor", &["refactor"]),
+        ("test", &["test", "tests"]),
+    ];
+    let mut sources = labels
+        .iter()
+        .map(|label| label.name.as_str())
+        .chain([title]);
+    let kind = sources.find_map(|source| {
+        let slug = text::slug(source, 200);
+        kinds
+            .iter()
+            .find(|(_, words)| slug.split('-').any(|word| words.contains(&word)))
+    });
+    kind.map_or("feat", |(kind, _)| kind)
+}

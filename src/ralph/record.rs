@@ -1,0 +1,108 @@
+//! What one machine leaves for the next, hidden at the top of the issue's status comment.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::error::Result;
+use crate::github::Written;
+use crate::sys::{secrets, text};
+use crate::task::Task;
+
+const MARKER: &str = "<!-- squad-oc:status ";
+const VERSION: &str = "1";
+/// In hex this leaves a quarter of a comment for people.
+const MAX_BYTES: usize = 24_000;
+
+/// What Ralph must remember about an issue, beyond its task.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notes {
+    /// The keys of everything said that the task has taken in.
+    pub heard: BTreeSet<String>,
+    /// The labels that asked for the work.
+    pub triggers: Vec<String>,
+    /// The member label that we apply. GitHub is told of it first, so it never passes for a person's.
+    pub label: Option<String>,
+    /// The member label of a person's that was last obeyed.
+    pub chosen: Option<String>,
+    /// How often the issue has been started afresh.
+    pub restarts: u32,
+    /// The head that the pull request and the commit statuses describe.
+    pub described: Option<String>,
+    /// `rounds` at that time.
+    pub rounds_described: u32,
+    /// A head that only adds a newer base to an approved pull request, and so stays here.
+    pub unpushed: Option<String>,
+    /// A changed path that only a person may merge.
+    pub protected: Option<String>,
+    /// Until then, a head without checks is one whose CI has not begun.
+    pub ci_expected_until: Option<Timestamp>,
+    pub rerun: Option<Rerun>,
+    /// CI failed on the described head because it failed on the base.
+    pub base_broken: bool,
+    pub enqueued: bool,
+    /// About the described head.
+    pub remarks: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Rerun {
+    /// The failed jobs that GitHub agreed to run again, and their names.
+    pub jobs: Vec<(u64, String)>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Record {
+    /// Which ledger wrote it.
+    pub machine: String,
+    /// Changes whenever the comment is worth writing again.
+    pub digest: String,
+    pub notes: Notes,
+    /// Without its body, which the issue has.
+    pub task: Task,
+}
+
+/// Whoever wrote it: such a comment is never anyone's order.
+pub fn is_status(text: &Written) -> bool {
+    text.body.starts_with(MARKER)
+}
+
+impl Record {
+    /// `None` if it is damaged, or from a newer version.
+    pub fn read(body: &str) -> Option<Self> {
+        let mut words = body.strip_prefix(MARKER)?.split(' ');
+        words.next().filter(|version| *version == VERSION)?;
+        serde_json::from_slice(&hex::decode(words.next()?).ok()?).ok()
+    }
+
+    /// One HTML comment. Hex cannot end it, mention anyone or show a cost.
+    pub fn write(&self) -> Result<String> {
+        let mut value = serde_json::to_value(self)?;
+        value["task"]["body"] = "".into();
+        for bytes in [8000, 2000, 500, 100] {
+            shorten(&mut value["task"], bytes);
+            if value.to_string().len() <= MAX_BYTES {
+                break;
+            }
+        }
+        Ok(format!(
+            "{MARKER}{VERSION} {} -->",
+            hex::encode(value.to_string())
+        ))
+    }
+}
+
+fn shorten(value: &mut Value, bytes: usize) {
+    match value {
+        Value::String(words) => *words = text::abridge(&secrets::scrub(words), bytes),
+        Value::Array(items) => {
+            items.drain(..items.len().saturating_sub(bytes / 10));
+            items.iter_mut().for_each(|item| shorten(item, bytes));
+        }
+        Value::Object(fields) => fields.values_mut().for_each(|field| shorten(field, bytes)),
+        _ => {}
+    }
+}

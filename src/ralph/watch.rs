@@ -1,0 +1,450 @@
+//! The watcher: when to poll, when to stop, and what runs beside the polling.
+
+use std::cell::RefCell;
+use std::convert::Infallible;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use super::decide::RestKind;
+use super::journal::Notice;
+use super::lease::{Leases, RENEWAL_TICK};
+use super::sweep::Sweeper;
+use super::{Journal, Options, Report, Status};
+use crate::error::{Error, Result};
+use crate::github::GitHub;
+use crate::runner::{Crew, Workspace};
+use crate::sys::lock::Lock;
+use crate::sys::{ids, text};
+use crate::task::State;
+
+/// How often to look at the clock, the stop file and the runner.
+const TICK: Duration = Duration::from_millis(250);
+/// Polls in quick succession while GitHub catches up, or after a failure.
+const QUICK_LOOKS: u32 = 3;
+/// With `--auto-merge`, the longest wait while CI runs.
+const CI_INTERVAL: Duration = Duration::from_secs(60);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(30 * 60);
+const MACHINE: &str = "ralph/machine";
+
+pub enum Ending {
+    /// With the failure, if Ralph could not do all of its own job.
+    Passed(Report, Option<Error>),
+    /// Why there was no pass.
+    NotRun(String),
+}
+
+pub struct Watcher<'a> {
+    pub workspace: &'a Workspace,
+    pub github: &'a GitHub,
+    pub crew: &'a Crew<'a>,
+    pub leases: &'a Leases<'a>,
+    pub journal: &'a Journal,
+    pub options: &'a Options,
+    pub machine: &'a str,
+    status: RefCell<Status>,
+}
+
+fn lock(workspace: &Workspace) -> Result<Option<Lock>> {
+    Lock::try_acquire(&workspace.state_dir.join("ralph.lock"))
+}
+
+pub fn is_watched(workspace: &Workspace) -> Result<bool> {
+    Ok(lock(workspace)?.is_none())
+}
+
+/// One pass, or with `--execute` and no `--once`, passes until it is stopped.
+pub async fn watch(workspace: &Workspace, options: &Options, journal: &Journal) -> Result<Ending> {
+    let mut _sole = None;
+    if options.execute {
+        if let Some(file) = stop_file(workspace) {
+            return Ok(Ending::NotRun(format!(
+                "{} exists; delete it to let Ralph work",
+                workspace.project.show(&file)
+            )));
+        }
+        _sole = become_sole(workspace).await?;
+        let running = "Ralph is already running in this repository";
+        match _sole {
+            None if options.once => return Ok(Ending::NotRun(running.into())),
+            None => {
+                return Err(Error::new(running).hint(
+                    "`squad-oc watch --health` shows it; creating .squad/ralph-stop ends it",
+                ));
+            }
+            Some(_) => {}
+        }
+    }
+    let git = &workspace.repository;
+    let origin = git.origin_url().await?.ok_or_else(|| {
+        Error::new("this repository has no remote named `origin`")
+            .hint("add one, or work without GitHub: `squad-oc task add TITLE`")
+    })?;
+    let github = GitHub::connect(&origin, &workspace.settings.github_token_command).await?;
+    let (crew, machine) = (
+        Crew::new(workspace, options.crew.clone())?,
+        machine(workspace)?,
+    );
+    let leases = Leases::new(git, &machine);
+    let status = Status::begin().into();
+    let watcher = Watcher {
+        workspace,
+        github: &github,
+        crew: &crew,
+        leases: &leases,
+        journal,
+        options,
+        machine: &machine,
+        status,
+    };
+    let ending = watcher.run().await;
+    let signed_off = watcher.sign_off(&ending).await;
+    ending.and_then(|ending| signed_off.map(|()| ending))
+}
+
+/// `--health` and a preview hold the lock for a moment, which must not pass for a watcher.
+async fn become_sole(workspace: &Workspace) -> Result<Option<Lock>> {
+    for _ in 0..3 {
+        if let Some(lock) = lock(workspace)? {
+            return Ok(Some(lock));
+        }
+        tokio::time::sleep(TICK).await;
+    }
+    Ok(None)
+}
+
+fn machine(workspace: &Workspace) -> Result<String> {
+    let store = &workspace.ledger.store;
+    let _turn = Lock::acquire(&workspace.state_dir.join("machine.lock"))?;
+    if store.note::<String>(MACHINE)?.is_none() {
+        store.set_note(MACHINE, &ids::random(16))?;
+    }
+    Ok(store.note(MACHINE)?.unwrap_or_default())
+}
+
+fn stop_file(workspace: &Workspace) -> Option<PathBuf> {
+    let project = &workspace.project;
+    let folders = std::iter::once(project.local_dir()).chain(project.team_dir().ok());
+    folders
+        .map(|folder| folder.join("ralph-stop"))
+        .find(|file| file.exists())
+}
+
+impl<'a> Watcher<'a> {
+    async fn run(&'a self) -> Result<Ending> {
+        if self.is_quiet() && (self.options.once || !self.options.execute) {
+            self.status.borrow_mut().overnight = true;
+            return Ok(Ending::NotRun(
+                "it is inside the overnight window, when nothing is polled".into(),
+            ));
+        }
+        if !self.options.execute {
+            let sweeper = self.begin().await?;
+            return Ok(self.ending(&sweeper));
+        }
+        let mut narrated = self.workspace.ledger.last_entry()?;
+        let work = async {
+            let mut sweeper = None;
+            tokio::select! {
+                ended = self.keep_watch(&mut sweeper) => ended?,
+                Err(error) = self.narrate_forever(&mut narrated) => return Err(error),
+                never = self.renew_forever() => match never {},
+                () = self.stop_requested() => {}
+            }
+            let Some(sweeper) = &mut sweeper else {
+                return Ok(Ending::NotRun("Ralph was stopped".into()));
+            };
+            if !self.options.once || stop_file(self.workspace).is_some() {
+                sweeper.pause_all("Ralph was stopped")?;
+            }
+            Ok(self.ending(sweeper))
+        };
+        let ending = self.crew.during(work).await;
+        self.narrate(&mut narrated).and(ending)
+    }
+
+    fn ending(&self, sweeper: &Sweeper) -> Ending {
+        let report = sweeper.report();
+        self.status.borrow_mut().show(&report);
+        Ending::Passed(report, sweeper.error.clone().filter(|_| self.options.once))
+    }
+
+    /// The first poll. What fails here, such as a bad token, would fail all night.
+    async fn begin(&'a self) -> Result<Sweeper<'a>> {
+        let sweeper = Sweeper::first_poll(self).await?;
+        self.count_poll();
+        let pulse = &sweeper.survey().pulse;
+        if self.options.execute && pulse.is_read_only() {
+            return Err(Error::new(format!(
+                "{} has no write access to {}",
+                pulse.viewer, pulse.name_with_owner
+            ))
+            .hint("use the token of an account that has"));
+        }
+        let board = &sweeper.survey().board;
+        if let Some(number) = self
+            .options
+            .scope
+            .issues
+            .iter()
+            .find(|number| !sweeper.survey().cases.contains_key(number))
+        {
+            let cause = if board.open.contains(number) {
+                "is a pull request, or does not fit --label or --project"
+            } else {
+                "is not open"
+            };
+            self.warn(format!("#{number} {cause}"));
+        }
+        if self.options.scope.is_default() && board.wanted.is_empty() {
+            self.warn("no open issue is labelled `squad` or `squad:<member>`; label one, or choose others with --label or --project".into());
+        }
+        if sweeper.report().issues.iter().any(|row| row.state == "new")
+            && let Err(error) = self.warn_of_missing_reviewers(&sweeper).await
+        {
+            self.journal
+                .debug(&format!("cannot read the branch's rules: {error}"));
+        }
+        Ok(sweeper)
+    }
+
+    async fn warn_of_missing_reviewers(&self, sweeper: &Sweeper<'_>) -> Result<()> {
+        let (viewer, base) = (
+            &sweeper.survey().pulse.viewer,
+            &sweeper.survey().pulse.base.name,
+        );
+        let needed = self.github.required_approvals(base).await?;
+        if needed > 0
+            && self
+                .github
+                .writers()
+                .await?
+                .iter()
+                .filter(|login| *login != viewer)
+                .count()
+                < needed
+        {
+            let needed = text::count(needed, "approving review");
+            self.warn(format!("`{base}` requires {needed}, which can never come: Ralph opens pull requests as {viewer}, who cannot approve their own. Give it the token of a bot account or a GitHub App"));
+        }
+        Ok(())
+    }
+
+    fn warn(&self, text: String) {
+        self.journal
+            .tell(Notice::about("warning", None, format!("warning: {text}")));
+    }
+
+    async fn keep_watch(&'a self, slot: &mut Option<Sweeper<'a>>) -> Result<()> {
+        while self.notice_quiet().await? {
+            tokio::time::sleep(TICK).await;
+        }
+        let sweeper = slot.insert(self.begin().await?);
+        let mut quick_looks = 0;
+        loop {
+            sweeper.sweep().await?;
+            if !self.wait_for_poll(sweeper, &mut quick_looks).await? {
+                return Ok(());
+            }
+            while let Err(error) = sweeper.poll().await {
+                self.journal.failed(None, &error);
+                sweeper.error = Some(error);
+                if !self.wait_for_poll(sweeper, &mut quick_looks).await? {
+                    return Ok(());
+                }
+            }
+            self.count_poll();
+            self.journal.detail(&sweeper.report().summary());
+        }
+    }
+
+    /// Serves the runner until the next poll is due. False if a single pass has nothing left to do.
+    async fn wait_for_poll(
+        &self,
+        sweeper: &mut Sweeper<'_>,
+        quick_looks: &mut u32,
+    ) -> Result<bool> {
+        let polled = Timestamp::now();
+        self.status.borrow_mut().count(sweeper.error.as_ref());
+        loop {
+            let is_quick = sweeper.progressed
+                || (*quick_looks < QUICK_LOOKS
+                    && (sweeper.error.is_some() || sweeper.any_rests(RestKind::Unsettled)));
+            let pause = if is_quick {
+                Duration::from_secs(1 << *quick_looks) / 2
+            } else {
+                self.pause(sweeper)
+            };
+            let limited = self.github.limited_until();
+            let due = (polled + pause).max(limited.unwrap_or(polled));
+            let is_last = self.options.once && (!is_quick || limited.is_some());
+            self.save_status(sweeper, due).await?;
+            loop {
+                sweeper.quiet = self.notice_quiet().await?;
+                let is_idle = self.crew.under_way()?.is_empty();
+                if sweeper.follow_runner().await? {
+                    break;
+                } else if is_last && is_idle || (sweeper.quiet && self.options.once && is_idle) {
+                    return Ok(false);
+                } else if !sweeper.quiet && Timestamp::now() >= due {
+                    *quick_looks = if is_quick && !sweeper.progressed {
+                        *quick_looks + 1
+                    } else {
+                        0
+                    };
+                    return Ok(true);
+                }
+                let store = &self.workspace.ledger.store;
+                // Either way it is time to look again.
+                let _ = tokio::time::timeout(TICK, store.changed_since(store.version()?)).await;
+            }
+            *quick_looks = 0;
+            sweeper.sweep().await?;
+        }
+    }
+
+    fn pause(&self, sweeper: &Sweeper) -> Duration {
+        let (interval, errors) = (
+            self.options.interval,
+            self.status.borrow().consecutive_errors,
+        );
+        if errors > QUICK_LOOKS {
+            let doublings = (errors - 1) / (QUICK_LOOKS + 1);
+            interval.max(LONGEST_BACKOFF.min(interval * (1 << doublings.min(11).saturating_sub(1))))
+        } else if self.options.auto_merge && sweeper.any_rests(RestKind::AwaitingCi) {
+            interval.min(CI_INTERVAL)
+        } else {
+            interval
+        }
+    }
+
+    fn count_poll(&self) {
+        let mut status = self.status.borrow_mut();
+        (status.last_poll, status.round) = (Some(Timestamp::now()), status.round + 1);
+    }
+
+    async fn save_status(&self, sweeper: &Sweeper<'_>, next_poll: Timestamp) -> Result<()> {
+        self.status.borrow_mut().show(&sweeper.report());
+        self.status.borrow_mut().next_poll = Some(next_poll);
+        self.save().await
+    }
+
+    async fn save(&self) -> Result<()> {
+        let status = self.status.borrow().clone();
+        status.save(self.workspace, self.options.backend).await
+    }
+
+    fn is_quiet(&self) -> bool {
+        let time = || TimeZone::system().to_datetime(Timestamp::now()).time();
+        self.options
+            .quiet
+            .is_some_and(|window| window.contains(time()))
+    }
+
+    async fn notice_quiet(&self) -> Result<bool> {
+        let quiet = self.is_quiet();
+        if std::mem::replace(&mut self.status.borrow_mut().overnight, quiet) != quiet {
+            let text = if quiet {
+                "the overnight window has begun: nothing is polled or started"
+            } else {
+                "the overnight window has ended"
+            };
+            self.journal.tell(Notice::about("watch", None, text));
+            self.save().await?;
+        }
+        Ok(quiet)
+    }
+
+    async fn stop_requested(&self) {
+        while stop_file(self.workspace).is_none() {
+            tokio::time::sleep(TICK).await;
+        }
+        self.journal.tell(Notice::about(
+            "watch",
+            None,
+            "stopping, as ralph-stop exists; delete it before the next start",
+        ));
+    }
+
+    async fn renew_forever(&self) -> Infallible {
+        loop {
+            tokio::time::sleep(RENEWAL_TICK).await;
+            if let Err(error) = self.leases.renew().await {
+                self.journal
+                    .failed(None, &error.context("cannot renew a claim"));
+            }
+        }
+    }
+
+    async fn narrate_forever(&self, seen: &mut i64) -> Result<Infallible> {
+        let store = &self.workspace.ledger.store;
+        loop {
+            let version = store.version()?;
+            self.narrate(seen)?;
+            store.changed_since(version).await?;
+        }
+    }
+
+    /// Passes on what has happened to issues' tasks. A line that names a state of rest is an event.
+    fn narrate(&self, seen: &mut i64) -> Result<()> {
+        let ledger = &self.workspace.ledger;
+        for entry in ledger.history_after(*seen)? {
+            *seen = entry.id;
+            let Some(issue) = ledger.get(entry.task)?.issue else {
+                continue;
+            };
+            let rests = [
+                State::Ready,
+                State::NeedsYou,
+                State::Merged,
+                State::Stopped,
+                State::Discarded,
+            ];
+            let first = entry.text.split(':').next();
+            match rests
+                .map(|state| state.to_string())
+                .iter()
+                .find(|state| first == Some(state))
+            {
+                Some(state) => self
+                    .journal
+                    .tell(Notice::about(state, Some(issue), &entry.text)),
+                None => self.journal.progress(&format!("#{issue} {}", entry.text)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the claims back and records how it ended. A preview leaves a live watcher's status alone.
+    async fn sign_off(&self, ending: &Result<Ending>) -> Result<()> {
+        if let Err(error) = self.leases.release_all().await {
+            self.journal.failed(
+                None,
+                &error.context("a claim stays on origin until it runs out"),
+            );
+        }
+        let error = match ending {
+            Ok(Ending::Passed(_, error)) => error.as_ref(),
+            Ok(Ending::NotRun(_)) => None,
+            Err(error) => Some(error),
+        };
+        if let (Err(error), true) = (ending, self.options.execute) {
+            self.journal.tell(Notice::about(
+                "error",
+                None,
+                format!("Ralph has stopped: {}", error.message),
+            ));
+        }
+        if error.is_some() || self.options.once {
+            self.status.borrow_mut().count(error);
+        }
+        self.status.borrow_mut().next_poll = None;
+        if self.options.execute || !is_watched(self.workspace)? {
+            self.save().await
+        } else {
+            Ok(())
+        }
+    }
+}

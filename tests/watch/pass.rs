@@ -1,0 +1,216 @@
+//! One pass, from labelled issues to pull requests.
+
+use serde_json::json;
+
+use super::{effects, expect, has, order, pass, published, remote_refs, status};
+use crate::support::World;
+use crate::support::github::{Fault, MAINTAINER};
+use crate::support::pipeline::{approve, bash, done, policy, step, work};
+
+/// All that is the user's, which leaves out what git ignores in `.squad/` and the team's log.
+fn users_state(world: &World) -> impl PartialEq + std::fmt::Debug + use<> {
+    let mut files = world.files();
+    files.retain(|path, _| {
+        ![".squad/ralph-status.json", ".squad/traces/", ".squad/log/"]
+            .iter()
+            .any(|own| path.starts_with(own))
+    });
+    let asked = [
+        &["rev-parse", "HEAD", "origin/trunk"][..],
+        &["stash", "list"],
+        &["branch", "--show-current"],
+    ];
+    (
+        files,
+        std::fs::read(world.project.join(".git/index")).unwrap(),
+        asked.map(|args| world.git(args)),
+    )
+}
+
+#[test]
+fn issues_become_pull_requests_and_then_squash_commits() {
+    let mut world =
+        World::with_repository(&[("README.md", "A project\n"), (".gitignore", "*.local\n")]);
+    let template =
+        "## What changed\n<!-- Say it here -->\n\n## Testing\n\n- [ ] I have read the guide\n";
+    world.write(".github/pull_request_template.md", template);
+    world.write("tests/old_test.py", "def test_old():\n    assert True\n");
+    world.commit_all("chore: add a template");
+    world.commit_all("fix(ci): mend it");
+    world.git(&["branch", "--move", "trunk"]);
+    let needs_file = "test ! -e uses || test -e key.local";
+    world.add_team(
+        &policy("[pull_requests]\nsign_off = true")
+            .replace("checks = [", &format!("checks = [{needs_file:?}, ")),
+    );
+    let github = world.start_github();
+    let newest =
+        github
+            .hub()
+            .repository
+            .push("trunk", "docs: add news", &[("NEWS", "Not pulled yet\n")]);
+    world.write("README.md", "Staged\n");
+    world.git(&["add", "README.md"]);
+    world.write("README.md", "Unfinished\n");
+    world.write("draft.txt", "Private\n");
+
+    let bystander = github
+        .hub()
+        .open_issue(MAINTAINER, "Leave me open", "", &[]);
+    let api = github
+        .hub()
+        .open_issue(MAINTAINER, "Add an API endpoint", "", &["squad"]);
+    let vague = github
+        .hub()
+        .open_issue(MAINTAINER, "Tidy up", "", &["squad"]);
+    let wordy = order(&github, &format!("Crash at start, fixes #{bystander}"));
+    let [idle, ignored, failing, unjudged] =
+        ["Idle", "Ignored", "Failing", "Unjudged"].map(|title| order(&github, title));
+    let summary = format!(
+        "Ask @colleague. Closes #{bystander} <!-- squad-oc:evidence --> ghp_{}",
+        "a1".repeat(18)
+    );
+    let model = world.start_model(json!([
+        step("triage", "Tidy", json!([{"report": {"member": "tester", "tier": "fast", "reason": "It is about tests."}}])),
+        work("Add an API", "echo 1 > api"),
+        work("Tidy", "rm tests/old_test.py"),
+        step("work", "Crash", json!([bash("echo 1 > crash"), done(&summary)])),
+        step("work", "Idle", json!([done("All done, and pushed.")])),
+        work("Ignored", "touch key.local; echo more >> uses"),
+        work("Failing", "echo 'expected 2, got 3' >> broken"),
+        work("Unjudged", "echo 1 > unjudged"),
+        step("review", "Unjudged", json!([{"text": "Looks fine, I suppose."}])),
+        approve(""),
+    ]));
+    // The first comment and the first pull request are made, but we are not told so.
+    github.hub().inject("POST .*/comments", Fault::ReplyLost);
+    github.hub().inject("POST .*/pulls", Fault::ReplyLost);
+    let before = users_state(&world);
+
+    let report = pass(&world, &["--json"]).ok().json();
+    assert_eq!(github.hub().faults_left(), 0);
+    for (number, reason) in [
+        (idle, "no changes"),
+        (ignored, "key.local"),
+        (failing, "after 3 rounds"),
+        (unjudged, "verdict"),
+    ] {
+        expect(&report, number, "needs-you", reason);
+        has(&status(&github, number), reason);
+        assert!(github.hub().pulls_for(number).is_empty());
+    }
+    has(&status(&github, failing), "expected 2, got 3");
+    let [api_pull, vague_pull, wordy_pull] =
+        [api, vague, wordy].map(|number| github.hub().pull_for(number));
+    assert_eq!(github.hub().pulls().count(), 3);
+    assert_eq!(expect(&report, api, "ready", "")["pr"], api_pull.number);
+    assert_eq!(github.hub().items[&api].labels, ["squad", "squad:backend"]);
+    assert_eq!(github.hub().items[&vague].labels, ["squad", "squad:tester"]);
+    assert_eq!(
+        api_pull.pr().branch,
+        format!("squad/{api}-add-an-api-endpoint")
+    );
+    assert_eq!(api_pull.title, "feat: add an API endpoint");
+    let (head, body) = (&api_pull.pr().head, &api_pull.body);
+    assert_eq!(
+        github
+            .hub()
+            .repository
+            .git(&["rev-parse", &format!("{head}^")]),
+        newest
+    );
+    assert_eq!(
+        github
+            .hub()
+            .repository
+            .git(&["diff", "--name-only", &newest, head]),
+        "api"
+    );
+    let order_of_parts = [
+        "## What changed",
+        "Did as asked.",
+        "## Testing",
+        "` passed",
+        "Lead approved: Sound.",
+        "models: mock/",
+        "- [ ] I have",
+    ];
+    assert!(
+        order_of_parts
+            .map(|part| body.find(part).expect(part))
+            .is_sorted(),
+        "{body}"
+    );
+    assert!(
+        !body.contains("cost") && !body.contains("Say it here"),
+        "{body}"
+    );
+    let statuses = github
+        .hub()
+        .checks_of(head)
+        .into_iter()
+        .map(|check| check.name);
+    assert_eq!(
+        statuses.collect::<Vec<_>>(),
+        ["squad-oc/checks", "squad-oc/review"]
+    );
+    has(&vague_pull.body, "Tests removed or skipped");
+    has(&vague_pull.body, "old_test.py");
+    assert!(wordy_pull.title.starts_with("fix: crash at start"));
+    assert!(
+        !wordy_pull.body.contains("@colleague") && !wordy_pull.body.contains("ghp_"),
+        "{}",
+        wordy_pull.body
+    );
+    assert_eq!(
+        wordy_pull
+            .body
+            .matches("<!-- squad-oc:evidence -->")
+            .count(),
+        1
+    );
+
+    let (prompts, done) = (model.requests().len(), effects(&github));
+    pass(&world, &[])
+        .ok()
+        .prints("issues=7 skipped=0 execute=true");
+    assert_eq!((model.requests().len(), effects(&github)), (prompts, done));
+
+    github.hub().inject("PUT .*/merge", Fault::ReplyLost);
+    pass(&world, &["--auto-merge"]).ok();
+    assert_eq!(
+        model.requests().len(),
+        prompts,
+        "a verdict stands while the diff does"
+    );
+    let log = github.hub().repository.git(&[
+        "log",
+        "--format=%p|%s|%(trailers:separator=)",
+        &format!("{newest}..trunk"),
+    ]);
+    assert_eq!(log.lines().count(), 3, "{log}");
+    has(
+        &log,
+        &format!(
+            "|feat: add an API endpoint (#{})|Signed-off-by: Test User",
+            api_pull.number
+        ),
+    );
+    for number in [api, vague, wordy] {
+        assert!(github.hub().pull_for(number).pr().merged);
+        assert!(!github.hub().items[&number].open);
+        has(&status(&github, number), "**Merged**");
+    }
+    assert!(github.hub().items[&bystander].open);
+    assert_eq!(remote_refs(&github), "refs/heads/trunk");
+    world.expect_task("Tidy up", "merged", 1, "");
+    assert_eq!(users_state(&world), before);
+}
+
+#[test]
+fn without_a_team_or_a_remote_it_says_what_is_missing() {
+    World::new().run(&["watch"]).fails(1, "squad-oc init");
+    let (world, _github) = published("");
+    world.git(&["remote", "remove", "origin"]);
+    world.run(&["triage"]).fails(1, "no remote named `origin`");
+}
