@@ -1,11 +1,10 @@
 //! Everyday commands.
 
-use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;
 
 use crate::measure::{medians, report, time};
-use crate::support::World;
+use crate::support::{World, large_team};
 
 const INIT: [&str; 3] = ["init", "--preset", "default"];
 
@@ -49,49 +48,20 @@ pub fn beside_the_original() {
     }
 }
 
-/// 50 members and 5 MB of decisions, whose words follow a long-tailed distribution.
-fn large_team() -> World {
-    let world = project();
-    time(world.squad(&INIT));
-    for number in 5..=50 {
-        time(world.squad(&["cast", "--add", &format!("Member{number}")]));
-    }
-    let (mut decisions, mut seed) = (String::from("# Decisions\n"), 1u64);
-    let mut word = || {
-        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        let common = [
-            "cache", "test", "server", "error", "release", "queue", "schema", "page",
-        ];
-        let rank = (seed >> 33) % (1 << ((seed >> 20) % 14));
-        common
-            .get(rank as usize)
-            .map_or_else(|| format!("term{rank}"), ToString::to_string)
-    };
-    while decisions.len() < 5_000_000 {
-        let [title, body] =
-            [4, 60].map(|words| (0..words).map(|_| word()).collect::<Vec<_>>().join(" "));
-        write!(
-            decisions,
-            "\n### 2026-03-04 — {title}\n\n- **Decision:** {body}\n"
-        )
-        .unwrap();
-    }
-    world.write(".squad/decisions.md", decisions);
-    world
-}
-
 pub fn on_a_large_team() {
-    let (large, new) = (large_team(), project());
+    let (large, new) = (project(), project());
+    time(large.squad(&INIT));
     time(new.squad(&INIT));
+    large_team::grow(&large.project.join(".squad"));
+    let questions = ["invoice rounding", "Fix the wrong total on an invoice page"];
     for args in [
         &["status"][..],
-        &["recall", "term700"],
-        &["recall", "server cache error"],
-        &["route", "Fix the API"],
+        &["recall", questions[0]],
+        &["recall", questions[1]],
     ] {
         let [large, new] = medians(31, [&|| time(large.squad(args)), &|| time(new.squad(args))]);
         report(
-            &format!("`{}`, 50 members and 5 MB", args.join(" ")),
+            &format!("`{}`, 50 members and 6 MB", args.join(" ")),
             large,
             "a new team",
             new,

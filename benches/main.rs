@@ -9,6 +9,7 @@ mod commands;
 mod measure;
 mod run;
 mod sandbox;
+mod warm;
 
 const CASES: &[(&str, fn())] = &[
     ("commands", commands::beside_the_original),
@@ -16,6 +17,7 @@ const CASES: &[(&str, fn())] = &[
     ("run", run::beside_attach),
     ("sandbox", sandbox::per_command),
     ("board", board::beside_a_process_per_step),
+    ("warm", warm::beside_a_fresh_worktree),
     ("jobs", board::with_a_slow_model),
 ];
 

@@ -20,11 +20,12 @@ pub fn time(mut command: Command) -> Duration {
 /// The median time of each of `sides`, taking turns, after one run of each that does not count.
 pub fn medians<const N: usize>(runs: usize, sides: [&dyn Fn() -> Duration; N]) -> [Duration; N] {
     let rounds: Vec<_> = (0..=runs).map(|_| sides.map(|side| side())).collect();
-    std::array::from_fn(|side| {
-        let mut times: Vec<_> = rounds[1..].iter().map(|round| round[side]).collect();
-        times.sort();
-        times[runs / 2]
-    })
+    std::array::from_fn(|side| median(rounds[1..].iter().map(|round| round[side]).collect()))
+}
+
+pub fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
 }
 
 /// How long `work` takes, and the most resident memory that the processes it starts hold at once.
