@@ -180,6 +180,16 @@ impl GitHub {
         Ok(issues)
     }
 
+    pub async fn open_issue(&self, title: &str, body: &str, label: &str) -> Result<u64> {
+        let issue = json!({ "title": text::fit_line(title, 250), "body": body, "labels": [label] });
+        let opened = async {
+            self.write(Method::POST, &["issues"], Some(&issue))
+                .await?
+                .read::<Listed>()
+        };
+        Ok(opened.await.context(|| "cannot open an issue")?.number)
+    }
+
     pub async fn comment(&self, number: u64, body: &str) -> Result<()> {
         let path = ["issues", &number.to_string(), "comments"];
         let body = json!({ "body": text::fit_body(body) });

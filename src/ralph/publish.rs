@@ -115,7 +115,7 @@ impl Attendant<'_> {
             None => {
                 let pull = NewPull {
                     title: &task.subject,
-                    body: &pull_text::body(case.issue.number, &description, pulse.template()),
+                    body: &pull_text::body(Some(case.issue.number), &description, pulse.template()),
                     branch: &task.branch,
                     base: &pulse.base.name,
                     draft: self.workspace.settings.pull_requests.draft,

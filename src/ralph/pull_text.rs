@@ -73,7 +73,9 @@ impl Description {
         }
         evidence += &format!(
             "\nWritten by {}, on a squad-oc team of AI agents ({}).",
-            task.authors.join(" and "),
+            Some(task.authors.join(" and "))
+                .filter(|names| !names.is_empty())
+                .unwrap_or("several members".into()),
             effort(task, is_private)
         );
         let summary = if task.summary.is_empty() {
@@ -120,7 +122,7 @@ fn closed(words: &str) -> String {
 }
 
 /// Each part goes under the template's heading for it. Its boxes stay unticked: they are a person's word.
-pub fn body(issue: u64, description: &Description, template: Option<&str>) -> String {
+pub fn body(issue: Option<u64>, description: &Description, template: Option<&str>) -> String {
     let mut parts = vec![
         (
             &[
@@ -150,7 +152,7 @@ pub fn body(issue: u64, description: &Description, template: Option<&str>) -> St
             .then(|| part.clone())
     };
     let sections = [
-        Some(format!("Closes #{issue}")),
+        issue.map(|issue| format!("Closes #{issue}")),
         unplaced(&description.summary),
         Some(filled),
         unplaced(&description.evidence),

@@ -78,11 +78,7 @@ pub async fn watch(workspace: &Workspace, options: &Options, journal: &Journal) 
         }
     }
     let git = &workspace.repository;
-    let origin = git.origin_url().await?.ok_or_else(|| {
-        Error::new("this repository has no remote named `origin`")
-            .hint("add one, or work without GitHub: `squad-oc task add TITLE`")
-    })?;
-    let github = GitHub::connect(&origin, &workspace.settings.github_token_command).await?;
+    let github = connect(workspace).await?;
     let (crew, machine) = (
         Crew::new(workspace, options.crew.clone())?,
         machine(workspace)?,
@@ -447,4 +443,12 @@ impl<'a> Watcher<'a> {
             Ok(())
         }
     }
+}
+
+pub async fn connect(workspace: &Workspace) -> Result<GitHub> {
+    let origin = workspace.repository.origin_url().await?.ok_or_else(|| {
+        Error::new("this repository has no remote named `origin`")
+            .hint("add one, or work without GitHub: `squad-oc task add TITLE`")
+    })?;
+    GitHub::connect(&origin, &workspace.settings.github_token_command).await
 }

@@ -40,10 +40,10 @@ impl Workspace {
             .replay(task, &root.tree, |earlier| earlier.state() == State::Merged)
             .await?;
         if !merge.conflicts.is_empty() {
-            return Err(Error::new(format!(
-                "it conflicts in {}",
-                merge.conflicts.join(", ")
-            )));
+            return Err(
+                Error::new(format!("it conflicts in {}", merge.conflicts.join(", ")))
+                    .hint("push the work that it builds on first, or merge it into your files"),
+            );
         }
         self.protect(task.id, &root).await?;
         let parents = vec![root.commit.clone()];

@@ -2,6 +2,7 @@ mod background;
 mod commands;
 mod crashes;
 mod dead_ends;
+mod github;
 mod limits;
 mod merge;
 mod pipeline;

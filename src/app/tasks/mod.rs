@@ -2,12 +2,14 @@
 
 mod add;
 mod clean;
+mod github;
 mod merge;
 pub mod plan;
 mod steer;
 
 pub use add::{Order, add};
 pub use clean::{clean, prune};
+pub use github::{Proposal, file_issues};
 pub use merge::{MergeOptions, Merged, merge, undo_merge};
 pub use steer::{answer, discard, retry, stop, stop_all, with_dependents};
 

@@ -56,7 +56,8 @@ pub async fn retry(workspace: &Workspace, id: TaskId, note: Option<String>) -> R
             );
         }
     }
-    if need == Some(NeedKind::BaseFails) {
+    // A published task must never take the user's files into its history.
+    if need == Some(NeedKind::BaseFails) && task.published.is_none() {
         workspace.follow_working_tree(&task).await?;
     }
     workspace.ledger.record(id, Event::Granted { note })

@@ -8,6 +8,7 @@ mod log;
 mod merge;
 mod open;
 mod plan;
+mod pr;
 mod retry;
 mod run;
 mod show;
@@ -45,6 +46,7 @@ enum Command {
     Retry(retry::Args),
     Stop(stop::Args),
     Merge(merge::Args),
+    Pr(pr::Args),
     Discard(discard::Args),
     Clean(clean::Args),
 }
@@ -65,6 +67,7 @@ pub async fn run(here: &Path, Args { command, json }: Args) -> Result<()> {
         Command::Retry(args) => retry::run(workspace, args, json).await,
         Command::Stop(args) => stop::run(workspace, &args, json).await,
         Command::Merge(args) => merge::run(workspace, &args, json).await,
+        Command::Pr(args) => pr::run(workspace, &args, json).await,
         Command::Discard(args) => discard::run(workspace, &args, json).await,
         Command::Clean(args) => clean::run(workspace, &args, json).await,
     }

@@ -1,8 +1,8 @@
 use serde_json::json;
 
 use super::list::Row;
-use super::start::How;
-use crate::app::tasks::plan;
+use super::start::{How, work_here};
+use crate::app::tasks::{file_issues, plan};
 use crate::error::Result;
 use crate::runner::Workspace;
 use crate::task::{Task, TaskId};
@@ -19,6 +19,9 @@ pub struct Args {
     /// Carry out a plan that was made earlier
     #[arg(long, value_name = "ID", value_parser = super::parse_id, conflicts_with = "goal")]
     accept: Option<TaskId>,
+    /// File the tasks as GitHub issues for Ralph, instead of working them
+    #[arg(long, conflicts_with = "detach")]
+    issues: bool,
     #[command(flatten)]
     how: How,
 }
@@ -30,7 +33,7 @@ pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
             let id = plan::ask_for(workspace, &args.goal.unwrap_or_default())
                 .await?
                 .id;
-            args.how.work_here(workspace, &[id]).await?;
+            work_here(workspace, &[id], args.how.options()).await?;
             id
         }
     };
@@ -43,8 +46,24 @@ pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
         "The plan is in {}",
         workspace.project.show(&file)
     ));
-    let mut tasks = Vec::new();
-    if args.yes || args.accept.is_some() || agrees()? {
+    let (mut tasks, mut issues) = (Vec::new(), Vec::new());
+    let accept = format!(
+        "squad-oc task plan --accept {id}{}",
+        if args.issues { " --issues" } else { "" }
+    );
+    if !(args.yes || args.accept.is_some() || agrees()?) {
+        ui::note(format_args!(
+            "Nothing was started. `{accept}` carries it out; `squad-oc task retry {id} --run --note TEXT` revises it."
+        ));
+    } else if args.issues {
+        let filed = file_issues(workspace, &planning).await;
+        issues = filed.map_err(|mut error| {
+            error
+                .hint
+                .get_or_insert(format!("`{accept}` files the rest"));
+            error
+        })?;
+    } else {
         tasks = args
             .how
             .work(workspace, &plan::accept(workspace, &planning).await?)
@@ -52,9 +71,14 @@ pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
     }
     let printed = if json {
         let rows: Vec<_> = tasks.iter().map(Row::of).collect();
-        ui::json(&json!({ "id": id, "file": file, "plan": planning.plan, "tasks": rows }))
+        ui::json(
+            &json!({ "id": id, "file": file, "plan": planning.plan, "tasks": rows, "issues": issues }),
+        )
     } else {
-        print(id, &tasks)
+        issues
+            .iter()
+            .try_for_each(|issue| ui::line(format_args!("#{} {}", issue.number, issue.title)))?;
+        print(&tasks)
     };
     args.how.require_results(&tasks).and(printed)
 }
@@ -67,11 +91,8 @@ fn agrees() -> Result<bool> {
         ))
 }
 
-fn print(id: TaskId, tasks: &[Task]) -> Result<()> {
+fn print(tasks: &[Task]) -> Result<()> {
     let Some(whole) = tasks.last() else {
-        ui::note(format_args!(
-            "Nothing was started. `squad-oc task plan --accept {id}` carries it out; `squad-oc task retry {id} --run --note TEXT` revises it."
-        ));
         return Ok(());
     };
     super::list::print(tasks, false)?;

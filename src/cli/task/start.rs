@@ -45,24 +45,12 @@ impl How {
     /// Returns the tasks as they stand afterwards.
     pub async fn work(&self, workspace: &Workspace, ids: &[TaskId]) -> Result<Vec<Task>> {
         if !self.detach {
-            return self.work_here(workspace, ids).await;
+            return work_here(workspace, ids, self.options()).await;
         }
         runner::detach(workspace, ids, &self.options()).await?;
         ui::note(
             "Working in the background; `squad-oc monitor` or `squad-oc task log ID -f` follows it.",
         );
-        workspace.ledger.get_all(ids)
-    }
-
-    pub async fn work_here(&self, workspace: &Workspace, ids: &[TaskId]) -> Result<Vec<Task>> {
-        tasks::prune(workspace).await?;
-        let crew = Crew::new(workspace, self.options())?;
-        let progress = show_progress(&crew)?;
-        ids.iter().try_for_each(|id| crew.request(*id))?;
-        tokio::select! {
-            outcome = crew.during(crew.settled()) => outcome?,
-            Err(error) = progress => return Err(error),
-        }
         workspace.ledger.get_all(ids)
     }
 
@@ -145,4 +133,20 @@ impl Then {
         }
         self.go_on(workspace, task.id, json).await
     }
+}
+
+pub async fn work_here(
+    workspace: &Workspace,
+    ids: &[TaskId],
+    options: Options,
+) -> Result<Vec<Task>> {
+    tasks::prune(workspace).await?;
+    let crew = Crew::new(workspace, options)?;
+    let progress = show_progress(&crew)?;
+    ids.iter().try_for_each(|id| crew.request(*id))?;
+    tokio::select! {
+        outcome = crew.during(crew.settled()) => outcome?,
+        Err(error) = progress => return Err(error),
+    }
+    workspace.ledger.get_all(ids)
 }

@@ -36,6 +36,12 @@ pub(super) fn answer(hub: &mut Hub, operation: &str, request: &Request) -> Resul
     let text = |name: &str| body[name].as_str().unwrap_or_default();
     Ok(match operation {
         "issues/list-for-repo" => page(hub, request, listed(hub, request), |item| issue(hub, item)),
+        "issues/create" => {
+            let labels = body["labels"].as_array().into_iter().flatten();
+            let labels: Vec<_> = labels.filter_map(Value::as_str).collect();
+            let number = hub.open_issue(by, text("title"), text("body"), &labels);
+            Reply::new(201, issue(hub, &hub.items[&number]))
+        }
         "issues/create-comment" => {
             Reply::new(201, json!({ "id": hub.comment(by, number, text("body")) }))
         }

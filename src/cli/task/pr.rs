@@ -1,0 +1,30 @@
+use super::list::Row;
+use crate::app::tasks::Proposal;
+use crate::error::Result;
+use crate::runner::{Options, Workspace};
+use crate::task::TaskId;
+use crate::ui;
+
+/// Open a pull request of a task's own change, replayed on the remote's default branch and checked again
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(value_parser = super::parse_id)]
+    id: TaskId,
+    /// Let agents and checks run commands with all your rights
+    #[arg(long, visible_alias = "yolo")]
+    no_sandbox: bool,
+}
+
+pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
+    let proposal = Proposal::begin(workspace, args.id).await?;
+    let options = Options {
+        no_sandbox: args.no_sandbox,
+        ..Options::default()
+    };
+    super::start::work_here(workspace, &[args.id], options).await?;
+    let task = proposal.publish().await?;
+    match task.pr {
+        Some(number) if !json => ui::line(format_args!("{}#{number}", proposal.repository())),
+        _ => ui::json(&Row::of(&task)),
+    }
+}
