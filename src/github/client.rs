@@ -283,12 +283,10 @@ impl GitHub {
     }
 }
 
-/// Octocrab's own message is a label and a backtrace.
+/// Each layer of octocrab repeats the one below, so only the innermost says anything.
 fn cause_of(error: octocrab::Error) -> Error {
-    match error {
-        octocrab::Error::Reqwest { source, .. } => source.into(),
-        other => other.into(),
-    }
+    let mut error = Error::from(error);
+    Error::new(error.causes.pop().unwrap_or(error.message))
 }
 
 impl Reply {

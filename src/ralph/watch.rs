@@ -237,7 +237,15 @@ impl<'a> Watcher<'a> {
         while self.notice_quiet().await? {
             tokio::time::sleep(TICK).await;
         }
-        let sweeper = slot.insert(self.begin().await?);
+        let sweeper = loop {
+            match (self.begin().await, self.github.limited_until()) {
+                (Err(error), Some(_)) if !self.options.once => self.journal.failed(None, &error),
+                (begun, _) => break slot.insert(begun?),
+            }
+            while self.github.limited_until().is_some() {
+                tokio::time::sleep(TICK).await;
+            }
+        };
         let mut quick_looks = 0;
         loop {
             sweeper.sweep().await?;
