@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use http::header::{AUTHORIZATION, IF_NONE_MATCH, USER_AGENT};
-use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use http::{HeaderValue, Method, StatusCode};
 use jiff::Timestamp;
 use octocrab::Octocrab;
 use reqwest::Url;
@@ -16,10 +16,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::reply::Reply;
 use super::site::{Site, is_loopback};
 use super::token;
 use crate::error::{Context, Error, Result};
-use crate::sys::{secrets, text};
 
 const ATTEMPTS: u32 = 4;
 /// A longer wait is the caller's to make, since it may have better things to do.
@@ -56,12 +56,6 @@ pub(super) struct Request<'a> {
     pub body: Option<&'a Value>,
     pub etag: Option<&'a str>,
     pub writes: bool,
-}
-
-pub(super) struct Reply {
-    pub status: StatusCode,
-    headers: HeaderMap,
-    pub body: Value,
 }
 
 impl GitHub {
@@ -287,69 +281,4 @@ impl GitHub {
 fn cause_of(error: octocrab::Error) -> Error {
     let mut error = Error::from(error);
     Error::new(error.causes.pop().unwrap_or(error.message))
-}
-
-impl Reply {
-    fn header(&self, name: &str) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok()
-    }
-
-    pub fn redirect(&self, from: &Url) -> Option<Url> {
-        from.join(
-            self.header("location")
-                .filter(|_| self.status.is_redirection())?,
-        )
-        .ok()
-    }
-
-    /// How long to wait, if this is a rate limit.
-    fn limit(&self) -> Option<Duration> {
-        let number = |name| self.header(name)?.parse::<i64>().ok();
-        let spent = number("x-ratelimit-remaining") == Some(0);
-        let says_so = || self.message().to_lowercase().contains("rate limit");
-        let limited = match self.status {
-            StatusCode::TOO_MANY_REQUESTS => true,
-            StatusCode::FORBIDDEN => spent || number("retry-after").is_some() || says_so(),
-            _ => self.body["data"].is_null() && self.body["errors"].is_array() && says_so(),
-        };
-        let reset = number("x-ratelimit-reset").filter(|_| spent);
-        let reset = reset.map(|reset| reset.saturating_sub(Timestamp::now().as_second()));
-        let seconds = number("retry-after").or(reset).unwrap_or(60).clamp(1, 3600);
-        limited.then(|| Duration::from_secs(seconds.unsigned_abs()))
-    }
-
-    pub fn message(&self) -> String {
-        let errors = self.body["errors"].as_array().into_iter().flatten();
-        let said = std::iter::once(&self.body)
-            .chain(errors)
-            .filter_map(|part| part["message"].as_str().or(part.as_str()));
-        text::abridge(&secrets::scrub(&said.collect::<Vec<_>>().join(": ")), 1000)
-    }
-
-    pub fn accept(self) -> Result<Value> {
-        if self.status.is_success() {
-            return Ok(self.body);
-        }
-        let error = Error::new(format!(
-            "GitHub answered {}: {}",
-            self.status,
-            self.message()
-        ));
-        Err(match self.status {
-            StatusCode::UNAUTHORIZED => {
-                error.hint("set GH_TOKEN to a valid token, or run `gh auth login`")
-            }
-            StatusCode::FORBIDDEN => {
-                error.hint("give the token the permissions listed in docs/ralph.md")
-            }
-            StatusCode::NOT_FOUND => {
-                error.hint("check the repository's name, and that the token may see it")
-            }
-            _ => error,
-        })
-    }
-
-    pub fn read<T: DeserializeOwned>(self) -> Result<T> {
-        serde_json::from_value(self.accept()?).context(|| "GitHub's reply has an unexpected shape")
-    }
 }

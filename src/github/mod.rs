@@ -6,6 +6,7 @@ mod client;
 mod graphql;
 mod issues;
 mod pulls;
+mod reply;
 mod repository;
 mod site;
 pub mod text;

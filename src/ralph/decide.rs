@@ -241,8 +241,8 @@ fn mind_labels(case: &Case, task: &Task, scene: &Scene) -> Option<Action> {
 
 fn is_published(case: &Case, task: &Task) -> bool {
     let head = Some(&task.tip().commit);
-    task.pr.is_some()
-        && (case.notes.described.as_ref() == head || case.notes.unpushed.as_ref() == head)
+    let stays_here = case.orders.approved && case.notes.unpushed.as_ref() == head;
+    task.pr.is_some() && (case.notes.described.as_ref() == head || stays_here)
 }
 
 fn tend_pull(case: &Case, task: &Task, pull: &Pull, scene: &Scene) -> Next {

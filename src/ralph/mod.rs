@@ -3,6 +3,7 @@
 //! `survey` reads GitHub into one `Case` per issue. `decide` is a pure function from a case to its
 //! next action. `attend` claims the issue, reads it again and acts, one repeatable action at a time.
 
+mod advice;
 mod attend;
 mod authority;
 mod case;
@@ -14,6 +15,8 @@ mod journal;
 mod lease;
 mod merge;
 mod options;
+mod outlook;
+mod pace;
 mod publish;
 pub mod pull_text;
 mod record;

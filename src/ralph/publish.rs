@@ -7,8 +7,8 @@ use super::lease::Claim;
 use super::merge::is_protected;
 use super::pull_text::{self, Description};
 use crate::error::Result;
-use crate::github::NewPull;
 use crate::github::text::defuse;
+use crate::github::{NewPull, Pull};
 use crate::sys::text;
 use crate::task::{Event, Task};
 
@@ -29,8 +29,8 @@ impl Attendant<'_> {
                 },
             )?;
         }
-        self.set_statuses(task).await?;
         self.describe(case, task).await?;
+        self.set_statuses(case, task).await?;
         let changed = git.changed_paths(&task.base.commit, head).await?;
         let ci_expected_until = ci::expected_until(git, head, &self.survey.pulse).await?;
         self.note(case, |notes| {
@@ -79,21 +79,24 @@ impl Attendant<'_> {
     }
 
     /// With no check run there is no status for checks: a required one then holds the merge back.
-    async fn set_statuses(&self, task: &Task) -> Result<()> {
+    async fn set_statuses(&self, case: &Case, task: &Task) -> Result<()> {
         let passed = task.current_checks().map_or(0, |run| run.results.len());
         let checks =
             (passed > 0).then(|| ("checks", format!("{} passed", text::count(passed, "check"))));
         let review = task
             .current_review()
             .map(|review| ("review", defuse(&review.to_string())));
+        let head = &task.tip().commit;
+        let set = case
+            .pull
+            .iter()
+            .filter(|pull| pull.head == *head)
+            .flat_map(Pull::checks);
         for (name, description) in checks.into_iter().chain(review) {
-            self.github
-                .pass_status(
-                    &task.tip().commit,
-                    &format!("{OWN_PREFIX}{name}"),
-                    &description,
-                )
-                .await?;
+            let name = format!("{OWN_PREFIX}{name}");
+            if !set.clone().any(|check| check.name == name) {
+                self.github.pass_status(head, &name, &description).await?;
+            }
         }
         Ok(())
     }

@@ -106,3 +106,39 @@ fn shorten(value: &mut Value, bytes: usize) {
         _ => {}
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::git::Revision;
+    use crate::task::NewTask;
+
+    #[test]
+    fn the_largest_task_fits_a_comment_and_takes_no_secret_along() {
+        let base = Revision {
+            commit: "c".repeat(40),
+            tree: "t".repeat(40),
+        };
+        let mut task = Task::new(
+            1,
+            NewTask::default(),
+            base.clone(),
+            3,
+            Timestamp::UNIX_EPOCH,
+        );
+        task.summary = format!("--> ghp_{}", "a1".repeat(18));
+        task.guidance = vec!["é\"".repeat(5000); 150];
+        task.learned = task.guidance.clone();
+        let record = Record {
+            machine: "m".into(),
+            digest: "d".into(),
+            notes: Notes::default(),
+            task,
+        };
+        let comment = record.write().unwrap();
+        assert!(comment.len() < 50_000 && comment.matches("-->").count() == 1);
+        let task = Record::read(&comment).unwrap().task;
+        assert_eq!((task.base, task.summary.as_str()), (base, "--> [redacted]"));
+        assert!(Record::read(&comment.replacen(" 1 ", " 2 ", 1)).is_none());
+    }
+}

@@ -2,16 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::{SignedDuration, Timestamp};
-
 use super::attend::Attendant;
-use super::case::{Case, Custody, Local, has_ended, is_active};
-use super::decide::{Action, Next, RestKind, Scene, decide};
+use super::case::{Custody, Local, has_ended, is_active};
+use super::decide::{Action, Next, RestKind, decide};
 use super::lease::Claim;
-use super::report::{Row, intent};
+use super::report::intent;
 use super::survey::{self, Reader, Survey};
 use super::watch::Watcher;
-use super::{Report, ci, intake, merge};
+
 use crate::error::{Error, Result};
 use crate::sys::secrets;
 use crate::task::{Event, Hold, Need, NeedKind, Task, Wait, WaitKind};
@@ -21,18 +19,21 @@ use crate::team::Team;
 const MAX_ACTIONS: usize = 20;
 /// More than the quick tries of one poll, so that a short outage sends nothing to a person.
 const MAX_FAILURES: u32 = 6;
-/// How long one pull request's CI may hold up the merging of the others.
-const LONGEST_TURN: SignedDuration = SignedDuration::from_hours(1);
+
+/// So many failures in one poll are not the issues' own, so the rest of the board is not tried.
+const OUTAGE: u32 = 3;
 
 /// What is known between two polls.
 pub struct Sweeper<'a> {
-    watcher: &'a Watcher<'a>,
+    pub(super) watcher: &'a Watcher<'a>,
     reader: Reader<'a>,
-    survey: Survey,
-    team: Team,
-    working: BTreeSet<u64>,
+    pub(super) survey: Survey,
+    pub(super) team: Team,
+    pub(super) working: BTreeSet<u64>,
     /// Issues to leave alone until the next poll, and why.
-    set_aside: BTreeMap<u64, Next>,
+    pub(super) set_aside: BTreeMap<u64, Next>,
+    /// Issues that failed since the last poll.
+    failures: u32,
     /// The newest failure since the last poll.
     pub error: Option<Error>,
     /// Something was done since the last poll that the list of issues may show.
@@ -56,6 +57,7 @@ impl<'a> Sweeper<'a> {
             reader,
             working: BTreeSet::new(),
             set_aside: BTreeMap::new(),
+            failures: 0,
             error: None,
             progressed: false,
             quiet: false,
@@ -64,106 +66,12 @@ impl<'a> Sweeper<'a> {
 
     pub async fn poll(&mut self) -> Result<()> {
         (self.error, self.progressed) = (None, false);
+        self.failures = OUTAGE;
         self.team = Team::load(&self.watcher.workspace.project)?;
         self.survey = self.reader.poll().await?;
         self.set_aside.clear();
+        self.failures = 0;
         Ok(())
-    }
-
-    pub fn survey(&self) -> &Survey {
-        &self.survey
-    }
-
-    /// Work that is begun comes first, then priority, then age.
-    fn in_order(&self) -> Vec<u64> {
-        let mut cases: Vec<_> = self.survey.cases.values().collect();
-        cases.sort_by_cached_key(|case| {
-            (
-                case.task.is_none(),
-                intake::priority(&case.issue.labels),
-                case.issue.text.created_at,
-            )
-        });
-        cases.into_iter().map(|case| case.issue.number).collect()
-    }
-
-    fn scene(&self) -> Scene<'_> {
-        let (watcher, survey, now) = (self.watcher, &self.survey, Timestamp::now());
-        let tasks = survey.cases.values().filter_map(|case| case.task.as_ref());
-        let coming = tasks
-            .filter(|task| task.pr.is_none() && (task.hold.is_none() || is_active(task)))
-            .count();
-        let is_merging = |case: &&Case| {
-            let Some((task, pull)) = case.task.as_ref().zip(case.pull.as_ref()) else {
-                return false;
-            };
-            let is_next = task.base.commit == survey.pulse.base.commit()
-                && now.duration_since(task.updated) < LONGEST_TURN;
-            let awaits_ci = task.hold.is_none()
-                && ci::is_running(case, pull, now)
-                && merge::left_to_a_person(case, task, pull).is_none();
-            pull.is_in_merge_queue
-                || (is_next && (awaits_ci || (task.next().is_some() && !task.work_due)))
-        };
-        Scene {
-            options: watcher.options,
-            team: &self.team,
-            machine: watcher.machine,
-            pulse: &survey.pulse,
-            board: &survey.board,
-            working: &self.working,
-            free_jobs: if self.quiet {
-                0
-            } else {
-                watcher.crew.jobs().saturating_sub(self.working.len())
-            },
-            room_for_pulls: (watcher.workspace.settings.limits.open_prs)
-                .saturating_sub(survey.open_pulls.len() + coming),
-            merging: survey
-                .cases
-                .values()
-                .find(is_merging)
-                .map(|case| case.issue.number),
-            now,
-        }
-    }
-
-    /// What each issue needs, if every start before it were made and jobs were no limit.
-    fn outlook(&self) -> (Vec<(&Case, Next)>, Scene<'_>) {
-        let mut scene = self.scene();
-        if !self.watcher.options.execute {
-            scene.free_jobs = usize::MAX;
-        }
-        let next = |number: u64| {
-            let case = &self.survey.cases[&number];
-            let next = self
-                .set_aside
-                .get(&number)
-                .cloned()
-                .unwrap_or_else(|| decide(case, &scene));
-            scene.room_for_pulls -= usize::from(next == Next::Do(Action::Start));
-            (case, next)
-        };
-        (self.in_order().into_iter().map(next).collect(), scene)
-    }
-
-    pub fn report(&self) -> Report {
-        let (outlook, scene) = self.outlook();
-        let issues = outlook
-            .iter()
-            .map(|(case, next)| Row::new(case, next, &scene))
-            .collect();
-        Report {
-            execute: self.watcher.options.execute,
-            issues,
-        }
-    }
-
-    pub fn any_rests(&self, kind: RestKind) -> bool {
-        self.outlook()
-            .0
-            .iter()
-            .any(|(_, next)| matches!(next, Next::Rest(rest) if rest.kind == kind))
     }
 
     /// Takes in the runner's progress. True if an issue may need something because of it.
@@ -238,11 +146,13 @@ impl<'a> Sweeper<'a> {
 
     fn next_due(&self) -> Option<u64> {
         let scene = self.scene();
+        let is_outage = self.failures >= OUTAGE || self.watcher.github.limited_until().is_some();
         self.in_order().into_iter().find(|number| {
             let case = &self.survey.cases[number];
             let has_finished =
                 self.working.contains(number) && !case.task.as_ref().is_some_and(is_active);
-            !self.set_aside.contains_key(number)
+            (!is_outage || self.working.contains(number))
+                && !self.set_aside.contains_key(number)
                 && (has_finished || matches!(decide(case, &scene), Next::Do(_)))
         })
     }
@@ -362,6 +272,7 @@ impl<'a> Sweeper<'a> {
             outcome = outcome.and_then(|aside| released.map(|()| aside));
         }
         let aside = outcome.unwrap_or_else(|error| {
+            self.failures += 1;
             self.watcher.journal.failed(Some(number), &error);
             Some(Next::rest(
                 RestKind::Unsettled,

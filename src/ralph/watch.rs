@@ -1,14 +1,10 @@
-//! The watcher: when to poll, when to stop, and what runs beside the polling.
+//! The watcher: its start and end, and what runs beside the polling.
 
 use std::cell::RefCell;
 use std::convert::Infallible;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
-
-use super::decide::RestKind;
 use super::journal::Notice;
 use super::lease::{Leases, RENEWAL_TICK};
 use super::sweep::Sweeper;
@@ -16,17 +12,12 @@ use super::{Journal, Options, Report, Status};
 use crate::error::{Error, Result};
 use crate::github::GitHub;
 use crate::runner::{Crew, Workspace};
+use crate::sys::ids;
 use crate::sys::lock::Lock;
-use crate::sys::{ids, text};
 use crate::task::State;
 
 /// How often to look at the clock, the stop file and the runner.
-const TICK: Duration = Duration::from_millis(250);
-/// Polls in quick succession while GitHub catches up, or after a failure.
-const QUICK_LOOKS: u32 = 3;
-/// With `--auto-merge`, the longest wait while CI runs.
-const CI_INTERVAL: Duration = Duration::from_secs(60);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(30 * 60);
+pub const TICK: Duration = Duration::from_millis(250);
 const MACHINE: &str = "ralph/machine";
 
 pub enum Ending {
@@ -44,7 +35,7 @@ pub struct Watcher<'a> {
     pub journal: &'a Journal,
     pub options: &'a Options,
     pub machine: &'a str,
-    status: RefCell<Status>,
+    pub(super) status: RefCell<Status>,
 }
 
 fn lock(workspace: &Workspace) -> Result<Option<Lock>> {
@@ -137,7 +128,8 @@ impl<'a> Watcher<'a> {
             ));
         }
         if !self.options.execute {
-            let sweeper = self.begin().await?;
+            let mut sweeper = self.begin().await?;
+            self.let_settle(&mut sweeper).await?;
             return Ok(self.ending(&sweeper));
         }
         let mut narrated = self.workspace.ledger.last_entry()?;
@@ -168,10 +160,10 @@ impl<'a> Watcher<'a> {
     }
 
     /// The first poll. What fails here, such as a bad token, would fail all night.
-    async fn begin(&'a self) -> Result<Sweeper<'a>> {
+    pub(super) async fn begin(&'a self) -> Result<Sweeper<'a>> {
         let sweeper = Sweeper::first_poll(self).await?;
         self.count_poll();
-        let pulse = &sweeper.survey().pulse;
+        let pulse = &sweeper.survey.pulse;
         if self.options.execute && pulse.is_read_only() {
             return Err(Error::new(format!(
                 "{} has no write access to {}",
@@ -179,186 +171,13 @@ impl<'a> Watcher<'a> {
             ))
             .hint("use the token of an account that has"));
         }
-        let board = &sweeper.survey().board;
-        if let Some(number) = self
-            .options
-            .scope
-            .issues
-            .iter()
-            .find(|number| !sweeper.survey().cases.contains_key(number))
-        {
-            let cause = if board.open.contains(number) {
-                "is a pull request, or does not fit --label or --project"
-            } else {
-                "is not open"
-            };
-            self.warn(format!("#{number} {cause}"));
-        }
-        if self.options.scope.is_default() && board.wanted.is_empty() {
-            self.warn("no open issue is labelled `squad` or `squad:<member>`; label one, or choose others with --label or --project".into());
-        }
-        if sweeper.report().issues.iter().any(|row| row.state == "new")
-            && let Err(error) = self.warn_of_missing_reviewers(&sweeper).await
-        {
-            self.journal
-                .debug(&format!("cannot read the branch's rules: {error}"));
-        }
+        self.advise(&sweeper).await;
         Ok(sweeper)
     }
 
-    async fn warn_of_missing_reviewers(&self, sweeper: &Sweeper<'_>) -> Result<()> {
-        let (viewer, base) = (
-            &sweeper.survey().pulse.viewer,
-            &sweeper.survey().pulse.base.name,
-        );
-        let needed = self.github.required_approvals(base).await?;
-        if needed > 0
-            && self
-                .github
-                .writers()
-                .await?
-                .iter()
-                .filter(|login| *login != viewer)
-                .count()
-                < needed
-        {
-            let needed = text::count(needed, "approving review");
-            self.warn(format!("`{base}` requires {needed}, which can never come: Ralph opens pull requests as {viewer}, who cannot approve their own. Give it the token of a bot account or a GitHub App"));
-        }
-        Ok(())
-    }
-
-    fn warn(&self, text: String) {
-        self.journal
-            .tell(Notice::about("warning", None, format!("warning: {text}")));
-    }
-
-    async fn keep_watch(&'a self, slot: &mut Option<Sweeper<'a>>) -> Result<()> {
-        while self.notice_quiet().await? {
-            tokio::time::sleep(TICK).await;
-        }
-        let sweeper = loop {
-            match (self.begin().await, self.github.limited_until()) {
-                (Err(error), Some(_)) if !self.options.once => self.journal.failed(None, &error),
-                (begun, _) => break slot.insert(begun?),
-            }
-            while self.github.limited_until().is_some() {
-                tokio::time::sleep(TICK).await;
-            }
-        };
-        let mut quick_looks = 0;
-        loop {
-            sweeper.sweep().await?;
-            if !self.wait_for_poll(sweeper, &mut quick_looks).await? {
-                return Ok(());
-            }
-            while let Err(error) = sweeper.poll().await {
-                self.journal.failed(None, &error);
-                sweeper.error = Some(error);
-                if !self.wait_for_poll(sweeper, &mut quick_looks).await? {
-                    return Ok(());
-                }
-            }
-            self.count_poll();
-            self.journal.detail(&sweeper.report().summary());
-        }
-    }
-
-    /// Serves the runner until the next poll is due. False if a single pass has nothing left to do.
-    async fn wait_for_poll(
-        &self,
-        sweeper: &mut Sweeper<'_>,
-        quick_looks: &mut u32,
-    ) -> Result<bool> {
-        let polled = Timestamp::now();
-        self.status.borrow_mut().count(sweeper.error.as_ref());
-        loop {
-            let is_quick = sweeper.progressed
-                || (*quick_looks < QUICK_LOOKS
-                    && (sweeper.error.is_some() || sweeper.any_rests(RestKind::Unsettled)));
-            let pause = if is_quick {
-                Duration::from_secs(1 << *quick_looks) / 2
-            } else {
-                self.pause(sweeper)
-            };
-            let limited = self.github.limited_until();
-            let due = (polled + pause).max(limited.unwrap_or(polled));
-            let is_last = self.options.once && (!is_quick || limited.is_some());
-            self.save_status(sweeper, due).await?;
-            loop {
-                sweeper.quiet = self.notice_quiet().await?;
-                let is_idle = self.crew.under_way()?.is_empty();
-                if sweeper.follow_runner().await? {
-                    break;
-                } else if is_last && is_idle || (sweeper.quiet && self.options.once && is_idle) {
-                    return Ok(false);
-                } else if !sweeper.quiet && Timestamp::now() >= due {
-                    *quick_looks = if is_quick && !sweeper.progressed {
-                        *quick_looks + 1
-                    } else {
-                        0
-                    };
-                    return Ok(true);
-                }
-                let store = &self.workspace.ledger.store;
-                // Either way it is time to look again.
-                let _ = tokio::time::timeout(TICK, store.changed_since(store.version()?)).await;
-            }
-            *quick_looks = 0;
-            sweeper.sweep().await?;
-        }
-    }
-
-    fn pause(&self, sweeper: &Sweeper) -> Duration {
-        let (interval, errors) = (
-            self.options.interval,
-            self.status.borrow().consecutive_errors,
-        );
-        if errors > QUICK_LOOKS {
-            let doublings = (errors - 1) / (QUICK_LOOKS + 1);
-            interval.max(LONGEST_BACKOFF.min(interval * (1 << doublings.min(11).saturating_sub(1))))
-        } else if self.options.auto_merge && sweeper.any_rests(RestKind::AwaitingCi) {
-            interval.min(CI_INTERVAL)
-        } else {
-            interval
-        }
-    }
-
-    fn count_poll(&self) {
-        let mut status = self.status.borrow_mut();
-        (status.last_poll, status.round) = (Some(Timestamp::now()), status.round + 1);
-    }
-
-    async fn save_status(&self, sweeper: &Sweeper<'_>, next_poll: Timestamp) -> Result<()> {
-        self.status.borrow_mut().show(&sweeper.report());
-        self.status.borrow_mut().next_poll = Some(next_poll);
-        self.save().await
-    }
-
-    async fn save(&self) -> Result<()> {
+    pub(super) async fn save(&self) -> Result<()> {
         let status = self.status.borrow().clone();
         status.save(self.workspace, self.options.backend).await
-    }
-
-    fn is_quiet(&self) -> bool {
-        let time = || TimeZone::system().to_datetime(Timestamp::now()).time();
-        self.options
-            .quiet
-            .is_some_and(|window| window.contains(time()))
-    }
-
-    async fn notice_quiet(&self) -> Result<bool> {
-        let quiet = self.is_quiet();
-        if std::mem::replace(&mut self.status.borrow_mut().overnight, quiet) != quiet {
-            let text = if quiet {
-                "the overnight window has begun: nothing is polled or started"
-            } else {
-                "the overnight window has ended"
-            };
-            self.journal.tell(Notice::about("watch", None, text));
-            self.save().await?;
-        }
-        Ok(quiet)
     }
 
     async fn stop_requested(&self) {

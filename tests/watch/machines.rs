@@ -19,7 +19,8 @@ fn machine(github: &GitHub) -> World {
 }
 
 fn claim_elsewhere(github: &GitHub, issue: u64, expires: &str) {
-    let git = &github.hub().repository;
+    let hub = github.hub();
+    let git = &hub.repository;
     let terms = json!({"version": 1, "holder": "elsewhere", "expires": expires}).to_string();
     let commit = git.git(&["commit-tree", "main^{tree}", "-m", &terms]);
     git.git(&[
@@ -87,7 +88,8 @@ fn two_watchers_work_each_issue_once_and_either_can_go_on() {
     assert!(!status(&github, issue).contains('$') && !remote_refs(&github).contains("claims"));
 
     // Neither a ledger that is behind, nor an empty one, nor another account repeats anything.
-    let (writes, mut third) = (github.hub().writes().len(), machine(&github));
+    let writes = github.hub().writes().len();
+    let mut third = machine(&github);
     pass(&second, &[]).ok();
     second.expect_task(title, "stopped", 1, "another machine");
     expect(&pass(&third, &["--json"]).ok().json(), issue, "ready", "");

@@ -1,11 +1,13 @@
 //! One pass, from labelled issues to pull requests.
 
+use std::process::Stdio;
+
 use serde_json::json;
 
-use super::{effects, expect, has, order, pass, published, remote_refs, status};
-use crate::support::World;
-use crate::support::github::{Fault, MAINTAINER};
+use super::{add_a_file, effects, expect, has, order, pass, published, remote_refs, status};
+use crate::support::github::{Fault, Hub, MAINTAINER};
 use crate::support::pipeline::{approve, bash, done, policy, step, work};
+use crate::support::{Outcome, World};
 
 /// All that is the user's, which leaves out what git ignores in `.squad/` and the team's log.
 fn users_state(world: &World) -> impl PartialEq + std::fmt::Debug + use<> {
@@ -213,4 +215,58 @@ fn without_a_team_or_a_remote_it_says_what_is_missing() {
     let (world, _github) = published("");
     world.git(&["remote", "remove", "origin"]);
     world.run(&["triage"]).fails(1, "no remote named `origin`");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_kill_after_any_write_repeats_nothing() {
+    let (mut world, github) = published("");
+    let model = world.start_model(json!([add_a_file(), approve("")]));
+    let server = world.start_opencode();
+    let issue = github
+        .hub()
+        .open_issue(MAINTAINER, "Add an API endpoint", "", &["squad"]);
+    let flags = [
+        "watch",
+        "--execute",
+        "--once",
+        "--auto-merge",
+        "--url",
+        &server.url,
+    ];
+    let mut kills = 0;
+    loop {
+        let mut hub = github.hub();
+        let mut command = world.squad(&[&flags[..], &["--no-sandbox"]].concat());
+        let child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let pid = rustix::process::Pid::from_child(&child);
+        let kill = move |_: &mut Hub| {
+            rustix::process::kill_process(pid, rustix::process::Signal::KILL).unwrap()
+        };
+        hub.inject("^(POST|PATCH|PUT|DELETE) ", Fault::Race(Box::new(kill)));
+        drop(hub);
+        let outcome = Outcome::from(child.wait_with_output().unwrap());
+        if outcome.code.is_some() {
+            outcome.ok();
+            break;
+        }
+        kills += 1;
+        assert!(
+            kills < 25,
+            "it makes no progress: {:#?}",
+            github.hub().writes()
+        );
+    }
+    assert!(kills >= 7, "{kills}");
+    assert!(github.hub().pull_for(issue).pr().merged);
+    has(&status(&github, issue), "**Merged**");
+    assert_eq!(
+        github.hub().repository.file("main", "Add").unwrap(),
+        "more\n"
+    );
+    assert_eq!(model.requests_about("Squad step: work").len(), 2);
 }

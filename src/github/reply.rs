@@ -1,0 +1,83 @@
+//! What a reply means: a result, a refusal, a redirect or a rate limit.
+
+use std::time::Duration;
+
+use http::{HeaderMap, StatusCode};
+use jiff::Timestamp;
+use reqwest::Url;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::error::{Context, Error, Result};
+use crate::sys::{secrets, text};
+
+pub(super) struct Reply {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Value,
+}
+
+impl Reply {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    pub fn redirect(&self, from: &Url) -> Option<Url> {
+        from.join(
+            self.header("location")
+                .filter(|_| self.status.is_redirection())?,
+        )
+        .ok()
+    }
+
+    /// How long to wait, if this is a rate limit.
+    pub fn limit(&self) -> Option<Duration> {
+        let number = |name| self.header(name)?.parse::<i64>().ok();
+        let spent = number("x-ratelimit-remaining") == Some(0);
+        let says_so = || self.message().to_lowercase().contains("rate limit");
+        let limited = match self.status {
+            StatusCode::TOO_MANY_REQUESTS => true,
+            StatusCode::FORBIDDEN => spent || number("retry-after").is_some() || says_so(),
+            _ => self.body["data"].is_null() && self.body["errors"].is_array() && says_so(),
+        };
+        let reset = number("x-ratelimit-reset").filter(|_| spent);
+        let reset = reset.map(|reset| reset.saturating_sub(Timestamp::now().as_second()));
+        let seconds = number("retry-after").or(reset).unwrap_or(60).clamp(1, 3600);
+        limited.then(|| Duration::from_secs(seconds.unsigned_abs()))
+    }
+
+    pub fn message(&self) -> String {
+        let errors = self.body["errors"].as_array().into_iter().flatten();
+        let said = std::iter::once(&self.body)
+            .chain(errors)
+            .filter_map(|part| part["message"].as_str().or(part.as_str()));
+        text::abridge(&secrets::scrub(&said.collect::<Vec<_>>().join(": ")), 1000)
+    }
+
+    pub fn accept(self) -> Result<Value> {
+        if self.status.is_success() {
+            return Ok(self.body);
+        }
+        let error = Error::new(format!(
+            "GitHub answered {}: {}",
+            self.status,
+            self.message()
+        ));
+        Err(match self.status {
+            StatusCode::UNAUTHORIZED => {
+                error.hint("set GH_TOKEN to a valid token, or run `gh auth login`")
+            }
+            StatusCode::FORBIDDEN => {
+                error.hint("give the token the permissions listed in docs/ralph.md")
+            }
+            StatusCode::NOT_FOUND => {
+                error.hint("check the repository's name, and that the token may see it")
+            }
+            _ => error,
+        })
+    }
+
+    pub fn read<T: DeserializeOwned>(self) -> Result<T> {
+        serde_json::from_value(self.accept()?).context(|| "GitHub's reply has an unexpected shape")
+    }
+}
