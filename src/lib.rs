@@ -7,6 +7,7 @@ mod error;
 mod git;
 mod github;
 mod ralph;
+mod monitor;
 mod runner;
 mod scaffold;
 mod settings;

@@ -2,6 +2,7 @@
 
 pub mod charter;
 pub mod doctor;
+pub mod manage;
 pub mod run;
 pub mod status;
 pub mod tasks;

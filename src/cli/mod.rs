@@ -13,8 +13,10 @@ mod import;
 mod init;
 mod internalize;
 mod link;
+mod manage;
 mod marketplace;
 mod mcp;
+mod monitor;
 mod nap;
 mod pack;
 mod plugin;
@@ -66,6 +68,8 @@ enum Command {
     Task(task::Args),
     #[command(visible_aliases = ["triage", "loop"])]
     Watch(watch::Args),
+    Monitor(monitor::Args),
+    Manage(manage::Args),
     Run(run::Args),
     Server(server::Args),
     Traces(traces::Args),
@@ -107,6 +111,8 @@ impl Command {
             Self::Recast(args) => recast::run(here, &args),
             Self::Route(args) => route::run(here, &args),
             Self::Task(args) => task::run(here, args).await,
+            Self::Monitor(args) => monitor::run(here, &args).await,
+            Self::Manage(args) => manage::run(here, args).await,
             Self::Run(args) => run::run(here, &args).await,
             Self::Server(args) => server::run(&args).await,
             Self::Traces(args) => traces::run(here, &args),

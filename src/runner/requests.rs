@@ -48,6 +48,12 @@ impl Workspace {
                 .all(Task::has_result))
     }
 
+    /// Whether a living command is having any task worked.
+    pub fn is_busy(&self) -> Result<bool> {
+        self.forget_dead_requesters()?;
+        Ok(!self.under_way("")?.is_empty())
+    }
+
     /// Whether a living command is having the task, or one that it waits for, worked.
     pub fn is_moving(&self, id: TaskId) -> Result<bool> {
         self.forget_dead_requesters()?;

@@ -14,6 +14,8 @@ mod theme;
 
 pub use cast::{Recruit, add, pin, remove};
 pub use draft::Outcome;
-pub use host::{COORDINATOR_FILE, OnClash, Record, broken_agents, recast, upgrade};
+pub use host::{
+    COORDINATOR_FILE, OnClash, Record, broken_agents, coordinator_prompt, recast, upgrade,
+};
 pub use init::{Founding, Preset, create_global_project, global_project, init};
 pub use theme::{Theme, set_theme};

@@ -3,6 +3,7 @@
 mod engines;
 mod load;
 mod models;
+mod panes;
 mod sandbox;
 mod sources;
 
@@ -38,6 +39,7 @@ pub struct Settings {
     pub trusted_bots: Vec<String>,
     /// A program and its arguments that print a GitHub token. It is run again when one expires.
     pub github_token_command: Vec<String>,
+    pub panes: panes::PaneSettings,
 }
 
 /// Top-level keys that a repository may not set for whoever clones it.
@@ -48,6 +50,7 @@ const USER_ONLY: &[&str] = &[
     "otlp",
     "auto_merge",
     "github_token_command",
+    "panes",
 ];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

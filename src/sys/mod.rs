@@ -10,6 +10,7 @@ pub mod paths;
 pub mod process;
 pub mod sandbox;
 pub mod secrets;
+pub mod terminal;
 pub mod text;
 
 /// Property tests try the same cases on every run.

@@ -150,6 +150,21 @@ impl Ledger {
         self.select("? OR NOT cleaned", [cleaned_too])
     }
 
+    /// The id and state of each task that is not cleaned away, without reading the rest.
+    pub fn states(&self) -> Result<Vec<(TaskId, State)>> {
+        let mut query = self
+            .store
+            .read()
+            .prepare_cached("SELECT id, state FROM tasks WHERE NOT cleaned")?;
+        let rows = query.query_and_then([], |row| {
+            Ok((
+                row.get(0)?,
+                serde_json::from_value(row.get_ref(1)?.as_str()?.into())?,
+            ))
+        })?;
+        rows.collect()
+    }
+
     pub fn in_states(&self, states: &[State]) -> Result<Vec<Task>> {
         self.select(
             "state IN (SELECT value FROM json_each(?))",
@@ -233,6 +248,11 @@ impl Ledger {
     /// Every task's entries after the one with id `seen`.
     pub fn history_after(&self, seen: i64) -> Result<Vec<Entry>> {
         self.entries("id > ? AND NOT detail", [seen])
+    }
+
+    /// Like [`Self::history_after`], with the details.
+    pub fn log_after(&self, seen: i64) -> Result<Vec<Entry>> {
+        self.entries("id > ?", [seen])
     }
 
     pub fn last_entry(&self) -> Result<i64> {

@@ -9,6 +9,7 @@ mod wanted;
 pub use lint::broken_agents;
 pub use record::{FILE as RECORD_FILE, Record};
 pub use sync::sync;
+pub use wanted::coordinator_prompt;
 
 use super::draft::{Draft, Outcome};
 use crate::error::{Error, Result};

@@ -9,19 +9,36 @@ use crate::team::{Member, Team, names};
 use crate::templates;
 
 /// What the coordinator may run even if the user has OpenCode ask before every command.
-/// None of these spends tokens, merges or leaves the machine.
-const TRUSTED_COMMANDS: [&str; 11] = [
+/// None of these changes the user's code or writes to GitHub.
+const TRUSTED_COMMANDS: [&str; 19] = [
+    "brief",
     "cast",
     "charter",
     "decide",
     "doctor",
+    "models",
     "recall",
     "route",
     "status",
     "task add",
+    "task answer",
     "task diff",
     "task list",
+    "task log",
+    "task plan",
+    "task retry",
+    "task run",
     "task show",
+    "task stop",
+];
+
+/// What OpenCode asks about even if it asks about nothing else. The later rule wins.
+const GUARDED_FLAGS: [&str; 5] = [
+    "--no-sandbox",
+    "--yolo",
+    "--auto-merge",
+    "--issues",
+    "--mcp",
 ];
 
 const SKILLS: [(&str, &str); 2] = [
@@ -62,21 +79,27 @@ pub fn agents(team: &Team, folder: &str) -> Result<Vec<File>> {
 
 fn coordinator(team: &Team) -> Result<File> {
     let trusted = TRUSTED_COMMANDS.map(|command| (format!("squad-oc {command} *"), "allow"));
+    let guarded = GUARDED_FLAGS.map(|flag| (format!("squad-oc * {flag}*"), "ask"));
     let fields = agent_fields(
         "Squad — Coordinator: sets up the team and hands it work",
         "primary",
         team.coordinator_model.as_deref(),
-        json!({ "task": "allow", "bash": Value::from_iter(trusted) }),
+        json!({ "task": "allow", "bash": Value::from_iter(trusted.into_iter().chain(guarded)) }),
     );
-    let roles: Vec<&str> = profession::KNOWN
-        .iter()
-        .map(|known| known.role.as_str())
-        .collect();
-    let body = templates::render("opencode/coordinator.md", json!({ "roles": roles }))?;
+    let body = coordinator_prompt(true)?;
     Ok((
         COORDINATOR_FILE.to_owned(),
         frontmatter::compose(&fields, &body)?,
     ))
+}
+
+/// Only in OpenCode can the coordinator also call members itself.
+pub fn coordinator_prompt(in_opencode: bool) -> Result<String> {
+    let roles: Vec<_> = profession::KNOWN.iter().map(|known| &known.role).collect();
+    templates::render(
+        "opencode/coordinator.md",
+        json!({ "roles": roles, "in_opencode": in_opencode }),
+    )
 }
 
 fn agent(team: &Team, member: &Member, folder: &str) -> Result<File> {

@@ -1,0 +1,37 @@
+use std::path::Path;
+
+use crate::app::manage::{Order, manage};
+use crate::error::Result;
+use crate::settings::NATIVE_ENGINES;
+use crate::team::Project;
+
+/// Open OpenCode, Claude Code, Codex or Gemini CLI as the team's coordinator
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// What to ask first
+    request: Option<String>,
+    /// Which CLI to open [default: the first of `engines.order`, else opencode]
+    #[arg(long, value_name = "NAME", value_parser = NATIVE_ENGINES)]
+    engine: Option<String>,
+    /// The coordinator's model, as that CLI names it
+    #[arg(long)]
+    model: Option<String>,
+}
+
+pub async fn run(here: &Path, args: Args) -> Result<()> {
+    let Args {
+        request,
+        engine,
+        model,
+    } = args;
+    let request = request.filter(|request| !request.trim().is_empty());
+    manage(
+        &Project::find(here)?,
+        Order {
+            engine,
+            model,
+            request,
+        },
+    )
+    .await
+}

@@ -1,0 +1,46 @@
+use std::io::IsTerminal;
+use std::path::Path;
+
+use crate::error::Result;
+use crate::monitor::{self, Panes};
+use crate::runner::{Options, Workspace};
+use crate::task::TaskId;
+use crate::team::Project;
+
+/// Watch every task live, and answer, stop, merge or discard them
+///
+/// In a pipe it prints plain lines, and ends when no task is being worked.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Also open a pane for each running task, in tmux or by your `panes.command`
+    #[arg(long)]
+    panes: bool,
+    /// Have the work and checks that its keys start run without the sandbox
+    #[arg(long, visible_alias = "yolo")]
+    no_sandbox: bool,
+    /// Print a line of JSON for each task, then for each thing that happens
+    #[arg(long)]
+    json: bool,
+    #[arg(long, hide = true)]
+    pane: Option<TaskId>,
+}
+
+pub async fn run(here: &Path, args: &Args) -> Result<()> {
+    let workspace = Workspace::open(Project::find(here)?).await?;
+    if let Some(id) = args.pane {
+        return monitor::be_pane(&workspace, id).await;
+    }
+    workspace.notice_dead_runner()?;
+    let panes = args.panes.then(|| Panes::new(&workspace)).transpose()?;
+    let has_screen = std::io::stdin().is_terminal()
+        && std::io::stdout().is_terminal()
+        && std::env::var_os("TERM").is_none_or(|kind| kind != "dumb");
+    if args.json || !has_screen {
+        return monitor::print_lines(&workspace, panes, args.json).await;
+    }
+    let options = Options {
+        no_sandbox: args.no_sandbox,
+        ..Options::default()
+    };
+    monitor::show(&workspace, &options, panes).await
+}

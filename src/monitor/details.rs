@@ -1,0 +1,112 @@
+//! What there is to say about one task, as wrapped lines.
+
+use jiff::tz::TimeZone;
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+use crate::task::{Entry, State, Task};
+use crate::ui;
+
+pub struct Writer {
+    width: usize,
+    pub lines: Vec<Line<'static>>,
+}
+
+impl Writer {
+    pub fn new(width: usize) -> Self {
+        Self {
+            width,
+            lines: Vec::new(),
+        }
+    }
+
+    /// `lead` starts the first line, and the others are indented to match.
+    pub fn add(&mut self, lead: &str, text: &str, style: Style) {
+        let (text, indent) = (
+            ui::printable(text).replace('\t', "    "),
+            " ".repeat(lead.chars().count()),
+        );
+        let options = textwrap::Options::new(self.width)
+            .initial_indent(lead)
+            .subsequent_indent(&indent);
+        if !text.trim().is_empty() {
+            let wrapped = textwrap::wrap(text.trim(), options).into_iter();
+            self.lines
+                .extend(wrapped.map(|line| Line::styled(line.into_owned(), style)));
+        }
+    }
+
+    /// What the user has to know before pressing a key.
+    pub fn standing(&mut self, task: &Task) {
+        let (plain, urgent) = (Style::new(), Style::new().yellow());
+        match (&task.question, task.need()) {
+            (Some(question), Some(_)) => {
+                self.add("? ", &question.text, urgent);
+                question
+                    .options
+                    .iter()
+                    .for_each(|option| self.add("  • ", option, plain));
+                self.add("  Recommended: ", &question.recommended, plain);
+            }
+            (_, Some(need)) => {
+                self.add("! ", &need.reason, urgent);
+                self.add("  To do: ", &need.way_out, plain);
+            }
+            _ if task.state() == State::Ready => {
+                self.add("! ", task.reason().unwrap_or_default(), urgent);
+                self.add("", &task.summary, plain);
+                let checks = task
+                    .current_checks()
+                    .into_iter()
+                    .flat_map(|run| &run.results);
+                let review = task.current_review().map(ToString::to_string);
+                for proof in checks.map(ToString::to_string).chain(review) {
+                    self.add("✓ ", &proof, Style::new().green());
+                }
+            }
+            _ if task.has_result() => self.add("", &task.summary, plain),
+            _ => self.add(
+                "Waiting: ",
+                task.wait().map_or("", |wait| &wait.reason),
+                plain,
+            ),
+        }
+    }
+
+    pub fn history(&mut self, entries: &[Entry]) {
+        let zone = TimeZone::system();
+        for entry in entries {
+            let time = zone.to_datetime(entry.at).strftime("%T ");
+            let style = if entry.detail {
+                Style::new().dim()
+            } else {
+                Style::new()
+            };
+            self.add(&time.to_string(), &entry.text, style);
+        }
+    }
+
+    pub fn everything(&mut self, task: &Task, entries: &[Entry]) {
+        self.add("", &task.title, Style::new().bold());
+        self.add("", &task.body, Style::new());
+        self.lines.push(Line::default());
+        self.standing(task);
+        for failed in task
+            .current_checks()
+            .into_iter()
+            .flat_map(|run| run.failures())
+        {
+            self.add("│ ", &failed.output, Style::new().red());
+        }
+        for finding in task
+            .current_review()
+            .into_iter()
+            .flat_map(|review| &review.findings)
+        {
+            self.add("• ", &finding.to_string(), Style::new());
+        }
+        self.add("Models: ", &task.spend.models.join(", "), Style::new());
+        self.lines.push(Line::default());
+        self.history(entries);
+    }
+}

@@ -1,0 +1,76 @@
+//! The monitor without a screen: a line for each task, then one for each thing that happens.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde_json::json;
+
+use super::Panes;
+use super::board::{Board, Row, plain};
+use crate::error::Result;
+use crate::runner::Workspace;
+use crate::ui;
+
+/// A runner that is killed writes nothing to wake us.
+const PULSE: Duration = Duration::from_secs(1);
+
+/// Ends when no task is being worked.
+pub async fn print_lines(
+    workspace: &Workspace,
+    mut panes: Option<Panes<'_>>,
+    as_json: bool,
+) -> Result<()> {
+    let ledger = &workspace.ledger;
+    let mut seen = ledger.last_entry()?;
+    let board = Board::read(ledger)?;
+    if board.tasks.is_empty() {
+        ui::note("There are no tasks. Add one with `squad-oc task add TITLE --detach`.");
+    }
+    for (id, _) in board.tasks {
+        let row = Row::read(ledger, id)?;
+        let said = row.activity.as_deref().or(row.task.reason());
+        print(&row, row.task.updated, said, as_json)?;
+    }
+    loop {
+        let (version, is_busy) = (ledger.store.version()?, workspace.is_busy()?);
+        for entry in ledger.log_after(seen)? {
+            seen = entry.id;
+            print(
+                &Row::read(ledger, entry.task)?,
+                entry.at,
+                Some(&entry.text),
+                as_json,
+            )?;
+        }
+        if !is_busy {
+            return Ok(());
+        }
+        if let Some(panes) = &mut panes {
+            panes.open_missing(&Board::read(ledger)?).await?;
+        }
+        tokio::time::timeout(PULSE, ledger.store.changed_since(version))
+            .await
+            .unwrap_or(Ok(()))?;
+    }
+}
+
+fn print(row: &Row, at: Timestamp, said: Option<&str>, as_json: bool) -> Result<()> {
+    let task = &row.task;
+    if as_json {
+        let line = json!({
+            "at": at, "id": task.id, "issue": task.issue, "state": task.state(), "member": task.member, "model": row.model(),
+            "seconds": row.seconds(), "cost": task.spend.cost(), "title": task.title, "activity": said,
+        });
+        return ui::line(line);
+    }
+    let [id, state, member, model, time, cost] = row.cells();
+    let at = TimeZone::system().to_datetime(at).strftime("%T");
+    let said = said
+        .map(|said| format!(": {}", plain(said)))
+        .unwrap_or_default();
+    ui::line(format_args!(
+        "{at} {id:<4} {state:<9} {member:<8} {model:<8} {time:>5} {cost:>8}  {}{said}",
+        plain(&task.title)
+    ))
+}

@@ -1,0 +1,16 @@
+//! The live view of all tasks: a full screen on a terminal, plain lines anywhere else.
+
+mod board;
+mod deed;
+mod details;
+mod draw;
+mod lines;
+mod pager;
+mod panes;
+mod screen;
+mod tmux;
+mod view;
+
+pub use lines::print_lines;
+pub use panes::{Panes, be_pane};
+pub use screen::show;

@@ -1,0 +1,156 @@
+//! A pane for each running task. A pane closes itself, so it works the same in any terminal.
+
+use std::collections::BTreeSet;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use tokio::process::Command;
+
+use super::board::{Board, Group, plain};
+use super::tmux::Tmux;
+use crate::error::{Context, Error, Result};
+use crate::runner::Workspace;
+use crate::sys::lock::Lock;
+use crate::task::TaskId;
+use crate::ui;
+
+/// Stands for the pane's command as one line for a shell.
+const PLACEHOLDER: &str = "{command}";
+const LOOK: Duration = Duration::from_millis(200);
+
+pub struct Panes<'w> {
+    workspace: &'w Workspace,
+    opener: Opener<'w>,
+    /// Until a task comes to rest it gets no second pane, so one that the user closes stays closed.
+    served: BTreeSet<TaskId>,
+    /// Some terminals' commands return at once, and others last as long as their window.
+    started: Vec<tokio::process::Child>,
+}
+
+enum Opener<'w> {
+    Tmux(Tmux),
+    Own(&'w [String]),
+}
+
+impl<'w> Panes<'w> {
+    pub fn new(workspace: &'w Workspace) -> Result<Self> {
+        let opener = match (&workspace.settings.panes.command, Tmux::around_us()) {
+            (Some(words), _) => Opener::Own(&words.0),
+            (None, Some(tmux)) => Opener::Tmux(tmux),
+            (None, None) => {
+                return Err(Error::new(
+                    "--panes does not know how to open a pane in this terminal",
+                )
+                .hint("run it inside tmux, or set `panes.command` in ~/.squad-oc/settings.toml"));
+            }
+        };
+        Ok(Self {
+            workspace,
+            opener,
+            served: BTreeSet::new(),
+            started: Vec::new(),
+        })
+    }
+
+    pub(super) async fn open_missing(&mut self, board: &Board) -> Result<()> {
+        self.served.retain(|id| {
+            board
+                .position(*id)
+                .is_some_and(|place| matches!(board.tasks[place].1, Group::Running | Group::Queued))
+        });
+        for id in board.ids(Group::Running) {
+            if self.served.insert(id) && lock(self.workspace, id)?.is_some() {
+                self.open(id).await.context(|| "cannot open a pane")?;
+            }
+        }
+        let mut failure = None;
+        self.started.retain_mut(|child| {
+            let status = child.try_wait().ok().flatten();
+            failure = failure.or(status.filter(|status| !status.success()));
+            status.is_none()
+        });
+        failure.map_or(Ok(()), |status| {
+            Err(
+                Error::new(format!("your `panes.command` ended with {status}"))
+                    .hint("try it by hand"),
+            )
+        })
+    }
+
+    async fn open(&mut self, id: TaskId) -> Result<()> {
+        let (ourselves, root) = (std::env::current_exe()?, &self.workspace.project.root);
+        let pane = [
+            &ourselves.to_string_lossy(),
+            "-C",
+            &root.to_string_lossy(),
+            "monitor",
+            "--pane",
+            &id.to_string(),
+        ]
+        .map(String::from);
+        match &mut self.opener {
+            Opener::Tmux(tmux) => tmux.open(&pane).await,
+            Opener::Own(words) => {
+                let words = filled(words, &pane)?;
+                let mut command = Command::new(&words[0]);
+                command
+                    .args(&words[1..])
+                    .stdin(Stdio::null())
+                    .stdout(Stdio::null())
+                    .stderr(Stdio::null());
+                self.started.push(
+                    command
+                        .spawn()
+                        .context(|| format!("cannot start `{}`", words[0]))?,
+                );
+                Ok(())
+            }
+        }
+    }
+}
+
+fn filled(words: &[String], pane: &[String]) -> Result<Vec<String>> {
+    if !words.iter().any(|word| word.contains(PLACEHOLDER)) {
+        return Ok([words, pane].concat());
+    }
+    let line = shlex::try_join(pane.iter().map(String::as_str))?;
+    Ok(words
+        .iter()
+        .map(|word| word.replace(PLACEHOLDER, &line))
+        .collect())
+}
+
+/// Held by the task's pane for as long as it is open.
+fn lock(workspace: &Workspace, id: TaskId) -> Result<Option<Lock>> {
+    Lock::try_acquire(&workspace.state_dir.join(format!("panes/{id}")))
+}
+
+/// What runs inside a pane: the task's log, until the task has been at rest for a while.
+pub async fn be_pane(workspace: &Workspace, id: TaskId) -> Result<()> {
+    let Some(_sole) = lock(workspace, id)? else {
+        return Ok(());
+    };
+    let (ledger, linger) = (&workspace.ledger, workspace.settings.panes.linger());
+    let task = ledger.get(id)?;
+    ui::line(format_args!("{} {}", task.reference(), plain(&task.title)))?;
+    let (mut seen, mut rested) = (0, None);
+    while rested.is_none_or(|since: Instant| since.elapsed() < linger) {
+        let is_moving = workspace.is_moving(id)?;
+        for entry in ledger.log(id, seen)? {
+            seen = entry.id;
+            ui::line(format_args!(
+                "{}{}",
+                if entry.detail { "  " } else { "" },
+                entry.text
+            ))?;
+        }
+        if is_moving {
+            rested = None;
+        } else if rested.is_none() {
+            rested = Some(Instant::now());
+            ui::line(format_args!("This pane closes in {} s.", linger.as_secs()))?;
+        }
+        tokio::time::sleep(LOOK).await;
+    }
+    Ok(())
+}

@@ -1,0 +1,248 @@
+//! What is on the screen, and how keys change it.
+
+use std::time::{Duration, Instant};
+
+use futures_util::future::LocalBoxFuture;
+use futures_util::stream::FuturesUnordered;
+use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+
+use super::board::{Board, plain};
+use super::deed::Deed;
+use super::details::Writer;
+use super::pager::{self, Pager};
+use crate::error::{Error, Result};
+use crate::runner::{Options, Workspace};
+use crate::store::Version;
+use crate::sys::text;
+use crate::task::{Task, TaskId};
+use crate::ui;
+
+const MAX_ANSWER_BYTES: usize = 16 << 10;
+const MAX_DIFF_BYTES: usize = 8 << 20;
+/// How often to ask whether the runner of the running tasks still lives.
+const PULSE: Duration = Duration::from_secs(2);
+
+/// A question keeps the task that it was asked about, however the list moves meanwhile.
+pub enum Mode {
+    Browsing,
+    Confirming(Deed, Task),
+    Answering(Task, String),
+}
+
+pub struct View<'w> {
+    pub workspace: &'w Workspace,
+    options: &'w Options,
+    pub board: Board,
+    pub selected: Option<TaskId>,
+    pub mode: Mode,
+    pub pager: Option<Pager>,
+    pub message: Option<Result<String>>,
+    /// A merge may run checks, so the screen goes on while deeds are done.
+    pub deeds: FuturesUnordered<LocalBoxFuture<'w, Result<String>>>,
+    /// The place in the list of the first row on show.
+    pub top: usize,
+    /// The lines and columns that text has, as of the last frame.
+    pub page: usize,
+    pub width: usize,
+    pub ticks: usize,
+    pub is_closed: bool,
+    read: Option<Version>,
+    pulse: Instant,
+}
+
+impl<'w> View<'w> {
+    pub fn new(workspace: &'w Workspace, options: &'w Options) -> Self {
+        Self {
+            workspace,
+            options,
+            board: Board::default(),
+            selected: None,
+            mode: Mode::Browsing,
+            pager: None,
+            message: None,
+            deeds: FuturesUnordered::new(),
+            top: 0,
+            page: 0,
+            width: 0,
+            ticks: 0,
+            is_closed: false,
+            read: None,
+            pulse: Instant::now(),
+        }
+    }
+
+    pub fn refresh(&mut self) -> Result<()> {
+        if self.pulse.elapsed() > PULSE {
+            self.pulse = Instant::now();
+            self.workspace.notice_dead_runner()?;
+        }
+        let ledger = &self.workspace.ledger;
+        let version = ledger.store.version()?;
+        if self.read.replace(version) != Some(version) {
+            self.board = Board::read(ledger)?;
+            self.select(self.place());
+        }
+        Ok(())
+    }
+
+    pub fn place(&self) -> usize {
+        self.selected
+            .and_then(|id| self.board.position(id))
+            .unwrap_or(0)
+    }
+
+    fn select(&mut self, place: usize) {
+        self.selected = self.board.tasks.get(place).map(|(id, _)| *id);
+    }
+
+    pub fn task(&self) -> Result<Option<Task>> {
+        self.selected
+            .map(|id| self.workspace.ledger.get(id))
+            .transpose()
+    }
+
+    pub async fn react(&mut self, event: Event) {
+        match (event, &mut self.mode) {
+            (Event::Paste(pasted), Mode::Answering(_, typed)) => {
+                *typed += &ui::printable(&pasted.replace(char::is_whitespace, " "))
+            }
+            (Event::Key(key), _) if !key.is_release() => {
+                self.message = None;
+                if let Err(error) = self.press(key).await {
+                    self.message = Some(Err(error));
+                }
+            }
+            _ => {}
+        }
+        if let Mode::Answering(_, typed) = &mut self.mode
+            && typed.len() > MAX_ANSWER_BYTES
+        {
+            self.mode = Mode::Browsing;
+            let error = Error::new(format!("the answer is over {} KiB", MAX_ANSWER_BYTES >> 10));
+            self.message = Some(Err(
+                error.hint("put the details in a file, and name that file")
+            ));
+        }
+    }
+
+    async fn press(&mut self, key: KeyEvent) -> Result<()> {
+        // AltGr arrives as Ctrl with Alt.
+        let control = key.modifiers == KeyModifiers::CONTROL;
+        match (std::mem::replace(&mut self.mode, Mode::Browsing), key.code) {
+            (Mode::Browsing, KeyCode::Char('c')) if control => self.is_closed = true,
+            (Mode::Browsing, _) if control => {}
+            (Mode::Browsing, code) => self.browse(code).await?,
+            (Mode::Confirming(deed, task), KeyCode::Char('y' | 'Y')) if !control => {
+                self.begin(deed, task, None)
+            }
+            (Mode::Confirming(..), _) | (_, KeyCode::Esc) => {}
+            (_, KeyCode::Char('c')) if control => {}
+            (Mode::Answering(task, typed), KeyCode::Enter) if !typed.trim().is_empty() => {
+                self.begin(Deed::Answer, task, Some(typed))
+            }
+            (Mode::Answering(task, mut typed), code) => {
+                edit(&mut typed, code, control, &task);
+                self.mode = Mode::Answering(task, typed);
+            }
+        }
+        Ok(())
+    }
+
+    async fn browse(&mut self, key: KeyCode) -> Result<()> {
+        let deed = Deed::ALL.into_iter().find(|deed| {
+            key.as_char()
+                .is_some_and(|letter| deed.key_and_name().0.starts_with(letter))
+        });
+        match (key, deed, self.task()?) {
+            (KeyCode::Esc, ..) => self.pager = None,
+            (KeyCode::Char('q'), ..) => self.is_closed = self.pager.take().is_none(),
+            (_, _, None) => {}
+            (_, Some(deed), Some(task)) if !deed.suits(&task) => return Err(deed.refusal(&task)),
+            (_, Some(Deed::Answer), Some(task)) => self.mode = Mode::Answering(task, String::new()),
+            (_, Some(deed), Some(task)) => self.mode = Mode::Confirming(deed, task),
+            (KeyCode::Char('d'), _, Some(task)) => self.pager = Some(self.diff(&task).await?),
+            (KeyCode::Enter, _, Some(task)) => {
+                let mut text = Writer::new(self.width);
+                text.everything(&task, &self.workspace.ledger.log(task.id, 0)?);
+                self.pager = Some(Pager::new(
+                    format!("{} {}", task.reference(), task.state()),
+                    text.lines,
+                ));
+            }
+            _ => match &mut self.pager {
+                Some(pager) => pager.scroll(key, self.page),
+                None => self.select(pager::moved(
+                    self.place(),
+                    key,
+                    self.page,
+                    self.board.tasks.len() - 1,
+                )),
+            },
+        }
+        Ok(())
+    }
+
+    async fn diff(&self, task: &Task) -> Result<Pager> {
+        let reference = task.reference();
+        let diff = self
+            .workspace
+            .repository
+            .diff(&task.base.commit, &task.tip().commit)
+            .await?;
+        if diff.paths.is_empty() {
+            return Err(Error::new(format!(
+                "{reference} has no change to show; edits appear when a round ends"
+            )));
+        } else if diff.patch.len() > MAX_DIFF_BYTES {
+            let error = Error::new(format!("the diff is over {} MiB", MAX_DIFF_BYTES >> 20));
+            return Err(error.hint(format!("`squad-oc task diff {}` prints it", task.id)));
+        }
+        let title = format!(
+            "{reference} {} ({})",
+            task.title,
+            text::count(diff.paths.len(), "file")
+        );
+        Ok(Pager::new(title, pager::colour(&diff.patch)))
+    }
+
+    fn begin(&mut self, deed: Deed, task: Task, words: Option<String>) {
+        self.pager = None;
+        self.deeds.push(Box::pin(deed.carry_out(
+            self.workspace,
+            self.options,
+            task,
+            words,
+        )));
+    }
+}
+
+fn edit(typed: &mut String, key: KeyCode, control: bool, task: &Task) {
+    match key {
+        KeyCode::Char('u') if control => typed.clear(),
+        KeyCode::Char('w') if control => {
+            typed.truncate(typed.trim_end().rfind(' ').map_or(0, |space| space + 1))
+        }
+        KeyCode::Char(letter) if !control => typed.push(letter),
+        KeyCode::Backspace => _ = typed.pop(),
+        KeyCode::Tab => {
+            let options: Vec<_> = task
+                .question
+                .iter()
+                .flat_map(|question| &question.options)
+                .map(|option| plain(option))
+                .collect();
+            // Words of the user's own are never replaced.
+            let next = options
+                .iter()
+                .position(|option| option == typed)
+                .map(|place| (place + 1) % options.len());
+            if let Some(option) = next
+                .or(typed.is_empty().then_some(0))
+                .and_then(|place| options.get(place))
+            {
+                typed.clone_from(option);
+            }
+        }
+        _ => {}
+    }
+}
