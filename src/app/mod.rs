@@ -1,5 +1,6 @@
 //! What the front doors share.
 
+pub mod brief;
 pub mod charter;
 pub mod doctor;
 pub mod manage;

@@ -21,6 +21,9 @@ pub struct Args {
     /// Make your personal team in ~/.squad-oc/global instead
     #[arg(long)]
     global: bool,
+    /// Also write a workflow that works labelled issues on GitHub Actions
+    #[arg(long, conflicts_with = "global")]
+    github_actions: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -50,7 +53,10 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
     let outer = Project::find(here)
         .ok()
         .filter(|outer| !args.global && outer.root != project.root);
-    let outcome = scaffold::init(&project, &founding)?;
+    let mut outcome = scaffold::init(&project, &founding)?;
+    if args.github_actions {
+        scaffold::add_workflow(&project, &mut outcome)?;
+    }
     let root = project.root.display();
     let headline = match (is_new, outcome.changes.is_empty()) {
         (true, _) => format!("Made a team in {root}"),
@@ -66,7 +72,7 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
     }
     if is_new {
         ui::note(
-            "\nNext: look over the checks in .squad/squad.toml. Then run `opencode` and choose the `squad`\nagent, or queue work with `squad-oc task add \"Title\"` and `squad-oc task run`.",
+            "\nNext: look over the checks in .squad/squad.toml. Then talk to the coordinator with\n`squad-oc manage`, or hand out work with `squad-oc task add \"Title\" --run`.",
         );
     } else if args.preset.is_some() || args.theme.is_some() || args.description.is_some() {
         ui::note(

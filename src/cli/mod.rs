@@ -1,5 +1,6 @@
 //! The command line. Each command has a file with its arguments and a short `run`.
 
+mod brief;
 mod cast;
 mod changes;
 mod charter;
@@ -68,6 +69,7 @@ enum Command {
     Task(task::Args),
     #[command(visible_aliases = ["triage", "loop"])]
     Watch(watch::Args),
+    Brief(brief::Args),
     Monitor(monitor::Args),
     Manage(manage::Args),
     Run(run::Args),
@@ -111,6 +113,7 @@ impl Command {
             Self::Recast(args) => recast::run(here, &args),
             Self::Route(args) => route::run(here, &args),
             Self::Task(args) => task::run(here, args).await,
+            Self::Brief(args) => brief::run(here, &args).await,
             Self::Monitor(args) => monitor::run(here, &args).await,
             Self::Manage(args) => manage::run(here, args).await,
             Self::Run(args) => run::run(here, &args).await,

@@ -23,6 +23,9 @@ pub struct Args {
     /// Stop when there is nothing left to do now
     #[arg(long)]
     once: bool,
+    /// Go on in the background, once the first poll has worked
+    #[arg(long, requires = "execute")]
+    detach: bool,
     /// Merge each pull request that is proven and whose CI is green
     #[arg(long)]
     auto_merge: bool,
@@ -107,10 +110,14 @@ pub async fn run(here: &Path, args: Args) -> Result<()> {
     if args.health {
         return health(&workspace, &args).await;
     }
+    if args.detach {
+        return detach(&workspace, args.json).await;
+    }
+    let mut journal = Journal::open(args.notify_level, args.verbose, args.log_file.as_deref())?;
     if args.execute {
         crate::app::tasks::prune(&workspace).await?;
+        journal.start_notifying(&workspace);
     }
-    let journal = Journal::open(args.notify_level, args.verbose, args.log_file.as_deref())?;
     let options = Options {
         execute: args.execute,
         once: args.once,
@@ -135,7 +142,9 @@ pub async fn run(here: &Path, args: Args) -> Result<()> {
             no_sandbox: args.no_sandbox,
         },
     };
-    match ralph::watch(&workspace, &options, &journal).await? {
+    let ending = ralph::watch(&workspace, &options, &journal).await;
+    journal.close().await;
+    match ending? {
         Ending::Passed(report, error) => error.map_or(Ok(()), Err).and(print(&report, args.json)),
         Ending::NotRun(reason) => {
             ui::note(format_args!("Nothing was done: {reason}."));
@@ -148,6 +157,20 @@ pub async fn run(here: &Path, args: Args) -> Result<()> {
                 Ok(())
             }
         }
+    }
+}
+
+async fn detach(workspace: &Workspace, json: bool) -> Result<()> {
+    let detached = ralph::detach(workspace).await?;
+    if json {
+        ui::json(&detached)
+    } else if detached.running {
+        let log = detached.log.display();
+        ui::line(format_args!(
+            "Ralph is at work, and logs to {log}.\n`squad-oc brief` reports on it; creating .squad/ralph-stop ends it."
+        ))
+    } else {
+        ui::write(&crate::sys::files::read_text(&detached.log)?.unwrap_or_default())
     }
 }
 

@@ -22,10 +22,11 @@ const ISSUE: Shape = Shape {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Listed {
     pub number: u64,
-    title: String,
+    pub title: String,
     pub body: Option<String>,
     user: Option<Account>,
     pub labels: Vec<Label>,
+    pub created_at: Timestamp,
     updated_at: Timestamp,
     comments: u64,
     pull_request: Option<Nothing>,

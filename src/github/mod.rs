@@ -5,6 +5,7 @@
 mod client;
 mod graphql;
 mod issues;
+mod overview;
 mod pulls;
 mod reply;
 mod repository;
@@ -14,6 +15,7 @@ mod token;
 
 pub use client::{GitHub, Pages};
 pub use issues::{Actor, Comment, Event, Issue, Label, Listed, Written};
+pub use overview::PullSummary;
 pub use pulls::{
     Check, Discussion, MergeState, NewPull, Outcome, Pull, PullState, Review, Verdict,
 };

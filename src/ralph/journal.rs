@@ -5,7 +5,9 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::notify::Notifier;
 use crate::error::{Context, Error, Result};
+use crate::runner::Workspace;
 use crate::sys::secrets;
 use crate::ui;
 
@@ -32,6 +34,7 @@ pub struct Journal {
     level: Level,
     verbose: bool,
     file: Option<fs_err::File>,
+    notifier: Option<Notifier>,
 }
 
 impl Notice {
@@ -55,11 +58,40 @@ impl Journal {
         Ok(Self {
             level,
             verbose,
+            notifier: None,
             file: file.transpose().context(|| "cannot open the log file")?,
         })
     }
 
+    /// From now on, events also go to the user's `notify` command, if they have one.
+    pub fn start_notifying(&mut self, workspace: &Workspace) {
+        let command = workspace.settings.notify.as_ref();
+        self.notifier = command.map(|command| Notifier::start(command, &workspace.project.root));
+    }
+
+    pub async fn close(self) {
+        if let Some(notifier) = self.notifier {
+            notifier.finish().await;
+        }
+    }
+
+    /// For an error that the command goes on to print itself.
+    pub fn halted(&self, error: &Error) {
+        self.notify(&Notice::about(
+            "error",
+            None,
+            format!("Ralph has stopped: {error}"),
+        ));
+    }
+
+    fn notify(&self, notice: &Notice) {
+        if let Some(notifier) = &self.notifier {
+            notifier.send(notice);
+        }
+    }
+
     pub fn tell(&self, notice: Notice) {
+        self.notify(&notice);
         let issue = notice
             .issue
             .map(|number| format!("#{number} "))

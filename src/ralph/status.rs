@@ -9,6 +9,7 @@ use super::Report;
 use crate::error::{Context, Result};
 use crate::runner::Workspace;
 use crate::sys::{files, secrets};
+use crate::team::Project;
 
 const FILE: &str = "ralph-status.json";
 
@@ -75,8 +76,8 @@ impl Backend {
     }
 }
 
-fn path(workspace: &Workspace) -> PathBuf {
-    workspace.project.local_dir().join(FILE)
+fn path(project: &Project) -> PathBuf {
+    project.local_dir().join(FILE)
 }
 
 impl Status {
@@ -104,12 +105,19 @@ impl Status {
         self.consecutive_errors = error.map_or(0, |_| self.consecutive_errors + 1);
     }
 
+    pub fn read(project: &Project) -> Result<Option<Self>> {
+        let path = path(project);
+        let status = files::read_text(&path)?.map(|text| serde_json::from_str(&text));
+        status
+            .transpose()
+            .context(|| format!("{} is damaged", path.display()))
+    }
+
     /// The file, or else the newest copy that `backend` has, whichever commit it is a note on.
     pub async fn load(workspace: &Workspace, backend: Backend) -> Result<Option<Self>> {
-        let (git, path) = (&workspace.repository, path(workspace));
-        if let Some(text) = files::read_text(&path)? {
-            return serde_json::from_str(&text)
-                .context(|| format!("{} is damaged", path.display()));
+        let git = &workspace.repository;
+        if let Some(status) = Self::read(&workspace.project)? {
+            return Ok(Some(status));
         }
         let Some(reference) = backend.reference() else {
             return Ok(None);
@@ -134,7 +142,7 @@ impl Status {
             &workspace.repository,
             serde_json::to_string_pretty(self)? + "\n",
         );
-        files::write(&path(workspace), &text)?;
+        files::write(&path(&workspace.project), &text)?;
         let Some(reference) = backend.reference() else {
             return Ok(());
         };

@@ -15,6 +15,7 @@ use crate::runner::{Crew, Workspace};
 use crate::sys::ids;
 use crate::sys::lock::Lock;
 use crate::task::State;
+use crate::team::Project;
 
 /// How often to look at the clock, the stop file and the runner.
 pub const TICK: Duration = Duration::from_millis(250);
@@ -50,7 +51,7 @@ pub fn is_watched(workspace: &Workspace) -> Result<bool> {
 pub async fn watch(workspace: &Workspace, options: &Options, journal: &Journal) -> Result<Ending> {
     let mut _sole = None;
     if options.execute {
-        if let Some(file) = stop_file(workspace) {
+        if let Some(file) = stop_file(&workspace.project) {
             return Ok(Ending::NotRun(format!(
                 "{} exists; delete it to let Ralph work",
                 workspace.project.show(&file)
@@ -69,7 +70,9 @@ pub async fn watch(workspace: &Workspace, options: &Options, journal: &Journal) 
         }
     }
     let git = &workspace.repository;
-    let github = connect(workspace).await?;
+    let github = connect(workspace)
+        .await
+        .inspect_err(|error| journal.halted(error))?;
     let (crew, machine) = (
         Crew::new(workspace, options.crew.clone())?,
         machine(workspace)?,
@@ -111,8 +114,7 @@ fn machine(workspace: &Workspace) -> Result<String> {
     Ok(store.note(MACHINE)?.unwrap_or_default())
 }
 
-fn stop_file(workspace: &Workspace) -> Option<PathBuf> {
-    let project = &workspace.project;
+pub fn stop_file(project: &Project) -> Option<PathBuf> {
     let folders = std::iter::once(project.local_dir()).chain(project.team_dir().ok());
     folders
         .map(|folder| folder.join("ralph-stop"))
@@ -144,7 +146,7 @@ impl<'a> Watcher<'a> {
             let Some(sweeper) = &mut sweeper else {
                 return Ok(Ending::NotRun("Ralph was stopped".into()));
             };
-            if !self.options.once || stop_file(self.workspace).is_some() {
+            if !self.options.once || stop_file(&self.workspace.project).is_some() {
                 sweeper.pause_all("Ralph was stopped")?;
             }
             Ok(self.ending(sweeper))
@@ -181,7 +183,7 @@ impl<'a> Watcher<'a> {
     }
 
     async fn stop_requested(&self) {
-        while stop_file(self.workspace).is_none() {
+        while stop_file(&self.workspace.project).is_none() {
             tokio::time::sleep(TICK).await;
         }
         self.journal.tell(Notice::about(

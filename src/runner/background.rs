@@ -5,12 +5,11 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use tokio::io::AsyncReadExt;
-use tokio::process::Command;
 
 use super::{Crew, Options, Workspace};
 use crate::error::{Error, Result};
-use crate::sys::process::Group;
-use crate::sys::{mark, secrets};
+use crate::sys::process::{self, Group};
+use crate::sys::secrets;
 use crate::task::{Event, Hold, Need, NeedKind, TaskId};
 use crate::ui;
 
@@ -21,19 +20,13 @@ const DISMISSED: &str = "runner/dismissed";
 
 /// Has `ids` worked by a process of its own. Returns once that has asked for them.
 pub async fn detach(workspace: &Workspace, ids: &[TaskId], options: &Options) -> Result<()> {
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = process::ourselves()?;
     command
         .current_dir(&workspace.project.root)
         .args(["task", "run", "--in-background"]);
     command.args(ids.iter().map(ToString::to_string));
     command.args(options.jobs.map(|jobs| format!("--jobs={jobs}")));
     command.args(options.no_sandbox.then_some("--no-sandbox"));
-    // Started by an agent, it must not end with that agent's server.
-    for (name, _) in
-        std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(mark::PREFIX))
-    {
-        command.env_remove(name);
-    }
     command
         .stdin(Stdio::null())
         .stdout(Stdio::piped())

@@ -2,6 +2,7 @@
 //!
 //! Nothing here touches the disk before [`Outcome::changes`] is applied.
 
+mod actions;
 mod cast;
 mod detect;
 mod draft;
@@ -12,6 +13,7 @@ mod profession;
 mod routing;
 mod theme;
 
+pub use actions::add_workflow;
 pub use cast::{Recruit, add, pin, remove};
 pub use draft::Outcome;
 pub use host::{

@@ -1,5 +1,6 @@
 //! Policy: the team's `squad.toml`, under the user's own `settings.toml`.
 
+mod command;
 mod engines;
 mod load;
 mod models;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use globset::{GlobBuilder, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
+pub use command::UserCommand;
 pub use engines::{EngineFor, Engines, NATIVE_ENGINES, OPENCODE};
 pub use models::{Models, Tier};
 pub use sandbox::SandboxSettings;
@@ -39,6 +41,8 @@ pub struct Settings {
     pub trusted_bots: Vec<String>,
     /// A program and its arguments that print a GitHub token. It is run again when one expires.
     pub github_token_command: Vec<String>,
+    /// Gets each of Ralph's events as JSON on stdin.
+    pub notify: Option<UserCommand>,
     pub panes: panes::PaneSettings,
 }
 

@@ -61,6 +61,17 @@ pub fn own_program() -> Result<std::path::PathBuf> {
     PATH.clone()
 }
 
+/// This program again. If an agent started us, it does not end with that agent's server.
+pub fn ourselves() -> Result<Command> {
+    let mut command = Command::new(std::env::current_exe()?);
+    for (name, _) in std::env::vars_os() {
+        if name.to_string_lossy().starts_with(super::mark::PREFIX) {
+            command.env_remove(name);
+        }
+    }
+    Ok(command)
+}
+
 /// Runs `command` to its end with `input` on stdin. A non-zero exit is the caller's to judge.
 pub async fn capture(mut command: Command, input: &[u8], limit: Duration) -> Result<Output> {
     let program = program_of(&command);

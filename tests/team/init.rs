@@ -155,11 +155,7 @@ fn prompts_name_only_commands_that_exist() {
         .map(|found| found.extract::<2>().1)
         .collect();
     assert!(mentions.len() > 15);
-    // `brief` is still to be built.
-    for [command, rest] in mentions
-        .into_iter()
-        .filter(|[command, _]| *command != "brief")
-    {
+    for [command, rest] in mentions {
         let args: Vec<&str> = command.split(' ').chain(["--help"]).collect();
         flag.find_iter(rest)
             .fold(world.run(&args).ok(), |help, flag| {

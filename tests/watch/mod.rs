@@ -1,6 +1,8 @@
 //! `watch`, against the stand-in for GitHub and real OpenCode.
 
+mod actions;
 mod board;
+mod brief;
 mod client;
 mod machines;
 mod merging;

@@ -7,12 +7,12 @@ use tokio::process::Command;
 
 use super::{Level, Report};
 use crate::engine::opencode::SharedServer;
+use crate::engine::opencode::TESTED_VERSION;
 use crate::error::{Error, Result};
 use crate::git::Repository;
 use crate::sys::{process, text};
 
 /// The release of OpenCode that this program's tests run against.
-const TESTED_OPENCODE: &str = "1.19.5";
 
 pub async fn examine(report: &mut Report, here: &Path) {
     let opencode = on_path("opencode", "install it with `npm install -g opencode-ai`");
@@ -23,8 +23,8 @@ pub async fn examine(report: &mut Report, here: &Path) {
             "opencode version",
             version,
             |version| match version.as_str() {
-                TESTED_OPENCODE => version.clone(),
-                other => format!("{other} (squad-oc is tested with {TESTED_OPENCODE})"),
+                TESTED_VERSION => version.clone(),
+                other => format!("{other} (squad-oc is tested with {TESTED_VERSION})"),
             },
         );
     }

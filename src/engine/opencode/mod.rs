@@ -18,3 +18,5 @@ mod wire;
 pub use conversation::Approver;
 pub use shared::SharedServer;
 pub use task_server::{TaskServer, TaskServerConfig};
+
+pub const TESTED_VERSION: &str = "1.19.5";

@@ -41,8 +41,12 @@ pub(super) fn field(
                     .as_array()
                     .is_none_or(|states| states.contains(&json!(state(item))))
             };
-            hub.pulls()
-                .filter(wanted)
+            let mut pulls: Vec<_> = hub.pulls().filter(wanted).collect();
+            if arguments["orderBy"] == json!({"field": "UPDATED_AT", "direction": "DESC"}) {
+                pulls.sort_by_key(|item| std::cmp::Reverse(item.updated));
+            }
+            pulls
+                .into_iter()
                 .map(|item| item_node(hub, item, viewer))
                 .collect()
         }
@@ -66,6 +70,12 @@ pub(super) fn field(
             open.map(|item| item_node(hub, &item, viewer)).collect()
         }
         ("Issue", "timelineItems") => hub.items[&number].events.iter().map(event).collect(),
+        ("PullRequest", "closingIssuesReferences") => {
+            let closed = super::pulls::closed_by(&hub.items[&number].body).into_iter();
+            closed
+                .filter_map(|issue| Some(item_node(hub, hub.items.get(&issue)?, viewer)))
+                .collect()
+        }
         ("PullRequest", "mergeable") => json!(hub.mergeable(number)),
         ("PullRequest", "mergeStateStatus") => json!(hub.merge_state(hub.items[&number].pr())),
         ("PullRequest", "statusCheckRollup") => rollup(hub, &text(&object["headRefOid"])),
@@ -163,7 +173,7 @@ fn item_node(hub: &Hub, item: &Item, viewer: &str) -> Value {
         node,
         json!({
             "headRefName": pull.branch, "headRefOid": pull.head, "baseRefName": pull.base, "isDraft": pull.draft,
-            "isInMergeQueue": pull.queued, "isMergeQueueEnabled": hub.protection.merge_queue,
+            "mergedAt": pull.merged.then_some(item.updated), "isInMergeQueue": pull.queued, "isMergeQueueEnabled": hub.protection.merge_queue,
             "reviewDecision": hub.review_decision(pull), "reviews": reviews,
         }),
     )

@@ -1,0 +1,28 @@
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use crate::app::brief::{Brief, parse_since};
+use crate::error::Result;
+use crate::team::Project;
+use crate::ui;
+
+/// What needs you, what is ready, what was merged, and what it cost
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Count merges and cost from then: 12h, 3d, 22:00, yesterday or a date [default: 24h]
+    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+    since: Option<Timestamp>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(here: &Path, args: &Args) -> Result<()> {
+    let brief = Brief::gather(&Project::find(here)?, args.since).await?;
+    if args.json {
+        ui::json(&brief)
+    } else {
+        ui::write(&brief.to_string())
+    }
+}

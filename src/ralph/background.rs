@@ -1,0 +1,71 @@
+//! A watcher that outlives the command which started it.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::{Status, is_watched};
+use crate::error::{Error, Result};
+use crate::runner::Workspace;
+use crate::sys::process::{self, Group};
+use crate::sys::{files, text};
+
+/// A first poll that takes longer is left to go on.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Serialize)]
+pub struct Detached {
+    /// False if it has ended already.
+    pub running: bool,
+    pub log: PathBuf,
+}
+
+/// Starts this same command again without `--detach`. What fails at the first poll fails here.
+pub async fn detach(workspace: &Workspace) -> Result<Detached> {
+    if is_watched(workspace)? {
+        return Err(Error::new("Ralph is already running in this repository")
+            .hint("`squad-oc watch --health` shows it"));
+    }
+    let log = workspace.state_dir.join("ralph.log");
+    let output = fs_err::File::create(&log)?.into_file();
+    let mut command = process::ourselves()?;
+    let mut arguments = std::env::args_os().skip(1);
+    while let Some(argument) = arguments.next() {
+        // This process has changed its folder already.
+        match argument.as_encoded_bytes() {
+            b"-C" => drop(arguments.next()),
+            b"--detach" | [b'-', b'C', ..] => {}
+            _ => drop(command.arg(argument)),
+        }
+    }
+    command
+        .stdin(Stdio::null())
+        .stdout(output.try_clone()?)
+        .stderr(output);
+    let (mut group, began) = (Group::spawn(command)?, Instant::now());
+    let pid = group.child.id();
+    let is_under_way = |status: Status| Some(status.pid) == pid && status.next_poll.is_some();
+    while began.elapsed() < PATIENCE
+        && !Status::read(&workspace.project).is_ok_and(|status| status.is_some_and(is_under_way))
+    {
+        match group.child.try_wait()? {
+            None => tokio::time::sleep(Duration::from_millis(50)).await,
+            Some(status) if status.success() => {
+                return Ok(Detached {
+                    running: false,
+                    log,
+                });
+            }
+            Some(_) => {
+                let said = files::read_text(&log)?.unwrap_or_default();
+                return Err(
+                    Error::new(text::tail(said.trim(), 2000)).context("Ralph did not start")
+                );
+            }
+        }
+    }
+    group.release();
+    Ok(Detached { running: true, log })
+}

@@ -1,0 +1,187 @@
+//! `init --github-actions`. The workflow's own scripts run here, against the stand-in.
+
+use std::os::unix::fs::symlink;
+
+use serde_json::{Value, json};
+
+use super::{add_a_file, order, pushed};
+use crate::support::github::{GitHub, MAINTAINER, OUTSIDER};
+use crate::support::pipeline::{approve, policy};
+use crate::support::{Outcome, World};
+
+const FILE: &str = ".github/workflows/squad-oc.yml";
+
+fn workflow(world: &World, file: &str) -> Value {
+    serde_yaml::from_str(&world.read(file)).unwrap()
+}
+
+fn steps(workflow: &Value) -> impl Iterator<Item = &Value> {
+    let jobs = workflow["jobs"].as_object().unwrap().values();
+    jobs.flat_map(|job| job["steps"].as_array().unwrap())
+}
+
+/// A machine as a job finds it once the repository is checked out and squad-oc is built.
+fn runner(github: &GitHub) -> World {
+    let mut world = World::new();
+    world.git(&["clone", "--quiet", &github.remote(), "."]);
+    github.sign_in(&mut world, "github-actions[bot]");
+    let temp = world.home.join("temp");
+    std::fs::create_dir_all(temp.join("squad-oc/bin")).unwrap();
+    symlink(
+        env!("CARGO_BIN_EXE_squad-oc"),
+        temp.join("squad-oc/bin/squad-oc"),
+    )
+    .unwrap();
+    world.set_env("GITHUB_OUTPUT", temp.join("output"));
+    world.set_env("GITHUB_SERVER_URL", "https://git.example");
+    world.set_env("RUNNER_TEMP", temp);
+    world
+}
+
+/// Runs a step as Actions does. Of its variables, those that are expressions come from the world.
+fn run_step(world: &World, workflow: &Value, name: &str) -> Outcome {
+    let step = steps(workflow)
+        .find(|step| {
+            step["name"]
+                .as_str()
+                .is_some_and(|its| its.starts_with(name))
+        })
+        .unwrap();
+    let variables = step["env"].as_object().unwrap().iter();
+    let variables = variables
+        .map(|(name, value)| (name, value.as_str().map_or(value.to_string(), String::from)));
+    let mut bash = world.command("bash");
+    bash.envs(variables.filter(|(_, value)| !value.starts_with("${{")));
+    bash.args([
+        "--noprofile",
+        "--norc",
+        "-eo",
+        "pipefail",
+        "-c",
+        step["run"].as_str().unwrap(),
+    ]);
+    bash.output().unwrap().into()
+}
+
+#[test]
+fn the_workflow_is_written_once_with_the_least_it_needs() {
+    let world = World::with_team("");
+    let before = world.files();
+    world
+        .run(&["init", "--github-actions"])
+        .ok()
+        .prints(FILE)
+        .warns("variables and secrets");
+    let mut after = world.files();
+    after.remove(FILE);
+    assert_eq!(after, before);
+
+    let workflow = workflow(&world, FILE);
+    assert_eq!(workflow["permissions"], json!({}));
+    let board = &workflow["jobs"]["board"];
+    assert!(
+        board["permissions"]
+            .as_object()
+            .unwrap()
+            .values()
+            .all(|level| level == "read")
+    );
+    assert!(!board.to_string().contains("API_KEY"));
+    assert!(
+        workflow["on"]
+            .as_object()
+            .unwrap()
+            .keys()
+            .all(|event| !event.starts_with("pull_request"))
+    );
+    for step in steps(&workflow) {
+        assert!(
+            !step["run"].to_string().contains("${{")
+                && !step["env"].to_string().contains("github.event"),
+            "{step}"
+        );
+        assert_eq!(
+            step["uses"].to_string().contains("checkout"),
+            step["with"]["persist-credentials"] == false
+        );
+    }
+    let peers = include_str!("../peers/package.json");
+    let version =
+        serde_json::from_str::<Value>(peers).unwrap()["dependencies"]["opencode-ai"].take();
+    assert!(
+        world
+            .read(FILE)
+            .contains(&format!("opencode-ai@{}\n", version.as_str().unwrap()))
+    );
+    run_step(&world, &workflow, "Build")
+        .prints("Set the repository variables")
+        .fails(1, "");
+
+    world.write(FILE, "mine");
+    world
+        .run(&["init", "--github-actions"])
+        .ok()
+        .warns("was kept");
+    assert_eq!(world.read(FILE), "mine");
+    world
+        .run(&["init", "--github-actions", "--global"])
+        .fails(2, "--global");
+    world.write("${{ secrets.X }}/.keep", "");
+    world
+        .run(&["-C", "${{ secrets.X }}", "init", "--github-actions"])
+        .fails(1, "expression");
+}
+
+#[test]
+fn each_job_goes_on_from_what_the_last_left_on_github() {
+    let folder = "web: \"$(app)\" #1";
+    let mut world = World::with_repository(&[(&format!("{folder}/README.md"), "A project\n")]);
+    world.run(&["-C", folder, "init", "--github-actions"]).ok();
+    world.write(format!("{folder}/.squad/squad.toml"), policy(""));
+    world.commit_all("Add the team");
+    let workflow = workflow(&world, ".github/workflows/squad-oc-web-app-1.yml");
+    let github = world.start_github();
+    github
+        .hub()
+        .roles
+        .insert("github-actions[bot]".into(), "write");
+    let listed = || run_step(&runner(&github), &workflow, "List").ok().stdout;
+    assert_eq!(listed(), "issues=[]\n");
+
+    let first = order(&github, "First \"; touch seized; \"");
+    github
+        .hub()
+        .open_issue(OUTSIDER, "Labelled by a template", "", &["squad"]);
+    github
+        .hub()
+        .open_issue(MAINTAINER, "Later", "Blocked by #1", &["squad"]);
+    assert_eq!(listed(), "issues=[1]\n");
+    let second = order(&github, "Second");
+    let mut job = runner(&github);
+    let _model = job.start_model(json!([add_a_file(), approve("")]));
+    job.set_env("ISSUE", first.to_string());
+    run_step(&job, &workflow, "Work").ok();
+    assert_eq!(
+        pushed(&github, first, &format!("{folder}/First"))
+            .unwrap()
+            .trim(),
+        "more"
+    );
+    assert!(github.hub().pulls_for(second).is_empty());
+    assert_eq!(listed(), "issues=[4]\n");
+    let ask = "printf 'url=https://git.example/acme/widgets\\n' | git credential fill";
+    let token = job.env["GH_TOKEN"].to_str().unwrap();
+    Outcome::from(job.command("sh").args(["-c", ask]).output().unwrap())
+        .ok()
+        .prints(&format!("password={token}"));
+    assert!(!job.read(job.home.join(".gitconfig")).contains(token));
+
+    github.hub().comment(MAINTAINER, first, "Once more");
+    for number in 0..12 {
+        order(&github, &format!("More {number}"));
+    }
+    assert_eq!(listed(), "issues=[1,4,6,7,8,9,10,11,12,13]\n");
+    let mut refused = runner(&github);
+    refused.set_env("GH_TOKEN", "dummy-wrong-token");
+    run_step(&refused, &workflow, "List").fails(1, "401");
+}
