@@ -42,6 +42,8 @@ pub fn install(project: &Path, folder: &Path, sandboxed: bool, server: &mut Comm
     server.env(INLINE, inline.to_string());
     server.env("OPENCODE_CONFIG_DIR", folder);
     server.env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
+    // Nobody looks at its view of the files, and each reuse of a checkout would set it working.
+    server.env("OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER", "true");
     Ok(())
 }
 
