@@ -131,6 +131,26 @@ impl Worktree {
         Ok(!self.clean(&["-ffdxn"], keep).bytes().await?.is_empty())
     }
 
+    /// Whether any file that [`Self::tree`] would take differs from `commit`. Changes nothing.
+    pub async fn differs_from(&self, commit: &str, omit: &[String]) -> Result<bool> {
+        let same = self.git(&[
+            "diff",
+            "--quiet",
+            "--no-ext-diff",
+            "--ignore-submodules=all",
+            commit,
+            "--",
+        ]);
+        Ok(same.answer().await?.is_none() || !self.untracked(omit).await?.is_empty())
+    }
+
+    async fn untracked(&self, omit: &[String]) -> Result<Vec<u8>> {
+        self.git(&["ls-files", "--others", "--exclude-standard", "-z"])
+            .args(excluding(omit))
+            .bytes()
+            .await
+    }
+
     /// Tracked files whose content is no longer that of `commit`.
     pub async fn altered(&self, commit: &str) -> Result<Vec<String>> {
         self.stage(self.touched().await?).await?;
@@ -185,8 +205,7 @@ impl Worktree {
     /// A repository made inside the worktree loses its `.git`, so that its files count as files.
     async fn new_files(&self, omit: &[String]) -> Result<Vec<u8>> {
         loop {
-            let others = self.git(&["ls-files", "--others", "--exclude-standard", "-z"]);
-            let listed = others.args(excluding(omit)).bytes().await?;
+            let listed = self.untracked(omit).await?;
             let names = String::from_utf8_lossy(&listed);
             let nested: Vec<&str> = names
                 .split('\0')

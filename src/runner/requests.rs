@@ -29,7 +29,7 @@ impl Workspace {
     pub(super) fn under_way(&self, requester: &str) -> Result<Vec<Task>> {
         let mut tasks = Vec::new();
         for task in self.ledger.requested(requester)? {
-            if task.is_under_way() || self.is_released(&task)? {
+            if self.has_step_ahead(&task)? {
                 tasks.push(task);
             }
         }
@@ -57,9 +57,16 @@ impl Workspace {
     /// Whether a living command is having the task, or one that it waits for, worked.
     pub fn is_moving(&self, id: TaskId) -> Result<bool> {
         self.forget_dead_requesters()?;
-        let earlier = self.ledger.ancestors(&self.ledger.get(id)?)?;
-        let matters =
-            |task: &Task| task.id == id || earlier.iter().any(|other| other.id == task.id);
-        Ok(self.under_way("")?.iter().any(matters))
+        let task = self.ledger.get(id)?;
+        for task in self.ledger.ancestors(&task)?.iter().chain([&task]) {
+            if self.ledger.is_requested(task.id)? && self.has_step_ahead(task)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn has_step_ahead(&self, task: &Task) -> Result<bool> {
+        Ok(task.is_under_way() || self.is_released(task)?)
     }
 }

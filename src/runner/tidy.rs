@@ -27,7 +27,10 @@ impl Workspace {
 
     async fn has_edits(&self, opened: &Opened) -> Result<bool> {
         Ok(!opened.worktree.is_intact(&self.repository)
-            || opened.worktree.tree(&self.caches()).await? != opened.head.tree)
+            || opened
+                .worktree
+                .differs_from(&opened.head.commit, &self.caches())
+                .await?)
     }
 
     /// The project's folder in a checkout of the task's work, and whether that is its newest work.

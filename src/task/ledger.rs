@@ -14,6 +14,7 @@ use crate::git::Revision;
 use crate::store::Store;
 use crate::sys::{secrets, text};
 
+const QUEUE_FRONT: usize = 32;
 const MAX_ENTRY_BYTES: usize = 600;
 
 pub struct Ledger {
@@ -197,12 +198,26 @@ impl Ledger {
         Ok(found)
     }
 
-    /// Unfinished tasks that are wanted by a requester whose name starts with `requester`.
+    /// Unfinished tasks that are wanted by a requester whose name starts with `requester`. This is
+    /// read at every change, so of a long queue it gives only the front.
     pub fn requested(&self, requester: &str) -> Result<Vec<Task>> {
-        let unfinished = "state IN (SELECT value FROM json_each(?))";
-        let wanted = "id IN (SELECT task FROM requests WHERE requester GLOB ? || '*')";
-        let states = serde_json::to_string(&State::UNFINISHED)?;
-        self.select(&format!("{unfinished} AND {wanted}"), [&states, requester])
+        let wanted = "id IN (SELECT task FROM requests WHERE requester GLOB ?1 || '*')";
+        let front = format!(
+            "SELECT id FROM tasks WHERE state = 'queued' AND {wanted} ORDER BY id LIMIT {QUEUE_FRONT}"
+        );
+        let begun = "state IN ('working', 'checking', 'reviewing', 'waiting')";
+        self.select(
+            &format!("({begun} AND {wanted}) OR id IN ({front})"),
+            [requester],
+        )
+    }
+
+    pub fn is_requested(&self, id: TaskId) -> Result<bool> {
+        Ok(self
+            .store
+            .read()
+            .prepare_cached("SELECT 1 FROM requests WHERE task = ?")?
+            .exists([id])?)
     }
 
     fn select(&self, condition: &str, values: impl Params) -> Result<Vec<Task>> {

@@ -5,8 +5,8 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use super::{finish, start, team};
-use crate::support::{Model, World, bash, is_running, signal, wait_until};
+use super::team;
+use crate::support::{Model, Outcome, World, bash, is_running, signal, wait_until};
 
 fn spans(world: &World, last: usize) -> Value {
     world
@@ -32,12 +32,12 @@ fn an_attached_server() {
     a_new_member_disturbs_no_other_work(&world, &model);
 
     model.set_rules(json!([{"turns": [{"hang": true}]}]));
-    let waiting = start(&world, &["run", "-p", "outlive the server"]);
+    let waiting = world.spawn(&["run", "-p", "outlive the server"]);
     wait_until("the model is asked", || {
         !model.requests_about("outlive").is_empty()
     });
     drop(server);
-    finish(waiting).fails(1, "lost the connection");
+    Outcome::of(waiting).fails(1, "lost the connection");
 }
 
 fn the_reply_streams_and_is_traced(world: &World, model: &Model) {
@@ -46,7 +46,7 @@ fn the_reply_streams_and_is_traced(world: &World, model: &Model) {
         {"text": "Looking", "tools": [bash("echo seen")]},
         {"text": "Done \u{1b}[31mnow", "wait_for": gate},
     ]}]));
-    let mut child = start(world, &["run", "-p", "- look around"]);
+    let mut child = world.spawn(&["run", "-p", "- look around"]);
     let mut first = [0; 7];
     child
         .stdout
@@ -56,7 +56,7 @@ fn the_reply_streams_and_is_traced(world: &World, model: &Model) {
         .unwrap();
     assert_eq!(&first, b"Looking");
     world.write(&gate, "");
-    let outcome = finish(child)
+    let outcome = Outcome::of(child)
         .ok()
         .warns("bash echo seen")
         .warns("2100 tokens, $0.0064");
@@ -186,7 +186,7 @@ fn a_person_at_a_terminal_decides(world: &World, model: &Model) {
             .unwrap()
             .write_all(answer.as_bytes())
             .unwrap();
-        finish(child)
+        Outcome::of(child)
             .prints("Allow bash touch asked? [y/N]")
             .prints("ok");
         assert_eq!(world.exists("asked"), allowed);
@@ -197,10 +197,10 @@ fn an_interrupt_aborts_the_work(world: &World, model: &Model) {
     model.set_rules(
         json!([{"turns": [{"tools": [bash("echo $$ > pid.new; mv pid.new pid; sleep 100")]}]}]),
     );
-    let child = start(world, &["run", "-p", "sleep"]);
+    let child = world.spawn(&["run", "-p", "sleep"]);
     wait_until("the command runs", || world.exists("pid"));
     signal(child.id(), "INT");
-    finish(child).fails(1, "stopped");
+    Outcome::of(child).fails(1, "stopped");
     let pid = world.read("pid").trim().parse().unwrap();
     assert!(!is_running(pid));
 }
@@ -210,7 +210,7 @@ fn a_new_member_disturbs_no_other_work(world: &World, model: &Model) {
     model.set_rules(
         json!([{"user": "long job", "turns": [{"text": "Finished", "wait_for": gate}]}]),
     );
-    let other = start(world, &["run", "-p", "long job"]);
+    let other = world.spawn(&["run", "-p", "long job"]);
     wait_until("the other work runs", || {
         !model.requests_about("long job").is_empty()
     });
@@ -224,7 +224,7 @@ fn a_new_member_disturbs_no_other_work(world: &World, model: &Model) {
         .ok()
         .warns("busy");
     world.write(&gate, "");
-    finish(other).ok().prints("Finished");
+    Outcome::of(other).ok().prints("Finished");
     let request = model.requests_about("while busy").remove(0);
     assert!(request.system.contains("You are Designer"));
     assert_eq!(request.model, "strong");

@@ -4,7 +4,7 @@ use std::net::TcpListener;
 
 use serde_json::json;
 
-use super::{finish, foreign_service, start, team};
+use super::{foreign_service, team};
 use crate::support::{Outcome, World, bash, is_running, wait_until};
 
 /// Holds port 4096 against other copies of this test, and stops the server that the test started.
@@ -38,8 +38,8 @@ fn the_default_server_is_started_once_and_keeps_its_password_to_itself() {
     world.run(&["server", "stop"]).ok().prints("No server");
 
     let both = [1, 2]
-        .map(|_| start(&world, &["run", "-p", "hello"]))
-        .map(|child| finish(child).ok());
+        .map(|_| world.spawn(&["run", "-p", "hello"]))
+        .map(|child| Outcome::of(child).ok());
     assert_eq!(
         both.iter()
             .filter(|run| run.stderr.contains("Started"))
@@ -76,10 +76,10 @@ fn the_default_server_is_started_once_and_keeps_its_password_to_itself() {
         world.home.join(".squad-oc/server/server.json"),
     ];
     let saved = files.each_ref().map(|file| world.read(file));
-    let sleeping = start(&world, &["run", "-p", "sleep"]);
+    let sleeping = world.spawn(&["run", "-p", "sleep"]);
     wait_until("the command runs", || world.exists("pid"));
     world.run(&["server", "stop"]).ok().prints("Stopped");
-    assert_eq!(finish(sleeping).code, Some(1));
+    assert_eq!(Outcome::of(sleeping).code, Some(1));
     assert!(!is_running(status["pid"].as_u64().unwrap() as u32));
     wait_until("the command ends", || {
         !is_running(world.read("pid").trim().parse().unwrap())

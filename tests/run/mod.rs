@@ -5,31 +5,17 @@ mod default_server;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
-use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use crate::support::{Model, Outcome, World, free_port};
+use crate::support::{Model, World, free_port};
 
 fn team(rules: Value) -> (World, Model) {
     let mut world = World::with_repository(&[("README.md", "A project\n")]);
     world.run(&["init", "--preset", "default"]).ok();
     let model = world.start_model(rules);
     (world, model)
-}
-
-fn start(world: &World, args: &[&str]) -> Child {
-    let mut command = world.squad(args);
-    command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap()
-}
-
-fn finish(child: Child) -> Outcome {
-    child.wait_with_output().unwrap().into()
 }
 
 /// Answers every request with `status`, and keeps the requests' headers.

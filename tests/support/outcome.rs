@@ -1,6 +1,6 @@
 //! A finished command, and assertions that show all of it when they fail.
 
-use std::process::Output;
+use std::process::{Child, Output};
 
 pub struct Outcome {
     pub code: Option<i32>,
@@ -33,6 +33,10 @@ impl std::fmt::Display for Outcome {
 }
 
 impl Outcome {
+    pub fn of(child: Child) -> Self {
+        child.wait_with_output().unwrap().into()
+    }
+
     #[track_caller]
     pub fn ok(self) -> Self {
         assert_eq!(self.code, Some(0), "{self}");

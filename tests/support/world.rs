@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use super::Outcome;
 
@@ -92,6 +92,15 @@ impl World {
         let mut command = self.command(env!("CARGO_BIN_EXE_squad-oc"));
         command.args(args);
         command
+    }
+
+    /// Starts `squad-oc`; [`Outcome::of`] waits for it.
+    pub fn spawn(&self, args: &[&str]) -> Child {
+        self.squad(args)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
     }
 
     /// Runs `squad-oc` to its end.

@@ -1,26 +1,11 @@
 //! Signals, failed writes and commands that overlap.
 #![cfg(unix)]
 
-use std::process::{Child, Stdio};
-
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
 use crate::support::pipeline::{approve, bash, done, policy, step, times, work};
 use crate::support::{Outcome, World, wait_until};
-
-fn start(world: &World, args: &[&str]) -> Child {
-    world
-        .squad(args)
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap()
-}
-
-fn finish(child: Child) -> Outcome {
-    child.wait_with_output().unwrap().into()
-}
 
 #[test]
 fn a_signal_keeps_partial_work_leaves_no_process_and_costs_no_round() {
@@ -35,13 +20,13 @@ fn a_signal_keeps_partial_work_leaves_no_process_and_costs_no_round() {
     ]));
     world.add_task("Long");
     for signal in [Signal::INT, Signal::TERM, Signal::KILL] {
-        let run = start(&world, &["task", "run"]);
+        let run = world.spawn(&["task", "run"]);
         wait_until("the tool runs", || {
             world.processes().contains(&"sleep 602".into())
         });
         assert_eq!(world.task("Long")["state"], "working");
         kill_process(Pid::from_child(&run), signal).unwrap();
-        let ended = finish(run);
+        let ended = Outcome::of(run);
         if signal != Signal::KILL {
             ended.fails(1, "interrupted");
         }
@@ -89,9 +74,9 @@ fn a_second_command_follows_the_runner_and_takes_over_from_it() {
     for title in ["First", "Second", "Not asked for"] {
         world.add_task(title);
     }
-    let runner = start(&world, &["task", "run", "1", "--jobs", "2"]);
+    let runner = world.spawn(&["task", "run", "1", "--jobs", "2"]);
     wait_until("the first task is worked", || model.requests().len() == 2);
-    let follower = start(&world, &["task", "run", "2"]);
+    let follower = world.spawn(&["task", "run", "2"]);
     wait_until("the second task is worked", || model.requests().len() == 4);
     assert_eq!(
         world.git(&["worktree", "list"]).matches("/work-").count(),
@@ -105,8 +90,8 @@ fn a_second_command_follows_the_runner_and_takes_over_from_it() {
     });
     world.write(second_gate, "");
 
-    finish(runner).ok();
-    finish(follower)
+    Outcome::of(runner).ok();
+    Outcome::of(follower)
         .ok()
         .warns("t2   Backend is working")
         .warns("t2   ready");

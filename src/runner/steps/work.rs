@@ -8,7 +8,7 @@ use crate::runner::ask::{Answer, Ask};
 use crate::runner::job::{Halt, Job, unless_stopped};
 use crate::settings::{Check, Tier};
 use crate::task::prompt::{self, Assignment, Briefing};
-use crate::task::{Event, Feedback, Purpose, Round, Task, TaskId, report};
+use crate::task::{Event, Feedback, Purpose, Round, State, Task, TaskId, report};
 use crate::team::Member;
 
 /// Left by merely running code, and often missing from a young project's `.gitignore`.
@@ -161,10 +161,15 @@ impl Job<'_> {
         }
         let head = self.workspace.head_for(&self.task, &tree).await?;
         self.record(Event::Worked(Round {
-            head,
+            head: head.clone(),
             report,
             failure,
-        }))
+        }))?;
+        // A round that ends just as the task is stopped does not count, but its edits are kept.
+        if matches!(self.task.state(), State::Stopped | State::Discarded) {
+            self.record(Event::Saved(head))?;
+        }
+        Ok(())
     }
 }
 
