@@ -41,6 +41,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::engine::opencode::guard;
+use crate::engine::toolbox;
 use crate::error::{Context, Kind, Result};
 use crate::sys::mark;
 use crate::ui;
@@ -97,6 +98,10 @@ enum Command {
     Version(version::Args),
     #[command(name = mark::REAPER, hide = true)]
     Reap,
+    #[command(name = toolbox::SERVE, hide = true)]
+    ServeTools {
+        order: PathBuf,
+    },
     #[command(name = guard::ENTER, hide = true)]
     Enter {
         order: PathBuf,
@@ -140,6 +145,7 @@ impl Command {
             Self::Config(args) => config::run(here, &args),
             Self::Version(args) => version::run(&args),
             Self::Enter { order, script } => guard::enter(&order, &script),
+            Self::ServeTools { order } => toolbox::serve(&order).await,
             Self::Reap => {
                 mark::reap();
                 Ok(())

@@ -5,14 +5,21 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+/// For a call whose engine does not say which model served it.
+pub const UNKNOWN_MODEL: &str = "unknown";
+
 #[derive(Debug, Clone)]
 pub struct Prompt {
     /// Where the agent works.
     pub directory: PathBuf,
     /// An agent's name; `None` is the built-in one, which has no charter.
     pub agent: Option<String>,
-    /// `provider/id`; `None` leaves the choice to the agent and the engine.
+    /// As the engine names it; `None` leaves the choice to the agent and the engine.
     pub model: Option<String>,
+    /// How hard the model is to think, in the engine's own words.
+    pub effort: Option<String>,
+    /// In a task, every other MCP server is off.
+    pub mcp: Vec<super::McpServer>,
     /// Names a new conversation.
     pub title: String,
     pub text: String,
@@ -94,6 +101,17 @@ pub struct Tokens {
 }
 
 impl Tokens {
+    /// Applies `operation` to each pair of counts.
+    pub fn join(self, other: Self, operation: fn(u64, u64) -> u64) -> Self {
+        Self {
+            input: operation(self.input, other.input),
+            output: operation(self.output, other.output),
+            reasoning: operation(self.reasoning, other.reasoning),
+            cache_read: operation(self.cache_read, other.cache_read),
+            cache_write: operation(self.cache_write, other.cache_write),
+        }
+    }
+
     pub fn total(self) -> u64 {
         self.input + self.output + self.reasoning + self.cache_read + self.cache_write
     }
@@ -117,6 +135,10 @@ pub struct Failure {
 impl Failure {
     pub fn new(kind: FailureKind, error: crate::error::Error) -> Self {
         Self { kind, error }
+    }
+
+    pub fn of_setup(error: crate::error::Error) -> Self {
+        Self::new(FailureKind::Setup, error)
     }
 
     pub fn stopped() -> Self {

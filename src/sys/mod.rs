@@ -10,6 +10,7 @@ pub mod paths;
 pub mod process;
 pub mod sandbox;
 pub mod secrets;
+pub mod tail;
 pub mod terminal;
 pub mod text;
 

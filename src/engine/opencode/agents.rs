@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::project_files;
 use super::wire::{Agent, Rule};
-use super::{failure, project_files};
 use crate::engine::{Access, Failure, FailureKind, Prompt};
 use crate::error::{Context, Error, Result};
 use crate::sys::files;
@@ -27,19 +27,20 @@ pub struct Casting {
     pub rules: Vec<Rule>,
     agent: String,
     system: Option<String>,
+    effort: Option<String>,
     model: Option<(String, String)>,
 }
 
 /// An agent as its file describes it.
 #[derive(Debug, Default, serde::Deserialize)]
 #[serde(default)]
-struct Definition {
+pub(super) struct Definition {
     model: Option<String>,
     permission: Value,
     tools: serde_json::Map<String, Value>,
     disable: bool,
     #[serde(skip)]
-    prompt: String,
+    pub prompt: String,
 }
 
 impl Casting {
@@ -54,7 +55,7 @@ impl Casting {
         let (agent, played) = match (find(name), project) {
             (Some(agent), _) => (Some(agent), None),
             (None, Some(project)) => {
-                let played = Definition::read(project, name).map_err(failure::of_setup)?;
+                let played = Definition::read(project, name).map_err(Failure::of_setup)?;
                 (played.as_ref().and(find(UNDERSTUDY)), played)
             }
             (None, None) => (None, None),
@@ -63,9 +64,13 @@ impl Casting {
         let own_rules = played.as_ref().map(Definition::rules).unwrap_or_default();
         let own_model = played.as_ref().and_then(|played| played.model.as_ref());
         let model = prompt.model.as_ref().or(own_model);
+        let mut rules = restrict(prompt.access, &agent.permission, own_rules);
+        let asked_for = prompt.mcp.iter().map(|server| format!("{}_*", server.name));
+        rules.extend(asked_for.map(|tools| Rule::new(&tools, "*", "allow")));
         Ok(Self {
             name: name.into(),
-            rules: restrict(prompt.access, &agent.permission, own_rules),
+            rules,
+            effort: prompt.effort.clone(),
             agent: agent.name.clone(),
             model: model.map(|model| split_model(model)).transpose()?,
             system: played.map(|played| played.prompt),
@@ -76,6 +81,9 @@ impl Casting {
         let mut message = json!({"agent": self.agent, "parts": [{"type": "text", "text": text}]});
         if let Some((provider, model)) = &self.model {
             message["model"] = json!({"providerID": provider, "modelID": model});
+        }
+        if let Some(effort) = &self.effort {
+            message["variant"] = json!(effort);
         }
         if let Some(system) = &self.system {
             message["system"] = json!(system);
@@ -108,13 +116,13 @@ fn restrict(access: Access, loaded: &[Rule], mut added: Vec<Rule>) -> Vec<Rule> 
 }
 
 impl Rule {
-    fn is_about(&self, tool: &str) -> bool {
+    pub(super) fn is_about(&self, tool: &str) -> bool {
         glob::Pattern::new(&self.permission).is_ok_and(|pattern| pattern.matches(tool))
     }
 }
 
 impl Definition {
-    fn read(project: &Path, name: &str) -> Result<Option<Self>> {
+    pub fn read(project: &Path, name: &str) -> Result<Option<Self>> {
         if name == BUILT_IN {
             let prompt = BUILT_IN_PROMPT.into();
             return Ok(Some(Self {
@@ -141,7 +149,7 @@ impl Definition {
         Ok(Some(definition).filter(|definition| !definition.disable))
     }
 
-    fn rules(&self) -> Vec<Rule> {
+    pub fn rules(&self) -> Vec<Rule> {
         let off = self.tools.iter().filter(|(_, on)| **on == false);
         let off = off.map(|(tool, _)| match tool.as_str() {
             "write" | "patch" => Rule::new("edit", "*", "deny"),

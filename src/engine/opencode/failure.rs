@@ -121,10 +121,6 @@ pub fn too_large(bytes: usize) -> Failure {
     Failure::new(FailureKind::Rejected, Error::new(message))
 }
 
-pub fn of_setup(error: Error) -> Failure {
-    Failure::new(FailureKind::Setup, error)
-}
-
 fn limited(cause: &str, until: Option<Timestamp>) -> Failure {
     let lifts = until.map(|until| format!(", until {until:.0}"));
     let message = "the provider's rate or usage limit is reached".to_owned();

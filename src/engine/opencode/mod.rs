@@ -5,6 +5,7 @@ mod client;
 mod conversation;
 mod events;
 mod failure;
+pub mod for_others;
 pub mod guard;
 mod kept;
 mod private_config;

@@ -61,7 +61,7 @@ fn unattended() -> Value {
 }
 
 /// The project's instructions, and the user's own, which a private folder hides from OpenCode.
-fn instructions(project: &Path) -> Vec<PathBuf> {
+pub fn instructions(project: &Path) -> Vec<PathBuf> {
     let levels = project_files::levels(project);
     let found = INSTRUCTIONS.iter().map(|name| {
         let paths = levels.iter().map(|level| level.join(name));
@@ -71,10 +71,14 @@ fn instructions(project: &Path) -> Vec<PathBuf> {
         .into_iter()
         .find(|paths| !paths.is_empty())
         .unwrap_or_default();
-    if let Ok(places) = etcetera::base_strategy::Xdg::new() {
-        paths.push(etcetera::BaseStrategy::config_dir(&places).join("opencode/AGENTS.md"));
-    }
+    paths.extend(user_folder().map(|folder| folder.join("AGENTS.md")));
     paths
+}
+
+/// Where the user's own configuration is.
+pub fn user_folder() -> Option<PathBuf> {
+    let places = etcetera::base_strategy::Xdg::new().ok()?;
+    Some(etcetera::BaseStrategy::config_dir(&places).join("opencode"))
 }
 
 /// Skills and plugins need the files around them, and OpenCode leaves them as they are.
@@ -100,7 +104,7 @@ fn parse(text: &str, name: &str) -> Result<Value> {
 }
 
 /// A configuration file, with every relative path in it made absolute.
-fn read(path: &Path, project: &Path) -> Result<Value> {
+pub fn read(path: &Path, project: &Path) -> Result<Value> {
     let text = files::read_text(path)?.unwrap_or_default();
     let mut config = parse(&text, &path.display().to_string())?;
     let folder = path.parent().unwrap_or(project);
@@ -180,7 +184,7 @@ fn expand(pattern: &str, project: &Path) -> Vec<Value> {
 }
 
 /// Lays `over` on `base` as OpenCode does: maps are merged, and lists of files are joined.
-fn merge(base: &mut Value, over: Value) {
+pub fn merge(base: &mut Value, over: Value) {
     let (Value::Object(map), Value::Object(over)) = (&mut *base, &over) else {
         *base = over;
         return;

@@ -219,7 +219,7 @@ async fn reload_if_idle(instance: Instance<'_>) -> Result<bool, Failure> {
         }
     }
     let error = Error::new("the server did not reload the project").hint("restart the server");
-    Err(failure::of_setup(error))
+    Err(Failure::of_setup(error))
 }
 
 impl std::fmt::Display for ServerStatus {

@@ -11,7 +11,7 @@ use super::agents::Casting;
 use super::client::{Client, Health, Login};
 use super::conversation::{self, Conversation};
 use super::guard::{self, Permit};
-use super::{SharedServer, failure, private_config, project_files, serve};
+use super::{SharedServer, private_config, project_files, serve};
 use crate::engine::{Activity, Failure, FailureKind, Prompt, Turn};
 use crate::error::Result;
 use crate::sys::mark::Mark;
@@ -128,7 +128,7 @@ impl TaskServer {
         let (client, process) = match &self.config.attach {
             Some(url) => (self.attach(url).await?, None),
             None => {
-                let (client, process) = self.launch().await.map_err(failure::of_setup)?;
+                let (client, process) = self.launch().await.map_err(Failure::of_setup)?;
                 (client, Some(process))
             }
         };
@@ -204,7 +204,7 @@ impl Backend {
         let issue =
             |enclosure| Permit::issue(process.folder.path(), &conversation.session, enclosure);
         let permit = prompt.enclosure.as_ref().map(issue).transpose();
-        Ok((conversation, permit.map_err(failure::of_setup)?))
+        Ok((conversation, permit.map_err(Failure::of_setup)?))
     }
 
     async fn is_fit(&self, project: &Path) -> bool {

@@ -1,0 +1,203 @@
+//! Claude Code, through `claude --print`.
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+use tokio::process::Command;
+
+use super::desk::{self, Desk};
+use super::record::{Call, Record};
+use super::{Vendor, count, text};
+use crate::engine::{Failure, FailureKind, Prompt, Tokens, Transport, toolbox};
+use crate::error::{Error, Result};
+
+const FLAGS: &str = "--print --output-format=stream-json --verbose --include-partial-messages --tools= \
+    --strict-mcp-config --permission-mode=dontAsk --disable-slash-commands";
+const VARIABLES: [(&str, &str); 5] = [
+    // Otherwise `@/any/file` in an issue puts that file into the prompt.
+    ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"),
+    ("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1"),
+    // Its own ten take three minutes. The runner does the longer waiting.
+    ("CLAUDE_CODE_MAX_RETRIES", "3"),
+    ("ENABLE_TOOL_SEARCH", "false"),
+    ("MCP_TOOL_TIMEOUT", "86400000"),
+];
+/// A retry further off than this is not waited for.
+const LONGEST_RETRY_WAIT: SignedDuration = SignedDuration::from_secs(60);
+
+pub struct Claude;
+
+impl Vendor for Claude {
+    const NAME: &str = "claude";
+    const LOGIN: &str = "sign in with `claude auth login`";
+
+    async fn prepare(&self, command: &mut Command, desk: &Desk, prompt: &Prompt) -> Result<()> {
+        command.args(FLAGS.split_whitespace()).envs(VARIABLES);
+        let mut servers = json!({});
+        for server in &desk.servers {
+            servers[&server.name] = describe(&server.transport, command);
+            command.arg(format!("--allowedTools=mcp__{}", server.name));
+        }
+        let config = desk.folder.join("servers.json");
+        fs_err::write(&config, json!({"mcpServers": servers}).to_string())?;
+        command.arg("--mcp-config").arg(config);
+        command.arg("--system-prompt-file").arg(&desk.system);
+        command.arg(format!("--settings={}", json!({"disableAllHooks": true})));
+        let choices = [
+            ("model", &prompt.model),
+            ("effort", &prompt.effort),
+            ("resume", &prompt.resume),
+        ];
+        for (flag, value) in choices {
+            command.args(value.as_ref().map(|value| format!("--{flag}={value}")));
+        }
+        Ok(())
+    }
+
+    fn read(event: &Value, record: &mut Record) -> Result<(), Failure> {
+        let blocks = event["message"]["content"].as_array().into_iter().flatten();
+        match (text(&event["type"]), text(&event["subtype"])) {
+            ("system", "init") => return begin(event, record),
+            ("system", "api_retry") => return retry(event, record),
+            ("stream_event", _) => return stream(&event["event"], record),
+            ("result", _) => return conclude(event, record),
+            ("assistant", _) => blocks
+                .filter(|block| block["type"] == "tool_use")
+                .for_each(|it| record.start_tool(text(&it["id"]), text(&it["name"]), &it["input"])),
+            ("user", _) => blocks
+                .for_each(|it| record.end_tool(text(&it["tool_use_id"]), it["is_error"] == true)),
+            ("rate_limit_event", _) if event["rate_limit_info"]["status"] == "rejected" => {
+                let second = event["rate_limit_info"]["resetsAt"].as_i64();
+                record.limit_lifts = second.and_then(|second| Timestamp::from_second(second).ok());
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn describe(transport: &Transport, claude: &mut Command) -> Value {
+    match transport {
+        Transport::Local {
+            command,
+            environment,
+            cwd,
+        } => {
+            // Its format has no working directory.
+            let enter = [
+                "sh",
+                "-c",
+                r#"cd "$0" && exec "$@""#,
+                &cwd.to_string_lossy(),
+            ]
+            .map(String::from);
+            let words = [if cfg!(unix) { &enter[..] } else { &[] }, command].concat();
+            let env = desk::by_variable(environment, claude, desk::in_braces);
+            json!({"command": words[0], "args": words[1..], "env": env})
+        }
+        Transport::Remote { url, headers } => {
+            json!({"type": "http", "url": url, "headers": desk::by_variable(headers, claude, desk::in_braces)})
+        }
+    }
+}
+
+fn begin(event: &Value, record: &mut Record) -> Result<(), Failure> {
+    record.begin(text(&event["session_id"]));
+    // With a subscription, the cost that it reports is what an API key would have paid.
+    record.is_billed = event["apiKeySource"] != "none";
+    let mut servers = event["mcp_servers"].as_array().into_iter().flatten();
+    if servers.any(|server| server["name"] == toolbox::NAME && server["status"] == "failed") {
+        return Err(Failure::new(
+            FailureKind::Outage,
+            Error::new("claude could not start its tools"),
+        ));
+    }
+    Ok(())
+}
+
+fn retry(event: &Value, record: &mut Record) -> Result<(), Failure> {
+    let wait =
+        SignedDuration::from_millis(event["retry_delay_ms"].as_f64().unwrap_or_default() as i64);
+    let at = Timestamp::now().checked_add(wait).unwrap_or(Timestamp::MAX);
+    record.retry(text(&event["error"]), at);
+    if wait <= LONGEST_RETRY_WAIT {
+        return Ok(());
+    }
+    record.limit_lifts = Some(at);
+    Err(failure(
+        event["error_status"].as_u64(),
+        text(&event["error"]),
+        record,
+    ))
+}
+
+fn stream(event: &Value, record: &mut Record) -> Result<(), Failure> {
+    record.note_progress();
+    match (text(&event["type"]), &mut record.call) {
+        ("message_start", call) => {
+            // Only the result has a cost, so the turn's last call carries it all.
+            if let Some(call) = call {
+                call.cost = record.is_billed.then_some(0.0);
+            }
+            record.close_call();
+            record.reply.clear();
+            let message = &event["message"];
+            let model = message["model"].as_str().map(String::from);
+            record.call = Some(Call {
+                model,
+                tokens: tokens(&message["usage"]),
+                cost: None,
+            });
+        }
+        ("message_delta", Some(call)) => {
+            call.tokens = call.tokens.join(tokens(&event["usage"]), u64::max)
+        }
+        ("content_block_delta", _) if event["delta"]["text"].is_string() => {
+            record.say(text(&event["delta"]["text"]))?
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn conclude(event: &Value, record: &mut Record) -> Result<(), Failure> {
+    // A failure of the API has the subtype `success` too.
+    record.finished = event["is_error"] == false;
+    let rest = tokens(&event["usage"]).join(record.counted(), u64::saturating_sub);
+    if record.call.is_some() || rest.total() > 0 {
+        let call = record.call.get_or_insert_default();
+        let cost = event["total_cost_usd"]
+            .as_f64()
+            .filter(|_| record.is_billed);
+        call.tokens = call.tokens.join(rest, u64::max);
+        call.cost = cost.map(|total| (total - record.earlier.cost).max(0.0));
+    }
+    if record.finished {
+        record.reply = text(&event["result"]).into();
+        return Ok(());
+    }
+    let errors = event["errors"].as_array().into_iter().flatten();
+    let said: Vec<_> = errors.chain([&event["result"]]).map(text).collect();
+    Err(failure(
+        event["api_error_status"].as_u64(),
+        &said.join(" "),
+        record,
+    ))
+}
+
+fn failure(status: Option<u64>, said: &str, record: &Record) -> Failure {
+    let mut failure = record.program.failure(status, said);
+    if let FailureKind::Limited { until } = &mut failure.kind {
+        *until = record.limit_lifts.or(*until);
+    }
+    failure
+}
+
+fn tokens(usage: &Value) -> Tokens {
+    Tokens {
+        input: count(&usage["input_tokens"]),
+        output: count(&usage["output_tokens"]),
+        reasoning: 0,
+        cache_read: count(&usage["cache_read_input_tokens"]),
+        cache_write: count(&usage["cache_creation_input_tokens"]),
+    }
+}

@@ -1,0 +1,195 @@
+//! Codex, through `codex exec`.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::process::Command;
+
+use super::desk::{self, Desk};
+use super::record::{Call, Record};
+use super::{Vendor, count, text};
+use crate::engine::{Failure, FailureKind, McpServer, Prompt, Tokens, Transport, toolbox};
+use crate::error::{Error, Result};
+use crate::sys::process;
+
+/// `apply_patch` cannot be taken away, so Codex's own sandbox refuses it every write.
+const FLAGS: &str = "exec --json --skip-git-repo-check --sandbox=read-only";
+/// Each brings a tool, or runs something, outside our sandbox. The last would retry for ever.
+const FEATURES_OFF: &str = "shell_tool shell_snapshot view_image multi_agent apps plugins hooks goals \
+    image_generation browser_use computer_use sleep_tool tool_suggest unbounded_connection_retries";
+
+pub struct Codex {
+    pub profile: Option<String>,
+}
+
+impl Vendor for Codex {
+    const NAME: &str = "codex";
+    const LOGIN: &str = "sign in with `codex login`";
+
+    async fn prepare(&self, command: &mut Command, desk: &Desk, prompt: &Prompt) -> Result<()> {
+        let mut servers = self.own_servers_off(command).await?;
+        for server in &desk.servers {
+            // Under a name of its own, or it would be merged with the user's server of that name.
+            let suffix = if server.name == toolbox::NAME {
+                ""
+            } else {
+                "_task"
+            };
+            servers[format!("{}{suffix}", server.name)] = describe(server, desk, command);
+        }
+        let mut settings = vec![
+            ("approval_policy".into(), json!("never")),
+            ("web_search".into(), json!("disabled")),
+            ("agents.enabled".into(), json!(false)),
+            ("skills.include_instructions".into(), json!(false)),
+            ("include_permissions_instructions".into(), json!(false)),
+            ("include_environment_context".into(), json!(false)),
+            ("model_instructions_file".into(), json!(desk.system)),
+            ("mcp_servers".into(), servers),
+        ];
+        settings.extend(
+            FEATURES_OFF
+                .split_whitespace()
+                .map(|name| (format!("features.{name}"), json!(false))),
+        );
+        settings.extend(
+            prompt
+                .effort
+                .iter()
+                .map(|effort| ("model_reasoning_effort".into(), json!(effort))),
+        );
+        command
+            .args(FLAGS.split_whitespace())
+            .args(self.profile_flag());
+        for (key, value) in settings {
+            let value = value.serialize(toml_edit::ser::ValueSerializer::new())?;
+            command.arg(format!("--config={key}={value}"));
+        }
+        command.args(prompt.model.iter().map(|model| format!("--model={model}")));
+        command
+            .args(prompt.resume.iter().flat_map(|id| ["resume", id]))
+            .arg("-");
+        Ok(())
+    }
+
+    fn read(event: &Value, record: &mut Record) -> Result<(), Failure> {
+        let item = &event["item"];
+        match (text(&event["type"]), text(&item["type"])) {
+            ("thread.started", _) => record.begin(text(&event["thread_id"])),
+            ("item.started", "mcp_tool_call") => {
+                record.start_tool(text(&item["id"]), text(&item["tool"]), &item["arguments"])
+            }
+            ("item.completed", "mcp_tool_call") => {
+                record.end_tool(text(&item["id"]), item["status"] != "completed")
+            }
+            ("item.completed", "agent_message") => {
+                record.reply.clear();
+                record.say(text(&item["text"]))?;
+            }
+            ("item.started" | "item.updated" | "item.completed", _) => record.note_progress(),
+            ("error", _) => return retry(text(&event["message"]), record),
+            ("turn.failed", _) => {
+                return Err(record
+                    .program
+                    .failure(None, text(&event["error"]["message"])));
+            }
+            ("turn.completed", _) => {
+                let tokens =
+                    tokens(&event["usage"]).join(record.earlier.tokens, u64::saturating_sub);
+                (record.call, record.finished) = (
+                    Some(Call {
+                        tokens,
+                        ..Call::default()
+                    }),
+                    true,
+                );
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Codex {
+    fn profile_flag(&self) -> Option<String> {
+        self.profile
+            .as_ref()
+            .map(|name| format!("--profile={name}"))
+    }
+
+    /// Codex has no switch for all of the user's MCP servers, so each is named.
+    async fn own_servers_off(&self, codex: &Command) -> Result<Value> {
+        let codex = codex.as_std();
+        let mut list = Command::new(codex.get_program());
+        list.current_dir(codex.get_current_dir().unwrap_or(".".as_ref()));
+        list.args(self.profile_flag())
+            .args(["--disable=plugins", "mcp", "list", "--json"]);
+        let output = process::capture(list, b"", Duration::from_secs(120)).await?;
+        let servers: Vec<Value> = serde_json::from_slice(&output.stdout).map_err(|_| {
+            let said = crate::sys::text::one_line(&String::from_utf8_lossy(&output.stderr));
+            Error::new(said).context("codex cannot read its configuration")
+        })?;
+        let off = servers
+            .iter()
+            .map(|server| (text(&server["name"]).to_owned(), json!({"enabled": false})));
+        Ok(Value::Object(off.collect()))
+    }
+}
+
+fn describe(server: &McpServer, desk: &Desk, codex: &mut Command) -> Value {
+    let mut described = match &server.transport {
+        Transport::Local {
+            command,
+            environment,
+            cwd,
+        } => {
+            codex.envs(environment);
+            let mut names = desk.variables_for(server);
+            names.extend(environment.keys().cloned());
+            json!({"command": command[0], "args": command[1..], "cwd": cwd, "env_vars": names})
+        }
+        Transport::Remote { url, headers } => {
+            json!({"url": url, "env_http_headers": desk::by_variable(headers, codex, str::to_owned)})
+        }
+    };
+    described["required"] = json!(true);
+    described["default_tools_approval_mode"] = json!("approve");
+    // Offered to the model outright, rather than left to be searched for.
+    described["omit_tools_from"] = json!(["deferred", "code_mode"]);
+    described["startup_timeout_sec"] = json!(120);
+    described["tool_timeout_sec"] = json!(86_400);
+    described
+}
+
+/// One refusal may be a login that Codex then renews. It would meet a second four more times.
+fn retry(cause: &str, record: &mut Record) -> Result<(), Failure> {
+    let refused = |said: &str| {
+        Some(record.program.failure(None, said)).filter(|it| it.kind == FailureKind::Setup)
+    };
+    if let Some(failure) = refused(&record.warning).and_then(|_| refused(cause)) {
+        return Err(failure);
+    }
+    record.retry(cause, Timestamp::now());
+    Ok(())
+}
+
+/// Of the whole conversation so far.
+fn tokens(usage: &Value) -> Tokens {
+    let [input, cache_read, cache_write, output, reasoning] = [
+        "input_tokens",
+        "cached_input_tokens",
+        "cache_write_input_tokens",
+        "output_tokens",
+        "reasoning_output_tokens",
+    ]
+    .map(|key| count(&usage[key]));
+    Tokens {
+        input: input.saturating_sub(cache_read).saturating_sub(cache_write),
+        output: output.saturating_sub(reasoning),
+        reasoning,
+        cache_read,
+        cache_write,
+    }
+}

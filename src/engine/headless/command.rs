@@ -1,0 +1,119 @@
+//! Any other program: it is given the prompt, works in the checkout, and prints its reply.
+
+use std::path::PathBuf;
+
+use futures_util::future::LocalBoxFuture;
+use tokio::process::Command;
+use tokio_util::sync::CancellationToken;
+
+use super::child;
+use super::failure::Program;
+use super::record::{Call, Record};
+use crate::engine::opencode::for_others;
+use crate::engine::{Access, Activity, Engine, Failure, Prompt, Turn};
+use crate::error::Error;
+use crate::sys::mark::Mark;
+use crate::sys::{ids, text};
+
+const PROMPT: &str = "{prompt}";
+const MODEL: &str = "{model}";
+const CONVERSATION: &str = "{conversation}";
+
+/// Each list of words is a program and its arguments.
+pub struct CommandEngine {
+    pub name: String,
+    pub project: PathBuf,
+    pub run: Vec<String>,
+    pub read_only: Option<Vec<String>>,
+    pub resume: Option<Vec<String>>,
+}
+
+impl CommandEngine {
+    async fn converse(&self, prompt: &Prompt, record: &mut Record<'_>) -> Result<(), Failure> {
+        let works = prompt.access == Access::Work;
+        let words = match (&prompt.resume, &self.resume, &self.read_only) {
+            (Some(_), Some(resume), _) if works => resume,
+            _ if works => &self.run,
+            (.., Some(read_only)) => read_only,
+            _ => {
+                return Err(Failure::of_setup(Error::new(format!(
+                    "{} has no `read_only` command",
+                    self.name
+                ))));
+            }
+        };
+        let mut text = prompt.text.clone();
+        if prompt.resume.is_none() {
+            let persona = for_others::persona(&self.project, prompt.agent.as_deref())?;
+            text += &format!("\n\n# Who you are\n\n{}", persona.system);
+        }
+        let conversation = prompt.resume.clone().unwrap_or_else(uuid);
+        let mut arguments = Vec::new();
+        for word in &words[1..] {
+            match &prompt.model {
+                None if word.contains(MODEL) => {}
+                model => {
+                    let word = word.replace(MODEL, model.as_deref().unwrap_or_default());
+                    // The prompt comes last, so that nothing in it is taken for a placeholder.
+                    arguments.push(
+                        word.replace(CONVERSATION, &conversation)
+                            .replace(PROMPT, &text),
+                    );
+                }
+            }
+        }
+        // Looked up from the user's folder: in the checkout, a relative name would be the task's file.
+        let mut command =
+            Command::new(which::which(&words[0]).map_err(|error| Failure::of_setup(error.into()))?);
+        command.args(arguments).current_dir(&prompt.directory);
+        command.envs(
+            prompt
+                .enclosure
+                .iter()
+                .flat_map(|enclosure| &enclosure.variables),
+        );
+        let input = if words.iter().any(|word| word.contains(PROMPT)) {
+            ""
+        } else {
+            &text
+        };
+        let mark = Mark::tethered().map_err(Failure::of_setup)?;
+        let read = |line: &str, record: &mut Record| record.say(&format!("{line}\n"));
+        let mut ended = child::follow(command, &mark, input, prompt.patience, record, read).await?;
+        if !ended.status.is_some_and(|status| status.success()) {
+            ended.stderr.insert_str(0, text::tail(&record.reply, 500));
+            return Err(record.program.ended_early(&ended, !record.reply.is_empty()));
+        }
+        record.conversation = (works && self.resume.is_some()).then_some(conversation);
+        (record.call, record.finished) = (Some(Call::default()), true);
+        Ok(())
+    }
+}
+
+impl Engine for CommandEngine {
+    fn prompt<'a>(
+        &'a self,
+        prompt: &'a Prompt,
+        watch: &'a mut dyn FnMut(Activity),
+        stop: &'a CancellationToken,
+    ) -> LocalBoxFuture<'a, Turn> {
+        Box::pin(async move {
+            let program = Program {
+                name: &self.name,
+                login: "sign in to it",
+            };
+            let mut record = Record::new(program, prompt, watch);
+            record.stderr_is_progress = true;
+            let outcome = stop
+                .run_until_cancelled(self.converse(prompt, &mut record))
+                .await;
+            record.into_turn(outcome)
+        })
+    }
+}
+
+/// Programs that let the caller name a conversation want a version 4 UUID.
+fn uuid() -> String {
+    let [a, b, c, d, e] = [8, 4, 3, 3, 12].map(ids::random);
+    format!("{a}-{b}-4{c}-8{d}-{e}")
+}

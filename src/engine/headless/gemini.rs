@@ -1,0 +1,130 @@
+//! Gemini CLI, through `gemini --output-format stream-json`.
+
+use serde_json::{Value, json};
+use tokio::process::Command;
+
+use super::desk::{self, Desk};
+use super::record::{Call, Record};
+use super::{Vendor, count, text};
+use crate::engine::{Failure, McpServer, Prompt, Tokens, Transport, toolbox};
+use crate::error::Result;
+use crate::sys::files;
+
+const FLAGS: &str = "--output-format=stream-json --extensions=none --approval-mode=default";
+const VARIABLES: [(&str, &str); 3] = [
+    // The desk's settings count only in a trusted folder.
+    ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
+    ("GEMINI_CLI_NO_RELAUNCH", "true"),
+    // Its container could not reach the toolbox.
+    ("GEMINI_SANDBOX", "false"),
+];
+
+pub struct Gemini;
+
+impl Vendor for Gemini {
+    const NAME: &str = "gemini";
+    const LOGIN: &str = "run `gemini` once to sign in";
+
+    async fn prepare(&self, command: &mut Command, desk: &Desk, prompt: &Prompt) -> Result<()> {
+        command.args(FLAGS.split_whitespace()).envs(VARIABLES);
+        command.env("GEMINI_SYSTEM_MD", &desk.system);
+        // With no name at all, every server of the user's would be allowed.
+        let mut names = vec![toolbox::NAME.to_owned()];
+        let mut servers = json!({});
+        for server in &desk.servers {
+            // Its rules take a name to end at the first `_`.
+            let name = server.name.replace('_', "-");
+            servers[&name] = describe(server, desk, command);
+            names.push(name);
+        }
+        let tools: Vec<_> = names.iter().map(|name| format!("mcp_{name}_*")).collect();
+        let settings = json!({
+            "mcpServers": servers,
+            "tools": {"core": tools},
+            // Its own ten take four minutes. The runner does the longer waiting.
+            "general": {"maxAttempts": 3, "plan": {"enabled": false}},
+            "hooksConfig": {"enabled": false},
+            "skills": {"enabled": false},
+            "experimental": {"enableAgents": false},
+            "context": {"includeDirectoryTree": false},
+        });
+        files::write(
+            &desk.folder.join(".gemini/settings.json"),
+            settings.to_string(),
+        )?;
+        command.arg(format!("--allowed-mcp-server-names={}", names.join(",")));
+        command.args(prompt.model.iter().map(|model| format!("--model={model}")));
+        command.args(prompt.resume.iter().map(|id| format!("--resume={id}")));
+        Ok(())
+    }
+
+    fn read(event: &Value, record: &mut Record) -> Result<(), Failure> {
+        match text(&event["type"]) {
+            "init" => record.begin(text(&event["session_id"])),
+            "message" if event["role"] == "assistant" => record.say(text(&event["content"]))?,
+            "tool_use" => record.start_tool(
+                text(&event["tool_id"]),
+                text(&event["tool_name"]),
+                &event["parameters"],
+            ),
+            "tool_result" => record.end_tool(text(&event["tool_id"]), event["status"] != "success"),
+            "error" => record.warning = text(&event["message"]).into(),
+            "result" => return conclude(event, record),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn describe(server: &McpServer, desk: &Desk, gemini: &mut Command) -> Value {
+    let mut described = match &server.transport {
+        Transport::Local {
+            command,
+            environment,
+            cwd,
+        } => {
+            let mut env = desk::by_variable(environment, gemini, desk::in_braces);
+            for name in desk.variables_for(server) {
+                env.insert(name.clone(), desk::in_braces(&name));
+            }
+            json!({"command": command[0], "args": command[1..], "cwd": cwd, "env": env})
+        }
+        Transport::Remote { url, headers } => {
+            json!({"httpUrl": url, "headers": desk::by_variable(headers, gemini, desk::in_braces)})
+        }
+    };
+    described["trust"] = json!(true);
+    described["timeout"] = json!(86_400_000);
+    described
+}
+
+fn conclude(event: &Value, record: &mut Record) -> Result<(), Failure> {
+    record.finished = event["status"] == "success";
+    for (model, usage) in event["stats"]["models"].as_object().into_iter().flatten() {
+        let [total, input, cache_read, output] =
+            ["total_tokens", "input_tokens", "cached", "output_tokens"]
+                .map(|key| count(&usage[key]));
+        let tokens = Tokens {
+            input: input.saturating_sub(cache_read),
+            output,
+            reasoning: total.saturating_sub(input).saturating_sub(output),
+            cache_read,
+            cache_write: 0,
+        };
+        if total > 0 {
+            record.call = Some(Call {
+                model: Some(model.clone()),
+                tokens,
+                cost: None,
+            });
+            record.close_call();
+        }
+    }
+    if record.finished {
+        return Ok(());
+    }
+    let said = event["error"]["message"]
+        .as_str()
+        .unwrap_or(&record.warning);
+    Err(record.program.failure(None, said))
+}

@@ -1,0 +1,33 @@
+//! An MCP server that a task has asked for, in terms that hold for any engine.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone)]
+pub struct McpServer {
+    /// Letters, digits, `-` and `_`.
+    pub name: String,
+    pub transport: Transport,
+}
+
+/// As OpenCode's configuration writes it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Transport {
+    Local {
+        /// Never empty.
+        command: Vec<String>,
+        #[serde(default)]
+        environment: BTreeMap<String, String>,
+        /// In the user's own project: the server runs outside the sandbox, so never in a checkout.
+        #[serde(default)]
+        cwd: PathBuf,
+    },
+    Remote {
+        url: String,
+        #[serde(default)]
+        headers: BTreeMap<String, String>,
+    },
+}
