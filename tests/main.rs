@@ -2,6 +2,8 @@
 
 mod config;
 mod decide;
+#[cfg(target_os = "linux")]
+mod engines;
 mod export;
 mod externalize;
 mod link;

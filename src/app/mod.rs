@@ -4,6 +4,7 @@ pub mod brief;
 pub mod charter;
 pub mod doctor;
 pub mod manage;
+pub mod models;
 pub mod run;
 pub mod status;
 pub mod tasks;

@@ -45,6 +45,8 @@ pub async fn prompt(
         directory: project.root.clone(),
         agent: Some(agent),
         model: request.model,
+        effort: None,
+        mcp: Vec::new(),
         title: "squad-oc run".into(),
         text: request.text,
         access: Access::AsConfigured,

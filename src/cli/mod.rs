@@ -18,6 +18,7 @@ mod manage;
 mod marketplace;
 mod mcp;
 mod monitor;
+mod models;
 mod nap;
 mod pack;
 mod plugin;
@@ -94,6 +95,7 @@ enum Command {
     Marketplace(marketplace::Args),
     Plugin(plugin::Args),
     Mcp(mcp::Args),
+    Models(models::Args),
     Config(config::Args),
     Version(version::Args),
     #[command(name = mark::REAPER, hide = true)]
@@ -142,6 +144,7 @@ impl Command {
             Self::Marketplace(args) => marketplace::run(here, &args).await,
             Self::Plugin(args) => plugin::run(here, &args).await,
             Self::Mcp(args) => mcp::run(here, &args),
+            Self::Models(args) => models::run(here, &args).await,
             Self::Config(args) => config::run(here, &args),
             Self::Version(args) => version::run(&args),
             Self::Enter { order, script } => guard::enter(&order, &script),

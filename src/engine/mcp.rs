@@ -31,3 +31,12 @@ pub enum Transport {
         headers: BTreeMap<String, String>,
     },
 }
+
+impl McpServer {
+    /// It is this task's trouble alone.
+    pub fn failure(&self, cause: &str) -> super::Failure {
+        let error = crate::error::Error::new(cause)
+            .context(format!("the MCP server `{}` did not start", self.name));
+        super::Failure::new(super::FailureKind::Rejected, error)
+    }
+}

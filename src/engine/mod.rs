@@ -2,6 +2,7 @@
 
 pub mod headless;
 mod mcp;
+pub mod offer;
 pub mod opencode;
 mod quota;
 pub mod toolbox;

@@ -1,27 +1,19 @@
-//! One prompt on a task's behalf: the choice of model, the budget, the trace, and provider trouble.
+//! One prompt on a task's behalf: who answers it, the budget, the record and the trace.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::path::PathBuf;
 
-use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
-
+use super::choice::{Choice, Occasion};
 use super::job::{Halt, Job};
-use crate::engine::{Access, Activity, Failure, FailureKind, ModelCall, Patience, Prompt, Turn};
-use crate::error::{Error, Result};
+use crate::engine::opencode::for_others;
+use crate::engine::{
+    Access, Activity, Engine, Failure, FailureKind, ModelCall, Patience, Prompt, Turn,
+    UNKNOWN_MODEL,
+};
+use crate::error::Result;
 use crate::settings::Tier;
-use crate::sys::secrets;
-use crate::task::{Event, Hold, Need, NeedKind, Spend, Task, Wait, WaitKind};
+use crate::task::{Event, Hold, ModelUse, Spend, Step, Task};
 use crate::team::Member;
 use crate::trace;
-
-/// A limit that lifts later than this is not worth sleeping for.
-const LONGEST_WAIT: SignedDuration = SignedDuration::from_hours(12);
-/// For a provider that does not say when its limit lifts.
-const LIMIT_GUESS: SignedDuration = SignedDuration::from_mins(5);
-/// With the doubling pauses, about an hour.
-const MAX_OUTAGES: u32 = 10;
 
 pub struct Ask<'a> {
     /// `None` is the built-in agent.
@@ -40,69 +32,74 @@ pub struct Answer {
     pub failure: Option<String>,
 }
 
-/// Models that are not to be called for a while. `None` is OpenCode's default model.
-#[derive(Default)]
-pub struct Pauses(RefCell<HashMap<Option<String>, Wait>>);
-
-impl Pauses {
-    fn of(&self, model: &Option<String>) -> Option<Wait> {
-        self.0
-            .borrow()
-            .get(model)
-            .filter(|wait| wait.until > Some(Timestamp::now()))
-            .cloned()
-    }
+/// A conversation that can be gone on with.
+pub struct Said {
+    engine: String,
+    /// Its prompts, for another engine that has to start from the beginning.
+    prompts: String,
 }
 
 impl Job<'_> {
-    /// A member's pinned model, else the tier's, else the team's.
-    pub(super) fn model_for(&self, member: Option<&Member>, tier: Tier) -> Option<String> {
-        let pinned = member.and_then(|member| member.model.clone());
-        pinned
-            .or_else(|| self.workspace.settings.models.of(tier))
-            .or_else(|| self.team.coordinator_model.clone())
+    pub(super) fn occasion<'a>(&'a self, member: Option<&'a Member>) -> Occasion<'a> {
+        Occasion {
+            settings: &self.workspace.settings,
+            environment: &self.runner.engines.environment,
+            task: &self.task,
+            member,
+            team_model: self.team.coordinator_model.as_deref(),
+        }
+    }
+
+    /// Whether the strong tier would give `author` another model than the one they have had.
+    pub(super) fn has_stronger_model(&self, author: &Member) -> bool {
+        let task = Task {
+            escalated: true,
+            ..self.task.clone()
+        };
+        let strong = Occasion {
+            task: &task,
+            ..self.occasion(Some(author))
+        }
+        .choices(Tier::Strong)
+        .swap_remove(0);
+        let present = self
+            .occasion(Some(author))
+            .choices(task.tier)
+            .swap_remove(0);
+        let is_set = self
+            .workspace
+            .settings
+            .model_of(&strong.engine, Tier::Strong)
+            .is_some();
+        strong.engine != present.engine || is_set && strong.model != present.model
     }
 
     pub(super) async fn ask(&mut self, ask: Ask<'_>) -> Result<Answer, Halt> {
-        let enclosure = Some(self.checkout().await?.enclosure()?.clone());
-        let settings = &self.workspace.settings;
-        let patience = Some(Patience {
-            total: settings.limits.step(),
-            stall: settings.limits.stall(),
-        });
-        let preferred = self.model_for(ask.member, ask.tier);
-        let Ask {
-            directory,
-            access,
-            text,
-            resume,
-            ..
-        } = ask;
-        let (agent, title) = (
-            ask.member.map(|member| member.agent.clone()),
-            format!("squad-oc {}", self.task.reference()),
-        );
-        let mut prompt = Prompt {
-            directory,
-            agent,
-            model: None,
-            title,
-            text,
-            access,
-            resume,
-            patience,
-            enclosure,
+        let choices = self.occasion(ask.member).choices(ask.tier);
+        let earlier = ask.resume.as_ref().and_then(|id| self.said.remove(id));
+        let prompts = match &earlier {
+            Some(earlier) => format!("{}\n\n# Since then\n\n{}", earlier.prompts, ask.text),
+            None => ask.text.clone(),
         };
-        let models: Vec<_> = [preferred]
-            .into_iter()
-            .chain(settings.models.fallback_of(ask.tier).map(Some))
-            .collect();
+        let mut prompt = self.prompt_for(&ask).await?;
         loop {
-            prompt.model = self.available(&models)?;
+            let (engine, choice) = self.available(&choices, ask.access)?;
             if let Some(hold) = self.workspace.admit_prompt(&self.task)? {
                 return Err(Halt::Task(hold));
             }
-            let (turn, overspent) = self.converse(&prompt).await?;
+            let goes_on = earlier
+                .as_ref()
+                .is_some_and(|earlier| earlier.engine == choice.engine);
+            prompt.resume = ask.resume.clone().filter(|_| goes_on);
+            prompt.text = if goes_on { &ask.text } else { &prompts }.clone();
+            prompt.model = choice.model.clone();
+            prompt.effort = self
+                .workspace
+                .settings
+                .engines
+                .effort(&choice.engine)
+                .map(String::from);
+            let (turn, overspent) = self.converse(engine, &choice, &prompt).await?;
             let failure = match (turn.failure, overspent) {
                 (None, _) => None,
                 (Some(_), Some(hold)) => return Err(Halt::Task(hold)),
@@ -113,11 +110,17 @@ impl Job<'_> {
                     }),
                     _,
                 ) => {
-                    self.pause_for_limit(&prompt.model, until, &error);
+                    self.pause_for_limit(&choice, until, &error);
                     continue;
                 }
-                (Some(failure), _) => Some(self.blame(failure, &prompt.model, ask.member)?),
+                (Some(failure), _) => Some(self.blame(failure, &choice)?),
             };
+            let said = Said {
+                engine: choice.engine,
+                prompts,
+            };
+            self.said
+                .extend(turn.conversation.clone().map(|id| (id, said)));
             return Ok(Answer {
                 conversation: turn.conversation,
                 reply: turn.reply,
@@ -126,28 +129,54 @@ impl Job<'_> {
         }
     }
 
-    /// The first of `models` that is not paused; else the task waits for the one that returns first.
-    fn available(&self, models: &[Option<String>]) -> Result<Option<String>, Halt> {
-        let mut waits = Vec::new();
-        for model in models {
-            match self.runner.pauses.of(model) {
-                Some(wait) => waits.push(wait),
-                None => return Ok(model.clone()),
-            }
-        }
-        let wait = waits
-            .into_iter()
-            .min_by_key(|wait| wait.until)
-            .expect("there is a preferred model");
-        if wait.until > Some(Timestamp::now() + LONGEST_WAIT) {
-            let hint = "run again then, or name another model under [models.fallback]";
-            return Err(Halt::Run(Error::new(wait.reason).hint(hint)));
-        }
-        Err(Halt::Task(Hold::Waiting(wait)))
+    /// Without what depends on the engine.
+    async fn prompt_for(&mut self, ask: &Ask<'_>) -> Result<Prompt> {
+        let enclosure = Some(self.checkout().await?.enclosure()?.clone());
+        let (project, limits) = (
+            &self.workspace.project.root,
+            &self.workspace.settings.limits,
+        );
+        let servers = self
+            .task
+            .wishes
+            .mcp
+            .iter()
+            .filter(|_| self.occasion(ask.member).is_own_work());
+        Ok(Prompt {
+            directory: ask.directory.clone(),
+            agent: ask.member.map(|member| member.agent.clone()),
+            model: None,
+            effort: None,
+            mcp: servers
+                .map(|name| for_others::mcp_server(project, name))
+                .collect::<Result<_>>()?,
+            title: format!("squad-oc {}", self.task.reference()),
+            text: String::new(),
+            access: ask.access,
+            resume: None,
+            patience: Some(Patience {
+                total: limits.step(),
+                stall: limits.stall(),
+            }),
+            enclosure,
+        })
     }
 
     /// Sends the prompt, recording each call's cost as it comes and stopping at a limit.
-    async fn converse(&mut self, prompt: &Prompt) -> Result<(Turn, Option<Hold>)> {
+    async fn converse(
+        &mut self,
+        engine: &dyn Engine,
+        choice: &Choice,
+        prompt: &Prompt,
+    ) -> Result<(Turn, Option<Hold>)> {
+        self.record(Event::Asked(ModelUse {
+            step: self.task.running.unwrap_or(Step::Work),
+            engine: choice.engine.clone(),
+            tier: choice.tier,
+            requested: choice.model.clone(),
+            why: choice.why.clone(),
+            reported: UNKNOWN_MODEL.into(),
+        }))?;
         let (workspace, id, stop) = (self.workspace, self.task.id, self.stop.child_token());
         let mut overspent = Ok(None);
         let mut watch = |activity| match activity {
@@ -166,105 +195,41 @@ impl Job<'_> {
                 .show(id, format!("the provider is retried: {cause}")),
             Activity::Text(_) => {}
         };
-        let turn = self.runner.engine.prompt(prompt, &mut watch, &stop).await;
-        if let Some(member) = &prompt.agent {
-            self.span = std::mem::take(&mut self.span).attribute("agent", member);
-        }
-        trace::append(
-            &workspace.project,
-            &trace::turn_spans(&self.span, prompt, &turn),
-        )?;
+        let turn = engine.prompt(prompt, &mut watch, &stop).await;
         self.task = workspace.ledger.get(id)?;
+        self.trace_turn(prompt, &turn)?;
         Ok((turn, overspent?))
     }
 
-    fn pause_for_limit(&self, model: &Option<String>, until: Option<Timestamp>, cause: &Error) {
-        // Never in the past, or the same model would be asked again at once.
-        let soonest = Timestamp::now() + SignedDuration::from_secs(5);
-        let until = until.map_or(Timestamp::now() + LIMIT_GUESS, |until| until.max(soonest));
-        self.pause(
-            model,
-            WaitKind::Quota,
-            until,
-            "is at its provider's limit",
-            cause,
-        );
-    }
-
-    fn pause(
-        &self,
-        model: &Option<String>,
-        kind: WaitKind,
-        until: Timestamp,
-        what: &str,
-        cause: &Error,
-    ) -> Wait {
-        let name = model.as_deref().unwrap_or("the default model");
-        let time = TimeZone::system()
-            .to_datetime(until)
-            .strftime("%F %T")
-            .to_string();
-        let reason = secrets::scrub(&format!("{name} {what} until {time}: {cause}"));
-        let wait = Wait {
-            kind,
-            reason,
-            until: Some(until),
-        };
-        self.runner
-            .pauses
-            .0
-            .borrow_mut()
-            .insert(model.clone(), wait.clone());
-        wait
-    }
-
-    /// The cause, if the failure is the step's own; otherwise what must happen instead.
-    fn blame(
-        &self,
-        Failure { kind, error }: Failure,
-        model: &Option<String>,
-        member: Option<&Member>,
-    ) -> Result<String, Halt> {
-        let cause = secrets::scrub(&error.to_string());
-        let needs = |way_out| {
-            Err(Halt::Task(Hold::NeedsYou(Need::new(
-                NeedKind::Other,
-                &cause,
-                way_out,
-            ))))
-        };
-        match kind {
-            FailureKind::Rejected | FailureKind::TimedOut | FailureKind::Stalled => Ok(cause),
-            FailureKind::Stopped => Err(Halt::Stopped),
-            FailureKind::UnknownAgent => needs("run `squad-oc recast`"),
-            FailureKind::UnknownModel if member.is_some_and(|member| member.model.is_some()) => {
-                needs("correct the member's model with `squad-oc cast --model`")
-            }
-            FailureKind::Setup | FailureKind::UnknownModel => Err(Halt::Run(error)),
-            _ if self.task.outages >= MAX_OUTAGES => {
-                needs("see that the provider and OpenCode work")
-            }
-            FailureKind::Outage | FailureKind::Limited { .. } => {
-                let pause = SignedDuration::from_secs(3 << self.task.outages);
-                let wait = self.pause(
-                    model,
-                    WaitKind::Outage,
-                    Timestamp::now() + pause,
-                    "is left alone",
-                    &error,
-                );
-                Err(Halt::Task(Hold::Waiting(wait)))
-            }
+    fn trace_turn(&mut self, prompt: &Prompt, turn: &Turn) -> Result<()> {
+        let mut span = std::mem::take(&mut self.span);
+        if let Some(member) = &prompt.agent {
+            span = span.attribute("agent", member);
         }
+        if let Some(used) = self.task.uses.last() {
+            span = span
+                .attribute("squad.engine", &used.engine)
+                .attribute(
+                    "squad.model.requested",
+                    used.requested.as_deref().unwrap_or("default"),
+                )
+                .attribute("squad.model.why", &used.why)
+                .attribute("squad.model.reported", &used.reported);
+        }
+        self.span = span;
+        trace::append(
+            &self.workspace.project,
+            &trace::turn_spans(&self.span, prompt, turn),
+        )
     }
 }
 
 fn spend_of(call: &ModelCall) -> Spend {
-    let tokens = call.tokens.total();
+    let (tokens, is_known) = (call.tokens.total(), call.model != UNKNOWN_MODEL);
     Spend {
         usd: call.cost.unwrap_or_default(),
         tokens,
-        unpriced_calls: u32::from(call.cost.is_none() && tokens > 0),
+        unpriced_calls: u32::from(call.cost.is_none() && (tokens > 0 || !is_known)),
         models: vec![format!("{}/{}", call.provider, call.model)],
     }
 }

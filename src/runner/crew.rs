@@ -42,6 +42,7 @@ pub struct Crew<'w> {
 impl<'w> Crew<'w> {
     pub fn new(workspace: &'w Workspace, options: Options) -> Result<Self> {
         let terms = (
+            crate::task::Wishes::from_environment(&workspace.settings.engines)?,
             &workspace.settings,
             options.wants_sandbox(workspace),
             &options.url,

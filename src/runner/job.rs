@@ -21,6 +21,8 @@ pub struct Job<'r> {
     /// The present step's span.
     pub span: Span,
     checkout: Option<Checkout<'r>>,
+    /// By conversation.
+    pub said: std::collections::HashMap<String, super::ask::Said>,
     /// The member who last worked in `checkout`, and their conversation, which is bound to it.
     pub conversation: Option<(String, String)>,
 }
@@ -67,6 +69,7 @@ impl<'r> Job<'r> {
             stop,
             span: Span::default(),
             checkout: None,
+            said: Default::default(),
             conversation: None,
         })
     }
@@ -75,7 +78,7 @@ impl<'r> Job<'r> {
     pub async fn run(mut self) -> Result<()> {
         let Some(ready) = self
             .stop
-            .run_until_cancelled(self.runner.get_ready(&self.task))
+            .run_until_cancelled(self.runner.get_ready(&self.task, self.starts_on_opencode()))
             .await
         else {
             return Ok(());
@@ -90,6 +93,16 @@ impl<'r> Job<'r> {
             self.step(step).await?;
         }
         Ok(())
+    }
+
+    fn starts_on_opencode(&self) -> bool {
+        let member = self
+            .task
+            .member
+            .as_deref()
+            .and_then(|name| self.team.require(name).ok());
+        let first = self.occasion(member).choices(self.task.tier).swap_remove(0);
+        first.engine == crate::settings::OPENCODE
     }
 
     async fn step(&mut self, step: Step) -> Result<()> {

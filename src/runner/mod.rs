@@ -9,8 +9,10 @@ mod background;
 mod branch;
 mod budget;
 mod checks;
+mod choice;
 mod confinement;
 mod crew;
+mod engines;
 mod job;
 mod landing;
 mod pool;
@@ -23,6 +25,7 @@ mod services;
 mod shell;
 mod steps;
 mod tidy;
+mod trouble;
 mod workspace;
 
 pub use background::{detach, work_in_background};

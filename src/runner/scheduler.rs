@@ -10,15 +10,16 @@ use jiff::Timestamp;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-use super::ask::Pauses;
 use super::awake::Awake;
 use super::checks::Checker;
 use super::confinement::Confinement;
+use super::engines::Engines;
 use super::job::Job;
 use super::pool::{Pool, Purpose};
 use super::{Crew, Workspace, services};
-use crate::engine::opencode::{TaskServer, TaskServerConfig};
+use crate::engine::Access;
 use crate::error::Result;
+use crate::settings::OPENCODE;
 use crate::sys::mark::Leftovers;
 use crate::task::{Event, Task, TaskId};
 
@@ -28,10 +29,9 @@ const TICK: Duration = Duration::from_millis(500);
 pub struct Runner<'w> {
     crew: &'w Crew<'w>,
     pub workspace: &'w Workspace,
-    pub engine: TaskServer,
+    pub engines: Engines<'w>,
     pub work_pool: Pool<'w>,
     pub checker: Checker<'w>,
-    pub pauses: Pauses,
     /// Holds the services that were started.
     ready: OnceCell<Result<Option<Leftovers>>>,
     closing: Cell<bool>,
@@ -41,23 +41,16 @@ impl<'w> Runner<'w> {
     /// Only for the holder of the runner's lock.
     pub fn new(crew: &'w Crew<'w>) -> Result<Self> {
         let workspace = crew.workspace;
-        let engine = TaskServer::new(TaskServerConfig {
-            project_root: workspace.project.root.clone(),
-            state_dir: workspace.state_dir.join("opencode"),
-            attach: crew.options.url.clone(),
-            sandboxed: crew.options.wants_sandbox(workspace),
-        });
         Ok(Self {
             crew,
             workspace,
-            engine,
+            engines: Engines::new(workspace, &crew.options)?,
             work_pool: Pool::new(workspace, Purpose::Work, crew.jobs())?,
             checker: Checker::new(
                 workspace,
                 Purpose::Check,
                 workspace.settings.check_jobs(&workspace.project.root),
             )?,
-            pauses: Pauses::default(),
             ready: OnceCell::new(),
             closing: Cell::new(false),
         })
@@ -115,7 +108,7 @@ impl<'w> Runner<'w> {
                 () = tokio::time::sleep(TICK) => {}
             }
         }
-        self.engine.shutdown().await;
+        self.engines.opencode.shutdown().await;
         outcome
     }
 
@@ -188,8 +181,9 @@ impl<'w> Runner<'w> {
         wanted.into_iter().take(free).map(start).collect()
     }
 
-    /// Once per run, before any token is spent: the sandbox works, the tools exist, git can commit, OpenCode starts.
-    pub async fn get_ready(&'w self, task: &Task) -> Result<()> {
+    /// Once per run, before any token is spent: the sandbox works, the tools exist, git can commit.
+    /// OpenCode is slow to start, so if the first task is for it, it starts meanwhile.
+    pub async fn get_ready(&'w self, task: &Task, for_opencode: bool) -> Result<()> {
         let prepare = async {
             let establish = || Confinement::establish(self.workspace, &self.crew.options);
             self.workspace
@@ -197,20 +191,19 @@ impl<'w> Runner<'w> {
                 .get_or_try_init(establish)
                 .await?;
             let services = services::start(self.workspace).await?;
-            self.show(
-                task.id,
-                "starting OpenCode, and trying setup and checks on the base".into(),
-            );
+            self.show(task.id, "trying setup and checks on the base".into());
             let committing = self
                 .workspace
                 .repository
                 .require_committing(&task.base.tree);
-            tokio::try_join!(
-                committing,
-                self.checker.require_tools(&task.base),
-                self.engine.start()
-            )
-            .map(|_| services)
+            let starting = async {
+                if for_opencode && self.engines.get(OPENCODE, Access::Work).is_ok() {
+                    self.engines.opencode.start().await?;
+                }
+                Ok(())
+            };
+            tokio::try_join!(committing, self.checker.require_tools(&task.base), starting)
+                .map(|_| services)
         };
         let ready = self.ready.get_or_init(|| prepare).await;
         ready.as_ref().map(drop).map_err(Clone::clone)

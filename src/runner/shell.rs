@@ -1,11 +1,10 @@
 //! Running a `setup` or `checks` command in a checkout, under a time limit and a watch for stalls.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::process::Stdio;
 use std::time::Duration;
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
-use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::pool::Checkout;
@@ -13,7 +12,8 @@ use crate::error::Result;
 use crate::settings::Limits;
 use crate::sys::mark::{Leftovers, Mark};
 use crate::sys::process::Group;
-use crate::sys::{files, secrets};
+use crate::sys::secrets;
+use crate::sys::tail::Tail;
 
 /// Only the end of a longer output is kept.
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
@@ -61,9 +61,12 @@ pub async fn run(script: &str, checkout: &Checkout<'_>, limits: &Limits) -> Resu
     let (stdout, stderr) = (group.child.stdout().take(), group.child.stderr().take());
     let root = group.child.id().map(Pid::from_u32);
 
-    let output = std::cell::RefCell::new(Output::default());
+    let output = Tail::of(MAX_OUTPUT_BYTES);
     let mut reading = Box::pin(async {
-        tokio::join!(collect(stdout, &output), collect(stderr, &output));
+        tokio::join!(
+            Tail::collect(stdout, &output),
+            Tail::collect(stderr, &output)
+        );
     });
     let mut open = true;
     let mut stalled = std::pin::pin!(stall(root, &output, limits.stall()));
@@ -80,7 +83,7 @@ pub async fn run(script: &str, checkout: &Checkout<'_>, limits: &Limits) -> Resu
     if open {
         let _ = timeout(Duration::from_secs(2), reading).await;
     }
-    let output = secrets::scrub(&files::decode(output.borrow_mut().end.make_contiguous()));
+    let output = secrets::scrub(&output.borrow_mut().text());
     Ok(Ran {
         ending,
         output,
@@ -88,26 +91,8 @@ pub async fn run(script: &str, checkout: &Checkout<'_>, limits: &Limits) -> Resu
     })
 }
 
-#[derive(Default)]
-struct Output {
-    end: VecDeque<u8>,
-    total: usize,
-}
-
-async fn collect(stream: Option<impl AsyncRead + Unpin>, output: &std::cell::RefCell<Output>) {
-    let Some(mut stream) = stream else { return };
-    let mut chunk = vec![0; 16 << 10];
-    while let Ok(read @ 1..) = stream.read(&mut chunk).await {
-        let output = &mut *output.borrow_mut();
-        output.total += read;
-        output.end.extend(&chunk[..read]);
-        let excess = output.end.len().saturating_sub(MAX_OUTPUT_BYTES);
-        output.end.drain(..excess);
-    }
-}
-
 /// Resolves once the command has neither printed nor used the processor for `patience`.
-async fn stall(root: Option<Pid>, output: &std::cell::RefCell<Output>, patience: Duration) {
+async fn stall(root: Option<Pid>, output: &std::cell::RefCell<Tail>, patience: Duration) {
     const LOOKS: u32 = 4;
     let (mut last, mut still) = (None, 0);
     while still < LOOKS {

@@ -207,6 +207,15 @@ impl Engines {
 }
 
 impl Settings {
+    /// Those in the order, then those that are assigned to something. None is there twice.
+    pub fn engines_in_use(&self) -> Vec<String> {
+        let mut engines = self.engines.order();
+        engines.extend(self.engine_for.names().map(String::from));
+        let mut seen = std::collections::HashSet::new();
+        engines.retain(|engine| seen.insert(engine.clone()));
+        engines
+    }
+
     /// The model that serves `tier` on `engine`; `None` leaves it to the engine.
     pub fn model_of(&self, engine: &str, tier: Tier) -> Option<String> {
         let engines = &self.engines;

@@ -17,6 +17,8 @@ pub enum Event {
         tier: Tier,
         reason: String,
     },
+    /// A prompt is about to be sent.
+    Asked(super::ModelUse),
     Spent(Spend),
     /// Partial work was kept. It costs no round.
     Saved(Revision),

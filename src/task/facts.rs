@@ -84,6 +84,8 @@ pub struct Task {
     pub checks: Option<CheckRun>,
     pub review: Option<Review>,
     pub spend: Spend,
+    /// One for each prompt, oldest first.
+    pub uses: Vec<super::ModelUse>,
 }
 
 /// Snapshots of the user's files on either side of a merge.
@@ -305,6 +307,7 @@ impl Task {
             checks: None,
             review: None,
             spend: Spend::default(),
+            uses: Vec::new(),
         }
     }
 
@@ -312,6 +315,19 @@ impl Task {
     pub fn reference(&self) -> String {
         self.issue
             .map_or_else(|| format!("t{}", self.id), |issue| format!("#{issue}"))
+    }
+
+    /// Adds what a call of the last prompt has cost.
+    pub(super) fn count(&mut self, spend: Spend) {
+        if let (Some(used), Some(model)) = (self.uses.last_mut(), spend.models.last()) {
+            // OpenCode's models are named with their provider, and the others' without.
+            let own = format!("{}/", used.engine);
+            let bare = model
+                .strip_prefix(&own)
+                .filter(|_| used.engine != crate::settings::OPENCODE);
+            used.reported = bare.unwrap_or(model).into();
+        }
+        self.spend.add(spend);
     }
 
     /// The newest state of its files.

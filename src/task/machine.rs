@@ -163,7 +163,8 @@ impl Task {
     pub fn apply(&mut self, event: Event) {
         let before = self.hold.clone();
         match event {
-            Event::Spent(spend) => return self.spend.add(spend),
+            Event::Asked(used) => return self.uses.push(used),
+            Event::Spent(spend) => return self.count(spend),
             Event::Cleaned => return self.cleaned = true,
             Event::Unapplied if self.applied.is_some() => (self.applied, self.hold) = (None, None),
             _ if before == Some(Hold::Merged) => return self.running = None,

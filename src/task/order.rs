@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::TaskId;
-use crate::settings::Tier;
+use crate::error::{Context, Error, Result};
+use crate::settings::{Engines, Tier};
 
 #[derive(Debug, Clone, Default)]
 pub struct NewTask {
@@ -53,6 +54,39 @@ pub enum WorkKind {
     Reading,
     Code,
     Tests,
+}
+
+impl Wishes {
+    /// What `SQUAD_OC_TIER`, `SQUAD_OC_ENGINE` and `SQUAD_OC_MODEL` ask for.
+    pub fn from_environment(engines: &Engines) -> Result<Self> {
+        let read = |name| {
+            std::env::var(name)
+                .ok()
+                .map(|it| it.trim().to_owned())
+                .filter(|it| !it.is_empty())
+        };
+        let tier = read("SQUAD_OC_TIER").map(|name| {
+            let tier = Tier::ALL
+                .into_iter()
+                .find(|tier| tier.name().eq_ignore_ascii_case(&name));
+            tier.ok_or_else(|| {
+                Error::usage(format!("SQUAD_OC_TIER is `{name}`"))
+                    .hint("use fast, balanced or strong")
+            })
+        });
+        let engine = read("SQUAD_OC_ENGINE");
+        if let Some(engine) = &engine {
+            engines
+                .program(engine)
+                .context(|| "cannot use SQUAD_OC_ENGINE")?;
+        }
+        Ok(Self {
+            tier: tier.transpose()?,
+            engine,
+            model: read("SQUAD_OC_MODEL"),
+            ..Self::default()
+        })
+    }
 }
 
 impl Purpose {

@@ -1,4 +1,4 @@
-//! A home folder in which real OpenCode works offline, with the scripted model as its only provider.
+//! A home folder in which the real engines work offline, with the scripted model as their only provider.
 
 use std::ffi::OsString;
 use std::fs;
@@ -64,5 +64,38 @@ pub fn configure(home: &Path, model_url: &str) -> Vec<(String, OsString)> {
     ];
     variables.extend(switches.map(|name| (format!("OPENCODE_DISABLE_{name}"), "1".into())));
     variables.extend(folders.map(|(name, at)| (format!("XDG_{name}_HOME"), home.join(at).into())));
+    variables.extend(configure_others(home, model_url));
     variables
+}
+
+/// The same for Claude Code, Codex and Gemini CLI, which keep their own names for models.
+fn configure_others(home: &Path, model_url: &str) -> [(String, OsString); 6] {
+    let codex = format!(
+        "model_provider = 'mock'\ncheck_for_update_on_startup = false\n\
+         analytics.enabled = false\nfeatures.plugins = false\nfeatures.api_key_model_discovery = false\n\
+         [model_providers.mock]\nname = 'mock'\nbase_url = '{model_url}'\nenv_key = 'CODEX_MOCK_KEY'\n"
+    );
+    let gemini = json!({
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "privacy": {"usageStatisticsEnabled": false},
+        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+    });
+    for (file, text) in [
+        (".codex/config.toml", codex),
+        (".gemini/settings.json", gemini.to_string()),
+    ] {
+        let path = home.join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    let (base, key) = (model_url.trim_end_matches("/v1"), "dummy-vendor-key");
+    let variables = [
+        ("ANTHROPIC_BASE_URL", base),
+        ("ANTHROPIC_API_KEY", key),
+        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+        ("CODEX_MOCK_KEY", key),
+        ("GOOGLE_GEMINI_BASE_URL", base),
+        ("GEMINI_API_KEY", key),
+    ];
+    variables.map(|(name, value)| (name.into(), value.into()))
 }

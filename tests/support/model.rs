@@ -1,4 +1,5 @@
-//! A stand-in for a model: an OpenAI-compatible chat server that answers from a list of rules.
+//! A stand-in for a model: a server that answers from a list of rules, in the format of OpenAI's
+//! chat API, which OpenCode uses, and in those of the other engines' vendors.
 //!
 //! ```text
 //! [{"user": "fix issue #(\\d+)", "system": "You are Lead", "model": "strong", "times": 1,
@@ -10,6 +11,9 @@
 //! last user message; with no such turn or no such rule the reply is "ok". A retry asks for the
 //! same turn again, so "fail twice, then work" is an `error` rule with `"times": 2` in front of the
 //! real one.
+
+#[path = "vendors.rs"]
+mod vendors;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -24,6 +28,8 @@ use regex::{Captures, Regex, RegexBuilder};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
+
+use vendors::Vendor;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -71,6 +77,8 @@ struct Turn {
     /// No answer comes until this file exists.
     wait_for: Option<PathBuf>,
     error: Option<Refusal>,
+    /// The account's usage limit is reached, as each vendor says it.
+    out_of_quota: bool,
     /// No answer ever comes.
     hang: bool,
 }
@@ -113,7 +121,7 @@ struct Refusal {
 }
 
 /// One call of the model, as it arrived.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Request {
     /// Without `mock/`.
     pub model: String,
@@ -221,6 +229,9 @@ impl Model {
         model.set_rules(rules);
         let app = Router::new()
             .route("/v1/chat/completions", routing::post(answer))
+            .route("/v1/messages", routing::post(answer))
+            .route("/v1/responses", routing::post(answer))
+            .route("/v1beta/models/{call}", routing::post(answer))
             .layer(DefaultBodyLimit::disable())
             .with_state(model.script.clone());
         std::thread::spawn(move || {
@@ -253,8 +264,22 @@ impl Model {
     }
 }
 
-async fn answer(State(script): State<Arc<Mutex<Script>>>, Json(body): Json<Value>) -> Response {
-    let request = Request::read(body);
+async fn answer(
+    State(script): State<Arc<Mutex<Script>>>,
+    uri: http::Uri,
+    Json(body): Json<Value>,
+) -> Response {
+    let vendor = match uri.path() {
+        "/v1/chat/completions" => None,
+        "/v1/messages" => Some(Vendor::Anthropic),
+        "/v1/responses" => Some(Vendor::OpenAi),
+        _ => Some(Vendor::Google),
+    };
+    let request = match vendor {
+        Some(vendor) => vendor.read(uri.path(), body),
+        None => Request::read(body),
+    };
+    let model = request.model.clone();
     let turn = {
         let mut script = script.lock().unwrap();
         let turn = script.choose(&request);
@@ -270,16 +295,33 @@ async fn answer(State(script): State<Arc<Mutex<Script>>>, Json(body): Json<Value
     while turn.hang || turn.wait_for.as_ref().is_some_and(|file| !file.exists()) {
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
+    if turn.out_of_quota {
+        let (status, body) = Vendor::out_of_quota(vendor);
+        return (http::StatusCode::from_u16(status).unwrap(), Json(body)).into_response();
+    }
+    let events = vendor.map_or_else(|| stream(&turn), |vendor| vendor.stream(&turn, &model));
     match turn.error {
         Some(refusal) => refuse(refusal),
-        None => ([("content-type", "text/event-stream")], stream(&turn)).into_response(),
+        None => ([("content-type", "text/event-stream")], events).into_response(),
+    }
+}
+
+impl Turn {
+    fn texts(&self) -> impl Iterator<Item = String> {
+        let report = self.report.iter();
+        let report = report.map(|report| format!("\n\n```json\n{report}\n```"));
+        self.text.iter().cloned().chain(report)
+    }
+
+    fn whole_text(&self) -> Option<String> {
+        self.texts().reduce(|all, more| all + &more)
     }
 }
 
 fn refuse(refusal: Refusal) -> Response {
     let message = format!("scripted error {}", refusal.status);
     let body = refusal.body;
-    let body = body.unwrap_or(json!({"error": {"message": message}}));
+    let body = body.unwrap_or(json!({"error": {"message": message, "code": refusal.status}}));
     let status = http::StatusCode::from_u16(refusal.status).unwrap();
     let headers = axum::response::AppendHeaders(refusal.headers);
     (status, headers, Json(body)).into_response()
@@ -287,9 +329,7 @@ fn refuse(refusal: Refusal) -> Response {
 
 fn stream(turn: &Turn) -> String {
     static CALLS: AtomicU64 = AtomicU64::new(0);
-    let report = turn.report.iter();
-    let report = report.map(|report| format!("\n\n```json\n{report}\n```"));
-    let texts = turn.text.iter().cloned().chain(report);
+    let texts = turn.texts();
     let tools = turn.tools.iter().enumerate().map(|(index, tool)| {
         let id = format!("call_{}", CALLS.fetch_add(1, Ordering::Relaxed));
         let function = json!({"name": tool.name, "arguments": tool.args.to_string()});

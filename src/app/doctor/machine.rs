@@ -16,7 +16,10 @@ use crate::sys::{process, text};
 
 pub async fn examine(report: &mut Report, here: &Path) {
     let opencode = on_path("opencode", "install it with `npm install -g opencode-ai`");
-    if let Some(opencode) = report.check(Level::Fail, "opencode", opencode, Clone::clone) {
+    let is_needed = crate::app::models::settings_at(here)
+        .map_or(true, |it| it.engines_in_use().contains(&"opencode".into()));
+    let level = if is_needed { Level::Fail } else { Level::Note };
+    if let Some(opencode) = report.check(level, "opencode", opencode, Clone::clone) {
         let version = version_of(&opencode).await;
         report.check(
             Level::Warn,

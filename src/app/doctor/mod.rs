@@ -1,5 +1,6 @@
 //! Health checks. Each says what it found and, if that is wrong, the way out.
 
+mod engines;
 mod go_tool;
 mod machine;
 mod sandbox;
@@ -79,6 +80,7 @@ pub async fn examine(here: &Path) -> Report {
         team::examine(&mut report, &project);
         sharing::examine(&mut report, &project);
         sandbox::examine(&mut report, &project).await;
+        engines::examine(&mut report, &project).await;
         go_tool::examine(&mut report, &project);
     }
     report

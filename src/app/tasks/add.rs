@@ -1,9 +1,12 @@
 //! Turning what the user asks for into a task.
 
 use super::{refuse, require_local};
+use crate::engine::opencode::for_others;
 use crate::error::{Error, Result};
 use crate::git::Revision;
 use crate::runner::Workspace;
+use crate::settings::OPENCODE;
+use crate::task::Wishes;
 use crate::task::{NewTask, Purpose, State, Task, WorkKind};
 use crate::team::{Member, Team};
 
@@ -33,6 +36,7 @@ pub async fn add(
     if let Some(role) = role {
         apply_role(&mut task, &team, &role)?;
     }
+    settle_wishes(workspace, &mut task.wishes)?;
     if task.purpose.is_read_only() && !task.own_checks.is_empty() {
         return Err(
             Error::usage("a read-only task has no change to check").hint("leave out --check")
@@ -61,6 +65,43 @@ pub async fn add(
     workspace
         .add_task(task, root(workspace, from.as_deref()).await?, |_| {})
         .await
+}
+
+/// Keeps what the environment asks for with the task, and refuses what no run could grant.
+fn settle_wishes(workspace: &Workspace, wishes: &mut Wishes) -> Result<()> {
+    let settings = &workspace.settings;
+    let environment = Wishes::from_environment(&settings.engines)?;
+    wishes.tier = wishes.tier.or(environment.tier);
+    if wishes.engine.is_none() && wishes.model.is_none() {
+        (wishes.engine, wishes.model) = (environment.engine.clone(), environment.model);
+    }
+    if let Some(engine) = &mut wishes.engine {
+        if settings.engines.command(engine).is_none() {
+            *engine = engine.to_lowercase();
+        }
+        settings.engines.program(engine)?;
+    }
+    let possible = match wishes.engine.clone().or(environment.engine) {
+        Some(engine) => vec![engine],
+        None => settings.engines_in_use(),
+    };
+    let lacks_provider = |model: &&String| !model.contains('/') && possible == [OPENCODE];
+    if let Some(model) = wishes.model.as_ref().filter(lacks_provider) {
+        return Err(Error::usage(format!("the model `{model}` has no provider"))
+            .hint("write it as provider/id, or name its --engine; `squad-oc models` lists them"));
+    }
+    if !wishes.mcp.is_empty()
+        && possible
+            .iter()
+            .all(|engine| settings.engines.command(engine).is_some())
+    {
+        return Err(
+            Error::usage("a command engine cannot be given an MCP server")
+                .hint("turn it on in that program's own settings"),
+        );
+    }
+    let defined = |name: &String| for_others::mcp_server(&workspace.project.root, name).map(drop);
+    wishes.mcp.iter().try_for_each(defined)
 }
 
 async fn root(workspace: &Workspace, from: Option<&str>) -> Result<Revision> {

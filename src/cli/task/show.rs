@@ -29,6 +29,7 @@ struct Details<'a> {
     review: Option<&'a Review>,
     question: Option<&'a Question>,
     models: &'a [String],
+    prompts: &'a [crate::task::ModelUse],
     tokens: u64,
     trace: &'a str,
     next: Option<String>,
@@ -50,6 +51,7 @@ pub fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
         review: task.current_review(),
         question: task.question.as_ref(),
         models: &task.spend.models,
+        prompts: &task.uses,
         tokens: task.spend.tokens,
         trace: &task.trace,
         next: next_move(&task),
@@ -94,6 +96,7 @@ pub fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
             .flat_map(|run| run.test_changes.clone()),
     )?;
     section("Review", details.review.map(review))?;
+    section("Models", task.uses.iter().map(ToString::to_string))?;
     section("History", details.history.iter().map(ToString::to_string))?;
     section("Next", details.next)
 }

@@ -78,10 +78,14 @@ pub async fn follow(
                 _ = ticks.tick() => {
                     let total = complaints.borrow().total;
                     let spoke = std::mem::replace(&mut complained, total) != total;
-                    if record.take_progress() || spoke && record.stderr_is_progress {
+                    // A slow start is no stall, and has the watchdog's limit for silence.
+                    let is_starting = record.conversation.is_none() && !record.is_plain_text;
+                    if record.take_progress() || is_starting || spoke && record.is_plain_text {
                         watchdog.note_progress();
                     }
-                    watchdog.note_server_alive();
+                    if !is_starting {
+                        watchdog.note_server_alive();
+                    }
                     watchdog.check(Instant::now())?;
                     lingered += u32::from(record.finished || running.is_none());
                 }

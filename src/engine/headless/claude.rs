@@ -105,13 +105,19 @@ fn begin(event: &Value, record: &mut Record) -> Result<(), Failure> {
     // With a subscription, the cost that it reports is what an API key would have paid.
     record.is_billed = event["apiKeySource"] != "none";
     let mut servers = event["mcp_servers"].as_array().into_iter().flatten();
-    if servers.any(|server| server["name"] == toolbox::NAME && server["status"] == "failed") {
-        return Err(Failure::new(
-            FailureKind::Outage,
-            Error::new("claude could not start its tools"),
-        ));
-    }
-    Ok(())
+    let Some(failed) = servers.find(|server| server["status"] == "failed") else {
+        return Ok(());
+    };
+    let name = text(&failed["name"]);
+    let kind = if name == toolbox::NAME {
+        FailureKind::Outage
+    } else {
+        FailureKind::Rejected
+    };
+    Err(Failure::new(
+        kind,
+        Error::new(format!("the MCP server `{name}` did not start")),
+    ))
 }
 
 fn retry(event: &Value, record: &mut Record) -> Result<(), Failure> {

@@ -103,7 +103,7 @@ impl Engine for CommandEngine {
                 login: "sign in to it",
             };
             let mut record = Record::new(program, prompt, watch);
-            record.stderr_is_progress = true;
+            record.is_plain_text = true;
             let outcome = stop
                 .run_until_cancelled(self.converse(prompt, &mut record))
                 .await;
@@ -114,6 +114,6 @@ impl Engine for CommandEngine {
 
 /// Programs that let the caller name a conversation want a version 4 UUID.
 fn uuid() -> String {
-    let [a, b, c, d, e] = [8, 4, 3, 3, 12].map(ids::random);
-    format!("{a}-{b}-4{c}-8{d}-{e}")
+    let [a, b, c, d, e] = [8, 4, 4, 4, 12].map(ids::random);
+    format!("{a}-{b}-4{}-8{}-{e}", &c[1..], &d[1..])
 }

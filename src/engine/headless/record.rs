@@ -48,7 +48,8 @@ pub struct Record<'a> {
     pub limit_lifts: Option<Timestamp>,
     /// The last trouble that it mentioned and went on from.
     pub warning: String,
-    pub stderr_is_progress: bool,
+    /// The program prints no events, so any output is a sign of progress.
+    pub is_plain_text: bool,
     /// The model has ended its turn by its own choice.
     pub finished: bool,
     /// The text since the last tool call.
@@ -72,7 +73,7 @@ impl<'a> Record<'a> {
             is_billed: false,
             limit_lifts: None,
             warning: String::new(),
-            stderr_is_progress: false,
+            is_plain_text: false,
             finished: false,
             reply: String::new(),
             agent: prompt.agent.clone().unwrap_or_default(),

@@ -9,7 +9,7 @@ use tokio::process::Command;
 
 use super::agents::BUILT_IN;
 use super::wire::Agent;
-use crate::engine::{Failure, FailureKind};
+use crate::engine::{Failure, FailureKind, McpServer};
 use crate::error::{Context, Error, Result};
 use crate::sys::files;
 use crate::sys::mark::{Leftovers, Mark};
@@ -25,6 +25,7 @@ const ORDERS: &str = "orders";
 struct Order {
     enclosure: Enclosure,
     shell_variables: BTreeMap<String, String>,
+    servers: Vec<String>,
 }
 
 /// Lets one conversation use its tools. Dropping it ends what its commands left running.
@@ -70,7 +71,12 @@ pub fn require_loaded(agents: &[Agent]) -> Result<(), Failure> {
 }
 
 impl Permit {
-    pub fn issue(folder: &Path, conversation: &str, enclosure: &Enclosure) -> Result<Self> {
+    pub fn issue(
+        folder: &Path,
+        conversation: &str,
+        enclosure: &Enclosure,
+        servers: &[McpServer],
+    ) -> Result<Self> {
         let mark = Mark::random();
         let mut shell_variables = enclosure.variables.clone();
         // A plugin can blank a variable but not remove it.
@@ -83,6 +89,7 @@ impl Permit {
             serde_json::to_vec(&Order {
                 enclosure,
                 shell_variables,
+                servers: servers.iter().map(|server| server.name.clone()).collect(),
             })?,
         )?;
         Ok(Self {

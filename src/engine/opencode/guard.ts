@@ -8,6 +8,8 @@ import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "nod
 interface Order {
   enclosure: { root: string };
   shellVariables: Record<string, string>;
+  /** The MCP servers that the task has asked for. */
+  servers: string[];
 }
 
 interface Call {
@@ -147,9 +149,12 @@ export const Guard = async ({ directory }: { directory: string }, options: Optio
       await turns.take(call.callID, call.tool === "bash");
       // OpenCode falls back to the user's own shell if this one is gone.
       if (options.shell && !existsSync(options.shell)) throw new Error("The sandbox is missing.");
-      const { root } = orderFor(call.sessionID).order.enclosure;
+      const { enclosure, servers } = orderFor(call.sessionID).order;
+      // A server named `apply` must not exempt the built-in tool of that prefix.
+      const isMcp = call.tool !== "apply_patch" && servers.some((it) => call.tool.startsWith(`${it}_`));
+      if (isMcp) return;
       const { paths, writes } = pathsOf(call.tool, args);
-      for (const path of paths) check(path, writes, root);
+      for (const path of paths) check(path, writes, enclosure.root);
     },
 
     "tool.execute.after": async (call: Call, result: Result): Promise<void> => {

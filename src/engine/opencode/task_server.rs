@@ -4,15 +4,17 @@ use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::{Rc, Weak};
 
+use futures_util::future::LocalBoxFuture;
+use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::agents::Casting;
-use super::client::{Client, Health, Login};
+use super::client::{Client, Health, Instance, Login};
 use super::conversation::{self, Conversation};
 use super::guard::{self, Permit};
 use super::{SharedServer, private_config, project_files, serve};
-use crate::engine::{Activity, Failure, FailureKind, Prompt, Turn};
+use crate::engine::{Activity, Engine, Failure, FailureKind, McpServer, Prompt, Turn};
 use crate::error::Result;
 use crate::sys::mark::Mark;
 use crate::sys::process::Group;
@@ -79,7 +81,7 @@ impl TaskServer {
         started.map(drop).map_err(|failure| failure.error)
     }
 
-    pub async fn prompt(
+    async fn converse(
         &self,
         prompt: &Prompt,
         watch: &mut dyn FnMut(Activity),
@@ -97,6 +99,15 @@ impl TaskServer {
             Ok(conversation)
         };
         let turn = conversation::converse(open, conversation::refuse, watch, stop).await;
+        for server in &prompt.mcp {
+            // If it stays connected, the next conversation's rules still deny its tools.
+            let route = format!("/mcp/{}/disconnect", server.name);
+            let _ = backend
+                .client
+                .at(&prompt.directory)
+                .post(&route, &json!({}))
+                .await;
+        }
         let kind = turn.failure.as_ref().map(|failure| failure.kind);
         if kind == Some(FailureKind::Outage) {
             backend.suspect.set(true);
@@ -186,6 +197,33 @@ impl TaskServer {
     }
 }
 
+impl Engine for TaskServer {
+    fn prompt<'a>(
+        &'a self,
+        prompt: &'a Prompt,
+        watch: &'a mut dyn FnMut(Activity),
+        stop: &'a CancellationToken,
+    ) -> LocalBoxFuture<'a, Turn> {
+        Box::pin(self.converse(prompt, watch, stop))
+    }
+}
+
+async fn connect(instance: Instance<'_>, server: &McpServer) -> Result<(), Failure> {
+    let body = json!({"name": server.name, "config": server.transport});
+    let states: Value = instance
+        .submit(reqwest::Method::POST, "/mcp", &body)
+        .await?;
+    let state = &states[&server.name];
+    if state["status"] == "connected" {
+        return Ok(());
+    }
+    let cause = state["error"]
+        .as_str()
+        .or(state["status"].as_str())
+        .unwrap_or_default();
+    Err(server.failure(cause))
+}
+
 impl Backend {
     async fn open<'a>(
         &'a self,
@@ -194,6 +232,9 @@ impl Backend {
     ) -> Result<(Conversation<'a>, Option<Permit>), Failure> {
         let instance = self.client.at(&prompt.directory);
         let agents = instance.agents().await?;
+        for server in &prompt.mcp {
+            connect(instance, server).await?;
+        }
         let Some(process) = &self.process else {
             let casting = Casting::choose(&agents, prompt, Some(project))?;
             return Ok((Conversation::open(instance, prompt, casting).await?, None));
@@ -201,8 +242,14 @@ impl Backend {
         guard::require_loaded(&agents)?;
         let conversation =
             Conversation::open(instance, prompt, Casting::choose(&agents, prompt, None)?).await?;
-        let issue =
-            |enclosure| Permit::issue(process.folder.path(), &conversation.session, enclosure);
+        let issue = |enclosure| {
+            Permit::issue(
+                process.folder.path(),
+                &conversation.session,
+                enclosure,
+                &prompt.mcp,
+            )
+        };
         let permit = prompt.enclosure.as_ref().map(issue).transpose();
         Ok((conversation, permit.map_err(Failure::of_setup)?))
     }

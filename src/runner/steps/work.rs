@@ -80,9 +80,7 @@ impl Job<'_> {
         let author = self
             .team
             .require(task.member.as_deref().unwrap_or_default())?;
-        let stronger = self.workspace.settings.models.of(Tier::Strong).is_some()
-            && self.model_for(Some(author), Tier::Strong)
-                != self.model_for(Some(author), task.tier);
+        let stronger = self.has_stronger_model(author);
         let other = self
             .team
             .lead()

@@ -1,0 +1,68 @@
+//! The engines that the settings use, besides OpenCode.
+
+use std::path::Path;
+
+use super::{Level, Report};
+use crate::engine::offer;
+use crate::error::{Error, Result};
+use crate::settings::{OPENCODE, Settings};
+use crate::team::{Project, Team};
+
+/// The releases that this program's tests run against.
+const TESTED: [(&str, &str); 3] = [
+    ("claude", "2.1.358"),
+    ("codex", "0.177.4"),
+    ("gemini", "0.72.0"),
+];
+
+pub async fn examine(report: &mut Report, project: &Project) {
+    // Other rows report settings or a team that cannot be read.
+    let (Ok(settings), Ok(team)) = (Settings::load(&project.local_dir()), Team::load(project))
+    else {
+        return;
+    };
+    report.add(
+        Level::Ok,
+        "engine order",
+        settings.engines.order().join(", "),
+    );
+    for engine in settings
+        .engines_in_use()
+        .iter()
+        .filter(|engine| *engine != OPENCODE)
+    {
+        let found = describe(&settings, engine, &project.root).await;
+        report.check(Level::Fail, "engine", found, |found| {
+            format!("{engine}: {found}")
+        });
+    }
+    for name in settings.engine_for.member.keys() {
+        if team.require(name).is_err() {
+            report.add(
+                Level::Warn,
+                "engine",
+                format!("engine_for.member names `{name}`, who is not on the team"),
+            );
+        }
+    }
+}
+
+async fn describe(settings: &Settings, engine: &str, folder: &Path) -> Result<String> {
+    let program = settings.engines.locate(engine)?;
+    let Some((_, tested)) = TESTED.iter().find(|(name, _)| *name == engine) else {
+        return Ok(format!(
+            "{}, a command, which runs only without the sandbox",
+            program.display()
+        ));
+    };
+    let said = offer::ask(&program, "--version", "", folder).await?;
+    let version = said
+        .split_whitespace()
+        .find(|word| word.starts_with(|first: char| first.is_ascii_digit()));
+    match version.ok_or_else(|| {
+        Error::new(format!("{engine} does not say its version")).hint("install it again")
+    })? {
+        version if version == *tested => Ok(version.into()),
+        other => Ok(format!("{other} (squad-oc is tested with {tested})")),
+    }
+}

@@ -1,0 +1,102 @@
+mod setup;
+
+use std::path::Path;
+
+use crate::app::models::{self, EngineModels};
+use crate::error::{Error, Result};
+use crate::settings::Tier;
+use crate::ui;
+
+/// List the models that the installed engines offer, without calling one
+#[derive(Debug, clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    /// Only this engine's
+    #[arg(long, value_name = "NAME")]
+    engine: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// Choose engines, their order, the three tiers and reasoning effort, and save them in your settings
+    Setup,
+}
+
+pub async fn run(here: &Path, args: &Args) -> Result<()> {
+    let settings = models::settings_at(here)?;
+    if args.action.is_some() {
+        return setup::run(here, &settings).await;
+    }
+    if let Some(engine) = &args.engine {
+        settings.engines.locate(engine)?;
+    }
+    let wanted = settings
+        .engines
+        .names()
+        .filter(|name| args.engine.as_ref().is_none_or(|only| only == name));
+    let engines = models::survey(&settings, wanted, here).await;
+    if args.json {
+        ui::json(&engines)?;
+    } else {
+        ui::table(
+            ["engine", "model", "tier", "description"],
+            engines.iter().filter(|it| it.installed).flat_map(rows),
+        )?;
+        ui::note(format_args!(
+            "\nOrder: {}. `squad-oc models setup` changes it.",
+            settings.engines.order().join(", ")
+        ));
+        for engine in engines.iter().filter(|engine| !engine.installed) {
+            ui::note(engine.problem.as_deref().unwrap_or_default());
+        }
+    }
+    let broken = engines
+        .iter()
+        .find_map(|it| Some((&it.engine, it.problem.as_ref().filter(|_| it.installed)?)));
+    match broken {
+        Some((engine, problem)) => {
+            Err(Error::new(problem).context(format!("cannot list the models of {engine}")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// What it offers, and then whatever else a tier is set to.
+fn rows(engine: &EngineModels) -> Vec<[String; 4]> {
+    let mut models: Vec<_> = engine
+        .models
+        .iter()
+        .map(|model| (Some(model.id.clone()), model.description.as_str()))
+        .collect();
+    for model in engine.tiers.values() {
+        if models.iter().all(|(listed, _)| listed != model) {
+            models.push((
+                model.clone(),
+                if model.is_some() {
+                    "Not in the engine's list"
+                } else {
+                    ""
+                },
+            ));
+        }
+    }
+    let row = |(model, description): (Option<String>, &str)| {
+        let tiers = Tier::ALL
+            .map(Tier::name)
+            .into_iter()
+            .filter(|tier| engine.tiers[tier] == model);
+        let tiers = tiers.collect::<Vec<_>>().join(", ");
+        [
+            engine.engine.clone(),
+            model.unwrap_or_else(|| "(its default)".into()),
+            tiers,
+            description.into(),
+        ]
+    };
+    models.into_iter().map(row).collect()
+}

@@ -1,0 +1,35 @@
+//! Which model a step asked for, why, and which one answered.
+
+use serde::{Deserialize, Serialize};
+
+use super::Step;
+use crate::settings::Tier;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ModelUse {
+    pub step: Step,
+    pub engine: String,
+    pub tier: Tier,
+    /// `None` left the choice to the engine.
+    pub requested: Option<String>,
+    pub why: String,
+    /// What the engine says served the last call, or `unknown`.
+    pub reported: String,
+}
+
+impl std::fmt::Display for ModelUse {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self {
+            step,
+            engine,
+            why,
+            reported,
+            ..
+        } = self;
+        let requested = self.requested.as_deref().unwrap_or("its default");
+        write!(
+            formatter,
+            "{step}: asked {engine} for {requested} ({why}); reported: {reported}"
+        )
+    }
+}
