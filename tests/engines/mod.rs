@@ -4,6 +4,7 @@ mod choice;
 mod command;
 mod conformance;
 mod models;
+mod tools;
 
 use serde_json::{Value, json};
 
