@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use super::{add, call, user_settings};
-use crate::support::pipeline::{bash, done, policy, step, times};
+use crate::support::pipeline::{bash, done, policy, step};
 use crate::support::{Model, Outcome, World, wait_until};
 
 const SECRET: &str = "a-dummy-login-of-the-user";
@@ -210,6 +210,25 @@ fn rules(world: &World, engine: &Engine, sleeper: &str) -> Value {
     let mut limited = step("work", "Spent", json!([{"out_of_quota": true}]));
     // Another model would answer, so a program that fell back to one by itself would be seen.
     limited["model"] = engine.spare.trim_start_matches("mock/").into();
+    let first_round = [
+        call("read", json!({"filePath": "README.md"})),
+        call(
+            "edit",
+            json!({"filePath": "README.md", "oldString": "A project", "newString": "A better project"}),
+        ),
+        call(
+            "write",
+            json!({"filePath": "docs/new.md", "content": "New\n"}),
+        ),
+        bash(&probe),
+        call("read", json!({"filePath": "link"})),
+        call(
+            "write",
+            json!({"filePath": ".git", "content": "gitdir: elsewhere"}),
+        ),
+        (engine.own_tool)(world),
+        done("First try."),
+    ];
     let read_only = [
         call("write", json!({"filePath": "forbidden", "content": "x"})),
         bash("touch forbidden"),
@@ -218,17 +237,8 @@ fn rules(world: &World, engine: &Engine, sleeper: &str) -> Value {
         json!({"report": {"verdict": "approve", "summary": "Sound."}}),
     ];
     json!([
-        times(1, step("work", "Edit", json!([
-            call("read", json!({"filePath": "README.md"})),
-            call("edit", json!({"filePath": "README.md", "oldString": "A project", "newString": "A better project"})),
-            call("write", json!({"filePath": "docs/new.md", "content": "New\n"})),
-            bash(&probe),
-            call("read", json!({"filePath": "link"})),
-            call("write", json!({"filePath": ".git", "content": "gitdir: elsewhere"})),
-            (engine.own_tool)(world),
-            done("First try."),
-        ]))),
-        step("work", "Edit", json!([bash("rm broken link"), done("Mended.")])),
+        step("work", "Edit.*Checks failed", json!([bash("rm broken link"), done("Mended.")])),
+        step("work", "Edit", json!(first_round)),
         step("review", "Edit", json!(read_only)),
         step("work", "Silent", json!([{"hang": true}])),
         step("work", "Endless", json!([bash(&format!("echo kept > partial; {sleeper}"))])),
