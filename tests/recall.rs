@@ -139,3 +139,35 @@ fn the_index_follows_the_files_and_survives_damage_and_crowds() {
     world.write(&index, "a file where the folder should be");
     assert_eq!(recall(&world, "heron", "title"), ["Newer"]);
 }
+
+#[test]
+fn line_endings_change_no_result_and_are_kept() {
+    let decisions = "# Decisions\n\n### 2026-01-02 — Tabs\n- **Status:** standing\n\n\
+        ### 2026-01-01 — Old money\n- **Status:** superseded\n\n### Money\nUse cents.\n";
+    let results = ["\n", "\r\n", "\r"].map(|newline| {
+        let world = team_with(&[
+            ("decisions.md", &decisions.replace('\n', newline)),
+            ("squad.toml", &format!("# Ours{newline}jobs = 3{newline}")),
+        ]);
+        assert_eq!(world.run(&["config", "get", "jobs"]).ok().stdout, "3\n");
+        assert_eq!(
+            recall(&world, "money", "title"),
+            ["2026-01-02 — Tabs", "Money"]
+        );
+        let found = world.run(&["recall", "money", "--json"]).ok().json();
+        let shown = world.run(&["status", "--json"]).ok().json()["decisions"].clone();
+        world
+            .run(&[
+                "decide",
+                "Use floats",
+                "--supersedes",
+                found[1]["id"].as_str().unwrap(),
+            ])
+            .ok();
+        let edited = world.read(".squad/decisions.md");
+        assert!(!edited.replace(newline, "").contains(['\r', '\n']));
+        (found, shown, edited.replace(newline, "\n"))
+    });
+    assert_eq!(results[0], results[1]);
+    assert_eq!(results[0], results[2]);
+}

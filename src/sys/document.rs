@@ -8,10 +8,11 @@ use crate::error::{Error, Result};
 
 #[derive(Debug, Clone, Default)]
 pub struct Document {
-    /// With the file's own line endings.
+    /// With the file's own line endings, but LF in a file that has only CR.
     pub text: String,
     /// The encoding that its byte order mark names, if it has one.
     marked: Option<&'static Encoding>,
+    has_only_cr: bool,
 }
 
 impl Document {
@@ -22,8 +23,10 @@ impl Document {
             return Err(Error::new(format!("{} is not valid UTF-8", path.display()))
                 .hint("save it as UTF-8, then try again"));
         }
+        let converted = super::files::with_line_feeds(&text);
         Ok(Self {
-            text: text.into_owned(),
+            has_only_cr: converted.is_some(),
+            text: converted.unwrap_or_else(|| text.into_owned()),
             marked: Encoding::for_bom(bytes).map(|(encoding, _)| encoding),
         })
     }
@@ -46,10 +49,15 @@ impl Document {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let Some(encoding) = self.marked else {
-            return self.text.clone().into_bytes();
+        let text = if self.has_only_cr {
+            self.text.replace('\n', "\r")
+        } else {
+            self.text.clone()
         };
-        let text = format!("\u{feff}{}", self.text);
+        let Some(encoding) = self.marked else {
+            return text.into_bytes();
+        };
+        let text = format!("\u{feff}{text}");
         if encoding == UTF_8 {
             text.into_bytes()
         } else if encoding == UTF_16BE {

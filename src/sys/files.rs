@@ -48,8 +48,15 @@ pub fn read_text_inside(folder: &Path, path: &Path) -> Result<Option<String>> {
     }
 }
 
+/// A text whose lines all end in a lone CR gets LF, which is what every reader looks for.
 pub fn decode(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    with_line_feeds(&text).unwrap_or_else(|| text.into_owned())
+}
+
+/// `None` unless every line of `text` ends in a lone CR.
+pub(super) fn with_line_feeds(text: &str) -> Option<String> {
+    (!text.contains('\n') && text.contains('\r')).then(|| text.replace('\r', "\n"))
 }
 
 /// Replaces the file in one step, keeping its permissions. Missing folders are made.

@@ -60,12 +60,11 @@ impl<R: Read + Seek> LinesBackward<R> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(crate::sys::seeded(256))]
 
         #[test]
         fn gives_the_lines_that_fit_in_reverse(lines in prop::collection::vec("[a-c]{0,90}", 0..12), longest in 1..80_usize) {

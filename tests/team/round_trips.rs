@@ -1,13 +1,12 @@
 //! Undoing a change restores every byte, however the files were saved.
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 
 #[derive(Debug, Clone)]
 struct Habits {
-    crlf: bool,
+    newline: &'static str,
     final_newline: bool,
     encoding: &'static str,
     remark: String,
@@ -28,7 +27,7 @@ fn habits() -> impl Strategy<Value = Habits> {
     );
     let remark = "[a-zé日本🙂 |*_#>-]{0,30}";
     (
-        any::<bool>(),
+        prop::sample::select(&["\n", "\r\n", "\r"][..]),
         any::<bool>(),
         encodings,
         remark,
@@ -36,8 +35,8 @@ fn habits() -> impl Strategy<Value = Habits> {
         configs,
     )
         .prop_map(
-            |(crlf, final_newline, encoding, remark, lead_cell, config)| Habits {
-                crlf,
+            |(newline, final_newline, encoding, remark, lead_cell, config)| Habits {
+                newline,
                 final_newline,
                 encoding,
                 remark,
@@ -64,9 +63,7 @@ fn team_saved_with(habits: &Habits) -> World {
         if is_team_file && !habits.final_newline {
             text.truncate(text.trim_end().len());
         }
-        if habits.crlf {
-            text = text.replace('\n', "\r\n");
-        }
+        text = text.replace('\n', habits.newline);
         let marked = format!("\u{feff}{text}");
         match habits.encoding {
             "bom" => world.write(path, marked),
@@ -84,7 +81,7 @@ fn team_saved_with(habits: &Habits) -> World {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 20, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(crate::support::cases(20))]
 
     #[test]
     fn add_then_remove(habits in habits(), name in "[A-ZÉ][a-zñ]{2,6} [A-Z日]", role in "[A-Z][a-zü:|*`\\\\#\n \"'\\[-]{0,20}") {
