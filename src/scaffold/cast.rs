@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::sys::text;
 use crate::team::markdown::escape;
 use crate::team::roster::{Entry, Kind, Roster};
-use crate::team::{Member, Project, ROSTER, edit, names};
+use crate::team::{Member, Project, ROSTER, Team, edit, names};
 use crate::{templates, ui};
 
 const MAX_ROLE_BYTES: usize = 200;
@@ -92,13 +92,14 @@ fn append_member(draft: &mut Draft, name: &str, role: &str, model: Option<&str>)
         roster = Roster::parse(&document.text);
     }
     let (table, columns) = roster.main_table().ok_or_else(unclosed_block)?;
+    let folder = Team::folder_named(&draft.dir, &id);
     let mut cells = vec![String::new(); table.header.cells.len()];
     for (column, text) in [
         (columns.role, escape(role)),
         (columns.name, escape(name)),
         (
             columns.charter,
-            format!("`{}/{id}/charter.md`", draft.agents_folder()),
+            format!("`{}/{folder}/charter.md`", draft.agents_folder()),
         ),
         (columns.status, "Active".to_owned()),
     ] {

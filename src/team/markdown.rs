@@ -95,7 +95,7 @@ pub fn tables(source: &str) -> Vec<Table> {
     let mut same_section = false;
     let (mut line, mut counted) = (1, 0);
     for (event, range) in Parser::new_ext(source, Options::ENABLE_TABLES).into_offset_iter() {
-        let is_table = match event {
+        let mut is_table = match event {
             Event::Start(Tag::Table(_)) => true,
             Event::Start(Tag::Paragraph) => false,
             Event::Start(Tag::Heading { level, .. }) => {
@@ -110,7 +110,9 @@ pub fn tables(source: &str) -> Vec<Table> {
         };
         let mut rows = Vec::new();
         let mut start = range.start;
-        for text in source[range].split_inclusive('\n') {
+        let mut texts = source[range].split_inclusive('\n').peekable();
+        while let Some(text) = texts.next() {
+            is_table |= texts.peek().is_some_and(|next| is_separator_line(next));
             if text.trim_start().starts_with('|') || is_table && text.contains('|') {
                 line += source[counted..start].matches('\n').count();
                 counted = start;
@@ -138,6 +140,11 @@ pub fn tables(source: &str) -> Vec<Table> {
         }
     }
     tables
+}
+
+/// Below a header, this starts a table even in the middle of a paragraph.
+fn is_separator_line(text: &str) -> bool {
+    text.contains('|') && text.contains('-') && text.chars().all(|c| "|-: \t\r\n".contains(c))
 }
 
 fn row(text: &str, start: usize, line: usize) -> Row {

@@ -6,7 +6,7 @@ use crate::sys::text;
 
 const ROSTER_HEADINGS: [&str; 5] = ["members", "roster", "agents", "cast", "crew"];
 const HUMAN_HEADINGS: [&str; 4] = ["human", "humans", "people", "stakeholders"];
-const GONE: [&str; 14] = [
+const GONE: [&str; 19] = [
     "inactive",
     "hibernated",
     "hibernating",
@@ -21,6 +21,11 @@ const GONE: [&str; 14] = [
     "departed",
     "dormant",
     "offboarded",
+    "deprecated",
+    "suspended",
+    "paused",
+    "benched",
+    "vacant",
 ];
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -209,7 +214,11 @@ fn row_kind(entry: &Entry, columns: Columns) -> Kind {
         Kind::Coordinator
     } else if marked_human || says(entry, &["human"]) {
         Kind::Human
-    } else if says(entry, &GONE) || name.starts_with("~~") || entry.id == "_alumni" {
+    } else if says(entry, &GONE)
+        || is_not_active(entry)
+        || name.starts_with("~~")
+        || entry.id == "_alumni"
+    {
         Kind::Retired
     } else if !names::is_safe(&entry.id) || name.contains("../") {
         Kind::Unsafe
@@ -234,6 +243,20 @@ fn says(entry: &Entry, any_of: &[&str]) -> bool {
     words(status)
         .chain(cells)
         .any(|text| any_of.contains(&text.as_str()))
+}
+
+fn is_not_active(entry: &Entry) -> bool {
+    let status = words(&entry.status).collect::<Vec<_>>().join(" ");
+    let phrases = ["not active", "no longer", "on hold", "on leave"];
+    phrases.iter().any(|phrase| status.starts_with(phrase))
+}
+
+/// The line of the heading that a table of members would be looked for under.
+pub fn heading_line(source: &str) -> Option<usize> {
+    let is_roster = |line: &str| {
+        line.starts_with('#') && words(line).any(|word| ROSTER_HEADINGS.contains(&word.as_str()))
+    };
+    Some(source.lines().position(is_roster)? + 1)
 }
 
 /// The folder after `agents/`. A path that climbs out of it gives `..`.

@@ -1,9 +1,9 @@
 //! The loaded team.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::markdown::words;
-use super::roster::{Entry, Kind, Roster, undecorated};
+use super::roster::{self, Entry, Kind, Roster, undecorated};
 use super::routing::{Route, Rules};
 use super::{Config, MENTIONS, Member, Project, ROSTER, ROUTING, names};
 use crate::error::{Error, Result};
@@ -97,6 +97,12 @@ impl Team {
                     .hint("move former members to another file"),
             );
         }
+        if !team.has_roster
+            && let Some(line) = roster::heading_line(&source)
+        {
+            let message = "members are read only from a table, such as `| Name | Role |`".into();
+            team.problems.push(Problem { line, message });
+        }
         team.coordinator_model = roster.coordinator().and_then(|entry| team.pin_of(entry));
         for entry in &roster.entries {
             match entry.kind {
@@ -148,7 +154,15 @@ impl Team {
         spellings
             .map(path)
             .find(|folder| folder.exists())
-            .unwrap_or_else(|| path(named))
+            .unwrap_or_else(|| path(&Self::folder_named(&self.dir, named)))
+    }
+
+    /// `name` as the folder under `agents/` spells it, if there is one.
+    pub fn folder_named(dir: &Path, name: &str) -> String {
+        let folders = std::fs::read_dir(dir.join("agents")).into_iter().flatten();
+        let names = folders.filter_map(|folder| folder.ok()?.file_name().into_string().ok());
+        let alike = names.filter(|found| found.to_lowercase() == name.to_lowercase());
+        alike.max().unwrap_or_else(|| name.to_owned())
     }
 
     fn pin_of(&mut self, entry: &Entry) -> Option<String> {

@@ -194,3 +194,43 @@ fn a_folder_is_found_whatever_its_case_or_accents() {
         world.run(&["charter", id]).ok().prints("Prunes.");
     }
 }
+
+#[test]
+fn a_table_without_outer_pipes_may_follow_prose() {
+    check(
+        "## Members\nThe crew | all of it.\nName | Role\n--- | ---\nAda | Lead\nBo | Tester\n",
+        &["Ada", "Bo"],
+    );
+}
+
+#[test]
+fn a_status_that_denies_work_makes_no_agent() {
+    check(
+        "## Members\n| Name | Role | Status |\n|-|-|-|\n| Ada | Lead | Active, not on hold |\n\
+         | Bo | Dev | Not active |\n| Cy | Dev | ⏸️ Paused |\n| Di | Dev | On hold |\n| TBD | Dev | Vacant |\n",
+        &["Ada"],
+    );
+}
+
+#[test]
+fn members_in_a_list_are_reported_with_their_line() {
+    let world = World::new();
+    world.write(ROSTER, "# Team\n\n## Members\n\n- Ada, Lead\n");
+    let status = world.run(&["status"]).ok();
+    status.warns("team.md:3: members are read only from a table");
+}
+
+#[test]
+fn a_member_keeps_the_folder_that_has_capitals() {
+    let world = World::new();
+    world.write(
+        ROSTER,
+        "## Members\n| Name | Role | Charter |\n|-|-|-|\n| Ada | Lead | |\n",
+    );
+    world.write(".squad/agents/Ada/charter.md", "Leads well.");
+    world.write(".squad/agents/Rai/charter.md", "Reviews well.");
+    world.run(&["cast", "--add", "Rai"]).ok();
+    world.run(&["charter", "ada"]).ok().prints("Leads well.");
+    world.run(&["charter", "rai"]).ok().prints("Reviews well.");
+    assert!(world.read(ROSTER).contains("agents/Rai/charter.md"));
+}
