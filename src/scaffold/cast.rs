@@ -137,6 +137,12 @@ pub fn remove(project: &Project, name: &str) -> Result<(Member, Outcome)> {
     let mut draft = Draft::begin(project)?;
     let before = draft.team()?;
     let member = before.require(name)?.clone();
+    // The column that the pin needed goes with it.
+    set_model(
+        &mut draft,
+        |roster| roster.agents().find(|entry| entry.id == member.id),
+        None,
+    )?;
     let (mut document, roster) = draft.roster()?;
     let rows = roster
         .entries
@@ -210,7 +216,9 @@ fn set_model(
     };
     let (table, columns) = &roster.tables[entry.table];
     if let Some(column) = columns.model {
-        edit::set_cell(&mut document, &entry.row, column, model.unwrap_or_default());
+        if model.is_some() || !edit::remove_column(&mut document, table, column, &entry.row) {
+            edit::set_cell(&mut document, &entry.row, column, model.unwrap_or_default());
+        }
         return draft.write(ROSTER, &document);
     }
     if table.separator.is_none() {

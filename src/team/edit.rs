@@ -22,6 +22,12 @@ pub fn remove_row(document: &mut Document, row: &Row) {
 /// Lengthens a row that is too short to have `column`.
 pub fn set_cell(document: &mut Document, row: &Row, column: usize, markdown: &str) {
     if let Some(cell) = row.cells.get(column) {
+        // Without a closing pipe an empty last cell is no cell, so its own pipe goes too.
+        if markdown.is_empty() && column > 1 && cell.range.end == row.range.end {
+            return document
+                .text
+                .replace_range(cell.range.start - 1..cell.range.end, "");
+        }
         return document
             .text
             .replace_range(cell.range.clone(), &format!(" {markdown} "));
@@ -50,20 +56,51 @@ pub fn replace_in_cell(
     }
 }
 
+/// The separator of a column that [`append_column`] made: people type three dashes, and formatters
+/// as many as the title has letters.
+const OWN_RULE: &str = "----";
+
+/// Rows that are already short, or have no closing pipe, stay as they are.
 pub fn append_column(document: &mut Document, table: &Table, title: &str) {
     let column = table.header.cells.len();
-    for row in table
-        .rows
-        .iter()
-        .rev()
-        .filter(|row| row.cells.len() <= column)
-    {
-        set_cell(document, row, column, "");
+    for row in table.rows.iter().rev() {
+        if row.cells.len() == column && row.cells[column - 1].range.end < row.range.end {
+            set_cell(document, row, column, "");
+        }
     }
     if let Some(separator) = &table.separator {
-        set_cell(document, separator, separator.cells.len(), "---");
+        set_cell(document, separator, separator.cells.len(), OWN_RULE);
     }
     set_cell(document, &table.header, column, title);
+}
+
+/// The inverse of [`append_column`], if that made `column` and no row but `last_user` uses it.
+pub fn remove_column(
+    document: &mut Document,
+    table: &Table,
+    column: usize,
+    last_user: &Row,
+) -> bool {
+    let rule = table.separator.as_ref().and_then(|row| row.cells.last());
+    let is_own = column + 1 == table.header.cells.len()
+        && rule.is_some_and(|rule| document.text[rule.range.clone()] == format!(" {OWN_RULE} "));
+    let is_used = |row: &Row| {
+        let mut cells = row.cells.iter().skip(column);
+        row.line != last_user.line && cells.any(|cell| !cell.source.is_empty())
+    };
+    if column == 0 || !is_own || table.rows.iter().any(is_used) {
+        return false;
+    }
+    let rows = table.rows.iter().rev().chain(&table.separator);
+    for cell in rows
+        .chain([&table.header])
+        .filter_map(|row| row.cells.get(column))
+    {
+        document
+            .text
+            .replace_range(cell.range.start - 1..cell.range.end, "");
+    }
+    true
 }
 
 /// Adds `block`, which has `\n` between its lines, after a blank line at the end.

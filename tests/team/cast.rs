@@ -247,3 +247,28 @@ fn commands_at_the_same_time_lose_nothing() {
     assert_eq!(members(world, "id").len(), 12);
     world.run(&["recast", "--check"]).ok();
 }
+
+#[test]
+fn a_column_that_a_pin_added_goes_with_the_last_pin_and_no_other_does() {
+    for table in [
+        "| Name | Role |\n|---|---|\n| Ada | Lead |\n| Bo | Dev |\n| Cy |\n",
+        "Name | Role\r\n--- | ---\r\nAda | Lead\r\nBo | Dev\r\nCy | Dev",
+        "| Name | Role | Model |\n| --- | --- | --- |\n| Ada | Lead |  |\n| Bo | Dev |  |\n| Cy | Dev |  |\n",
+    ] {
+        let (world, roster) = (World::new(), table);
+        world.write(ROSTER, roster);
+        for name in ["ada", "bo"] {
+            world.run(&["cast", "--model", name, "a/b"]).ok();
+        }
+        world.run(&["cast", "--model", "ada", "-"]).ok();
+        assert_eq!(
+            members(&world, "model"),
+            [Value::Null, "a/b".into(), Value::Null]
+        );
+        world.run(&["cast", "--model", "bo", "-"]).ok();
+        assert_eq!(world.read(ROSTER), roster);
+        world.run(&["cast", "--add", "Di", "--model", "a/b"]).ok();
+        world.run(&["cast", "--remove", "Di"]).ok();
+        assert_eq!(world.read(ROSTER), roster);
+    }
+}
