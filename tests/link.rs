@@ -181,3 +181,23 @@ fn a_teammates_config_gets_this_machines_own_clone() {
     world.run(&["link", "--sync"]).ok();
     world.run(&["status"]).ok().prints("Designer");
 }
+
+#[test]
+fn a_config_that_a_teammate_synced_last_still_finds_this_machines_clone() {
+    let (_owner, url) = published_team();
+    let ((ours, clone), (theirs, _)) = (linked_to(&url), linked_to(&url));
+    ours.write(".squad/config.json", theirs.read(".squad/config.json"));
+    ours.run(&["decide", "Use tabs"]).ok();
+    assert!(ours.read(clone.join("decisions.md")).contains("Use tabs"));
+    assert_eq!(unshared(&theirs), json!([]));
+}
+
+#[test]
+fn a_project_whose_team_lives_elsewhere_is_not_mistaken_for_that_team() {
+    let (owner, other, world) = (project(), project(), project());
+    let [owners, others] = [&owner, &other].map(|world| world.project.to_str().unwrap());
+    other.run(&["link", owners]).ok();
+    world.run(&["link", others]).fails(1, owners);
+    owner.run(&["externalize"]).ok();
+    world.run(&["link", owners]).fails(1, "projects");
+}

@@ -202,3 +202,20 @@ fn one_failing_upstream_or_a_forged_record_changes_nothing() {
         .fails(1, "upstreams.json");
     assert_eq!(world.read(".squad/upstreams.json"), "[{");
 }
+
+#[test]
+fn a_source_is_the_same_from_any_subfolder() {
+    let world = team_with(&[]);
+    kit(&world, &[("agents/audit.md", "audit")]);
+    world.write("a/b/keep", "");
+    world.run(&["-C", "a/b", "pack", "../../../kit"]).ok();
+    world
+        .run(&["-C", "a", "upstream", "add", "kit", "./../../kit"])
+        .ok();
+    assert_eq!(
+        world.run(&["upstream", "list"]).ok().stdout,
+        "kit\t../kit\n"
+    );
+    world.run(&["pack", "../kit", "--remove"]).ok();
+    assert!(!world.exists(AGENT));
+}

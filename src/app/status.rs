@@ -28,7 +28,7 @@ pub struct Status {
     pub last_poll: Option<Poll>,
     /// Files of a team linked by URL that its remote does not have yet.
     pub unshared: Vec<String>,
-    /// Rows of the roster that could not be used.
+    /// Rows of the roster that could not be used, and agents that cannot reach the team.
     pub problems: Vec<String>,
 }
 
@@ -97,6 +97,7 @@ impl Status {
                 .problems
                 .iter()
                 .map(|problem| problem.in_file(&roster))
+                .chain(link::stranded_agents(project).unwrap_or_default())
                 .collect(),
             coordinator_model: team.coordinator_model,
         })

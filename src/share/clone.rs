@@ -9,7 +9,8 @@ use super::{places, source};
 use crate::error::{Context, Error, Result};
 use crate::git::Repository;
 use crate::sys::lock::Lock;
-use crate::sys::{files, ids, paths, secrets};
+use crate::sys::{files, paths, secrets};
+use crate::team::Project;
 use crate::team::memory::Kind;
 
 /// Both sides' additions to a memory file are kept.
@@ -22,19 +23,9 @@ pub struct TeamClone {
     pub branch: String,
 }
 
-/// The Go tool's name for the clone of `url`.
-pub fn folder_for(url: &str) -> Result<PathBuf> {
-    let url = url.trim();
-    let url = url.strip_suffix('/').unwrap_or(url);
-    let url = url.strip_suffix(".git").unwrap_or(url);
-    Ok(paths::user_dir()?
-        .join("links")
-        .join(ids::digest(url.to_lowercase(), 32)))
-}
-
 /// Makes the clone if there is none, and returns its folder.
 pub async fn ensure(url: &str, branch: Option<&str>, base: &Path) -> Result<PathBuf> {
-    let folder = folder_for(url)?;
+    let folder = Project::clone_folder(url)?;
     let links = paths::user_dir()?.join("links");
     files::create_private_dir(&links)?;
     let _lock = Lock::acquire_folder(&links)?;

@@ -8,11 +8,11 @@ use super::clone::{self, TeamClone};
 use super::places::{CONFIG, LINK_KEYS};
 use super::source;
 use crate::error::{Error, Result};
-use crate::scaffold::{self, COORDINATOR_FILE, Record};
+use crate::scaffold::{self, Record};
 use crate::sys::changes::Changes;
 use crate::sys::files;
 use crate::team::roster::Roster;
-use crate::team::{Config, Project, ROSTER};
+use crate::team::{Config, Project, ROSTER, Team, names};
 
 /// Where a project's team is after a command.
 #[derive(Debug, Default, Serialize)]
@@ -48,6 +48,7 @@ pub async fn link(project: &Project, typed: &str, here: &Path) -> Result<Link> {
         return by_url(project, &url, None, Exchange::Sync).await;
     }
     let folder = dunce::canonicalize(source::require_folder(&stored, &project.root)?)?;
+    refuse_forwarded(project, &folder, typed)?;
     let team = team_in(&folder, typed)?;
     if team == project.local_dir() {
         return Err(Error::new("that is this project's own team")
@@ -61,6 +62,21 @@ pub async fn link(project: &Project, typed: &str, here: &Path) -> Result<Link> {
             ..Link::default()
         },
     )
+}
+
+/// The files of another project whose team lives elsewhere are not the team that it uses.
+fn refuse_forwarded(project: &Project, folder: &Path, name: &str) -> Result<()> {
+    let other = Project {
+        root: folder.to_owned(),
+    };
+    let config = Config::load(&other).unwrap_or_default();
+    let keys = ["linkUrl", "linkPath", "externalPath"];
+    match keys.iter().find_map(|key| config.get(key)) {
+        Some(place) if other.root != project.root => {
+            Err(Error::new(format!("{name} uses the team in {place}")).hint("link that instead"))
+        }
+        _ => Ok(()),
+    }
 }
 
 pub async fn exchange(project: &Project, exchange: Exchange) -> Result<Link> {
@@ -115,7 +131,7 @@ pub async fn off(project: &Project) -> Result<Link> {
     }
     // A damaged clone is one reason to turn the link off.
     if !unshared(&config).await.unwrap_or_default().is_empty() {
-        let path = config.get("linkPath").unwrap_or_default();
+        let path = project.show(&project.team_dir_by(&config)?);
         link.notes
             .push(format!("changes that were never shared stay in {path}"));
     }
@@ -127,7 +143,7 @@ pub async fn unshared(config: &Config) -> Result<Vec<String>> {
     let Some(url) = config.get("linkUrl") else {
         return Ok(Vec::new());
     };
-    let folder = clone::folder_for(url)?;
+    let folder = Project::clone_folder(url)?;
     if !folder.join(".git").is_dir() {
         return Ok(Vec::new());
     }
@@ -185,9 +201,7 @@ fn switch(project: &Project, mut link: Link) -> Result<Link> {
     match (recast, before) {
         (Ok(outcome), _) => {
             link.notes.extend(outcome.notes);
-            if link.path.is_some() {
-                link.notes.extend(older_agents(project)?);
-            }
+            link.notes.extend(stranded_agents(project)?);
             let conflicts = outcome.conflicts.iter().map(|conflict| &conflict.file);
             link.notes.extend(
                 conflicts
@@ -202,11 +216,35 @@ fn switch(project: &Project, mut link: Link) -> Result<Link> {
 
 /// The Go tool's agents open `.squad/` themselves, and `recast` leaves what it did not write.
 pub(super) fn older_agents(project: &Project) -> Result<Option<String>> {
-    let is_foreign = project.root.join(COORDINATOR_FILE).exists()
-        && !Record::load(project)?.files.contains_key(COORDINATOR_FILE);
-    let advice = "agents that another tool wrote still look in .squad/ when you use them in OpenCode; \
-        `squad-oc upgrade --force` replaces them and saves copies";
-    Ok(is_foreign.then(|| advice.to_owned()))
+    let members = Team::load(project)
+        .map(|team| team.members)
+        .unwrap_or_default();
+    let record = Record::load(project)?;
+    let agents = members.iter().map(|member| member.agent.as_str());
+    let mut lost = Vec::new();
+    for agent in std::iter::once(names::COORDINATOR).chain(agents) {
+        let file = scaffold::agent_file(agent);
+        if !record.files.contains_key(&file) {
+            let text = files::read_text(&project.root.join(file))?.unwrap_or_default();
+            lost.extend(
+                (text.contains(".squad/") && !text.contains("squad-oc charter")).then_some(agent),
+            );
+        }
+    }
+    Ok((!lost.is_empty()).then(|| format!(
+        "agents that another tool wrote ({}) look in .squad/, so they miss this team in OpenCode's window and in `run`; \
+        `squad-oc upgrade --force` replaces them and saves copies",
+        lost.join(", ")
+    )))
+}
+
+/// What to tell the user if the team lives elsewhere and some of its agents cannot follow it there.
+pub fn stranded_agents(project: &Project) -> Result<Option<String>> {
+    let config = Config::load(project)?;
+    match config.get("linkPath").or(config.get("externalPath")) {
+        Some(_) => older_agents(project),
+        None => Ok(None),
+    }
 }
 
 /// A config that held only the team's place goes when that does.

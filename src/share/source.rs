@@ -50,8 +50,24 @@ pub fn to_store(typed: &str, here: &Path, project: &Project) -> Result<String> {
     Ok(if is_url || here == project.root {
         typed.to_owned()
     } else {
-        paths::show(&here.join(typed), &project.root)
+        from_project(Path::new(typed), here, project)
     })
+}
+
+/// The path that would be typed in the project's folder, so that it does not need `here` to exist.
+fn from_project(typed: &Path, here: &Path, project: &Project) -> String {
+    let (mut folder, mut rest) = (here.to_owned(), typed.strip_prefix(".").unwrap_or(typed));
+    while folder != project.root
+        && let Ok(after) = rest.strip_prefix("..")
+    {
+        folder.pop();
+        rest = after;
+    }
+    let path: PathBuf = folder.join(rest).components().collect();
+    match paths::show(&path, &project.root) {
+        own if own.is_empty() => ".".to_owned(),
+        other => other,
+    }
 }
 
 pub async fn fetch(source: &str, base: &Path) -> Result<Fetched> {

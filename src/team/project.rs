@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Config, ROSTER};
 use crate::error::{Error, Result};
 use crate::sys::changes::Changes;
-use crate::sys::paths;
+use crate::sys::{ids, paths};
 
 const LOCAL: &str = ".squad";
 /// Where early versions of the original Squad kept the team.
@@ -64,7 +64,10 @@ impl Project {
             ),
             (None, None) => return Ok(self.own_team_dir()),
         };
-        let folder = self.root.join(path);
+        // A committed `linkPath` names the clone of whoever synced last.
+        let url = config.get("linkPath").and(config.get("linkUrl"));
+        let own_clone = url.and_then(|url| dunce::canonicalize(Self::clone_folder(url).ok()?).ok());
+        let folder = own_clone.unwrap_or_else(|| self.root.join(path));
         let inner = folder.join(LOCAL);
         if !folder.join(ROSTER).is_file() && inner.join(ROSTER).is_file() {
             Ok(inner)
@@ -73,6 +76,15 @@ impl Project {
         } else {
             Err(Error::new(format!("the {kind} team folder {path} is missing")).hint(way_out))
         }
+    }
+
+    /// Where this machine keeps a team that is linked by `url`, under the Go tool's name for it.
+    pub fn clone_folder(url: &str) -> Result<PathBuf> {
+        let url = url.trim();
+        let url = url.strip_suffix('/').unwrap_or(url);
+        let url = url.strip_suffix(".git").unwrap_or(url);
+        let name = ids::digest(url.to_lowercase(), 32);
+        Ok(paths::user_dir()?.join("links").join(name))
     }
 
     fn own_team_dir(&self) -> PathBuf {

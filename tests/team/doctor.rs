@@ -93,3 +93,21 @@ fn a_go_team_is_told_what_differs_and_left_alone() {
     world.run(&["recast", "--check"]).ok();
     assert!(world.files() == before);
 }
+
+#[test]
+fn agents_that_miss_a_team_which_the_go_tool_linked_are_named_with_the_fix() {
+    let (owner, world) = (go_team(), without_server(go_team()));
+    assert!(!world.run(&["doctor"]).stdout.contains("look in .squad/"));
+    let config =
+        serde_json::json!({ "host": "opencode", "linkPath": owner.project.join(".squad") });
+    world.write(".squad/config.json", config.to_string());
+    let advice = "(squad, lead, db) look in .squad/";
+    world.run(&["doctor"]).prints(advice);
+    world
+        .run(&["status"])
+        .ok()
+        .warns(advice)
+        .warns("upgrade --force");
+    world.run(&["upgrade", "--force"]).ok();
+    assert!(!world.run(&["doctor"]).stdout.contains("look in .squad/"));
+}

@@ -1,13 +1,17 @@
-//! The team's MCP servers and marketplaces, if it has any.
+//! A team that lives elsewhere, its MCP servers and its marketplaces.
 
 use super::{Level, Report};
 use crate::error::{Error, Result};
-use crate::share::mcp;
 use crate::share::registry::Registry;
+use crate::share::{link, mcp};
 use crate::sys::text;
 use crate::team::Project;
 
 pub fn examine(report: &mut Report, project: &Project) {
+    // What stops this from being known has a row already.
+    if let Ok(Some(advice)) = link::stranded_agents(project) {
+        report.add(Level::Warn, "agents", advice);
+    }
     let rows = [
         ("mcp servers applied", "server", servers(project)),
         (

@@ -39,7 +39,7 @@ pub enum OnClash {
     Replace,
 }
 
-fn agent_file(agent: &str) -> String {
+pub fn agent_file(agent: &str) -> String {
     format!("{AGENTS}{agent}.md")
 }
 
