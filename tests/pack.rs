@@ -219,3 +219,20 @@ fn a_source_is_the_same_from_any_subfolder() {
     world.run(&["pack", "../kit", "--remove"]).ok();
     assert!(!world.exists(AGENT));
 }
+
+#[test]
+fn a_registry_that_held_nothing_is_restored_by_add_then_remove() {
+    for blank in ["null\n", "[]\r\n", "\u{feff}[ ]", ""] {
+        for noun in ["upstream", "marketplace"] {
+            let world = team_with(&[(&format!("{noun}s.json"), blank)]);
+            let before = world.files();
+            for name in ["a", "b"] {
+                world.run(&[noun, "add", name, "../kit"]).ok();
+            }
+            for name in ["a", "b"] {
+                world.run(&[noun, "remove", name]).ok();
+            }
+            assert!(world.files() == before, "{noun}: {blank:?}");
+        }
+    }
+}

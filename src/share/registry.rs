@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::places::{MARKETPLACES, UPSTREAMS};
 use super::plan::Plan;
-use super::source;
+use super::{link, source};
 use crate::error::{Error, Result};
 use crate::sys::changes::Changes;
 use crate::sys::document::Document;
@@ -132,18 +132,58 @@ fn moved_out(project: &Project, file: &str) -> Result<Option<std::path::PathBuf>
     Ok(path.filter(|path| path.exists()))
 }
 
-/// An empty list needs no file.
+/// A list that is emptied becomes what it was before its first entry: no file, or the `null` or `[]`
+/// that the config remembers meanwhile.
 pub(super) fn stage_list(
     changes: &mut Changes,
     project: &Project,
     file: &str,
     list: &[impl Serialize],
 ) -> Result<()> {
-    if list.is_empty() && moved_out(project, file)?.is_none() {
-        changes.remove(&project.local_dir(), file)
-    } else {
-        stage(changes, project, file, &list)
+    let folder = project.local_dir();
+    let key = format!("{}WhenEmpty", file.trim_end_matches(".json"));
+    let mut config = Config::load(project)?;
+    let present = changes.read(&folder, file)?;
+    if !list.is_empty() {
+        if let Some(blank) = present
+            .map(|bytes| files::decode(&bytes))
+            .filter(|text| is_blank(text))
+        {
+            config.set(&key, blank);
+            link::stage_config(changes, project, &config)?;
+        }
+        return stage(changes, project, file, &list);
     }
+    let blank = config.values.shift_remove(&key);
+    if blank.is_some() {
+        link::stage_config(changes, project, &config)?;
+    }
+    let outside = moved_out(project, file)?.map(|path| files::read_text(&path));
+    match blank
+        .as_ref()
+        .and_then(Value::as_str)
+        .filter(|text| is_blank(text))
+    {
+        Some(blank) => {
+            let mut document = Document::parse(&present.unwrap_or_default(), &folder.join(file))?;
+            document.text = blank.to_owned();
+            changes.write(&folder, file, document.to_bytes())
+        }
+        // No file would bring back the entries that are still outside.
+        None if outside
+            .transpose()?
+            .flatten()
+            .is_some_and(|text| !is_blank(&text)) =>
+        {
+            stage(changes, project, file, &list)
+        }
+        None => changes.remove(&folder, file),
+    }
+}
+
+fn is_blank(text: &str) -> bool {
+    let text: String = text.split_whitespace().collect();
+    ["", "null", "[]"].contains(&text.as_str())
 }
 
 pub(super) fn stage(
