@@ -110,3 +110,20 @@ fn the_users_own_settings_need_no_team() {
     assert_eq!(world.run(&["config", "get", "jobs"]).ok().stdout, "1\n");
     assert!(world.files().is_empty());
 }
+
+#[test]
+fn a_mistyped_line_is_told_what_is_wrong_with_it() {
+    for (line, cause) in [
+        ("jobs = 0", "a whole number above 0"),
+        ("jobs = \"3\"", "a number or true without them"),
+        ("jobs\u{a0}= 3", "non-breaking space"),
+        ("checks = [“npm test”]", "curly quote"),
+        ("```toml", "`key = value`"),
+    ] {
+        let world = team_with(&[("squad.toml", &format!("# Ours\n{line}\n"))]);
+        world
+            .run(&["config", "list"])
+            .fails(1, cause)
+            .warns("line 2");
+    }
+}

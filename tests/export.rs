@@ -214,3 +214,10 @@ fn what_is_not_a_snapshot_is_refused() {
     huge.set_len(65 << 20).unwrap();
     world.run(&["import", "huge.json"]).fails(1, "64 MiB");
 }
+
+#[test]
+fn a_dash_makes_no_file_of_that_name() {
+    let world = crate::recall::team_with(&[]);
+    world.run(&["export", "-"]).fails(2, "not to stdout");
+    assert!(!world.exists("-"));
+}

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::share::snapshot;
 use crate::sys::text;
 use crate::team::Project;
@@ -20,6 +20,12 @@ pub struct Args {
 }
 
 pub fn run(here: &Path, args: &Args) -> Result<()> {
+    if args.file == Path::new("-") {
+        return Err(
+            Error::usage("a snapshot is written to a file, not to stdout")
+                .hint("name the file, or leave it out for squad-export.json"),
+        );
+    }
     let path = here.join(&args.file);
     let exported = snapshot::export(&Project::find(here)?, &path)?;
     if args.json {

@@ -39,8 +39,11 @@ pub fn parse(text: &str, forbidden: &[&str]) -> Result<Map<String, Value>> {
     let at_line = |error: toml_edit::de::Error| {
         let before = error.span().and_then(|span| text.get(..span.start));
         let line = before.map_or(1, |before| before.split('\n').count());
-        Error::new(format!("line {line}: {}", error.message().trim_end()))
-            .hint("correct that line; a key meant for the top level goes above the first [table]")
+        let message = error.message().trim_end();
+        Error::new(format!("line {line}: {}", in_plain_words(message))).hint(way_out(
+            text.lines().nth(line - 1).unwrap_or_default(),
+            message,
+        ))
     };
     let table: Map<String, Value> = toml_edit::de::from_str(text).map_err(at_line)?;
     if let Some(key) = forbidden.iter().find(|key| table.contains_key(**key)) {
@@ -60,6 +63,25 @@ pub fn parse(text: &str, forbidden: &[&str]) -> Result<Map<String, Value>> {
         check.covers(&[])?;
     }
     Ok(table)
+}
+
+fn in_plain_words(message: &str) -> String {
+    match message.split_once("expected a nonzero u") {
+        Some((found, _)) => format!("{found}expected a whole number above 0"),
+        None => message.to_owned(),
+    }
+}
+
+fn way_out(line: &str, message: &str) -> &'static str {
+    if message.starts_with("unknown field") {
+        "correct that line; a key meant for the top level goes above the first [table]"
+    } else if message.starts_with("invalid type") {
+        "write text in quotes, a number or true without them, and a list as [\"a\", \"b\"]"
+    } else if line.contains(['“', '”', '‘', '’', '\u{a0}']) {
+        "that line has a curly quote or a non-breaking space; retype it with plain ones"
+    } else {
+        "correct that line; each is `key = value`, a `[table]` or a `# comment`"
+    }
 }
 
 fn overlay(below: &mut Map<String, Value>, above: Map<String, Value>) {

@@ -61,7 +61,7 @@ impl Sources {
             (Layer::Team, Value::Object(team)),
         ];
         let settings = leaves("", values).into_iter().map(|(key, value)| {
-            let pointer = format!("/{}", key.replace('.', "/"));
+            let pointer = pointer_to(&key);
             let mut giving = layers
                 .iter()
                 .filter(|(_, table)| table.pointer(&pointer).is_some());
@@ -156,8 +156,19 @@ fn with_value(present: &DocumentMut, key: &str, typed: &str, forbidden: &[&str])
             .replace("line 1: ", "")
             .replace("line 2: ", "")
     }));
-    Err(error
-        .hint("write a list as [\"a\", \"b\"]; `squad-oc config list` shows the present values"))
+    let defaults = serde_json::to_value(Settings::default())?;
+    let is_list = defaults
+        .pointer(&pointer_to(key))
+        .is_some_and(Value::is_array);
+    Err(error.hint(if is_list {
+        "write a list as [\"a\", \"b\"]"
+    } else {
+        "`squad-oc config list` shows the present values"
+    }))
+}
+
+fn pointer_to(key: &str) -> String {
+    format!("/{}", key.replace('.', "/"))
 }
 
 fn put(mut document: DocumentMut, key: &str, mut value: toml_edit::Value) -> Result<String> {
