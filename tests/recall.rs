@@ -171,3 +171,12 @@ fn line_endings_change_no_result_and_are_kept() {
     assert_eq!(results[0], results[1]);
     assert_eq!(results[0], results[2]);
 }
+
+#[test]
+fn a_word_that_a_large_memory_has_everywhere_counts_only_by_itself() {
+    let entry = |number| format!("### Page {number}\nA page.\n\n");
+    let decisions = (0..1100).map(entry).collect::<String>() + "### Invoices\nRound once.\n";
+    let world = team_with(&[("decisions.md", &decisions)]);
+    assert_eq!(recall(&world, "invoice page", "title"), ["Invoices"]);
+    assert_eq!(recall(&world, "zebra page", "title").len(), 10);
+}

@@ -33,6 +33,8 @@ const COLUMNS: &str = "id, path, line, title, date, standing, text, source";
 const BASE: &str = "base:";
 /// A long query is cut to this many of its rarest terms.
 const MAX_TERMS: usize = 32;
+/// A term that no more passages than this have is never too common to search for.
+const ALWAYS_SCORED: u32 = 1000;
 /// How many more passages than asked for are weighed by author and checked for repeats.
 const SPARE_CANDIDATES: usize = 200;
 
@@ -184,14 +186,14 @@ impl Index {
             standing.push(rule?);
         }
         let mut seen = HashSet::new();
-        for list in [&mut standing, &mut ranked] {
-            list.retain(|found| seen.insert((found.title.clone(), found.text.clone())));
-        }
-        ranked.truncate(search.limit);
-        Ok(Found {
-            standing,
-            matches: ranked,
-        })
+        let mut is_new = |found: &Passage| seen.insert((found.title.clone(), found.text.clone()));
+        standing.retain(&mut is_new);
+        let matches = ranked
+            .into_iter()
+            .filter(is_new)
+            .take(search.limit)
+            .collect();
+        Ok(Found { standing, matches })
     }
 
     fn ranked(&self, search: &Search, current: &HashSet<String>) -> Result<Vec<Passage>> {
@@ -222,17 +224,22 @@ impl Index {
         Ok(scored.into_iter().map(|(_, passage)| passage).collect())
     }
 
+    /// The terms worth searching for. BM25 gives no weight to one that over half of the passages
+    /// have, yet would score each of them for it: it is searched only if no other term is found.
     fn rarest(&self, terms: Vec<String>) -> Result<Vec<String>> {
-        if terms.len() <= MAX_TERMS {
-            return Ok(terms);
-        }
-        let sql = "SELECT count(*) FROM (SELECT 1 FROM search WHERE search MATCH ? LIMIT 1000)";
+        let sql = "SELECT count(*) FROM passage";
+        let passages: u32 = self.0.query_row(sql, [], |row| row.get(0))?;
+        let too_many = (passages / 2).max(ALWAYS_SCORED) + 1;
+        let sql = "SELECT count(*) FROM (SELECT 1 FROM search WHERE search MATCH ? LIMIT ?)";
         let mut statement = self.0.prepare(sql)?;
         let mut counted = Vec::new();
         for term in terms {
-            counted.push((statement.query_row([&term], |row| row.get(0))?, term));
+            let count: u32 = statement.query_row(params![term, too_many], |row| row.get(0))?;
+            counted.extend((count > 0).then_some((count, term)));
         }
-        counted.retain(|(count, _): &(u32, String)| *count > 0);
+        if counted.iter().any(|(count, _)| *count < too_many) {
+            counted.retain(|(count, _)| *count < too_many);
+        }
         counted.sort_by_key(|(count, _)| *count);
         let rarest = counted.into_iter().take(MAX_TERMS);
         Ok(rarest.map(|(_, term)| term).collect())
