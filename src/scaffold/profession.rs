@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use serde::Deserialize;
 use serde_json::json;
 
 use super::frontmatter;
@@ -11,8 +10,7 @@ use crate::error::Result;
 use crate::team::markdown::{escape, words};
 use crate::templates;
 
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Debug, Clone, Default)]
 pub struct Profession {
     pub role: String,
     /// What people call it, in lower case.
@@ -25,22 +23,42 @@ pub struct Profession {
     /// Folders that it owns if the project has them.
     folders: Vec<String>,
     files: Vec<String>,
-    #[serde(skip)]
     remit: String,
 }
 
 pub static KNOWN: LazyLock<Vec<Profession>> = LazyLock::new(|| {
-    let read = |text: String| {
-        let (yaml, remit) = frontmatter::split(&text);
-        Profession {
-            remit: remit.to_owned(),
-            ..serde_yaml::from_str(yaml).expect("a built-in profession is valid")
-        }
-    };
-    templates::sources_in("professions/").map(read).collect()
+    let sources = templates::sources_in("professions/");
+    sources.map(|text| Profession::read(&text)).collect()
 });
 
 impl Profession {
+    /// Each field is one `key: value` line. A YAML parser would take a fifth of `init`'s time.
+    fn read(text: &str) -> Self {
+        let (fields, remit) = frontmatter::split(text);
+        let field = |key: &str| {
+            let mut lines = fields.lines();
+            lines
+                .find_map(|line| line.strip_prefix(key)?.strip_prefix(": "))
+                .unwrap_or_default()
+        };
+        let list = |key: &str| {
+            let items = field(key).trim_matches(['[', ']']).split_terminator(", ");
+            items
+                .map(|item| item.trim_matches('"').to_owned())
+                .collect()
+        };
+        Self {
+            role: field("role").to_owned(),
+            aliases: list("aliases"),
+            general: field("general") == "true",
+            work: field("work").to_owned(),
+            keywords: field("keywords").to_owned(),
+            folders: list("folders"),
+            files: list("files"),
+            remit: remit.to_owned(),
+        }
+    }
+
     /// The one that the role describes, else the one that the name does, else a general one.
     pub fn of(name: &str, role: &str) -> Result<Self> {
         let by_role = Self::named_in(role);
@@ -63,10 +81,17 @@ impl Profession {
 
     /// The longest alias in `text` decides, then the earliest.
     fn named_in(text: &str) -> Option<&'static Self> {
-        let text = &format!(" {} ", words(text).collect::<Vec<_>>().join(" "));
+        let text = &words(text).collect::<Vec<_>>();
         let found = KNOWN.iter().flat_map(|known| {
             known.aliases.iter().filter_map(move |alias| {
-                let place = text.find(&format!(" {alias} "))?;
+                let starts_at = |at: &usize| {
+                    let mut rest = text[*at..].iter();
+                    alias.starts_with(&text[*at])
+                        && alias
+                            .split(' ')
+                            .all(|word| rest.next().is_some_and(|next| next == word))
+                };
+                let place = (0..text.len()).find(starts_at)?;
                 Some((
                     (
                         known.general,
@@ -110,4 +135,27 @@ fn speciality(role: &str) -> String {
         senior software specialist stack staff";
     let telling = words(role).filter(|word| !filler.split(' ').any(|filler| filler == word));
     telling.collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn each_profession_reads_as_its_yaml_says() {
+        for (known, text) in KNOWN.iter().zip(templates::sources_in("professions/")) {
+            let mut read = json!({
+                "role": known.role, "aliases": known.aliases, "general": known.general, "work": known.work,
+                "keywords": known.keywords, "folders": known.folders, "files": known.files,
+            });
+            let is_unset = |value: &Value| [json!([]), json!(false), json!("")].contains(value);
+            read.as_object_mut()
+                .unwrap()
+                .retain(|_, value| !is_unset(value));
+            let yaml: Value = serde_yaml::from_str(frontmatter::split(&text).0).unwrap();
+            assert_eq!(read, yaml);
+        }
+    }
 }

@@ -166,10 +166,11 @@ impl Changes {
         if let Some(place) = self.places.get(&path) {
             return Ok(&mut self.staged[*place]);
         }
-        let (before, real_folder) = (files::read_bytes(&path)?, self.resolve(folder)?);
+        let (before, named) = (files::read_bytes(&path)?, folder.join(relative));
+        let real_folder = self.resolve_above(folder, &named, &path)?;
         self.places.insert(path.clone(), self.staged.len());
         Ok(self.staged.push_mut(Change {
-            name: self.name_of(&folder.join(relative)),
+            name: self.name_of(&named),
             after: before.clone(),
             permissions: before
                 .as_ref()
@@ -221,8 +222,10 @@ impl Changes {
         }
         let named = folder.join(relative);
         let path = self.resolve(&named)?;
-        let stays_in =
-            |top: &Path| Ok::<_, Error>(path.strip_prefix(self.resolve(top)?).is_ok_and(is_inside));
+        let stays_in = |top: &Path| {
+            let top = self.resolve_above(top, &named, &path)?;
+            Ok::<_, Error>(path.strip_prefix(top).is_ok_and(is_inside))
+        };
         if !stays_in(folder)? || folder.starts_with(&self.root) && !stays_in(&self.root)? {
             let (name, path) = (self.name_of(&named), path.display());
             return Err(Error::new(format!(
@@ -237,16 +240,21 @@ impl Changes {
         super::paths::show(path, &self.root)
     }
 
+    /// Resolves a folder above `named`. If that is its own `real` path, there is no link to look for.
+    fn resolve_above(&self, folder: &Path, named: &Path, real: &Path) -> Result<PathBuf> {
+        if named == real {
+            Ok(folder.to_owned())
+        } else {
+            self.resolve(folder)
+        }
+    }
+
     /// `path` with the links resolved in as much of it as exists.
     fn resolve(&self, path: &Path) -> Result<PathBuf> {
         // A locked folder is resolved already, which halves the system calls of an `init`.
-        let known = self.locks.keys().find(|folder| path.starts_with(folder));
-        let is_plain = |step: &Path| step.file_name().is_some() && !step.is_symlink();
-        if known.is_some_and(|known| {
-            path.ancestors()
-                .take_while(|step| step != known)
-                .all(is_plain)
-        }) {
+        let mut known = self.locks.keys();
+        let below = known.find_map(|folder| Some((folder, path.strip_prefix(folder).ok()?)));
+        if below.is_some_and(|(folder, rest)| has_no_link(folder, rest)) {
             return Ok(path.to_owned());
         }
         let exists = |path: &&Path| path.symlink_metadata().is_ok();
@@ -257,6 +265,19 @@ impl Changes {
         })?;
         Ok(real.iter().chain(path.strip_prefix(existing)?).collect())
     }
+}
+
+/// Whether `rest` leads straight down from `folder`. Nothing is below what does not exist.
+fn has_no_link(folder: &Path, rest: &Path) -> bool {
+    if rest.components().any(|part| part == Component::ParentDir) {
+        return false;
+    }
+    let mut path = folder.to_owned();
+    let mut found = rest.iter().map_while(|part| {
+        path.push(part);
+        path.symlink_metadata().ok()
+    });
+    !found.any(|found| found.is_symlink())
 }
 
 impl Change {

@@ -75,7 +75,9 @@ fn replace(path: &Path, content: &[u8], private: bool) -> Result<()> {
             .parent()
             .filter(|folder| !folder.as_os_str().is_empty());
         let folder = folder.unwrap_or(Path::new("."));
-        fs_err::create_dir_all(folder)?;
+        if !folder.is_dir() {
+            fs_err::create_dir_all(folder)?;
+        }
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         if !private {

@@ -40,6 +40,7 @@ pub struct Problem {
 impl Problem {
     /// The first line in which a letter was lost in reading. A lost emoji, which real files have, is no loss.
     pub fn of_encoding(text: &str) -> Option<Self> {
+        text.find(char::REPLACEMENT_CHARACTER)?;
         let is_damaged = |word: &str| {
             word.contains(char::REPLACEMENT_CHARACTER) && word.contains(char::is_alphabetic)
         };

@@ -22,7 +22,7 @@ pub const COORDINATOR_FILE: &str = ".opencode/agents/squad.md";
 /// Which files a command brings up to date.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
-    /// Those that do not exist.
+    /// Those that do not exist, for a team that has not changed.
     Missing,
     Agents,
     All(OnClash),

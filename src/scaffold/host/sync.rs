@@ -9,7 +9,10 @@ use crate::sys::files;
 use crate::team::{Team, names};
 
 pub fn sync(draft: &mut Draft, before: &Team, scope: Scope) -> Result<()> {
-    let mut files = wanted::agents(&draft.team()?, draft.agents_folder())?;
+    let mut files = match scope {
+        Scope::Missing => wanted::agents(before, draft.agents_folder())?,
+        _ => wanted::agents(&draft.team()?, draft.agents_folder())?,
+    };
     if scope != Scope::Missing {
         prune(draft, &files)?;
     }
