@@ -164,7 +164,12 @@ fn an_upstream_follows_its_repository_and_keeps_local_edits() {
         .ok()
         .warns("audit.md was edited here");
     let left: Vec<_> = world.files().into_keys().collect();
-    assert_eq!(left, [AGENT, ".squad/config.json", ".squad/team.md"]);
+    let own = [
+        ".squad/config.json",
+        ".squad/team.md",
+        ".squad/upstreams.json",
+    ];
+    assert_eq!(left, [&[AGENT], &own[..]].concat());
     world
         .run(&["upstream", "remove", "ops"])
         .fails(1, "no upstream called");
