@@ -193,3 +193,19 @@ fn a_bad_line_costs_only_itself() {
         ]
     );
 }
+
+#[test]
+fn an_export_replaces_only_an_earlier_one() {
+    let world = team_with(&[line(1, 1, [0, 1], json!({ "end": "0001-01-01T00:00:00Z" }))]);
+    world.run(&["traces"]).ok().prints(" 0.0 s");
+    let before = world.files();
+    for taken in ["opencode.json", ".squad/team.md", ".squad"] {
+        world
+            .run(&["traces", "--export", taken])
+            .fails(1, "is not an export");
+    }
+    assert!(world.files() == before);
+    for _ in 0..2 {
+        world.run(&["traces", "--export", "t.json"]).ok();
+    }
+}

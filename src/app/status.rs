@@ -1,6 +1,5 @@
 //! The team at a glance. Reads little, however much the team remembers.
 
-use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use serde::Serialize;
@@ -123,13 +122,7 @@ impl Seat {
 }
 
 fn first_decisions(path: &Path) -> Result<Vec<String>> {
-    let mut head = Vec::new();
-    match fs_err::File::open(path) {
-        Ok(file) => _ = file.take(DECISION_BYTES).read_to_end(&mut head)?,
-        Err(error) if error.kind() == ErrorKind::NotFound => {}
-        Err(error) => return Err(error.into()),
-    }
-    let head = files::decode(&head);
+    let head = files::read_head(path, DECISION_BYTES)?;
     let lines = head
         .lines()
         .map(str::trim)

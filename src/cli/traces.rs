@@ -47,6 +47,12 @@ fn export(file: &SpanFile, last: Option<usize>, target: &Path) -> Result<()> {
             Error::usage("the export would replace the spans themselves").hint("name another file"),
         );
     }
+    if target != Path::new("-") && !otlp::may_replace(target)? {
+        return Err(
+            Error::new(format!("{} exists, and is not an export", target.display()))
+                .hint("choose another name, or remove it first; `-` is stdout"),
+        );
+    }
     let traces = file.whole_traces(last)?;
     let document = serde_json::to_string(&otlp::document(&traces))? + "\n";
     if target == Path::new("-") {
@@ -76,7 +82,10 @@ fn list(traces: &[Trace]) -> Result<()> {
                 .to_zoned_datetime(zone.clone())
                 .strftime("%F %R")
                 .to_string(),
-            format!("{:.1} s", root.end.duration_since(root.start).as_secs_f64()),
+            format!(
+                "{:.1} s",
+                root.end.duration_since(root.start).as_secs_f64().max(0.0)
+            ),
             root.status.name().into(),
             usage.tokens.to_string(),
             usage.price(),

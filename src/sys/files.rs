@@ -34,6 +34,17 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     Ok(read_bytes(path)?.map(|bytes| decode(&bytes)))
 }
 
+/// The text of the file's first `limit` bytes; empty if there is no such file.
+pub fn read_head(path: &Path, limit: u64) -> Result<String> {
+    let mut head = Vec::new();
+    match fs_err::File::open(path) {
+        Ok(file) => _ = file.take(limit).read_to_end(&mut head)?,
+        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        Err(error) => return Err(error.into()),
+    }
+    Ok(decode(&head))
+}
+
 /// Like [`read_text`], for text that goes to a model: a link may not lead out of `folder`.
 pub fn read_text_inside(folder: &Path, path: &Path) -> Result<Option<String>> {
     match dunce::canonicalize(path) {

@@ -1,5 +1,7 @@
 //! Spans as OTLP, named by OpenTelemetry's conventions for generative AI. No message text goes in.
 
+use std::path::Path;
+
 use jiff::Timestamp;
 use opentelemetry_proto::tonic::common::v1::any_value::Value;
 use opentelemetry_proto::tonic::common::v1::{
@@ -12,6 +14,8 @@ use wire::status::StatusCode;
 
 use super::Trace;
 use super::span::{CHAT, ERROR_MESSAGE, FINISH_REASON, Span, Status, TOOL, TOOL_NAME};
+use crate::error::Result;
+use crate::sys::files;
 
 const SERVICE: &str = "squad-oc";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -39,6 +43,17 @@ pub fn document(traces: &[Trace]) -> wire::TracesData {
         ..Default::default()
     }];
     wire::TracesData { resource_spans }
+}
+
+/// Whether an export may be written to `path`: nothing is there, or an earlier export.
+pub fn may_replace(path: &Path) -> Result<bool> {
+    match path.metadata() {
+        Ok(found) if found.is_file() => {
+            let head = files::read_head(path, 256)?;
+            Ok(head.is_empty() || head.contains("\"resourceSpans\""))
+        }
+        found => Ok(found.is_err()),
+    }
 }
 
 fn convert(span: &Span) -> wire::Span {
