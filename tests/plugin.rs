@@ -162,3 +162,14 @@ fn a_catalog_cannot_reach_outside_its_folder() {
         .fails(2, "cannot be used as a name");
     assert!(!world.exists(".opencode"));
 }
+
+#[test]
+fn a_description_may_hold_a_bare_colon_as_it_may_in_opencode() {
+    let world = crate::recall::team_with(&[]);
+    let skill =
+        "---\nname: r\ndescription: Use when: a \"task\" ends\ntriggers: retro\n---\nText\n";
+    world.write("../market/plugins/r/SKILL.md", skill);
+    world.run(&["marketplace", "add", "m", "../market"]).ok();
+    let offers = world.run(&["marketplace", "browse"]).ok();
+    offers.prints("Use when: a \"task\" ends").prints("retro");
+}

@@ -20,10 +20,7 @@ pub fn report(outcome: &Outcome, headline: &str, as_json: bool) -> Result<()> {
             "conflicts": outcome.conflicts,
         }))?;
     } else {
-        outcome
-            .notes
-            .iter()
-            .for_each(|note| ui::note(format_args!("note: {note}")));
+        print_notes(&outcome.notes);
         let files: String = changes
             .map(|change| format!("  {} {}\n", change.verb(), change.name))
             .collect();
@@ -37,4 +34,10 @@ pub fn apply(outcome: &Outcome, headline: &str, as_json: bool) -> Result<()> {
     outcome.changes.apply()?;
     outcome.require_no_conflict().unwrap_or_else(ui::warn);
     report(outcome, headline, as_json)
+}
+
+pub fn print_notes(notes: &[String]) {
+    for note in notes {
+        ui::note(format_args!("note: {note}"));
+    }
 }

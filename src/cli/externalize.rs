@@ -31,10 +31,7 @@ pub fn finish_move(project: &Project, plan: Plan, as_json: bool) -> Result<()> {
     if as_json {
         return ui::json(&json!({ "path": path, "moved": moved, "notes": outcome.notes }));
     }
-    outcome
-        .notes
-        .iter()
-        .for_each(|note| ui::note(format_args!("note: {note}")));
+    super::changes::print_notes(&outcome.notes);
     let when = if moved { "now" } else { "already" };
     ui::line(format_args!(
         "The team is {when} in {}",

@@ -41,9 +41,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     if args.json {
         return ui::json(&link);
     }
-    link.notes
-        .iter()
-        .for_each(|note| ui::note(format_args!("note: {note}")));
+    super::changes::print_notes(&link.notes);
     if args.push {
         ui::line(format_args!(
             "Shared {}",

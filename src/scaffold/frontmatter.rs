@@ -1,6 +1,7 @@
 //! Markdown files that open with YAML.
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::error::Result;
 
@@ -22,4 +23,14 @@ pub fn join(yaml: &str, body: &str) -> String {
 
 pub fn compose(fields: &impl Serialize, body: &str) -> Result<String> {
     Ok(join(&serde_yaml::to_string(fields)?, &format!("\n{body}")))
+}
+
+/// The fields as OpenCode reads them: it forgives an unquoted colon in the description.
+pub fn fields(yaml: &str) -> serde_yaml::Result<Value> {
+    let quote = |line: &str| match line.strip_prefix("description:").map(str::trim) {
+        Some(text) if text.contains(':') => format!("description: {}\n", Value::from(text)),
+        _ => format!("{line}\n"),
+    };
+    serde_yaml::from_str(yaml)
+        .or_else(|_| serde_yaml::from_str(&yaml.lines().map(quote).collect::<String>()))
 }

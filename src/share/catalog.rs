@@ -102,7 +102,7 @@ fn fields_of(skill: &str) -> Value {
         .lines()
         .flat_map(|line| [line.trim_end(), "\n"])
         .collect();
-    serde_yaml::from_str(frontmatter::split(&tidy).0).unwrap_or_else(
+    frontmatter::fields(frontmatter::split(&tidy).0).unwrap_or_else(
         |error| json!({ "description": format!("(its frontmatter is not YAML: {error})") }),
     )
 }

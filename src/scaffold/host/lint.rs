@@ -32,26 +32,16 @@ fn mistake_in(bytes: &[u8]) -> Option<(usize, String)> {
     }
     let text = sync::normalized(bytes);
     let (yaml, _) = frontmatter::split(&text);
-    // OpenCode forgives an unquoted colon in the description.
-    let lines = yaml.lines().map(|line| {
-        if line.starts_with("description:") && !line.ends_with(['>', '|', '-']) {
-            "description: x"
-        } else {
-            line
+    let fields = match frontmatter::fields(yaml) {
+        Ok(fields) => fields,
+        Err(error) => {
+            let line = error.location().map_or(0, |place| place.line()) + 1;
+            return Some((
+                line,
+                "this is not valid YAML, so OpenCode ignores the agent's permissions".into(),
+            ));
         }
-    });
-    let lines: Vec<&str> = lines.collect();
-    let fields: Value =
-        match serde_yaml::from_str(yaml).or_else(|_| serde_yaml::from_str(&lines.join("\n"))) {
-            Ok(fields) => fields,
-            Err(error) => {
-                let line = error.location().map_or(0, |place| place.line()) + 1;
-                return Some((
-                    line,
-                    "this is not valid YAML, so OpenCode ignores the agent's permissions".into(),
-                ));
-            }
-        };
+    };
     let rules: [(&str, Test, &str); 4] = [
         (
             "mode",
@@ -77,8 +67,8 @@ fn mistake_in(bytes: &[u8]) -> Option<(usize, String)> {
     let (key, _, expected) = rules
         .into_iter()
         .find(|(key, is_valid, _)| fields.get(key).is_some_and(|value| !is_valid(value)))?;
-    let line = lines
-        .iter()
+    let line = yaml
+        .lines()
         .position(|line| line.starts_with(key))
         .unwrap_or(0)
         + 2;
