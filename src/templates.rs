@@ -8,6 +8,7 @@ use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde::Serialize;
 
 use crate::error::{Context, Result};
+use crate::sys::files;
 
 #[derive(rust_embed::Embed)]
 #[folder = "templates/"]
@@ -28,8 +29,13 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
 });
 
 fn source(name: &str) -> Option<String> {
+    let text = files::decode(&Embedded::get(name)?.data);
     // A Windows checkout may have given the templates other line endings.
-    Embedded::get(name).map(|file| String::from_utf8_lossy(&file.data).replace("\r\n", "\n"))
+    Some(if text.contains('\r') {
+        text.replace("\r\n", "\n")
+    } else {
+        text
+    })
 }
 
 /// The unrendered text of each file in `templates/<folder>`, in the order of their names.
@@ -40,6 +46,10 @@ pub fn sources_in(folder: &str) -> impl Iterator<Item = String> {
 
 /// Renders `templates/<name>`. A line that holds only a `{% tag %}` leaves nothing behind.
 pub fn render(name: &str, context: impl Serialize) -> Result<String> {
+    // Most of what `init` writes has no tag, and need not be compiled.
+    if let Some(plain) = source(name).filter(|text| !text.contains('{')) {
+        return Ok(plain);
+    }
     let template = ENVIRONMENT.get_template(name);
     template
         .and_then(|template| template.render(Serde(context)))

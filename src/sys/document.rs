@@ -45,7 +45,10 @@ impl Document {
 
     /// Replaces the whole text with one that has `\n` between its lines.
     pub fn set_normalized(&mut self, text: &str) {
-        self.text = text.replace('\n', self.newline());
+        self.text = match self.newline() {
+            "\n" => text.to_owned(),
+            newline => text.replace('\n', newline),
+        };
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
