@@ -15,6 +15,7 @@ mod proof;
 pub mod report;
 pub mod risk;
 pub mod test_changes;
+mod transitions;
 
 pub use event::{Event, Round};
 pub use facts::{Applied, Feedback, Hold, Need, NeedKind, Spend, Task, TaskId, Wait, WaitKind};
