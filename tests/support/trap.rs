@@ -41,6 +41,14 @@ impl Trap {
         self.0.execute_batch("DROP TRIGGER IF EXISTS trap").unwrap();
     }
 
+    /// Every task's history so far, without the details.
+    pub fn lines(&self) -> Vec<String> {
+        let sql = "SELECT text FROM history WHERE NOT detail ORDER BY id";
+        let mut query = self.0.prepare(sql).unwrap();
+        let lines = query.query_map([], |row| row.get(0)).unwrap();
+        lines.map(Result::unwrap).collect()
+    }
+
     /// Whether a writer is stuck. No real write holds the ledger for a second.
     pub fn is_sprung(&self) -> bool {
         self.0.busy_timeout(Duration::from_secs(1)).unwrap();

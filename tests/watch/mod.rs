@@ -8,6 +8,7 @@ mod machines;
 mod merging;
 mod pass;
 mod reactions;
+mod soak;
 mod watcher;
 
 use std::process::Child;

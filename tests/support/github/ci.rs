@@ -31,6 +31,10 @@ impl Run<'_> {
     pub fn file(&self, path: &str) -> Option<String> {
         self.repository.file(self.sha, path)
     }
+
+    pub fn subject(&self) -> String {
+        self.repository.git(&["log", "-1", "--format=%s", self.sha])
+    }
 }
 
 pub(super) type Workflow = Box<dyn Fn(&Run) -> Ci + Send>;

@@ -7,7 +7,7 @@ use jiff::{Timestamp, ToSpan};
 use super::ci::{Check, Workflow};
 use super::issues::Item;
 use super::repository::Repository;
-use super::server::{Exchange, Planned};
+use super::server::{Exchange, Gate, Planned};
 
 pub const NAME: &str = "acme/widgets";
 pub const MAINTAINER: &str = "maintainer";
@@ -33,6 +33,7 @@ pub struct Hub {
     pub cards: Vec<(&'static str, u64, &'static str)>,
     /// Every request so far.
     pub exchanges: Vec<Exchange>,
+    pub gate: Option<Gate>,
     pub(super) url: String,
     /// Another origin, which serves job logs.
     pub(super) storage_url: String,
@@ -70,6 +71,7 @@ impl Hub {
             items: BTreeMap::new(),
             cards: Vec::new(),
             exchanges: Vec::new(),
+            gate: None,
             url: String::new(),
             storage_url: String::new(),
             checks: HashMap::new(),

@@ -39,6 +39,9 @@ pub enum Fault {
     Race(Box<dyn FnOnce(&mut Hub) + Send>),
 }
 
+/// Sees the line and body of each write first, and says whether the write arrives.
+pub type Gate = Box<dyn FnMut(&str, &Value) -> bool + Send>;
+
 pub(super) struct Planned(Regex, Fault);
 
 impl Hub {
@@ -183,6 +186,9 @@ fn exchange(hub: &mut Hub, request: &Request) -> Reply {
             request.method != Method::GET,
         ),
     };
+    if writes && (hub.gate.as_mut()).is_some_and(|gate| !gate(&line, &request.body)) {
+        return Reply::error(502, "Server Error");
+    }
     let carry_out = |hub: &mut Hub| {
         let reply = match query {
             _ if request.login.is_empty() => Ok(Reply::error(401, "Bad credentials")),
