@@ -142,7 +142,10 @@ pub async fn run(here: &Path, args: Args) -> Result<()> {
             no_sandbox: args.no_sandbox,
         },
     };
-    let ending = ralph::watch(&workspace, &options, &journal).await;
+    let ending = tokio::select! {
+        ending = ralph::watch(&workspace, &options, &journal) => ending,
+        never = keep_pruning(&workspace, &journal), if args.execute => match never {},
+    };
     journal.close().await;
     match ending? {
         Ending::Passed(report, error) => error.map_or(Ok(()), Err).and(print(&report, args.json)),
@@ -171,6 +174,16 @@ async fn detach(workspace: &Workspace, json: bool) -> Result<()> {
         ))
     } else {
         ui::write(&crate::sys::files::read_text(&detached.log)?.unwrap_or_default())
+    }
+}
+
+/// A watcher may run for months.
+async fn keep_pruning(workspace: &Workspace, journal: &Journal) -> std::convert::Infallible {
+    loop {
+        tokio::time::sleep(Duration::from_secs(60 * 60)).await;
+        if let Err(error) = crate::app::tasks::prune(workspace).await {
+            journal.failed(None, &error.context("cannot clean old tasks"));
+        }
     }
 }
 

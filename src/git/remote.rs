@@ -28,16 +28,24 @@ impl Repository {
     }
 
     async fn origin_has(&self, name: &str) -> Result<bool> {
-        Ok(!self
-            .git(&["ls-remote", "origin", name])
-            .text()
-            .await?
-            .is_empty())
+        Ok(!self.remote_refs(name).await?.is_empty())
+    }
+
+    /// The names of origin's refs that match `pattern`.
+    pub async fn remote_refs(&self, pattern: &str) -> Result<Vec<String>> {
+        let listed = self.git(&["ls-remote", "origin", pattern]).text().await?;
+        let names = listed.lines().filter_map(|line| line.split_once('\t'));
+        Ok(names.map(|(_, name)| name.into()).collect())
+    }
+
+    /// Where origin's ref `name` is kept once it is fetched.
+    pub fn fetched_as(name: &str) -> String {
+        format!("refs/squad-oc/fetched/{}", ids::digest(name, 16))
     }
 
     /// Fetches `name` into a ref of our own, and gives that ref's name.
     async fn download(&self, name: &str) -> Result<String> {
-        let private = format!("refs/squad-oc/fetched/{}", ids::digest(name, 16));
+        let private = Self::fetched_as(name);
         let quietly = [
             "--quiet",
             "--no-tags",

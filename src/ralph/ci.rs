@@ -87,7 +87,10 @@ pub fn decide(case: &Case, task: &Task, pull: &Pull, scene: &Scene) -> Option<Ne
         .iter()
         .any(|check| repeated.iter().any(|(job, _)| check.job == Some(*job)))
     {
-        return waiting("CI is to run again");
+        return match &notes.rerun {
+            Some(rerun) if rerun.unconfirmed => Some(Next::Do(Action::Rerun)),
+            _ => waiting("CI is to run again"),
+        };
     } else if failed.is_empty() {
         let remark = format!(
             "CI is flaky: {} failed, then passed.",
@@ -124,22 +127,28 @@ impl Attendant<'_> {
     /// Only GitHub Actions can be run again: any other check belongs to its own app.
     pub(super) async fn rerun(&self, case: &Case, pull: &Pull) -> Result<()> {
         let failed = caused(pull, &self.survey.pulse);
-        let mut rerun = Rerun::default();
-        for run in failed
+        let mut runs: BTreeSet<_> = failed
             .iter()
             .filter_map(|check| check.workflow_run())
-            .collect::<BTreeSet<_>>()
-        {
-            if self.github.rerun(run).await? {
-                let jobs = failed
-                    .iter()
-                    .filter(|check| check.workflow_run() == Some(run));
-                rerun.jobs.extend(
-                    jobs.filter_map(|check| Some((check.job?, text::abridge(&check.name, 60)))),
-                );
+            .collect();
+        let note = |runs: &BTreeSet<u64>, unconfirmed| {
+            let jobs = failed
+                .iter()
+                .filter(|check| check.workflow_run().is_some_and(|run| runs.contains(&run)))
+                .filter_map(|check| Some((check.job?, text::abridge(&check.name, 60))))
+                .collect();
+            self.note(case, |notes| {
+                notes.rerun = Some(Rerun { jobs, unconfirmed })
+            })
+        };
+        // A re-run hides the failure, so one whose reply is lost would never be known of.
+        note(&runs, true)?;
+        for run in runs.clone() {
+            if !self.github.rerun(run).await? {
+                runs.remove(&run);
             }
         }
-        self.note(case, |notes| notes.rerun = Some(rerun))
+        note(&runs, false)
     }
 
     pub(super) async fn fix_ci(&self, task: &Task, pull: &Pull) -> Result<()> {

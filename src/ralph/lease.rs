@@ -1,6 +1,7 @@
 //! Claims on the remote. Each is a ref that only changes by compare-and-swap, and whose commit
 //! says who holds it and until when.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use tokio::sync::Mutex;
 use crate::error::{Context, Error, Result};
 use crate::git::Repository;
 
+const CLAIMS: &str = "refs/squad-oc/claims/";
 const TERM: SignedDuration = SignedDuration::from_mins(30);
 /// Leaves time for several tries, and for clocks that disagree.
 const RENEW_WITH_LEFT: SignedDuration = SignedDuration::from_mins(20);
@@ -34,13 +36,15 @@ pub struct Leases<'a> {
     machine: &'a str,
     /// Each claim's commit and end. Locked across a push, so that renewals take their turn.
     held: Mutex<BTreeMap<Claim, (String, Timestamp)>>,
+    /// Origin may have a claim that nobody holds, from a killed watcher or a push that failed.
+    may_have_strays: Cell<bool>,
 }
 
 impl Claim {
     fn name(self) -> String {
         match self {
-            Self::Issue(number) => format!("refs/squad-oc/claims/{number}"),
-            Self::Merge => "refs/squad-oc/claims/merge".into(),
+            Self::Issue(number) => format!("{CLAIMS}{number}"),
+            Self::Merge => format!("{CLAIMS}merge"),
         }
     }
 }
@@ -51,6 +55,7 @@ impl<'a> Leases<'a> {
             git,
             machine,
             held: Mutex::default(),
+            may_have_strays: Cell::new(true),
         }
     }
 
@@ -87,7 +92,28 @@ impl<'a> Leases<'a> {
         let Some((commit, _)) = self.held.lock().await.remove(&claim) else {
             return Ok(());
         };
-        self.git.delete_remote(&claim.name(), &commit).await
+        let deleted = self.git.delete_remote(&claim.name(), &commit).await;
+        deleted.inspect_err(|_| self.may_have_strays.set(true))
+    }
+
+    /// Deletes the claims that have run out, and those of this machine's that it does not hold.
+    pub async fn release_strays(&self) -> Result<()> {
+        if !self.may_have_strays.get() {
+            return Ok(());
+        }
+        let held = self.held.lock().await;
+        for name in self.git.remote_refs(&format!("{CLAIMS}*")).await? {
+            if held.keys().all(|claim| claim.name() != name)
+                && let Some(commit) = self.git.fetch_ref(&name).await?
+                && self.may_take(Some(&commit), true).await?
+                && let Err(error) = self.git.delete_remote(&name, &commit).await
+                && self.git.fetch_ref(&name).await? == Some(commit)
+            {
+                return Err(error);
+            }
+        }
+        self.may_have_strays.set(false);
+        Ok(())
     }
 
     pub async fn release_all(&self) -> Result<()> {
@@ -141,6 +167,7 @@ impl<'a> Leases<'a> {
             .await
         {
             tries += 1;
+            self.may_have_strays.set(true);
             let found = self.git.fetch_ref(&name).await?;
             if !self.may_take(found.as_deref(), anew).await? {
                 held.remove(&claim);

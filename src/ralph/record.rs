@@ -52,6 +52,9 @@ pub struct Notes {
 pub struct Rerun {
     /// The failed jobs that GitHub agreed to run again, and their names.
     pub jobs: Vec<(u64, String)>,
+    /// GitHub's answer is not known, so `jobs` are those that it was to be asked about.
+    #[serde(default)]
+    pub unconfirmed: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

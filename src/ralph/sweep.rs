@@ -141,7 +141,16 @@ impl<'a> Sweeper<'a> {
             self.settle(number, outcome).await?;
             self.follow_runner().await?;
         }
+        self.complain(self.watcher.leases.release_strays().await);
         self.tidy().await
+    }
+
+    /// A claim that cannot be given back runs out by itself, so the work goes on.
+    fn complain(&self, released: Result<()>) {
+        if let Err(error) = released {
+            let error = error.context("a claim may stay on origin until it runs out");
+            self.watcher.journal.debug(&error.to_string());
+        }
     }
 
     fn next_due(&self) -> Option<u64> {
@@ -296,7 +305,7 @@ impl<'a> Sweeper<'a> {
                 stopped("the issue was deleted or moved"),
             )?;
             self.working.remove(&number);
-            self.watcher.leases.release(Claim::Issue(number)).await?;
+            self.complain(self.watcher.leases.release(Claim::Issue(number)).await);
             survey::follow(workspace, number, false)?;
         }
         for number in survey::followed(workspace)? {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::Workspace;
 use crate::error::Result;
-use crate::git::{Revision, Worktree};
+use crate::git::{Repository, Revision, Worktree};
 use crate::sys::files;
 use crate::task::{Event, Task, TaskId};
 
@@ -109,8 +109,9 @@ impl Workspace {
             .head
             .as_ref()
             .map(|_| format!("refs/heads/{}", task.branch));
+        let fetched = branch.as_deref().map(Repository::fetched_as);
         self.repository
-            .delete_refs(private.into_iter().chain(branch))
+            .delete_refs(private.into_iter().chain(branch).chain(fetched))
             .await?;
         files::remove(&self.check_log(task.id))?;
         self.ledger.forget_details(task.id)?;

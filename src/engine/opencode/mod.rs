@@ -10,6 +10,7 @@ pub mod guard;
 mod kept;
 mod private_config;
 mod project_files;
+mod retention;
 mod serve;
 mod shared;
 mod task_server;

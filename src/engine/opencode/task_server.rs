@@ -235,6 +235,10 @@ impl Backend {
         for server in &prompt.mcp {
             connect(instance, server).await?;
         }
+        if prompt.resume.is_none() {
+            // What stays now goes with a later prompt, and is no reason to fail this one.
+            let _ = super::retention::forget_old(instance).await;
+        }
         let Some(process) = &self.process else {
             let casting = Casting::choose(&agents, prompt, Some(project))?;
             return Ok((Conversation::open(instance, prompt, casting).await?, None));

@@ -137,8 +137,10 @@ impl Stage {
         costly["usage"] = json!({"input": 90_000, "output": 4000});
         let mut gated = bash("touch {{1}}");
         gated["wait_for"] = sign.clone().into();
-        let hanging = json!([bash(&format!("touch {{{{1}}}} {sign}")), {"hang": true}]);
-        let once = plots.iter().filter_map(|plot| {
+        let mut last_words = done("Done.");
+        last_words["wait_for"] = format!("{sign}.killed").into();
+        let lingering = json!([bash(&format!("touch {{{{1}}}} {sign}")), last_words]);
+        let refusals = plots.iter().filter_map(|plot| {
             let title = format!(r"({})\b", plot.title);
             let refusal = |status: u16| {
                 let turns = json!([{"error": {"status": status, "headers": {"Retry-After": "0"}}}]);
@@ -148,7 +150,6 @@ impl Stage {
             match plot.fate {
                 RateLimited => Some(refusal(429)),
                 Outage => Some(refusal(503)),
-                ServerKilled => Some(times(1, step("work", &title, hanging.clone()))),
                 _ => None,
             }
         });
@@ -181,7 +182,11 @@ impl Stage {
                 r"((?:Left|RepliesLost|GitHubLimited)\d+)",
                 json!([gated, done("Done.")]),
             ),
-            step("work", r"((?:Closed|Unlabelled)\d+)", hanging.clone()),
+            step(
+                "work",
+                r"((?:Closed|Unlabelled|ServerKilled)\d+)",
+                lingering,
+            ),
             work(
                 r"((?:Blocked|Depends)\d+).*Builds on (\w+)",
                 "test -e {{2}} && touch {{1}}",
@@ -197,7 +202,7 @@ impl Stage {
             send_back("SentBack", "Say more"),
             approve(""),
         ];
-        once.chain(always).collect()
+        refusals.chain(always).collect()
     }
 }
 
@@ -233,6 +238,7 @@ impl Plot {
             RepliesLost => ["comments", "labels"]
                 .iter()
                 .for_each(|what| hub.inject(&format!("POST .*/{issue}/{what}"), Fault::ReplyLost)),
+            FlakyCi => hub.inject("POST .*/rerun-failed-jobs", Fault::ReplyLost),
             Reviewed | Conflicts | PushedTo | PullClosed => {
                 stage.held.lock().unwrap().insert(title.clone());
             }
@@ -282,6 +288,7 @@ impl Plot {
             (ServerKilled, _) if sign.exists() => {
                 let family = Family::of(watcher);
                 signal(family.servers().next().unwrap().pid().as_u32(), "KILL");
+                std::fs::write(sign.with_extension("killed"), "").unwrap();
             }
             (Left, _) if has_begun(issue + 1) => go_on(),
             (RepliesLost, _) => {
