@@ -4,6 +4,7 @@ mod actions;
 mod board;
 mod brief;
 mod client;
+mod large_files;
 mod machines;
 mod merging;
 mod pass;
