@@ -47,6 +47,12 @@ impl Error {
         self
     }
 
+    /// Marks it as the disk's fault, which no task should be blamed for.
+    pub fn of_storage(mut self) -> Self {
+        self.kind = Kind::Storage;
+        self.hint("see that the disk has room, then run it again; no finished step is lost")
+    }
+
     /// Puts `message` in front; the present message becomes its cause.
     pub fn context(mut self, message: impl Into<String>) -> Self {
         let cause = std::mem::replace(&mut self.message, message.into());

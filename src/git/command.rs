@@ -51,7 +51,10 @@ impl Git {
         command
             .args(OVERRIDES.iter().flat_map(|setting| ["-c", setting]))
             .args(args);
-        let verb = args.first().copied().unwrap_or_default().to_owned();
+        let verb = match args {
+            ["-c", _, verb, ..] | [verb, ..] => (*verb).to_owned(),
+            [] => String::new(),
+        };
         Self {
             command,
             verb,
@@ -84,7 +87,12 @@ impl Git {
         {
             return Ok(output);
         }
-        let said = secrets::scrub(&String::from_utf8_lossy(&output.stderr));
+        // Git LFS gives its reasons on stdout.
+        let said = match self.verb.as_str() {
+            "lfs" => [output.stdout, output.stderr].concat(),
+            _ => output.stderr,
+        };
+        let said = secrets::scrub(&String::from_utf8_lossy(&said));
         let said = text::one_line(text::tail(&said, 2000));
         let cause = if said.is_empty() {
             output.status.to_string()

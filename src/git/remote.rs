@@ -113,7 +113,16 @@ impl Repository {
     /// What Git LFS does in its pre-push hook, since no hook runs here.
     pub async fn upload_large_files(&self, commit: &str) -> Result<()> {
         if self.common_dir.join("lfs/objects").is_dir() {
-            self.git(&["lfs", "push", "origin", commit]).run().await?;
+            // An object that this clone lacks came from origin, which would refuse a push without it.
+            let push = [
+                "-c",
+                "lfs.allowIncompletePush=true",
+                "lfs",
+                "push",
+                "origin",
+                commit,
+            ];
+            self.git(&push).run().await?;
         }
         Ok(())
     }

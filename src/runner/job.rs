@@ -38,12 +38,10 @@ pub enum Halt {
 /// One task's trouble must not end the night for the others, unless they would all meet it.
 impl From<Error> for Halt {
     fn from(mut error: Error) -> Self {
-        if error.kind == Kind::Storage || error.to_string().contains("No space left") {
-            return Self::Run(
-                error.hint(
-                    "see that the disk has room, then run it again; no finished step is lost",
-                ),
-            );
+        if error.kind == Kind::Storage {
+            return Self::Run(error);
+        } else if error.to_string().contains("No space left") {
+            return Self::Run(error.of_storage());
         }
         let way_out = error
             .hint
@@ -136,6 +134,11 @@ impl<'r> Job<'r> {
     }
 
     pub fn record(&mut self, event: Event) -> Result<()> {
+        let mut after = self.task.clone();
+        after.apply(event.clone());
+        if after.need().is_some() || after.feedback.len() > self.task.feedback.len() {
+            self.workspace.require_room()?;
+        }
         self.task = self.workspace.ledger.record(self.task.id, event)?;
         Ok(())
     }

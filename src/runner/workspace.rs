@@ -1,5 +1,6 @@
 //! A project with its repository, settings and ledger: what every command about tasks starts from.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use tokio::sync::OnceCell;
@@ -12,6 +13,9 @@ use crate::sys::lock::Lock;
 use crate::sys::{files, ids, paths};
 use crate::task::{Event, Ledger, NewTask, State, Task, TaskId};
 use crate::team::Project;
+
+/// A disk with less than this free is full.
+const ROOM_BYTES: usize = 1 << 20;
 
 /// GitHub's own limits are 256 and 65,536 characters.
 const MAX_TITLE_BYTES: usize = 1024;
@@ -106,6 +110,24 @@ impl Workspace {
         Ok(paths::user_dir()?
             .join("checkouts")
             .join(paths::key_for(&self.state_dir)))
+    }
+
+    /// On a full disk agents and checks fail in words of their own, and every task would meet that.
+    pub(super) fn require_room(&self) -> Result<()> {
+        for folder in [self.checkouts_dir()?, self.state_dir.clone()] {
+            let probe = tempfile::tempfile_in(&folder)
+                .and_then(|mut file| std::io::Write::write_all(&mut file, &vec![1; ROOM_BYTES]));
+            if let Err(error) = probe
+                && matches!(
+                    error.kind(),
+                    ErrorKind::StorageFull | ErrorKind::QuotaExceeded
+                )
+            {
+                let place = format!("cannot write in {}", folder.display());
+                return Err(Error::from(error).context(place).of_storage());
+            }
+        }
+        Ok(())
     }
 
     /// What the task's checks last printed.

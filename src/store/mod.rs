@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Notify;
 
-use crate::error::{Context, Error, Kind, Result};
+use crate::error::{Context, Error, Result};
 use crate::sys::lock::Lock;
 
 /// Entry `n` takes a ledger from version `n` to `n + 1`. A released entry never changes.
@@ -79,10 +79,8 @@ impl Store {
             transaction.commit()?;
             Ok(outcome)
         };
-        let outcome = attempt().map_err(|error| Error {
-            kind: Kind::Storage,
-            ..error.context("cannot write to the ledger")
-        })?;
+        let outcome = attempt()
+            .map_err(|error: Error| error.context("cannot write to the ledger").of_storage())?;
         self.written.notify_waiters();
         Ok(outcome)
     }
