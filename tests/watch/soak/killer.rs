@@ -96,7 +96,8 @@ impl<'a> Killer<'a> {
     pub fn at_line(&mut self, line: &str) {
         let trap = self.world.trap();
         trap.hang_at(line);
-        let is_killed = self.pass(|| trap.is_sprung() && trap.is_sprung());
+        // On a busy machine a real write can take as long as one look.
+        let is_killed = self.pass(|| (0..2).all(|_| trap.is_sprung()));
         assert!(is_killed, "{line:?} never came:\n{}", self.log());
         trap.remove();
     }

@@ -93,8 +93,8 @@ fn steady_start(line: &str) -> &str {
     }
 }
 
-/// Each issue is routed and labelled, fails a check, is mended, has flaky CI and a base that moves,
-/// and is merged, while the user has work of their own lying about.
+/// Each issue is routed and labelled, fails a check, is mended and is merged, while CI is flaky,
+/// the base moves, and the user has work of their own lying about.
 fn run(issues: u64, disturb: impl FnOnce(&mut Killer)) -> Run {
     let (mut world, github) = published("");
     let model = world.start_model(json!([
@@ -162,7 +162,7 @@ fn seed(hub: &mut Hub, issues: u64) {
     for issue in 1..=issues {
         hub.open_issue(MAINTAINER, &title(issue), "", &["squad"]);
     }
-    // Only a head that lacks the newer base is flaky, so each issue has one such head.
+    // Only the first issue's first head is flaky, whatever order the others come in.
     hub.set_ci(
         |run| match (run.attempt, run.file("Change1"), run.file("news")) {
             (1, Some(_), None) => Ci::Fail("connection reset".into()),

@@ -50,8 +50,12 @@ fn a_night_of_trouble_ends_with_every_issue_settled() {
                 .for_each(|plot| plot.play(&mut hub, &stage, watcher));
             drop(hub);
             let ended = plots.iter().filter(|plot| end_of(&github, plot).is_some());
-            // A look at the whole board is costly, and the watcher waits for it.
-            ended.count() >= wanted || (std::thread::sleep(Duration::from_millis(200)), false).1
+            let is_reached = ended.count() >= wanted;
+            if !is_reached {
+                // A look at the whole board is costly, and the watcher waits for it.
+                std::thread::sleep(Duration::from_millis(200));
+            }
+            is_reached
         });
         if wanted % (total / 10) == 0 {
             gauges.read(&world, watcher, wanted);

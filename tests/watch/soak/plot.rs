@@ -108,7 +108,7 @@ impl Stage {
         let signs = self.signs.display();
         format!(
             "{CHECK}
-             for f in Left*; do test ! -e Right${{f#Left}} || {{ echo $f clashes; exit 1; }}; done
+             for f in Left*; do test ! -e \"Right${{f#Left}}\" || {{ echo $f clashes; exit 1; }}; done
              for f in FlakyCheck*; do test ! -e $f || test -e {signs}/$f || {{ : > {signs}/$f; exit 1; }}; done"
         )
     }
