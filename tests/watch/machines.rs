@@ -75,7 +75,8 @@ fn two_watchers_work_each_issue_once_and_either_can_go_on() {
     one.until("the other's task is carried on", || {
         pushed(&github, issue, "again").is_some()
     });
-    one.until_status(&github, issue, "**Ready:**");
+    // The comment says "Ready" before the push too, and only the next one records it.
+    one.poll();
     one.stop();
     assert_eq!(pushed(&github, issue, title).unwrap(), "more\n");
     let cost = first.expect_task(title, "ready", 2, "")["cost"]
