@@ -147,6 +147,10 @@ fn tasks_are_followed_and_steered_with_keys_and_get_panes() {
         "{plain}"
     );
 
+    select(&tmux, 3);
+    tmux.press(&["r", "y"]);
+    tmux.shows("t3 +ready");
+
     assert_ne!(tmux.ask("#{pane_title}"), "seized");
     tmux.press(&["q"]);
     tmux.shows("exit 0");

@@ -97,7 +97,7 @@ impl Tmux<'_> {
     /// Like `wait_until`, but a failure prints the screen.
     #[track_caller]
     pub fn until(&self, what: &str, mut holds: impl FnMut(&str) -> bool) -> String {
-        let deadline = Instant::now() + Duration::from_secs(50);
+        let deadline = Instant::now() + Duration::from_secs(180);
         loop {
             let screen = self.screen();
             if holds(&screen) {

@@ -12,8 +12,6 @@ use crate::error::{Error, Result};
 use crate::git::Repository;
 use crate::sys::{process, text};
 
-/// The release of OpenCode that this program's tests run against.
-
 pub async fn examine(report: &mut Report, here: &Path) {
     let opencode = on_path("opencode", "install it with `npm install -g opencode-ai`");
     let is_needed = crate::app::models::settings_at(here)

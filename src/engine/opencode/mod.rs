@@ -21,4 +21,5 @@ pub use conversation::Approver;
 pub use shared::SharedServer;
 pub use task_server::{TaskServer, TaskServerConfig};
 
+/// The release that the tests run against.
 pub const TESTED_VERSION: &str = "1.19.5";
