@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::error::Result;
 use crate::sys::text;
-use crate::task::{Ledger, State, Task, TaskId};
+use crate::task::{Ledger, State, Step, Task, TaskId};
 use crate::ui;
 
 /// In the order shown: what waits for the user comes first.
@@ -76,8 +76,15 @@ impl Row {
         Group::of(self.task.state())
     }
 
+    /// The member's in its latest round, or only the engine while that is all that is known.
     pub fn model(&self) -> Option<&str> {
-        self.task.spend.models.last().map(String::as_str)
+        let used = self
+            .task
+            .uses
+            .iter()
+            .rfind(|used| used.step == Step::Work)?;
+        let reported = Some(&used.reported).filter(|model| *model != "unknown");
+        Some(reported.or(used.requested.as_ref()).unwrap_or(&used.engine))
     }
 
     /// From its first step until now, or until it came to rest.
