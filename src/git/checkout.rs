@@ -1,5 +1,7 @@
 //! The only code that changes the user's own files, index or branch. It runs when they merge.
 
+use std::path::Path;
+
 use super::snapshot::OwnIndex;
 use super::{Repository, Revision};
 use crate::error::{Error, Result};
@@ -32,28 +34,50 @@ impl Repository {
             ])
             .text()
             .await?;
-        let in_the_way = new.split_terminator('\0').filter_map(|path| {
-            let places = std::path::Path::new(path).ancestors();
-            let is_file = |place: &&std::path::Path| {
-                self.top
-                    .join(place)
-                    .symlink_metadata()
-                    .is_ok_and(|it| !it.is_dir())
-            };
-            places
-                .into_iter()
-                .find(is_file)
-                .map(|place| place.to_string_lossy().into_owned())
-        });
-        for path in in_the_way.collect::<Vec<_>>() {
-            if self.resolve(&format!("{from}:{path}")).await?.is_none() {
+        for path in new.split_terminator('\0') {
+            if let Some(ignored) = self.ignored_in_the_way(from, path).await? {
                 return Err(
-                    Error::new(format!("it would overwrite {path}, which git ignores"))
-                        .hint("move that file away first"),
+                    Error::new(format!("it would overwrite {ignored}, which git ignores"))
+                        .hint("move that away first"),
                 );
             }
         }
         Ok(())
+    }
+
+    /// A file at or above `path` that the snapshot lacks, or an ignored one in a folder at `path`.
+    async fn ignored_in_the_way(&self, snapshot: &str, path: &str) -> Result<Option<String>> {
+        let is_folder = |place: &Path| {
+            self.top
+                .join(place)
+                .symlink_metadata()
+                .ok()
+                .map(|it| it.is_dir())
+        };
+        if is_folder(Path::new(path)) == Some(true) {
+            let ignored = self.git(&[
+                "ls-files",
+                "-z",
+                "--others",
+                "--ignored",
+                "--exclude-standard",
+                "--",
+            ]);
+            let ignored = ignored.args([format!(":(literal){path}")]).text().await?;
+            return Ok(ignored.split_terminator('\0').next().map(String::from));
+        }
+        let Some(file) = Path::new(path)
+            .ancestors()
+            .find(|place| is_folder(place) == Some(false))
+        else {
+            return Ok(None);
+        };
+        let file = file.to_string_lossy().into_owned();
+        Ok(self
+            .resolve(&format!("{snapshot}:{file}"))
+            .await?
+            .is_none()
+            .then_some(file))
     }
 
     /// What is staged, as a tree.

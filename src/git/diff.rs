@@ -1,6 +1,6 @@
 //! The difference between two commits, whatever the user's diff settings are.
 
-use super::Repository;
+use super::{Git, Repository};
 use crate::error::Result;
 use crate::sys::ids;
 
@@ -21,8 +21,17 @@ pub struct FileDiff<'a> {
 
 impl Repository {
     pub async fn diff(&self, from: &str, to: &str) -> Result<Diff> {
-        let patch = self
-            .git(&["diff-tree", "--patch", "--find-renames", from, to])
+        // Away from the user's files and index, no `-diff` attribute hides a text file's lines.
+        let nowhere = tempfile::tempdir()?;
+        let git = Git::new(
+            nowhere.path(),
+            &["diff-tree", "--patch", "--find-renames", from, to],
+        );
+        let git = git
+            .env("GIT_DIR", &self.git_dir)
+            .env("GIT_WORK_TREE", nowhere.path());
+        let patch = git
+            .env("GIT_INDEX_FILE", nowhere.path().join("index"))
             .bytes();
         let (patch, paths) = tokio::try_join!(patch, self.changed_paths(from, to))?;
         Ok(Diff {

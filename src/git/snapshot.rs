@@ -48,7 +48,8 @@ impl<'r> OwnIndex<'r> {
 
     /// The tree of the user's files.
     pub async fn add_everything(&self) -> Result<String> {
-        self.git(&["add", "--all"]).run().await?;
+        let added = self.git(&["add", "--all"]).run().await;
+        added.map_err(|error| error.hint("have git ignore what it names, or correct that"))?;
         self.git(&["write-tree"]).text().await
     }
 }

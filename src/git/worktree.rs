@@ -114,16 +114,19 @@ impl Worktree {
             files::remove(&folder)?;
             fs_err::create_dir_all(folder)?;
         }
-        self.git(&[
+        let update = self.git(&[
             "submodule",
             "--quiet",
             "update",
             "--checkout",
             "--force",
             "--recursive",
-        ])
-        .run()
-        .await
+        ]);
+        update.run().await.map_err(|error| {
+            error
+                .context("cannot get a submodule's commit from its remote")
+                .hint("if you have committed in that submodule, push it first")
+        })
     }
 
     /// Whether [`Self::reset`] would delete anything.

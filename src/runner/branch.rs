@@ -4,7 +4,7 @@ use super::Workspace;
 use crate::error::Result;
 use crate::git::Revision;
 use crate::sys::secrets;
-use crate::task::{Event, Task, TaskId};
+use crate::task::{Event, Footing, Task, TaskId};
 
 impl Workspace {
     /// Makes `tree` the task's commit on `parents`. The caller records it.
@@ -94,7 +94,7 @@ impl Workspace {
         incoming: &Revision,
         replaced: &str,
         base: Revision,
-        root: Option<Revision>,
+        root: Option<Footing>,
     ) -> Result<Task> {
         let git = &self.repository;
         self.protect(task.id, &base).await?;

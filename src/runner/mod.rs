@@ -17,6 +17,7 @@ mod job;
 mod landing;
 mod pool;
 mod progress;
+mod recovery;
 mod replay;
 mod requests;
 mod scheduler;

@@ -1,43 +1,96 @@
 //! A local task's change, laid onto files that it did not start from.
 
+use std::collections::BTreeMap;
+
 use super::Workspace;
 use crate::error::{Error, Result};
 use crate::git::{Merge, Revision, change_id};
-use crate::task::{Event, State, Task};
+use crate::task::{Event, Footing, Purpose, State, Task, TaskId};
+
+/// Tasks' changes, laid one after another onto a root.
+pub(super) struct Stack {
+    /// The last state before any conflict.
+    pub clean: Revision,
+    pub top: Revision,
+    pub conflicts: Vec<String>,
+    /// Every task whose change it holds, and that task's rounds.
+    pub holds: BTreeMap<TaskId, u32>,
+}
 
 impl Workspace {
-    /// `tree` with the task's change, and the changes of the tasks that it builds on, but for
-    /// those that `tree` has already.
+    /// `tree` with the task's change, and the changes that it was built on, but for those that
+    /// `tree` has already.
     pub async fn replay(
         &self,
         task: &Task,
         tree: &str,
-        is_in_tree: impl Fn(&Task) -> bool,
+        is_in_tree: &dyn Fn(&Task) -> bool,
     ) -> Result<Merge> {
-        let mut earlier = self.ledger.ancestors(task)?;
-        earlier.retain(|task| task.head.is_some());
-        let present: Vec<_> = earlier.iter().filter(|task| is_in_tree(task)).collect();
-        // Git merges from the common ancestors, so these parents say what is no part of the change.
-        let mut known = vec![task.base.commit.as_str()];
-        if present.len() < earlier.len() {
-            known = vec![&task.root.commit];
-            known.extend(
-                present
-                    .iter()
-                    .filter(|task| !task.cleaned)
-                    .map(|task| task.tip().commit.as_str()),
-            );
+        let mut present = self.gathered_by(task)?;
+        present.retain(is_in_tree);
+        let start = if present.len() == task.gathered.len() && task.purpose != Purpose::Whole {
+            task.base.clone()
+        } else {
+            Box::pin(self.stack(&task.root, &present)).await?.top
+        };
+        // With `start` as their only parent, no other snapshot can become git's base for the merge.
+        let git = &self.repository;
+        let ours = git.private_commit(tree, &[&start.commit]).await?;
+        let theirs = git
+            .private_commit(&task.tip().tree, &[&start.commit])
+            .await?;
+        git.merge(&ours.commit, &theirs.commit).await
+    }
+
+    pub fn gathered_by(&self, task: &Task) -> Result<Vec<Task>> {
+        task.gathered
+            .keys()
+            .map(|id| self.ledger.get(*id))
+            .collect()
+    }
+
+    /// `tasks` come earliest first.
+    pub(super) async fn stack(&self, root: &Revision, tasks: &[Task]) -> Result<Stack> {
+        let mut stack = Stack {
+            clean: root.clone(),
+            top: root.clone(),
+            conflicts: Vec::new(),
+            holds: BTreeMap::new(),
+        };
+        // The latest first: each brings the tasks that it was built on.
+        for task in tasks.iter().rev().filter(|task| task.head.is_some()) {
+            if stack.holds.contains_key(&task.id) {
+                continue;
+            }
+            let merge = self
+                .replay(task, &stack.top.tree, &|other| {
+                    stack.holds.contains_key(&other.id)
+                })
+                .await?;
+            let parents = [stack.top.commit.as_str(), &task.tip().commit];
+            stack.top = self
+                .repository
+                .private_commit(&merge.tree, &parents)
+                .await?;
+            for (id, rounds) in task.gathered.iter().chain([(&task.id, &task.rounds)]) {
+                // The oldest version that went in is the one that counts.
+                let held = stack.holds.entry(*id).or_insert(*rounds);
+                *held = (*held).min(*rounds);
+            }
+            stack.conflicts.extend(merge.conflicts);
+            if stack.conflicts.is_empty() {
+                stack.clean = stack.top.clone();
+            }
         }
-        let ours = self.repository.private_commit(tree, &known).await?;
-        self.repository
-            .merge(&ours.commit, &task.tip().commit)
-            .await
+        Ok(stack)
     }
 
     /// Makes the task a single commit on `root`, with nothing of the user's snapshot in its history.
     pub async fn transplant(&self, task: &Task, root: Revision) -> Result<Task> {
         let merge = self
-            .replay(task, &root.tree, |earlier| earlier.state() == State::Merged)
+            .replay(task, &root.tree, &|earlier| {
+                earlier.state() == State::Merged && task.purpose != Purpose::Whole
+            })
             .await?;
         if !merge.conflicts.is_empty() {
             return Err(
@@ -50,7 +103,10 @@ impl Workspace {
         let head = Some(self.commit(task, &merge.tree, &parents).await?);
         let same_change = self.is_same_change(task, &root, &merge.tree).await?;
         let moved = Event::Moved {
-            root: Some(root.clone()),
+            root: Some(Footing {
+                root: root.clone(),
+                gathered: BTreeMap::new(),
+            }),
             base: root,
             head,
             parents,
@@ -79,8 +135,17 @@ impl Workspace {
                 .private_commit(&merge.tree, &[&task.base.commit, &root.commit])
                 .await?;
         }
-        self.merge_in(task, &base, &task.base.commit, base.clone(), Some(root))
-            .await
+        self.merge_in(
+            task,
+            &base,
+            &task.base.commit,
+            base.clone(),
+            Some(Footing {
+                root,
+                gathered: task.gathered.clone(),
+            }),
+        )
+        .await
     }
 
     pub(super) async fn is_same_change(

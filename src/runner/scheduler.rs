@@ -63,7 +63,7 @@ impl<'w> Runner<'w> {
         close: &CancellationToken,
         abort: &CancellationToken,
     ) -> Result<()> {
-        self.recover().await?;
+        self.workspace.recover(&self.work_pool).await?;
         let abort = abort.child_token();
         let (mut jobs, mut stops) = (FuturesUnordered::new(), HashMap::new());
         let (mut outcome, mut awake) = (Ok(()), Awake::default());
@@ -110,18 +110,6 @@ impl<'w> Runner<'w> {
         }
         self.engines.opencode.shutdown().await;
         outcome
-    }
-
-    /// Takes up what a killed runner left: partial work is committed, and its steps are due again.
-    async fn recover(&self) -> Result<()> {
-        self.workspace.interrupt_running()?;
-        for (index, owner, worktree) in self.work_pool.abandoned() {
-            // If this fails the checkout keeps its owner, and is set aside before it is reused.
-            if self.workspace.save_partial(owner, &worktree).await.is_ok() {
-                self.work_pool.set_owner(index, None)?;
-            }
-        }
-        Ok(())
     }
 
     /// Requested tasks that are not at rest, after ending the waits that are over.

@@ -87,10 +87,11 @@ impl Workspace {
     /// Why cleaning it would lose something of the user's.
     pub async fn keeps(&self, task: &Task) -> Result<Option<String>> {
         if let Some(opened) = self.opened(task.id)?
-            && self.has_edits(&opened).await?
+            && (self.has_edits(&opened).await?
+                || opened.worktree.has_strays(&self.caches()).await?)
         {
             return Ok(Some(format!(
-                "{} has your edits",
+                "{} has your edits or ignored files",
                 opened.worktree.path.display()
             )));
         }

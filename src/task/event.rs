@@ -48,8 +48,8 @@ pub enum Event {
     },
     /// The base moved, or a person pushed, and that was merged in.
     Moved {
-        /// Given if `base` is now this and the results of earlier tasks.
-        root: Option<Revision>,
+        /// Given if a local task now stands on something else.
+        root: Option<Footing>,
         base: Revision,
         head: Option<Revision>,
         parents: Vec<String>,
@@ -76,4 +76,11 @@ pub struct Round {
     pub report: WorkReport,
     /// Why the member did not finish.
     pub failure: Option<String>,
+}
+
+/// See [`super::Task::root`] and [`super::Task::gathered`].
+#[derive(Debug, Clone)]
+pub struct Footing {
+    pub root: Revision,
+    pub gathered: std::collections::BTreeMap<super::TaskId, u32>,
 }

@@ -1,5 +1,7 @@
 //! Everything that is known about a task. The ledger stores this as JSON.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +37,8 @@ pub struct Task {
 
     /// What a local task started from. Its base is this with the results of `after` merged in.
     pub root: Revision,
+    /// The earlier tasks whose changes it holds, and how many rounds each had had by then.
+    pub gathered: BTreeMap<TaskId, u32>,
     /// Those results are still to be merged in.
     pub gather_due: bool,
     /// The task's change is `base..head`, and nothing else.
@@ -280,6 +284,7 @@ impl Task {
             tier: new.wishes.tier.unwrap_or_default(),
             wishes: new.wishes,
             root: base.clone(),
+            gathered: BTreeMap::new(),
             head: None,
             parents: vec![base.commit.clone()],
             round_start: base.tree.clone(),

@@ -17,7 +17,7 @@ pub mod risk;
 pub mod test_changes;
 mod transitions;
 
-pub use event::{Event, Round};
+pub use event::{Event, Footing, Round};
 pub use facts::{Applied, Feedback, Hold, Need, NeedKind, Spend, Task, TaskId, Wait, WaitKind};
 pub use ledger::{Entry, Ledger};
 pub use machine::{State, Step};

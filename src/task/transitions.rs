@@ -3,8 +3,8 @@
 use super::facts::add_missing;
 use super::report::{Question, Verdict, WorkReport};
 use super::{
-    CheckOutcome, CheckRun, Event, Feedback, Hold, Need, NeedKind, Plan, Review, Round, Step, Task,
-    WaitKind,
+    CheckOutcome, CheckRun, Event, Feedback, Footing, Hold, Need, NeedKind, Plan, Purpose, Review,
+    Round, Step, Task, WaitKind,
 };
 use crate::git::Revision;
 use crate::sys::text;
@@ -59,8 +59,12 @@ impl Task {
             } => {
                 self.move_to(base, head, same_change, conflicts);
                 self.parents = parents;
-                if let Some(root) = root {
-                    (self.root, self.gather_due) = (root, false);
+                // Once its diff is another, a whole is no longer the sum of reviewed parts.
+                if self.purpose == Purpose::Whole && !self.gather_due && !same_change {
+                    self.purpose = Purpose::Change;
+                }
+                if let Some(Footing { root, gathered }) = root {
+                    (self.root, self.gathered, self.gather_due) = (root, gathered, false);
                 }
             }
             Event::Published { commit } => {

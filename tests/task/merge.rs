@@ -194,3 +194,68 @@ fn a_merge_that_would_hurt_says_where_and_loses_nothing() {
         4
     );
 }
+
+#[test]
+fn a_chain_or_a_commit_takes_nothing_that_the_user_did_not_ask_for() {
+    let mut world =
+        project("checks = [\"test ! -e needs-helper || test -e helper\"]\nlimits.rounds = 1");
+    world.write(".gitignore", "data/\n");
+    world.write(".gitattributes", "*.lock -diff\n");
+    world.commit_all("Add the team");
+    let _model = world.start_model(json!([
+        work("Link (\\d)", "touch link{{1}}"),
+        work("Folder", "touch data"),
+        work("Helper", "touch needs-helper"),
+        work(
+            "Hidden",
+            &format!("echo npm_{} > deps.lock", "a1".repeat(18))
+        ),
+        approve(""),
+    ]));
+    world.write("docs.md", "Mine\n");
+    world.add_task("Link 1");
+    world.git(&["stash", "--quiet"]);
+    for (title, after) in [("Link 2", "1"), ("Link 3", "2")] {
+        world
+            .run(&[
+                "task", "add", title, "--member", "backend", "--after", after,
+            ])
+            .ok();
+    }
+    world.git(&["stash", "pop", "--quiet"]);
+    world.write("helper", "untracked");
+    for title in ["Folder", "Helper", "Hidden"] {
+        world.add_task(title);
+    }
+    world
+        .run(&["task", "run", "--jobs", "1"])
+        .fails(1, "1 of 6");
+    world.expect_task("Hidden", "needs-you", 1, "was added to deps.lock");
+
+    world.write("data/db", "rows");
+    world
+        .run(&["task", "merge", "4"])
+        .fails(1, "overwrite data/db");
+    world
+        .run(&["task", "merge", "5", "--commit"])
+        .fails(1, "without your uncommitted files");
+
+    world.run(&["task", "merge", "1"]).ok();
+    world.run(&["task", "discard", "2"]).ok();
+    world
+        .run(&["task", "merge", "3"])
+        .fails(1, "task 2, which is now discarded");
+    world.run(&["task", "retry", "2"]).ok();
+    world
+        .run(&["task", "merge", "3"])
+        .ok()
+        .prints("Merged t2, t3");
+    assert_eq!(
+        ["docs.md", "data/db", "link1", "link2", "link3"].map(|path| world.read(path)),
+        ["Mine\n", "rows", "", "", ""]
+    );
+
+    let opened = world.run(&["task", "open", "3"]).ok().stdout;
+    world.write(format!("{}/data/tried", opened.trim()), "");
+    world.run(&["task", "clean"]).ok().prints("ignored files");
+}

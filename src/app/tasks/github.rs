@@ -36,6 +36,7 @@ impl<'w> Proposal<'w> {
         if !matches!(task.state(), State::Ready | State::Queued) {
             return not_ready(&task);
         }
+        super::require_current_parts(workspace, &task)?;
         let github = ralph::connect(workspace).await?;
         let pulse = github.pulse(&[]).await?;
         if task.published.is_none() {

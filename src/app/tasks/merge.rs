@@ -44,11 +44,30 @@ fn is_merged(task: &Task) -> bool {
 
 pub async fn merge(workspace: &Workspace, id: TaskId, options: &MergeOptions) -> Result<Merged> {
     let turn = workspace.lock_landing().await?;
+    workspace.await_saved(id).await?;
     let (git, task) = (&workspace.repository, workspace.ledger.get(id)?);
     require_mergeable(&task, options.force)?;
     let (mut before, mut merge) = onto_files(workspace, &task).await?;
-    if merge.conflicts.is_empty() && !options.force && merge.tree != task.tip().tree {
-        check_again(workspace, &turn, &task, &before, &merge, options).await?;
+    if !options.force {
+        super::require_current_parts(workspace, &task)?;
+        let check = |base, tree, setting| {
+            check_again(workspace, &turn, &task, (base, tree), setting, options)
+        };
+        if merge.conflicts.is_empty() {
+            check(
+                before.clone(),
+                merge.tree.clone(),
+                "together with your files",
+            )
+            .await?;
+        }
+        if options.commit {
+            let (head, alone) = onto_head(workspace, &task).await?;
+            if merge.conflicts.is_empty() && alone.conflicts.is_empty() && alone.tree != merge.tree
+            {
+                check(head, alone.tree, "without your uncommitted files").await?;
+            }
+        }
         // The user may have gone on typing while the checks ran.
         (before, merge) = onto_files(workspace, &task).await?;
     }
@@ -126,29 +145,45 @@ fn require_mergeable(task: &Task, force: bool) -> Result<()> {
 
 async fn onto_files(workspace: &Workspace, task: &Task) -> Result<(Revision, Merge)> {
     let before = workspace.repository.snapshot().await?;
-    let merge = workspace.replay(task, &before.tree, is_merged).await?;
+    let merge = workspace.replay(task, &before.tree, &is_merged).await?;
     Ok((before, merge))
 }
 
-/// The task's proof is for other files than these. What fails without it is the user's own matter.
+async fn onto_head(workspace: &Workspace, task: &Task) -> Result<(Revision, Merge)> {
+    let git = &workspace.repository;
+    let head = match git.resolve("HEAD").await? {
+        Some(commit) => git.revision(&commit).await?,
+        None => {
+            git.private_commit(&git.git(&["mktree"]).text().await?, &[])
+                .await?
+        }
+    };
+    let merge = workspace.replay(task, &head.tree, &is_merged).await?;
+    Ok((head, merge))
+}
+
+/// The task's proof is for its own tree. What fails on `before` too is the user's own matter.
 async fn check_again(
     workspace: &Workspace,
     turn: &Lock,
     task: &Task,
-    before: &Revision,
-    merge: &Merge,
+    (before, tree): (Revision, String),
+    setting: &str,
     options: &MergeOptions,
 ) -> Result<()> {
+    if tree == task.tip().tree {
+        return Ok(());
+    }
     let merged = workspace
         .repository
-        .private_commit(&merge.tree, &[&before.commit])
+        .private_commit(&tree, &[&before.commit])
         .await?;
     let options = Options {
         no_sandbox: options.no_sandbox,
         ..Options::default()
     };
     let results = workspace
-        .check_landing(turn, task, before, &merged, &options)
+        .check_landing(turn, task, &before, &merged, &options)
         .await?;
     let Some(failed) = results
         .iter()
@@ -163,7 +198,7 @@ async fn check_again(
     );
     refuse(
         task,
-        format_args!("passes alone, but together with your files {failed}"),
+        format_args!("passes alone, but {setting} {failed}"),
         hint,
     )
 }
@@ -175,14 +210,8 @@ async fn prepare_commit(
 ) -> Result<Committing> {
     let git = &workspace.repository;
     let (parent, staged) = (git.resolve("HEAD").await?, git.staged_tree().await?);
-    let committed = match &parent {
-        Some(parent) => git.revision(parent).await?.tree,
-        None => git.git(&["mktree"]).text().await?,
-    };
-    let (alone, restaged) = (
-        workspace.replay(task, &committed, is_merged).await?,
-        workspace.replay(task, &staged, is_merged).await?,
-    );
+    let (_, alone) = onto_head(workspace, task).await?;
+    let restaged = workspace.replay(task, &staged, &is_merged).await?;
     if let Some(path) = [in_files, &alone, &restaged]
         .iter()
         .flat_map(|merge| &merge.conflicts)
@@ -209,18 +238,9 @@ async fn prepare_commit(
 }
 
 async fn record(workspace: &Workspace, task: &Task, mut applied: Applied) -> Result<Vec<TaskId>> {
-    let mut tasks = Vec::new();
-    for earlier in workspace.ledger.ancestors(task)? {
-        // One that was reworked since is not what came along.
-        if earlier.state() == State::Ready
-            && workspace
-                .repository
-                .is_ancestor(&earlier.tip().commit, &task.tip().commit)
-                .await?
-        {
-            tasks.push(earlier);
-        }
-    }
+    let mut tasks = workspace.gathered_by(task)?;
+    // One that was reworked since is not what came along.
+    tasks.retain(|part| part.state() == State::Ready && part.rounds == task.gathered[&part.id]);
     tasks.push(task.clone());
     applied.tasks = tasks.iter().map(|task| task.id).collect();
     for task in tasks.iter().rev() {

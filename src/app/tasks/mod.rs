@@ -14,7 +14,8 @@ pub use merge::{MergeOptions, Merged, merge, undo_merge};
 pub use steer::{answer, discard, retry, stop, stop_all, with_dependents};
 
 use crate::error::{Error, Result};
-use crate::task::Task;
+use crate::runner::Workspace;
+use crate::task::{Purpose, State, Task};
 
 fn refuse<T>(task: &Task, why: impl std::fmt::Display, hint: impl Into<String>) -> Result<T> {
     Err(Error::new(format!("task {} {why}", task.id)).hint(hint))
@@ -54,4 +55,31 @@ pub fn require_change(task: &Task) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// Fails if taking `task` would bring along work that the user has since turned down or had redone.
+fn require_current_parts(workspace: &Workspace, task: &Task) -> Result<()> {
+    let parts = workspace.gathered_by(task)?;
+    if task.purpose != Purpose::Whole && parts.iter().all(|part| part.state() == State::Merged) {
+        return Ok(());
+    }
+    match parts
+        .iter()
+        .find(|part| !part.has_result() || part.rounds != task.gathered[&part.id])
+    {
+        None => Ok(()),
+        Some(part) => {
+            let since = if part.has_result() {
+                "has been reworked since".into()
+            } else {
+                format!("is now {}", part.state())
+            };
+            let hint = "merge the tasks that you want one by one, earliest first; `task merge --force` takes it as it is";
+            refuse(
+                task,
+                format_args!("holds the work of task {}, which {since}", part.id),
+                hint,
+            )
+        }
+    }
 }
