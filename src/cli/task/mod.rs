@@ -34,7 +34,7 @@ pub struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
-    Add(add::Args),
+    Add(Box<add::Args>),
     Plan(plan::Args),
     Run(run::Args),
     List(list::Args),
@@ -55,7 +55,7 @@ pub async fn run(here: &Path, Args { command, json }: Args) -> Result<()> {
     let workspace = &Workspace::open(Project::find(here)?).await?;
     workspace.notice_dead_runner()?;
     match command {
-        Command::Add(args) => add::run(workspace, args, json).await,
+        Command::Add(args) => add::run(workspace, *args, json).await,
         Command::Plan(args) => plan::run(workspace, args, json).await,
         Command::Run(args) => run::run(workspace, &args, json).await,
         Command::List(args) => list::run(workspace, &args, json),
