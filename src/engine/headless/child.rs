@@ -87,7 +87,7 @@ pub async fn follow(
                         watchdog.note_server_alive();
                     }
                     watchdog.check(Instant::now())?;
-                    lingered += u32::from(record.finished || running.is_none());
+                    lingered += u32::from(record.finished || record.refusal.is_some() || running.is_none());
                 }
             }
         }

@@ -69,7 +69,7 @@ impl Vendor for Gemini {
             ),
             "tool_result" => record.end_tool(text(&event["tool_id"]), event["status"] != "success"),
             "error" => record.warning = text(&event["message"]).into(),
-            "result" => return conclude(event, record),
+            "result" => conclude(event, record),
             _ => {}
         }
         Ok(())
@@ -98,7 +98,7 @@ fn describe(server: &McpServer, desk: &Desk, gemini: &mut Command) -> Value {
     described
 }
 
-fn conclude(event: &Value, record: &mut Record) -> Result<(), Failure> {
+fn conclude(event: &Value, record: &mut Record) {
     record.finished = event["status"] == "success";
     for (model, usage) in event["stats"]["models"].as_object().into_iter().flatten() {
         let [total, input, cache_read, output] =
@@ -120,11 +120,8 @@ fn conclude(event: &Value, record: &mut Record) -> Result<(), Failure> {
             record.close_call();
         }
     }
-    if record.finished {
-        return Ok(());
-    }
     let said = event["error"]["message"]
         .as_str()
         .unwrap_or(&record.warning);
-    Err(record.program.failure(None, said))
+    record.refusal = (!record.finished).then(|| said.into());
 }

@@ -82,6 +82,16 @@ impl<V: Vendor> Headless<V> {
             read,
         )
         .await?;
+        if let Some(said) = &record.refusal {
+            // An exit code is one byte, so 401 comes as 145.
+            let code = ended
+                .status
+                .and_then(|status| u64::try_from(status.code()?).ok());
+            let status = code
+                .map(|code| code % 256 + 256)
+                .filter(|status| *status >= 400);
+            return Err(record.program.failure(status, said));
+        }
         if record.finished {
             return Ok(());
         }

@@ -52,6 +52,8 @@ pub struct Record<'a> {
     pub is_plain_text: bool,
     /// The model has ended its turn by its own choice.
     pub finished: bool,
+    /// Why the turn failed, from a program that gives the HTTP status only as its exit code.
+    pub refusal: Option<String>,
     /// The text since the last tool call.
     pub reply: String,
     agent: String,
@@ -75,6 +77,7 @@ impl<'a> Record<'a> {
             warning: String::new(),
             is_plain_text: false,
             finished: false,
+            refusal: None,
             reply: String::new(),
             agent: prompt.agent.clone().unwrap_or_default(),
             watch,
