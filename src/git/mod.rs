@@ -13,6 +13,6 @@ mod worktree;
 
 pub use command::Git;
 pub use commit::{Merge, Revision};
-pub use diff::{Diff, FileDiff, change_id};
+pub use diff::{FileDiff, change_id};
 pub use repository::Repository;
 pub use worktree::Worktree;

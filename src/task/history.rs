@@ -1,6 +1,6 @@
 //! Events in words, for live progress and `task show`.
 
-use super::{Event, State, Step, Task};
+use super::{Event, Step, Task};
 use crate::sys::text;
 
 /// What `event` means for `task` as it stands before it.
