@@ -2,13 +2,12 @@
 
 use std::net::TcpListener;
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::process::Stdio;
 
 use serde_json::json;
 
 use super::{results, set_user_settings, team};
 use crate::support::pipeline::{approve, step, work};
-use crate::support::{World, free_port, is_running, wait_until};
+use crate::support::{Outcome, World, free_port, is_running, wait_until};
 
 fn connect(port: u16) -> String {
     format!("node -e \"require('net').connect({port}, '127.0.0.1', () => process.exit(0))\"")
@@ -166,25 +165,32 @@ fn going_without_is_one_commands_choice_and_still_leaves_no_process() {
     );
     let verdict =
         json!([{"wait_for": gate, "report": {"verdict": "approve", "summary": "Sound."}}]);
-    let model = world.start_model(json!([work("Open", &stray), step("review", "", verdict)]));
+    let outside = world.home.join("outside");
+    let closed = work("Closed", &format!("touch {outside:?}; touch made"));
+    let model = world.start_model(json!([
+        work("Open", &stray),
+        closed,
+        step("review", "", verdict)
+    ]));
     world.add_task("Open");
     world.add_task("Closed");
-    let mut open = world.squad(&["task", "run", "1", "--no-sandbox"]);
-    let mut open = open
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
+    let open = world.spawn(&["task", "run", "1", "--no-sandbox"]);
     wait_until("the review begins", || {
         !model.requests_about("step: review").is_empty()
     });
 
     assert!(!is_running(world.read(pid).trim().parse().unwrap()));
-    world
-        .run(&["task", "run", "2"])
-        .fails(1, "without the sandbox");
+    let closed = world.spawn(&["task", "run", "2"]);
+    wait_until("the second command waits its turn", || {
+        world
+            .run(&["task", "log", "2"])
+            .stdout
+            .contains("other settings or flags")
+    });
+    assert!(model.requests_about("Task: Closed").is_empty());
 
     world.write(gate, "");
-    assert!(open.wait().unwrap().success());
-    assert!(model.requests_about("Task: Closed").is_empty());
+    Outcome::of(open).ok();
+    Outcome::of(closed).ok();
+    assert!(!outside.exists());
 }
