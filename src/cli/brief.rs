@@ -7,7 +7,6 @@ use crate::error::Result;
 use crate::team::Project;
 use crate::ui;
 
-/// What needs you, what is ready, what was merged, and what it cost
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Count merges and cost from then: 12h, 3d, 22:00, yesterday or a date [default: 24h]

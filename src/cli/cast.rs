@@ -7,7 +7,6 @@ use crate::scaffold::{self, Outcome, Recruit, Theme};
 use crate::team::Project;
 use crate::ui;
 
-/// List the team, or change who is on it
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Add a member, with a charter and a routing row

@@ -5,7 +5,6 @@ use crate::error::Result;
 use crate::team::{Project, names};
 use crate::ui;
 
-/// Print the team's rules and routing, or one member's charter and notes
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A member's name or id

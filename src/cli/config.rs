@@ -7,7 +7,6 @@ use crate::settings::{Layer, Setting, Sources};
 use crate::team::Project;
 use crate::ui;
 
-/// Show and change settings
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]

@@ -8,7 +8,6 @@ use crate::team::Project;
 use crate::team::memory::{self, Decision};
 use crate::ui;
 
-/// Record a decision for the whole team
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// What was decided

@@ -7,7 +7,6 @@ use crate::error::{Error, Result};
 use crate::sys::text;
 use crate::ui;
 
-/// Check that the team can work, and say how to fix what is wrong
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Print JSON

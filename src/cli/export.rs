@@ -8,7 +8,6 @@ use crate::sys::text;
 use crate::team::Project;
 use crate::ui;
 
-/// Write the team and its OpenCode files to one JSON file
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Where to write it

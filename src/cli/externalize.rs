@@ -7,7 +7,6 @@ use crate::share::{Plan, external};
 use crate::team::Project;
 use crate::ui;
 
-/// Move the team out of the repository, to ~/.squad-oc/projects/
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The name of its folder there [default: the project folder's name]

@@ -5,7 +5,6 @@ use crate::error::Result;
 use crate::share::snapshot;
 use crate::team::Project;
 
-/// Put an exported team in this project
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A file that `export` wrote

@@ -6,7 +6,6 @@ use crate::scaffold::{self, Founding, Preset, Theme};
 use crate::team::{Project, ROSTER};
 use crate::ui;
 
-/// Give this folder a team, or add what an existing team lacks. Overwrites nothing
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Who is on the new team

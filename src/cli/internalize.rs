@@ -4,7 +4,6 @@ use crate::error::Result;
 use crate::share::external;
 use crate::team::Project;
 
-/// Bring an externalized team back into the repository
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Print JSON

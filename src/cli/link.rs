@@ -6,7 +6,6 @@ use crate::sys::text;
 use crate::team::Project;
 use crate::ui;
 
-/// Use a team that lives in another folder or git repository
 #[derive(Debug, clap::Args)]
 #[command(group = clap::ArgGroup::new("action").required(true))]
 pub struct Args {

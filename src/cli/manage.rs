@@ -5,7 +5,6 @@ use crate::error::Result;
 use crate::settings::NATIVE_ENGINES;
 use crate::team::Project;
 
-/// Open OpenCode, Claude Code, Codex or Gemini CLI as the team's coordinator
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// What to ask first

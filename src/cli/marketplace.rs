@@ -8,7 +8,6 @@ use crate::sys::text;
 use crate::team::Project;
 use crate::ui;
 
-/// Browse collections of skills, and install from them
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]

@@ -6,7 +6,6 @@ use crate::share::mcp::{self, Server};
 use crate::team::Project;
 use crate::ui;
 
-/// Share MCP servers with the team
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]

@@ -61,54 +61,88 @@ struct Cli {
     command: Option<Command>,
 }
 
+// Deferred, so that a start builds only the arguments of the command that was given.
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 enum Command {
+    /// Give this folder a team, or add what an existing team lacks. Overwrites nothing
     Init(init::Args),
+    /// Show the team, its latest decisions and Ralph's last poll
     Status(status::Args),
+    /// List the team, or change who is on it
     Cast(cast::Args),
+    /// Make OpenCode's agents follow team.md, keeping hand edits
     Recast(recast::Args),
+    /// Say who would take some work by routing.md, and why. Calls no model
     Route(route::Args),
+    /// Hand work to the team, follow it, and merge what comes back
     Task(task::Args),
+    /// Turn labelled GitHub issues into tested, reviewed pull requests
+    ///
+    /// Without --execute it only shows what would be worked, by whom and why.
     #[command(visible_aliases = ["triage", "loop"])]
     Watch(watch::Args),
+    /// What needs you, what is ready, what was merged, and what it cost
     Brief(brief::Args),
+    /// Watch every task live, and answer, stop, merge or discard them
+    ///
+    /// In a pipe it prints plain lines, and ends when no task is being worked.
     Monitor(monitor::Args),
+    /// Open OpenCode, Claude Code, Codex or Gemini CLI as the team's coordinator
     Manage(manage::Args),
+    /// Send one prompt to the team, in your own working tree, and stream the reply
     Run(run::Args),
+    /// Look at or stop the OpenCode server that `run` uses
     Server(server::Args),
+    /// List what tasks and `run` did and cost, or export it as OpenTelemetry JSON
     Traces(traces::Args),
+    /// Print the team's rules and routing, or one member's charter and notes
     Charter(charter::Args),
+    /// Merge this release's agents, skills and commands with your edits. Never touches team memory
     Upgrade(upgrade::Args),
+    /// Check that the team can work, and say how to fix what is wrong
     #[command(visible_alias = "heartbeat")]
     Doctor(doctor::Args),
+    /// Search what the team has decided and learned
     Recall(recall::Args),
+    /// Record a decision for the whole team
     Decide(decide::Args),
+    /// Fold the inbox into decisions.md, and archive old entries
     Nap(nap::Args),
+    /// Replace email addresses in the team's files and traces
     ScrubEmails(scrub_emails::Args),
+    /// Write the team and its OpenCode files to one JSON file
     Export(export::Args),
+    /// Put an exported team in this project
     Import(import::Args),
+    /// Move the team out of the repository, to ~/.squad-oc/projects/
     Externalize(externalize::Args),
+    /// Bring an externalized team back into the repository
     Internalize(internalize::Args),
+    /// Use a team that lives in another folder or git repository
     Link(link::Args),
+    /// Install agents, skills and commands from a folder or git repository
     Pack(pack::Args),
+    /// Remember packs by name, and pull their updates
     Upstream(upstream::Args),
+    /// Browse collections of skills, and install from them
     Marketplace(marketplace::Args),
+    /// Install, list and remove skills from marketplaces
     Plugin(plugin::Args),
+    /// Share MCP servers with the team
     Mcp(mcp::Args),
+    /// List the models that the installed engines offer, without calling one
     Models(models::Args),
+    /// Show and change settings
     Config(config::Args),
+    /// Print the version
     Version(version::Args),
     #[command(name = mark::REAPER, hide = true)]
     Reap,
     #[command(name = toolbox::SERVE, hide = true)]
-    ServeTools {
-        order: PathBuf,
-    },
+    ServeTools { order: PathBuf },
     #[command(name = guard::ENTER, hide = true)]
-    Enter {
-        order: PathBuf,
-        script: String,
-    },
+    Enter { order: PathBuf, script: String },
 }
 
 impl Command {

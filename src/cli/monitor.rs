@@ -7,9 +7,6 @@ use crate::runner::{Options, Workspace};
 use crate::task::TaskId;
 use crate::team::Project;
 
-/// Watch every task live, and answer, stop, merge or discard them
-///
-/// In a pipe it prints plain lines, and ends when no task is being worked.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Also open a pane for each running task, in tmux or by your `panes.command`

@@ -6,7 +6,6 @@ use crate::error::Result;
 use crate::team::{Project, memory};
 use crate::ui;
 
-/// Fold the inbox into decisions.md, and archive old entries
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Say what would change, and write nothing

@@ -5,7 +5,6 @@ use crate::error::Result;
 use crate::share::pack;
 use crate::team::Project;
 
-/// Install agents, skills and commands from a folder or git repository
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[arg(value_name = "DIR|URL")]

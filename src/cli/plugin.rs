@@ -7,7 +7,6 @@ use crate::sys::text;
 use crate::team::Project;
 use crate::ui;
 
-/// Install, list and remove skills from marketplaces
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]

@@ -6,7 +6,6 @@ use crate::team::memory::{self, Passage, Search};
 use crate::team::{Project, Team};
 use crate::ui;
 
-/// Search what the team has decided and learned
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Words to look for

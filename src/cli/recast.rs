@@ -6,7 +6,6 @@ use crate::scaffold;
 use crate::team::Project;
 use crate::ui;
 
-/// Make OpenCode's agents follow team.md, keeping hand edits
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Write nothing; show the difference and exit 1 if there is one

@@ -6,7 +6,6 @@ use crate::error::{Error, Result};
 use crate::team::{Project, Team};
 use crate::ui;
 
-/// Say who would take some work by routing.md, and why. Calls no model
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The work, as a task's title

@@ -12,7 +12,6 @@ use crate::team::Project;
 use crate::trace::Usage;
 use crate::ui;
 
-/// Send one prompt to the team, in your own working tree, and stream the reply
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The prompt

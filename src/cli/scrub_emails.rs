@@ -7,7 +7,6 @@ use crate::sys::changes::Changes;
 use crate::team::{Project, memory};
 use crate::ui;
 
-/// Replace email addresses in the team's files and traces
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The folder to scrub [default: the team's]

@@ -4,7 +4,6 @@ use crate::engine::opencode::SharedServer;
 use crate::error::Result;
 use crate::ui;
 
-/// Look at or stop the OpenCode server that `run` uses
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]

@@ -7,7 +7,6 @@ use crate::team::Project;
 use crate::team::memory::Kind;
 use crate::ui;
 
-/// Show the team, its latest decisions and Ralph's last poll
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Print JSON

@@ -8,7 +8,6 @@ use crate::ui;
 
 const SHOWN: usize = 20;
 
-/// List what tasks and `run` did and cost, or export it as OpenTelemetry JSON
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The newest N traces, or N spans with --json; 0 is all [default: 20, and all for --export]

@@ -6,7 +6,6 @@ use crate::scaffold::{self, OnClash};
 use crate::team::Project;
 use crate::ui;
 
-/// Merge this release's agents, skills and commands with your edits. Never touches team memory
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Show the difference and write nothing

@@ -10,7 +10,6 @@ use crate::sys::text;
 use crate::team::Project;
 use crate::ui;
 
-/// Remember packs by name, and pull their updates
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]

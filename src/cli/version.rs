@@ -3,7 +3,6 @@ use crate::ui;
 
 pub const NUMBER: &str = env!("CARGO_PKG_VERSION");
 
-/// Print the version
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Print JSON

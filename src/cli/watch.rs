@@ -12,9 +12,6 @@ use crate::sys::text;
 use crate::team::Project;
 use crate::ui;
 
-/// Turn labelled GitHub issues into tested, reviewed pull requests
-///
-/// Without --execute it only shows what would be worked, by whom and why.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Do the work, and keep watching

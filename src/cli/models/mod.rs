@@ -7,7 +7,6 @@ use crate::error::{Error, Result};
 use crate::settings::Tier;
 use crate::ui;
 
-/// List the models that the installed engines offer, without calling one
 #[derive(Debug, clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
 pub struct Args {

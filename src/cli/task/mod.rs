@@ -22,7 +22,6 @@ use crate::runner::Workspace;
 use crate::task::TaskId;
 use crate::team::Project;
 
-/// Hand work to the team, follow it, and merge what comes back
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]
