@@ -22,6 +22,7 @@ use crate::engine::{Activity, Failure, FailureKind, Prompt, Turn};
 const MAX_TEXT_BYTES: usize = 16 << 20;
 /// How long the events may lag behind the answer.
 const EVENT_LAG: Duration = Duration::from_secs(5);
+const USUAL_LAG: Duration = Duration::from_millis(100);
 const ABORT_PATIENCE: Duration = Duration::from_secs(15);
 const NOBODY_TO_ASK: &str =
     "Nobody is here to answer. Decide for yourself, or say in your reply what you need to know.";
@@ -251,8 +252,12 @@ impl Follower<'_> {
 
     async fn conclude(&mut self, answer: Answer) -> (String, Option<Failure>) {
         if answer.info.time.completed.is_some() {
-            self.catch_up(|this| this.transcript.has_closed(&answer.info.id))
-                .await;
+            // Only the earlier calls are needed from the events: the answer has all of the last.
+            let has_arrived = |this: &Self| this.transcript.has_seen(&answer.info.id);
+            let _ = tokio::time::timeout(USUAL_LAG, self.catch_up(has_arrived)).await;
+            if !has_arrived(self) {
+                self.read_back(&answer.info.id).await;
+            }
         }
         let texts = answer.parts.iter().filter_map(|part| match &part.content {
             Content::Text { text } => Some(text.as_str()),
@@ -262,6 +267,25 @@ impl Follower<'_> {
         let failure = failure::of_last_message(&answer.info);
         self.transcript.complete_with(answer);
         (reply, failure)
+    }
+
+    /// A busy server's events can stop coming for seconds, so the turn's calls are fetched instead.
+    async fn read_back(&mut self, last: &str) {
+        let route = format!("/session/{}/message", self.session);
+        let Ok(messages) = self.instance.get::<Vec<serde_json::Value>>(&route).await else {
+            return self.catch_up(|this| this.transcript.has_seen(last)).await;
+        };
+        let prompt_of = |message: &serde_json::Value| message["info"]["parentID"].clone();
+        let prompt = messages
+            .iter()
+            .find(|message| message["info"]["id"] == last)
+            .map(prompt_of);
+        let calls = messages
+            .into_iter()
+            .filter(|message| Some(prompt_of(message)) == prompt);
+        for call in calls.filter_map(|call| serde_json::from_value(call).ok()) {
+            self.transcript.complete_with(call);
+        }
     }
 
     /// Asks again and again, as an abort that arrives before the turn has begun does nothing.

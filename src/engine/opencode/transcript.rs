@@ -71,7 +71,11 @@ impl<'a> Transcript<'a> {
         (self.watch)(activity);
     }
 
-    pub fn has_closed(&self, message: &str) -> bool {
+    pub fn has_seen(&self, message: &str) -> bool {
+        self.position(message).is_some() || self.has_closed(message)
+    }
+
+    fn has_closed(&self, message: &str) -> bool {
         self.closed.contains(message)
     }
 
