@@ -1,132 +1,26 @@
-//! What a key can do to a task.
+//! The key for each deed, and how to take it back from here.
 
-use crate::app::tasks::{self, MergeOptions};
-use crate::error::{Error, Result};
-use crate::runner::{self, Options, Workspace};
-use crate::sys::text;
-use crate::task::{State, Task};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Deed {
-    Answer,
-    Run,
-    Stop,
-    Merge,
-    Discard,
-}
+pub use crate::app::tasks::Deed;
+use crate::task::TaskId;
 
 impl Deed {
-    pub const ALL: [Self; 5] = [
-        Self::Answer,
-        Self::Run,
-        Self::Stop,
-        Self::Merge,
-        Self::Discard,
-    ];
-
     pub fn key_and_name(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Answer => ("a", "answer"),
-            Self::Run => ("r", "run"),
-            Self::Stop => ("s", "stop"),
-            Self::Merge => ("m", "merge"),
-            Self::Discard => ("x", "discard"),
-        }
-    }
-
-    pub fn suits(self, task: &Task) -> bool {
-        let state = task.state();
-        match self {
-            Self::Stop => State::UNFINISHED.contains(&state),
-            _ if task.issue.is_some() || task.cleaned => false,
-            Self::Answer => matches!(state, State::NeedsYou | State::Ready | State::Done),
-            Self::Run => {
-                state == State::Queued
-                    || (task.hold.is_some() && task.question.is_none() && state != State::Merged)
-            }
-            Self::Merge => state == State::Ready,
-            Self::Discard => !matches!(state, State::Merged | State::Discarded),
-        }
-    }
-
-    pub fn refusal(self, task: &Task) -> Error {
-        let (reference, (_, name)) = (task.reference(), self.key_and_name());
-        match task.issue {
-            Some(_) if self != Self::Stop => Error::new(format!("{reference} is an issue"))
-                .hint("reply to it, close it or merge its pull request on GitHub"),
-            _ => Error::new(format!(
-                "cannot {name} {reference}: its state is {}",
-                task.state()
-            )),
-        }
-    }
-
-    pub fn question(self, task: &Task) -> String {
-        let name = format!("{} “{}”", task.reference(), text::abridge(&task.title, 50));
-        match self {
-            Self::Merge if task.is_proven() => {
-                format!("Merge {name} into your files, uncommitted?")
-            }
-            Self::Merge => {
-                format!("Merge {name} into your files, uncommitted? No check covers it.")
-            }
-            Self::Stop => format!("Stop {name}? Its edits are kept."),
-            Self::Discard => format!("Discard {name}?"),
-            Self::Answer | Self::Run => format!("Have {name} worked in the background?"),
-        }
-    }
-
-    /// Returns what to tell the user. `words` are an answer's.
-    pub async fn carry_out(
-        self,
-        workspace: &Workspace,
-        options: &Options,
-        task: Task,
-        words: Option<String>,
-    ) -> Result<String> {
-        let (id, reference) = (task.id, task.reference());
-        match self {
-            Self::Stop => tasks::stop(workspace, id)
-                .await
-                .map(|_| format!("Stopped {reference}.")),
-            Self::Discard => tasks::discard(workspace, id)
-                .await
-                .map(|_| format!("Discarded {reference}. r brings it back.")),
-            Self::Merge => merge(workspace, &task, options.no_sandbox).await,
-            Self::Answer | Self::Run => {
-                if !State::UNFINISHED.contains(&task.state()) {
-                    tasks::retry(workspace, id, words).await?;
-                }
-                runner::detach(workspace, &tasks::with_dependents(workspace, id)?, options).await?;
-                Ok(format!("{reference} goes on in the background."))
-            }
-        }
+        let key = match self {
+            Self::Answer => "a",
+            Self::Run => "r",
+            Self::Stop => "s",
+            Self::Merge => "m",
+            Self::Discard => "x",
+        };
+        (key, self.name())
     }
 }
 
-async fn merge(workspace: &Workspace, task: &Task, no_sandbox: bool) -> Result<String> {
-    let merged = tasks::merge(
-        workspace,
-        task.id,
-        &MergeOptions {
-            no_sandbox,
-            ..MergeOptions::default()
-        },
-    )
-    .await?;
-    let (reference, undo) = (
-        task.reference(),
-        format!("`squad-oc task merge {} --undo`", task.id),
-    );
-    if merged.conflicts.is_empty() {
-        return Ok(format!(
-            "Merged {reference}: {}. {undo} takes it out.",
-            text::count(merged.paths.len(), "file")
-        ));
+/// Follows what the user is told once `deed` is done.
+pub fn way_back(deed: Deed, id: TaskId) -> String {
+    match deed {
+        Deed::Discard => " r brings it back.".into(),
+        Deed::Merge => format!(" `squad-oc task merge {id} --undo` takes it out."),
+        _ => String::new(),
     }
-    Err(Error::new(format!(
-        "merged {reference}, with conflicts in {}",
-        merged.conflicts.join(", ")
-    ))
-    .hint(format!("settle the markers, or run {undo}")))
 }

@@ -7,7 +7,7 @@ use futures_util::stream::FuturesUnordered;
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 
 use super::board::{Board, plain};
-use super::deed::Deed;
+use super::deed::{Deed, way_back};
 use super::details::Writer;
 use super::pager::{self, Pager};
 use crate::error::{Error, Result};
@@ -207,12 +207,10 @@ impl<'w> View<'w> {
 
     fn begin(&mut self, deed: Deed, task: Task, words: Option<String>) {
         self.pager = None;
-        self.deeds.push(Box::pin(deed.carry_out(
-            self.workspace,
-            self.options,
-            task,
-            words,
-        )));
+        let way_back = way_back(deed, task.id);
+        let done = deed.carry_out(self.workspace, self.options, task, words);
+        self.deeds
+            .push(Box::pin(async move { Ok(done.await? + &way_back) }));
     }
 }
 

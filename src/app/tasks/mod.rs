@@ -1,14 +1,18 @@
 //! What a user can do to a task, from any front door.
 
 mod add;
+mod board;
 mod clean;
+mod deed;
 mod github;
 mod merge;
 pub mod plan;
 mod steer;
 
 pub use add::{Order, add};
+pub use board::{Board, Group, Row};
 pub use clean::{clean, prune};
+pub use deed::Deed;
 pub use github::{Proposal, file_issues};
 pub use merge::{MergeOptions, Merged, merge, undo_merge};
 pub use steer::{answer, discard, retry, stop, stop_all, with_dependents};
