@@ -7,7 +7,7 @@ use tokio::sync::{Mutex, OnceCell};
 use super::Git;
 use super::commit::Committer;
 use crate::error::{Error, Result};
-use crate::sys::{files, paths};
+use crate::sys::files;
 
 pub struct Repository {
     /// The top of the user's checkout.
@@ -79,9 +79,7 @@ impl Repository {
     }
 
     async fn borrow(project: &Path, leave_out: &[String]) -> Result<Self> {
-        let git_dir = paths::user_dir()?
-            .join("repositories")
-            .join(paths::key_for(project));
+        let git_dir = super::layout::borrowed_dir(project)?;
         if !git_dir.join("HEAD").exists() {
             files::create_private_dir(&git_dir)?;
             Git::new(project, &["init", "--quiet"])

@@ -7,10 +7,11 @@ use tokio::sync::OnceCell;
 
 use super::confinement::Confinement;
 use crate::error::{Error, Result};
+use crate::git::layout::{self, scope};
 use crate::git::{Repository, Revision};
 use crate::settings::Settings;
+use crate::sys::files;
 use crate::sys::lock::Lock;
-use crate::sys::{files, ids, paths};
 use crate::task::{Event, Ledger, NewTask, State, Task, TaskId};
 use crate::team::Project;
 
@@ -36,7 +37,7 @@ impl Workspace {
     pub async fn open(project: Project) -> Result<Self> {
         let settings = Settings::load(&project.local_dir())?;
         let repository = Repository::open_or_borrow(&project.root, &settings.caches).await?;
-        let state_dir = repository.common_dir.join(scope(&repository));
+        let state_dir = repository.common_dir.join(scope(&repository.prefix));
         files::create_private_dir(&state_dir)?;
         let ledger = Ledger::open(&state_dir.join("ledger.db"))?;
         Ok(Self {
@@ -98,7 +99,7 @@ impl Workspace {
     }
 
     pub(super) fn private_ref(&self, kind: &str, id: TaskId) -> String {
-        format!("refs/{}/{kind}/{id}", scope(&self.repository))
+        format!("refs/{}/{kind}/{id}", scope(&self.repository.prefix))
     }
 
     /// The runner's lock, unless another process is the runner.
@@ -107,9 +108,7 @@ impl Workspace {
     }
 
     pub(super) fn checkouts_dir(&self) -> Result<PathBuf> {
-        Ok(paths::user_dir()?
-            .join("checkouts")
-            .join(paths::key_for(&self.state_dir)))
+        layout::checkouts_dir(&self.state_dir)
     }
 
     /// On a full disk agents and checks fail in words of their own, and every task would meet that.
@@ -205,13 +204,5 @@ impl Workspace {
             .map(from_top)
             .chain(copied)
             .collect()
-    }
-}
-
-/// Teams in different folders of one repository have their own checks, and so their own tasks.
-fn scope(repository: &Repository) -> String {
-    match repository.prefix.as_str() {
-        "" => "squad-oc".into(),
-        prefix => format!("squad-oc/teams/{}", ids::digest(prefix, 12)),
     }
 }

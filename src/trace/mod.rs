@@ -4,8 +4,10 @@ mod file;
 mod group;
 mod lines;
 pub mod otlp;
+mod places;
 mod span;
 
 pub use file::{SpanFile, append};
 pub use group::{Trace, Usage};
+pub use places::{Places, find_database};
 pub use span::{Span, turn_spans};

@@ -3,6 +3,7 @@
 mod agents;
 mod client;
 mod conversation;
+pub mod database;
 mod events;
 mod failure;
 pub mod for_others;

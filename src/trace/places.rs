@@ -1,0 +1,62 @@
+//! Which of the user's conversations belong to a project, and where OpenCode keeps them.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use crate::engine::opencode::database;
+use crate::error::Result;
+use crate::git::layout::{self, Layout};
+use crate::team::{Config, Project};
+
+/// `None` if OpenCode has not made one yet.
+pub fn find_database(project: &Project) -> Result<Option<PathBuf>> {
+    let config = Config::load(project)?;
+    database::locate(
+        config
+            .get("opencode_db")
+            .map(|path| project.root.join(path)),
+    )
+}
+
+/// The project's folder, the same folder in its other git worktrees, and its tasks' checkouts.
+pub struct Places {
+    roots: Vec<PathBuf>,
+    checkouts: PathBuf,
+    judged: RefCell<HashMap<PathBuf, bool>>,
+}
+
+impl Places {
+    pub fn of(project: &Project) -> Result<Self> {
+        let layout = Layout::of(&project.root)?;
+        let mut roots: Vec<_> = layout.in_each_worktree().iter().map(real).collect();
+        roots.push(project.root.clone());
+        Ok(Self {
+            roots,
+            checkouts: real(layout::checkouts_dir(&layout.state_dir())?),
+            judged: RefCell::default(),
+        })
+    }
+
+    /// Another repository or team inside the project is not the project.
+    pub fn holds(&self, directory: &Path) -> bool {
+        if let Some(known) = self.judged.borrow().get(directory) {
+            return *known;
+        }
+        let is_root = |folder: &Path| self.roots.iter().any(|root| root == folder);
+        let is_border = |folder: &&Path| {
+            let mut signs = [".git", ".squad/config.json", ".squad/team.md"].into_iter();
+            is_root(folder) || signs.any(|sign| folder.join(sign).exists())
+        };
+        let folder = real(directory);
+        let holds = folder.starts_with(&self.checkouts)
+            || folder.ancestors().any(is_root)
+                && folder.ancestors().find(is_border).is_some_and(is_root);
+        self.judged.borrow_mut().insert(directory.into(), holds);
+        holds
+    }
+}
+
+fn real(path: impl AsRef<Path>) -> PathBuf {
+    dunce::canonicalize(&path).unwrap_or_else(|_| path.as_ref().into())
+}
