@@ -38,7 +38,7 @@ pub struct Conversation<'a> {
     instance: Instance<'a>,
     prompt: &'a Prompt,
     casting: Casting,
-    pub session: String,
+    pub session: Session,
     events: Events<'a>,
 }
 
@@ -65,7 +65,7 @@ impl<'a> Conversation<'a> {
             instance,
             prompt,
             casting,
-            session: session.id,
+            session,
             events,
         })
     }
@@ -76,7 +76,7 @@ impl<'a> Conversation<'a> {
         watch: &mut dyn FnMut(Activity),
         stop: &CancellationToken,
     ) -> Turn {
-        let (instance, session) = (self.instance, self.session);
+        let (instance, session) = (self.instance, self.session.id.clone());
         let request = instance.request(Method::POST, &format!("/session/{session}/message"));
         let request = request.json(&self.casting.message(&self.prompt.text));
         let mut answer = pin!(instance.client.send::<Answer>(request).fuse());
@@ -84,7 +84,7 @@ impl<'a> Conversation<'a> {
             instance,
             session: &session,
             events: self.events,
-            transcript: Transcript::new(&session, &self.casting.name, watch),
+            transcript: Transcript::new(&self.session, &self.casting.name, watch),
             watchdog: Watchdog::new(self.prompt.patience),
             approver,
             problem: None,
@@ -271,20 +271,17 @@ impl Follower<'_> {
 
     /// A busy server's events can stop coming for seconds, so the turn's calls are fetched instead.
     async fn read_back(&mut self, last: &str) {
-        let route = format!("/session/{}/message", self.session);
-        let Ok(messages) = self.instance.get::<Vec<serde_json::Value>>(&route).await else {
-            return self.catch_up(|this| this.transcript.has_seen(last)).await;
-        };
-        let prompt_of = |message: &serde_json::Value| message["info"]["parentID"].clone();
-        let prompt = messages
-            .iter()
-            .find(|message| message["info"]["id"] == last)
-            .map(prompt_of);
-        let calls = messages
-            .into_iter()
-            .filter(|message| Some(prompt_of(message)) == prompt);
-        for call in calls.filter_map(|call| serde_json::from_value(call).ok()) {
-            self.transcript.complete_with(call);
+        let mut read = 0;
+        // Reading one conversation can bring another subagent's to light.
+        while let Some(session) = { self.transcript.sessions().nth(read).cloned() } {
+            let route = format!("/session/{session}/message");
+            let Ok(messages) = self.instance.get::<Vec<serde_json::Value>>(&route).await else {
+                return self.catch_up(|this| this.transcript.has_seen(last)).await;
+            };
+            for call in messages.into_iter().flat_map(serde_json::from_value) {
+                self.transcript.complete_with(call);
+            }
+            read += 1;
         }
     }
 

@@ -249,7 +249,7 @@ impl Backend {
         let issue = |enclosure| {
             Permit::issue(
                 process.folder.path(),
-                &conversation.session,
+                &conversation.session.id,
                 enclosure,
                 &prompt.mcp,
             )

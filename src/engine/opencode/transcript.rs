@@ -1,4 +1,7 @@
 //! What one turn has done so far, pieced together from events. No I/O.
+//!
+//! A part's event shows the part as it was then, but a message's shows the message as it is when
+//! the event is sent. On a busy server a message can so look complete before its parts have come.
 
 use std::collections::HashSet;
 
@@ -26,7 +29,9 @@ pub struct Transcript<'a> {
     root: String,
     /// What to call the agent of that conversation.
     agent: String,
-    subagents: HashSet<String>,
+    /// When the turn began, by the server's clock.
+    since: f64,
+    subagents: Vec<String>,
     open: Vec<OpenCall>,
     closed: HashSet<String>,
     calls: Vec<ModelCall>,
@@ -42,15 +47,17 @@ struct OpenCall {
     texts: Vec<(String, String)>,
     /// Each with whether it still runs.
     tools: Vec<(ToolCall, bool)>,
+    has_all_parts: bool,
 }
 
 impl<'a> Transcript<'a> {
-    pub fn new(root: &str, agent: &str, watch: &'a mut dyn FnMut(Activity)) -> Self {
+    pub fn new(root: &wire::Session, agent: &str, watch: &'a mut dyn FnMut(Activity)) -> Self {
         Self {
             watch,
-            root: root.into(),
+            root: root.id.clone(),
+ since: root.time.updated,
             agent: agent.into(),
-            subagents: HashSet::new(),
+            subagents: Vec::new(),
             open: Vec::new(),
             closed: HashSet::new(),
             calls: Vec::new(),
@@ -60,11 +67,16 @@ impl<'a> Transcript<'a> {
     }
 
     pub fn covers(&self, session: &str) -> bool {
-        session == self.root || self.subagents.contains(session)
+        self.sessions().any(|ours| ours == session)
+    }
+
+    /// The turn's own conversation, then its subagents' in the order that they were met.
+    pub fn sessions(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.root).chain(&self.subagents)
     }
 
     pub fn adopt(&mut self, session: String) {
-        self.subagents.insert(session);
+        if !self.covers(&session) { self.subagents.push(session); }
     }
 
     pub fn report(&mut self, activity: Activity) {
@@ -84,21 +96,18 @@ impl<'a> Transcript<'a> {
         tools.any(|(tool, running)| *running && tool.name != DELEGATING_TOOL)
     }
 
-    /// A message that is complete when first seen belongs to an earlier turn, and is left out.
     pub fn update_message(&mut self, message: Message) {
-        let complete = message.time.completed.is_some();
         match self.position(&message.id) {
             Some(index) => {
                 self.open[index].message = message;
-                if complete {
-                    self.close(index);
-                }
+                self.close_if_whole(index);
             }
-            None if complete || self.has_closed(&message.id) => {}
+            None if message.time.created < self.since || self.has_closed(&message.id) => {}
             None => self.open.push(OpenCall {
                 message,
                 texts: Vec::new(),
                 tools: Vec::new(),
+                has_all_parts: false,
             }),
         }
     }
@@ -120,6 +129,10 @@ impl<'a> Transcript<'a> {
                 self.extend_text(&part.id, rest.unwrap_or_default());
             }
             Content::Tool { tool, call, state } => self.update_tool(index, tool, call, &state),
+            Content::Finish => {
+                self.open[index].has_all_parts = true;
+                self.close_if_whole(index);
+            }
             Content::Other => {}
         }
         true
@@ -172,6 +185,14 @@ impl<'a> Transcript<'a> {
         self.open.iter().position(|call| call.message.id == message)
     }
 
+    /// A call that failed has no last part, and is closed with the turn.
+    fn close_if_whole(&mut self, index: usize) {
+        let call = &self.open[index];
+        if call.has_all_parts && call.message.time.completed.is_some() {
+            self.close(index);
+        }
+    }
+
     fn close(&mut self, index: usize) {
         let open = self.open.remove(index);
         self.closed.insert(open.message.id.clone());
@@ -187,7 +208,7 @@ impl<'a> Transcript<'a> {
         }
     }
 
-    /// Takes in the turn's last message, whose events may not have arrived.
+    /// Takes in a whole message, whose events may not have arrived.
     pub fn complete_with(&mut self, answer: wire::Answer) {
         let mut begun = answer.info.clone();
         begun.time.completed = None;
@@ -244,4 +265,49 @@ impl OpenCall {
 fn subject_of(input: &Value) -> String {
     let subject = SUBJECT_KEYS.iter().find_map(|key| input[key].as_str());
     text::abridge(&text::one_line(subject.unwrap_or_default()), 200)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    fn complete_message(id: &str, created: u32) -> Message {
+        let tokens = json!({"input": 7, "output": 0, "reasoning": 0, "cache": {"read": 0, "write": 0}});
+        let message = json!({
+            "id": id, "sessionID": "s", "agent": "a", "providerID": "p", "modelID": "m",
+            "time": {"created": created, "completed": 30}, "cost": 1, "tokens": tokens,
+        });
+        from_value(message).unwrap()
+    }
+
+    #[test]
+    fn a_message_that_looks_complete_before_its_parts_have_come_is_counted_whole() {
+        let session = from_value(json!({"id": "s", "time": {"updated": 10}})).unwrap();
+        let mut spent = Vec::new();
+        let mut watch = |activity| {
+            if let Activity::Spent(call) = activity {
+                spent.push(*call);
+            }
+        };
+        let mut transcript = Transcript::new(&session, "lead", &mut watch);
+        let part = |part| from_value(part).unwrap();
+        let tool = |status| {
+            let state = json!({"status": status, "time": {"start": 21, "end": 22}});
+            json!({"id": "1", "messageID": "late", "type": "tool", "tool": "read", "callID": "c", "state": state})
+        };
+        transcript.update_message(complete_message("of an earlier turn", 5));
+        for part_of_it in [tool("running"), tool("completed")] {
+            transcript.update_message(complete_message("late", 20));
+            transcript.update_part(part(part_of_it));
+        }
+        transcript.update_part(part(json!({"id": "2", "messageID": "late", "type": "step-finish"})));
+        transcript.update_message(complete_message("late", 20));
+        drop(transcript);
+
+        let [call] = &spent[..] else { panic!("{} calls", spent.len()) };
+        assert_eq!((call.id.as_str(), call.tokens.input), ("late", 7));
+        assert_eq!((call.tools.len(), call.tools[0].failed), (1, false));
+    }
 }

@@ -53,6 +53,12 @@ pub struct Session {
     pub id: String,
     #[serde(rename = "parentID")]
     pub parent: Option<String>,
+    pub time: SessionTime,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct SessionTime {
+    pub updated: f64,
 }
 
 #[derive(Debug, Deserialize)]
@@ -148,6 +154,9 @@ pub enum Content {
         call: String,
         state: Box<ToolState>,
     },
+    /// The last part of a model call.
+    #[serde(rename = "step-finish")]
+    Finish,
     #[serde(other)]
     Other,
 }
