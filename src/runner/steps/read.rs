@@ -1,12 +1,12 @@
 //! Steps that only read: a report, a plan, and a colleague's answer to a question.
 
 use crate::engine::Access;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::runner::ask::{Answer, Ask};
 use crate::runner::job::{Halt, Job};
 use crate::settings::{Check, Tier};
 use crate::sys::{secrets, text};
-use crate::task::{Event, Plan, prompt, report};
+use crate::task::{Event, Plan, Task, prompt, report};
 use crate::team::Member;
 
 const MAX_REPORT_BYTES: usize = 256 << 10;
@@ -44,39 +44,29 @@ impl Job<'_> {
             self.team.workers(),
             &checks,
         )?;
-        let (mut resume, mut problem) = (None, String::new());
-        for _ in 0..2 {
-            let text = if resume.is_some() {
-                prompt::plan_again(&self.task, &problem)?
-            } else {
-                request.clone()
-            };
-            let answer = self
-                .ask_reading(Some(member), self.task.tier, text, resume)
-                .await?;
-            resume = answer.conversation.filter(|_| answer.failure.is_none());
-            let block = report::last_block(&secrets::scrub(&answer.reply))
-                .ok_or_else(|| "the reply does not end in a valid json block".to_owned());
-            let named = |name: &str| self.team.find(name).map(|member| member.name.clone());
-            match answer
-                .failure
-                .map_or(block, Err)
-                .and_then(|block| Plan::read(block, named))
-            {
-                Ok(plan) => {
-                    return Ok(self.record(Event::Reported {
-                        text: plan.summary.clone(),
-                        plan: Some(plan),
-                    })?);
-                }
-                Err(found) => problem = found,
-            }
-        }
-        Err(
+        let team = self.team.clone();
+        let read = |reply: &str| {
+            let block = report::last_block(&secrets::scrub(reply))
+                .ok_or("the reply does not end in a valid json block")?;
+            Plan::read(block, |name| {
+                team.find(name).map(|member| member.name.clone())
+            })
+        };
+        let asked = self.ask_twice(
+            Some(member),
+            self.task.tier,
+            request,
+            prompt::plan_again,
+            read,
+        );
+        let plan = asked.await?.map_err(|problem| {
             Error::new(format!("{} gave no usable plan: {problem}", member.name))
                 .hint("state the goal more narrowly")
-                .into(),
-        )
+        })?;
+        Ok(self.record(Event::Reported {
+            text: plan.summary.clone(),
+            plan: Some(plan),
+        })?)
     }
 
     /// Without a colleague to ask, or an answer from them, the question goes to the user.
@@ -99,6 +89,31 @@ impl Job<'_> {
             );
         }
         Ok(self.record(Event::Consulted { answer })?)
+    }
+
+    /// If `read` cannot use the reply, asks once more with the text that `again` makes of the problem.
+    pub(super) async fn ask_twice<T>(
+        &mut self,
+        member: Option<&Member>,
+        tier: Tier,
+        request: String,
+        again: fn(&Task, &str) -> Result<String>,
+        read: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<Result<T, String>, Halt> {
+        let (mut resume, mut problem) = (None, String::new());
+        for _ in 0..2 {
+            let text = match resume {
+                Some(_) => again(&self.task, &problem)?,
+                None => request.clone(),
+            };
+            let answer = self.ask_reading(member, tier, text, resume).await?;
+            resume = answer.conversation.filter(|_| answer.failure.is_none());
+            match answer.failure.map_or_else(|| read(&answer.reply), Err) {
+                Ok(value) => return Ok(Ok(value)),
+                Err(found) => problem = found,
+            }
+        }
+        Ok(Err(problem))
     }
 
     /// Asks in a checkout of the task's newest files, with tools that can only read.

@@ -83,27 +83,19 @@ impl Job<'_> {
         name: &str,
         request: String,
     ) -> Result<ReviewReport, Halt> {
-        let (mut resume, mut cause) = (None, None);
-        for _ in 0..2 {
-            let text = if resume.is_some() {
-                prompt::verdict_again(&self.task)?
-            } else {
-                request.clone()
-            };
-            let answer = self.ask_reading(member, Tier::Strong, text, resume).await?;
-            cause = answer.failure;
-            if let Some(report) = report::review(&answer.reply).filter(|_| cause.is_none()) {
-                return Ok(report);
-            }
-            resume = answer.conversation.filter(|_| cause.is_none());
-        }
-        let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
-        let reason = format!("{name} gave no verdict, though asked twice{cause}");
-        Err(needs(
-            NeedKind::NoVerdict,
-            reason,
-            "review it yourself, or give the reviewer a stronger model",
-        ))
+        let read =
+            |reply: &str| report::review(reply).ok_or_else(|| "the reply ends in none".into());
+        let again = |task: &_, _: &_| prompt::verdict_again(task);
+        let asked = self
+            .ask_twice(member, Tier::Strong, request, again, read)
+            .await?;
+        asked.map_err(|cause| {
+            needs(
+                NeedKind::NoVerdict,
+                format!("{name} gave no verdict, though asked twice: {cause}"),
+                "review it yourself, or give the reviewer a stronger model",
+            )
+        })
     }
 }
 
