@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::measure::{medians, report, time};
-use crate::support::{World, large_team};
+use crate::support::World;
 
 const INIT: [&str; 3] = ["init", "--preset", "default"];
 
@@ -45,26 +45,5 @@ pub fn beside_the_original() {
             }],
         );
         report(&format!("`{command}`"), ours, peer, theirs);
-    }
-}
-
-pub fn on_a_large_team() {
-    let (large, new) = (project(), project());
-    time(large.squad(&INIT));
-    time(new.squad(&INIT));
-    large_team::grow(&large.project.join(".squad"));
-    let questions = ["invoice rounding", "Fix the wrong total on an invoice page"];
-    for args in [
-        &["status"][..],
-        &["recall", questions[0]],
-        &["recall", questions[1]],
-    ] {
-        let [large, new] = medians(31, [&|| time(large.squad(args)), &|| time(new.squad(args))]);
-        report(
-            &format!("`{}`, 50 members and 6 MB", args.join(" ")),
-            large,
-            "a new team",
-            new,
-        );
     }
 }

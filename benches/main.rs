@@ -6,6 +6,8 @@ mod support;
 
 mod board;
 mod commands;
+mod everything;
+mod large;
 mod measure;
 mod run;
 mod sandbox;
@@ -13,12 +15,12 @@ mod warm;
 
 const CASES: &[(&str, fn())] = &[
     ("commands", commands::beside_the_original),
-    ("large", commands::on_a_large_team),
     ("run", run::beside_attach),
     ("sandbox", sandbox::per_command),
     ("board", board::beside_a_process_per_step),
     ("warm", warm::beside_a_fresh_worktree),
     ("jobs", board::with_a_slow_model),
+    ("everything", everything::on_new_and_large),
 ];
 
 fn main() -> std::process::ExitCode {

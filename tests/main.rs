@@ -6,6 +6,7 @@ mod decide;
 mod engines;
 mod export;
 mod externalize;
+mod feel;
 mod link;
 mod manage;
 mod mcp;

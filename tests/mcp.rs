@@ -53,7 +53,9 @@ fn apply_keeps_comments_order_and_line_endings() {
         .run(&["mcp", "list"])
         .ok()
         .prints("s     org     true     false");
-    world.run(&["doctor"]).prints("[WARN] mcp servers applied");
+    world
+        .run(&["doctor", "--quick"])
+        .prints("[WARN] mcp servers applied");
     world.run(&["mcp", "apply"]).ok().warns("[\"new\"]");
     assert_eq!(world.read("opencode.jsonc"), host.replace("old", "new"));
     assert!(!world.exists("opencode.json"));

@@ -5,6 +5,7 @@ pub mod charter;
 pub mod doctor;
 pub mod manage;
 pub mod models;
+pub mod overview;
 pub mod run;
 pub mod status;
 pub mod tasks;

@@ -18,6 +18,7 @@ pub struct Args {
 }
 
 pub async fn run(here: &Path, args: &Args) -> Result<()> {
+    ui::busy("Asking GitHub");
     let brief = Brief::gather(&Project::find(here)?, args.since).await?;
     if args.json {
         ui::json(&brief)

@@ -15,12 +15,12 @@ pub struct Args {
     /// The new member's role [default: the name]
     #[arg(long, requires = "add", conflicts_with_all = ["remove", "theme"])]
     role: Option<String>,
-    /// Pin a model: `--model NAME provider/id`, or `--model provider/id` with --add.
-    /// NAME `squad` is the coordinator, whose model the others inherit. `-` clears a pin
-    #[arg(long, value_names = ["NAME", "MODEL"], num_args = 1..=2, action = clap::ArgAction::Set, conflicts_with_all = ["remove", "theme"])]
+    /// Pin a model: `--model MEMBER provider/id`, or `--model provider/id` with --add.
+    /// The member `squad` is the coordinator, whose model the others inherit. `-` clears a pin
+    #[arg(long, value_names = ["MEMBER", "MODEL"], num_args = 1..=2, action = clap::ArgAction::Set, conflicts_with_all = ["remove", "theme"])]
     model: Vec<String>,
     /// Remove a member, keeping their charter and notes
-    #[arg(long, value_name = "NAME", conflicts_with = "theme")]
+    #[arg(long, value_name = "MEMBER", conflicts_with = "theme")]
     remove: Option<String>,
     /// Rename the stock members
     #[arg(long, value_name = "NAME")]

@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(long, value_name = "REF", value_parser = NonEmptyStringValueParser::new())]
     task: Option<String>,
     /// Retire an older entry, named by the id that `recall` shows or by words from its title
-    #[arg(long, alias = "supersede", value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    #[arg(long, alias = "supersede", value_name = "ENTRY", value_parser = NonEmptyStringValueParser::new())]
     supersedes: Vec<String>,
     /// Make it a standing rule, which every prompt carries
     #[arg(long)]

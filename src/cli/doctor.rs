@@ -9,13 +9,19 @@ use crate::ui;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// Leave out the slow parts: listing models, asking GitHub and running the team's checks
+    #[arg(long)]
+    quick: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
 pub async fn run(here: &Path, args: &Args) -> Result<()> {
-    let report = doctor::examine(here).await;
+    ui::busy(
+        "Trying the tools, the models, GitHub and the team's checks; --quick leaves out the last three",
+    );
+    let report = doctor::examine(here, args.quick).await;
     if args.json {
         ui::json(&json!({ "ok": report.failures() == 0, "checks": report.findings }))?;
     } else {

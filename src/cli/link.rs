@@ -31,6 +31,7 @@ pub struct Args {
 
 pub async fn run(here: &Path, args: &Args) -> Result<()> {
     let project = Project::find(here)?;
+    ui::busy("Talking to the team's repository");
     let link = match &args.source {
         Some(source) => link::link(&project, source, here).await?,
         None if args.off => link::off(&project).await?,

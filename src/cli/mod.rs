@@ -4,16 +4,19 @@ mod brief;
 mod cast;
 mod changes;
 mod charter;
+mod completions;
 mod config;
 mod consent;
 mod decide;
 mod doctor;
 mod export;
 mod externalize;
+mod help;
 mod import;
 mod init;
 mod internalize;
 mod link;
+mod man;
 mod manage;
 mod marketplace;
 mod mcp;
@@ -39,8 +42,9 @@ mod watch;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{FromArgMatches, Parser, Subcommand};
 
+use crate::app::overview::Overview;
 use crate::engine::opencode::guard;
 use crate::engine::toolbox;
 use crate::error::{Context, Kind, Result};
@@ -49,7 +53,7 @@ use crate::ui;
 
 /// Give a repository a lasting team of AI agents, and put it to work
 #[derive(Debug, Parser)]
-#[command(name = "squad-oc")]
+#[command(name = "squad-oc", bin_name = "squad-oc")]
 struct Cli {
     /// Act as if started in DIR
     #[arg(short = 'C', global = true, value_name = "DIR")]
@@ -135,6 +139,10 @@ enum Command {
     Models(models::Args),
     /// Show and change settings
     Config(config::Args),
+    /// Print a script that makes a shell complete commands, members and tasks
+    Completions(completions::Args),
+    /// Print the man page
+    Man(man::Args),
     /// Print the version
     Version(version::Args),
     #[command(name = mark::REAPER, hide = true)]
@@ -180,6 +188,8 @@ impl Command {
             Self::Mcp(args) => mcp::run(here, &args),
             Self::Models(args) => models::run(here, &args).await,
             Self::Config(args) => config::run(here, &args),
+            Self::Completions(args) => completions::run(&args),
+            Self::Man(args) => man::run(&args),
             Self::Version(args) => version::run(&args),
             Self::Enter { order, script } => guard::enter(&order, &script),
             Self::ServeTools { order } => toolbox::serve(&order).await,
@@ -192,7 +202,13 @@ impl Command {
 }
 
 pub fn main() -> ExitCode {
-    let Err(error) = start(Cli::parse()) else {
+    completions::answer_the_shell();
+    // Help and mistakes are rare, and only they need the command line with all its prose.
+    let cli =
+        Cli::try_parse().or_else(|_| Cli::from_arg_matches(&help::documented().get_matches()));
+    let outcome = start(cli.unwrap_or_else(|error| error.exit()));
+    ui::idle();
+    let Err(error) = outcome else {
         return ExitCode::SUCCESS;
     };
     let code = match error.kind {
@@ -208,19 +224,28 @@ fn start(cli: Cli) -> Result<()> {
     if cli.version {
         return ui::line(version::NUMBER);
     }
-    let Some(command) = cli.command else {
-        return ui::write(&Cli::command().render_help().to_string());
-    };
     if let Some(directory) = &cli.directory {
         std::env::set_current_dir(directory)
             .context(|| format!("cannot enter {}", directory.display()))?;
     }
-    let here = dunce::canonicalize(".").context(|| "cannot read the current folder")?;
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
-    let outcome = runtime.block_on(command.run(&here));
+    let (here, runtime) = (here()?, runtime()?);
+    let outcome = runtime.block_on(async {
+        match cli.command {
+            Some(command) => command.run(&here).await,
+            None => ui::line(Overview::of(&here).await?),
+        }
+    });
     // A thread that still waits for an answer on stdin must not hold up the exit.
     runtime.shutdown_background();
     outcome
+}
+
+fn here() -> Result<PathBuf> {
+    dunce::canonicalize(".").context(|| "cannot read the current folder")
+}
+
+fn runtime() -> Result<tokio::runtime::Runtime> {
+    Ok(tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?)
 }

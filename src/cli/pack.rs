@@ -7,6 +7,7 @@ use crate::team::Project;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// A folder or git URL that holds agents, skills or commands
     #[arg(value_name = "DIR|URL")]
     source: String,
     /// Remove what this pack installed, except files that you edited

@@ -12,7 +12,7 @@ pub struct Args {
     #[arg(required = true)]
     query: Vec<String>,
     /// Rank as for this member's prompt
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "MEMBER")]
     member: Option<String>,
     /// Show at most N matches, besides the standing rules
     #[arg(long, value_name = "N", default_value = "10")]

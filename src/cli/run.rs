@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long)]
     file: Option<PathBuf>,
     /// A member, or any other OpenCode agent
-    #[arg(long, value_name = "NAME", default_value = "squad")]
+    #[arg(long, value_name = "MEMBER", default_value = "squad")]
     agent: String,
     /// The model, in place of the agent's own
     #[arg(long, value_name = "PROVIDER/ID")]
@@ -66,6 +66,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
             stop.cancel();
         }
     };
+    ui::busy("Waiting for OpenCode");
     let (turn, trace) = run::prompt(&project, request, &mut watch, &stop).await?;
     screen.broken.take().map_or(Ok(()), Err)?;
     screen.end_line()?;

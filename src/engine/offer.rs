@@ -76,6 +76,12 @@ pub async fn offered(engine: &str, program: &Path, here: &Path) -> Result<Vec<Of
     }
 }
 
+/// The model that OpenCode's configuration names for prompts that name none.
+pub async fn opencodes_default(program: &Path, here: &Path) -> Result<Option<String>> {
+    let config: Value = serde_json::from_str(&ask(program, "debug config", "", here).await?)?;
+    Ok(config["model"].as_str().map(String::from))
+}
+
 fn offers(models: &Value, id: &str, efforts: &str) -> Result<Vec<Offer>> {
     let word = |value: &Value| {
         value

@@ -147,6 +147,22 @@ impl GitHub {
         Ok(usize::try_from(most.unwrap_or(0))?)
     }
 
+    /// `None` for a token that has permissions instead: a fine-grained one, or an app's.
+    pub async fn scopes(&self) -> Result<Option<Vec<String>>> {
+        let reply = self
+            .get(self.url(&["issues"], &[("per_page", "1")]), None)
+            .await?;
+        let list = |scopes: &str| {
+            scopes
+                .split([',', ' '])
+                .filter(|it| !it.is_empty())
+                .map(String::from)
+                .collect()
+        };
+        let scopes = reply.header("x-oauth-scopes").map(list);
+        reply.accept().map(|_| scopes)
+    }
+
     pub async fn writers(&self) -> Result<Vec<String>> {
         let accounts: Vec<Account> = self
             .list(&["collaborators"], &[("permission", "push")])

@@ -4,7 +4,7 @@ use super::journal::Notice;
 use super::sweep::Sweeper;
 use super::watch::Watcher;
 use crate::error::Result;
-use crate::github::Pulse;
+use crate::github::{GitHub, Pulse};
 use crate::sys::text;
 
 impl Watcher<'_> {
@@ -29,28 +29,42 @@ impl Watcher<'_> {
             );
         }
         let will_start = sweeper.report().issues.iter().any(|row| row.state == "new");
-        if will_start && let Err(error) = self.count_reviewers(&survey.pulse).await {
-            self.journal
-                .debug(&format!("cannot read the branch's rules: {error}"));
+        if will_start {
+            match missing_reviewers(self.github, &survey.pulse).await {
+                Ok(obstacle) => obstacle.iter().for_each(|obstacle| self.warn(obstacle)),
+                Err(error) => self
+                    .journal
+                    .debug(&format!("cannot read the branch's rules: {error}")),
+            }
         }
-    }
-
-    async fn count_reviewers(&self, Pulse { viewer, base, .. }: &Pulse) -> Result<()> {
-        let needed = self.github.required_approvals(&base.name).await?;
-        if needed == 0 {
-            return Ok(());
-        }
-        let writers = self.github.writers().await?;
-        if writers.iter().filter(|login| *login != viewer).count() < needed {
-            let (branch, needed) = (&base.name, text::count(needed, "approving review"));
-            self.warn(&format!("`{branch}` requires {needed}, which can never come: Ralph opens pull requests as \
-                 {viewer}, who cannot approve their own. Give it the token of a bot account or a GitHub App"));
-        }
-        Ok(())
     }
 
     fn warn(&self, text: &str) {
         self.journal
             .tell(Notice::about("warning", None, format!("warning: {text}")));
     }
+}
+
+/// Says so if the base requires more approvals than there are people to give them.
+pub async fn missing_reviewers(
+    github: &GitHub,
+    Pulse { viewer, base, .. }: &Pulse,
+) -> Result<Option<String>> {
+    let needed = github.required_approvals(&base.name).await?;
+    if needed == 0
+        || github
+            .writers()
+            .await?
+            .iter()
+            .filter(|login| *login != viewer)
+            .count()
+            >= needed
+    {
+        return Ok(None);
+    }
+    let (branch, needed) = (&base.name, text::count(needed, "approving review"));
+    Ok(Some(format!(
+        "`{branch}` requires {needed}, which can never come: Ralph opens pull requests as \
+         {viewer}, who cannot approve their own. Give it the token of a bot account or a GitHub App"
+    )))
 }

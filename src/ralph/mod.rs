@@ -30,6 +30,7 @@ mod survey;
 mod sweep;
 mod watch;
 
+pub use advice::missing_reviewers;
 pub use background::detach;
 pub use journal::{Journal, Level};
 pub use options::{Options, Scope, Window};

@@ -7,6 +7,7 @@ use super::{Options, Workspace, services};
 use crate::error::Result;
 use crate::git::Revision;
 use crate::sys::lock::Lock;
+use crate::sys::mark::Leftovers;
 use crate::task::{CheckResult, Task};
 
 impl Workspace {
@@ -37,18 +38,28 @@ impl Workspace {
         if commands.is_empty() {
             return Ok(Vec::new());
         }
+        let (checker, _services) = self.checker_aside(options).await?;
+        checker.judge(task.id, base, &head.commit, &commands).await
+    }
+
+    /// The team's checks that fail on the user's files as they are.
+    pub async fn check_own_files(&self) -> Result<Vec<CheckResult>> {
+        let _turn = self.lock_landing().await?;
+        let base = self.repository.snapshot().await?;
+        let (checker, _services) = self.checker_aside(&Options::default()).await?;
+        checker.require_tools(&base).await?;
+        Ok(checker.known_failures(&base))
+    }
+
+    async fn checker_aside(&self, options: &Options) -> Result<(Checker<'_>, Option<Leftovers>)> {
         self.confinement
             .get_or_try_init(|| Confinement::establish(self, options))
             .await?;
         // A runner has started the services already.
-        let runner = self.elect()?;
-        let _services = if runner.is_some() {
-            services::start(self).await?
-        } else {
-            None
+        let services = match self.elect()? {
+            Some(_runner) => services::start(self).await?,
+            None => None,
         };
-        drop(runner);
-        let checker = Checker::new(self, Purpose::Landing, 1)?;
-        checker.judge(task.id, base, &head.commit, &commands).await
+        Ok((Checker::new(self, Purpose::Landing, 1)?, services))
     }
 }

@@ -22,6 +22,7 @@ struct Display<'c> {
 
 /// Shows the crew's tasks until it is dropped.
 pub fn show_progress<'c>(crew: &'c Crew<'c>) -> Result<impl Future<Output = Result<Infallible>>> {
+    ui::idle();
     let seen = crew.workspace.ledger.last_entry()?;
     let mut display = Display {
         crew,

@@ -102,6 +102,7 @@ pub fn require_folder(source: &str, base: &Path) -> Result<PathBuf> {
 
 /// The newest commit only.
 pub async fn clone(url: &str, branch: Option<&str>, base: &Path, into: &Path) -> Result<()> {
+    crate::ui::busy(&format!("Fetching {url}"));
     let git = Git::new(
         base,
         &[

@@ -3,10 +3,12 @@ CREATE TABLE tasks (
     issue    INTEGER UNIQUE,
     state    TEXT NOT NULL,
     cleaned  INTEGER NOT NULL,
+    updated  INTEGER NOT NULL DEFAULT 0,
     -- The task as JSON. The other columns repeat what it implies, for queries.
     facts    TEXT NOT NULL
 ) STRICT;
-CREATE INDEX tasks_by_state ON tasks (state);
+CREATE INDEX tasks_by_state ON tasks (state, cleaned);
+CREATE INDEX tasks_by_time ON tasks (updated);
 
 -- What happened to each task, in words.
 CREATE TABLE history (

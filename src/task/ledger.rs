@@ -147,8 +147,29 @@ impl Ledger {
         Ok(self.select("issue = ?", [i64::try_from(issue)?])?.pop())
     }
 
-    pub fn all(&self, cleaned_too: bool) -> Result<Vec<Task>> {
-        self.select("? OR NOT cleaned", [cleaned_too])
+    /// What `keep` takes from each task. Only one whole task is in memory at a time.
+    pub fn each<T>(&self, cleaned_too: bool, keep: impl FnMut(Task) -> T) -> Result<Vec<T>> {
+        let condition =
+            "id IN (SELECT id FROM tasks INDEXED BY tasks_by_state WHERE ? OR NOT cleaned)";
+        self.select_as(condition, [cleaned_too], keep)
+    }
+
+    /// Tasks that are open, have changed since then, or belong to one of `issues`.
+    pub fn current(&self, since: Timestamp, issues: &[u64]) -> Result<Vec<Task>> {
+        let condition =
+            "id IN (SELECT id FROM tasks WHERE state NOT IN ('merged', 'done', 'discarded')
+            UNION SELECT id FROM tasks WHERE updated >= ?
+            UNION SELECT id FROM tasks WHERE issue IN (SELECT value FROM json_each(?)))";
+        self.select(
+            condition,
+            params![since.as_millisecond(), serde_json::to_string(issues)?],
+        )
+    }
+
+    /// The last `count` that are not cleaned away.
+    pub fn newest(&self, count: u32) -> Result<Vec<Task>> {
+        let newest = "id IN (SELECT id FROM tasks WHERE NOT cleaned ORDER BY id DESC LIMIT ?)";
+        self.select(newest, [count])
     }
 
     /// The id and state of each task that is not cleaned away, without reading the rest.
@@ -221,10 +242,19 @@ impl Ledger {
     }
 
     fn select(&self, condition: &str, values: impl Params) -> Result<Vec<Task>> {
+        self.select_as(condition, values, |task| task)
+    }
+
+    fn select_as<T>(
+        &self,
+        condition: &str,
+        values: impl Params,
+        mut keep: impl FnMut(Task) -> T,
+    ) -> Result<Vec<T>> {
         let sql = format!("SELECT facts FROM tasks WHERE {condition} ORDER BY id");
         let mut query = self.store.read().prepare_cached(&sql)?;
         let rows = query.query_and_then(values, |row| {
-            Ok(serde_json::from_str(row.get_ref(0)?.as_str()?)?)
+            Ok(keep(serde_json::from_str(row.get_ref(0)?.as_str()?)?))
         })?;
         rows.collect()
     }
@@ -315,11 +345,12 @@ fn save(transaction: &Transaction, task: &Task) -> Result<()> {
     let values = params![
         task.state().to_string(),
         task.cleaned,
+        task.updated.as_millisecond(),
         serde_json::to_string(task)?,
         task.id
     ];
     transaction.execute(
-        "UPDATE tasks SET state = ?, cleaned = ?, facts = ? WHERE id = ?",
+        "UPDATE tasks SET state = ?, cleaned = ?, updated = ?, facts = ? WHERE id = ?",
         values,
     )?;
     Ok(())

@@ -1,6 +1,8 @@
 //! The terminal. Results go to stdout and everything else to stderr, and no text that passes
 //! through here can carry an escape code.
 
+mod busy;
+
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
@@ -9,6 +11,8 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::error::{Context, Error, Kind, Result};
+
+pub use busy::{busy, idle};
 
 /// Writes `text` and a newline to stdout.
 pub fn line(text: impl Display) -> Result<()> {
@@ -26,6 +30,7 @@ pub fn json(value: &impl Serialize) -> Result<()> {
 
 /// Writes data for another program to stdout, unchanged.
 pub fn bytes(data: &[u8]) -> Result<()> {
+    idle();
     let mut stdout = io::stdout().lock();
     match stdout.write_all(data).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
@@ -58,6 +63,7 @@ pub fn table<const N: usize>(
 
 /// Progress or advice, on stderr.
 pub fn note(text: impl Display) {
+    idle();
     // With stderr gone there is nowhere left to report that.
     let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()));
 }
@@ -83,6 +89,7 @@ pub fn is_interactive() -> bool {
 
 /// Reads one line in answer to `question`. Only call this if [`is_interactive`].
 pub fn ask(question: &str) -> Result<String> {
+    idle();
     write!(io::stderr(), "{} ", printable(question))?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;

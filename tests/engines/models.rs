@@ -51,7 +51,7 @@ fn setup_saves_the_answers_and_doctor_checks_the_engines() {
         let mut terminal = world.command(which::which("script").unwrap());
         terminal.args([
             "-qec",
-            &format!("{} models setup", env!("CARGO_BIN_EXE_squad-oc")),
+            &format!("{} models setup", crate::support::binary().display()),
             "/dev/null",
         ]);
         let mut terminal = terminal
@@ -88,7 +88,7 @@ fn setup_saves_the_answers_and_doctor_checks_the_engines() {
     );
     assert!(saved.starts_with("# Mine\n"));
     world
-        .run(&["doctor"])
+        .run(&["doctor", "--quick"])
         .fails(1, "")
         .prints("[OK  ] engine: codex: 0.177.4\n[OK  ] engine: claude: 2.1.358\n[FAIL] engine: `gemini` was not found")
         .prints("names `nobody`, who is not on the team");

@@ -80,7 +80,7 @@ fn bad_input_and_wrong_addresses_name_the_cause() {
         false
     );
     world
-        .run(&["doctor"])
+        .run(&["doctor", "--quick"])
         .prints(&format!("No server is running at http://{dead}"));
 
     for (status, cause) in [

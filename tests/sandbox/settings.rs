@@ -41,7 +41,7 @@ fn the_user_can_widen_it_and_start_services() {
     let model = world.start_model(json!([work("", &command), approve("")]));
     world.add_task("Any");
     world
-        .run(&["doctor"])
+        .run(&["doctor", "--quick"])
         .prints("[OK  ] sandbox: bubblewrap works; network on, passes APP_*");
 
     world.run(&["task", "run"]).ok();
@@ -113,7 +113,9 @@ fn settings_that_cannot_work_are_refused() {
         world.run(&["task", "run"]).fails(1, cause);
     }
     set_user_settings(&world, "sandbox.enabled = false");
-    world.run(&["doctor"]).prints("sandbox: turned off");
+    world
+        .run(&["doctor", "--quick"])
+        .prints("sandbox: turned off");
     world.write(".squad/squad.toml", "sandbox.enabled = false");
     world
         .run(&["task", "run"])
@@ -137,7 +139,7 @@ fn without_bubblewrap_nothing_starts() {
         .fails(1, "apt install bubblewrap")
         .warns("--no-sandbox");
     world
-        .run(&["doctor"])
+        .run(&["doctor", "--quick"])
         .prints("the sandbox needs bubblewrap");
 
     world.write(

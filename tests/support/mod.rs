@@ -20,7 +20,7 @@ pub use processes::{is_running, signal};
 pub use tmux::Tmux;
 pub use trap::sized;
 pub use wait::wait_until;
-pub use world::World;
+pub use world::{World, binary};
 
 /// Settings for a quick property test that runs the same cases every time.
 pub fn cases(cases: u32) -> proptest::test_runner::Config {

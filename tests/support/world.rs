@@ -22,6 +22,12 @@ pub fn peers() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/peers")
 }
 
+/// The program under test: Cargo's build, unless `SQUAD_TEST_BINARY` names another, such as a release's.
+pub fn binary() -> PathBuf {
+    std::env::var_os("SQUAD_TEST_BINARY")
+        .map_or(env!("CARGO_BIN_EXE_squad-oc").into(), PathBuf::from)
+}
+
 impl World {
     /// An empty project folder.
     pub fn new() -> Self {
@@ -36,9 +42,8 @@ impl World {
         for folder in [&home, &project, &temp] {
             fs::create_dir(folder).unwrap();
         }
-        let binary = Path::new(env!("CARGO_BIN_EXE_squad-oc")).parent().unwrap();
         let first = [
-            binary.into(),
+            binary().parent().unwrap().into(),
             peers().join("node_modules/.bin"),
             peers().join("ripgrep/bin"),
         ];
@@ -89,7 +94,7 @@ impl World {
     }
 
     pub fn squad(&self, args: &[&str]) -> Command {
-        let mut command = self.command(env!("CARGO_BIN_EXE_squad-oc"));
+        let mut command = self.command(binary());
         command.args(args);
         command
     }

@@ -17,7 +17,7 @@ fn a_new_team_in_a_linked_worktree_is_healthy() {
     let world = without_server(World::with_repository(&[]));
     world.git(&["worktree", "add", "--quiet", "../side"]);
     world.run(&["-C", "../side", "init"]).ok();
-    let report = world.run(&["-C", "../side", "heartbeat"]).ok();
+    let report = world.run(&["-C", "../side", "heartbeat", "--quick"]).ok();
     report
         .prints("[OK  ] opencode version: 1.19.5")
         .prints("[WARN] server")
@@ -33,13 +33,17 @@ fn every_example_in_a_new_policy_file_is_a_real_setting() {
         ".squad/squad.toml",
         &*example.replace_all(&world.read(".squad/squad.toml"), "$1"),
     );
-    world.run(&["doctor"]).prints("[OK  ] squad.toml: 1 check");
+    world
+        .run(&["doctor", "--quick"])
+        .prints("[OK  ] squad.toml: 1 check");
 }
 
 #[test]
 fn required_checks_fail_with_the_way_out() {
     let world = without_opencode(World::new());
-    let report = world.run(&["doctor"]).fails(1, "2 required checks failed");
+    let report = world
+        .run(&["doctor", "--quick"])
+        .fails(1, "2 required checks failed");
     report
         .prints("[FAIL] opencode: not on PATH")
         .prints("squad-oc init");
@@ -67,7 +71,7 @@ fn names_the_file_and_line_of_what_it_cannot_use() {
         "---\ndescription: Use when: needed\n---\n",
     );
     world.write(".squad/squad.toml", "\nchekcs = []");
-    let report = world.run(&["doctor"]);
+    let report = world.run(&["doctor", "--quick"]);
     assert!(!report.stdout.contains("fine.md"), "{report}");
     report
         .prints("squad.toml: line 2: unknown field `chekcs`")
@@ -86,7 +90,7 @@ fn a_go_team_is_told_what_differs_and_left_alone() {
     let world = without_opencode(go_team());
     let before = world.files();
     world
-        .run(&["doctor"])
+        .run(&["doctor", "--quick"])
         .prints("[OK  ] agents")
         .prints("differs from the Go tool")
         .prints("--label");
@@ -97,17 +101,75 @@ fn a_go_team_is_told_what_differs_and_left_alone() {
 #[test]
 fn agents_that_miss_a_team_which_the_go_tool_linked_are_named_with_the_fix() {
     let (owner, world) = (go_team(), without_server(go_team()));
-    assert!(!world.run(&["doctor"]).stdout.contains("look in .squad/"));
+    assert!(
+        !world
+            .run(&["doctor", "--quick"])
+            .stdout
+            .contains("look in .squad/")
+    );
     let config =
         serde_json::json!({ "host": "opencode", "linkPath": owner.project.join(".squad") });
     world.write(".squad/config.json", config.to_string());
     let advice = "(squad, lead, db) look in .squad/";
-    world.run(&["doctor"]).prints(advice);
+    world.run(&["doctor", "--quick"]).prints(advice);
     world
         .run(&["status"])
         .ok()
         .warns(advice)
         .warns("upgrade --force");
     world.run(&["upgrade", "--force"]).ok();
-    assert!(!world.run(&["doctor"]).stdout.contains("look in .squad/"));
+    assert!(
+        !world
+            .run(&["doctor", "--quick"])
+            .stdout
+            .contains("look in .squad/")
+    );
+}
+
+#[test]
+fn what_would_spoil_a_night_is_found_with_its_fix() {
+    use crate::support::github::TRIAGER;
+    use crate::support::pipeline::CHECK;
+
+    let policy =
+        format!("checks = [{CHECK:?}]\n[models]\nfast = 'mock/fast'\nstrong = 'mock/gone'");
+    let mut world = without_server(World::with_team(&policy));
+    let (model, github) = (
+        world.start_model(serde_json::json!([])),
+        world.start_github(),
+    );
+    world.write("broken", "2 + 2 is 5");
+    github.hub().scopes = Some("gist, read:org");
+    let report = world.run(&["doctor"]).fails(1, "1 required check failed");
+    report
+        .prints("[FAIL] models: the strong tier is `mock/gone`")
+        .prints("[OK  ] github: acme/widgets, as maintainer")
+        .prints("gh auth refresh --scopes repo")
+        .prints("[WARN] checks on the base")
+        .prints("2 + 2 is 5");
+
+    std::fs::remove_file(world.project.join("broken")).unwrap();
+    world.write("opencode.json", r#"{"enabled_providers": ["none"]}"#);
+    github.sign_in(&mut world, TRIAGER);
+    let report = world.run(&["doctor"]).fails(1, "1 required check failed");
+    report
+        .prints("[FAIL] models: OpenCode has none; add a provider with `opencode auth login`")
+        .prints("[WARN] github: triager cannot write to acme/widgets")
+        .prints("[OK  ] checks on the base: 1 check passed");
+    assert!(model.requests().is_empty() && github.hub().writes().is_empty());
+}
+
+#[cfg(unix)]
+#[test]
+fn an_untested_opencode_is_a_warning_that_names_the_tested_one() {
+    use std::os::unix::fs::symlink;
+
+    let mut world = without_server(new_team());
+    // Any program that prints another version will do.
+    symlink(crate::support::binary(), world.home.join("opencode")).unwrap();
+    world.set_env("PATH", world.home.clone());
+    let report = world.run(&["doctor", "--quick"]);
+    report
+        .prints("[WARN] opencode version")
+        .prints("opencode-ai@1.19.5");
 }

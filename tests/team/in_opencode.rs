@@ -70,7 +70,7 @@ fn the_team_loads_casts_itself_and_is_reached_through_a_link() {
     every_file_loads(&world, &server);
     world.set_env("OPENCODE_BASE_URL", &server.url);
     world
-        .run(&["doctor"])
+        .run(&["doctor", "--quick"])
         .ok()
         .prints("[OK  ] server")
         .prints(&server.url);

@@ -57,12 +57,14 @@ impl Work {
         board: Option<&Board>,
         since: Timestamp,
     ) -> Result<Self> {
+        let recorded = board.map_or(&[][..], |board| &board.recorded);
+        let issues: Vec<_> = recorded.iter().filter_map(|task| task.issue).collect();
         let own = workspace
-            .map(|workspace| workspace.ledger.all(true))
+            .map(|workspace| workspace.ledger.current(since, &issues))
             .transpose()?
             .unwrap_or_default();
         let mut work = Self::default();
-        for (id, task) in newest(&own, board.map_or(&[], |board| &board.recorded)) {
+        for (id, task) in newest(&own, recorded) {
             if task.updated >= since && task.spend.tokens > 0 {
                 work.cost.add(task);
             }

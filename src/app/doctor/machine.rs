@@ -18,16 +18,8 @@ pub async fn examine(report: &mut Report, here: &Path) {
         .map_or(true, |it| it.engines_in_use().contains(&"opencode".into()));
     let level = if is_needed { Level::Fail } else { Level::Note };
     if let Some(opencode) = report.check(level, "opencode", opencode, Clone::clone) {
-        let version = version_of(&opencode).await;
-        report.check(
-            Level::Warn,
-            "opencode version",
-            version,
-            |version| match version.as_str() {
-                TESTED_VERSION => version.clone(),
-                other => format!("{other} (squad-oc is tested with {TESTED_VERSION})"),
-            },
-        );
+        let version = version_of(&opencode).await.and_then(require_tested);
+        report.check(Level::Warn, "opencode version", version, Clone::clone);
     }
     report.check(Level::Warn, "server", server().await, ToString::to_string);
     let own = on_path(
@@ -39,6 +31,16 @@ pub async fn examine(report: &mut Report, here: &Path) {
     report.check(Level::Warn, "git repository", repository, |_| {
         "tasks can branch from it".into()
     });
+}
+
+fn require_tested(version: String) -> Result<String> {
+    if version == TESTED_VERSION {
+        return Ok(version);
+    }
+    let install = format!("npm install -g opencode-ai@{TESTED_VERSION}");
+    Err(Error::new(format!("{version} is untested")).hint(format!(
+        "try one task before a night's work, or run `{install}`"
+    )))
 }
 
 /// Only `run` uses it, and starts one itself unless the environment names another address.

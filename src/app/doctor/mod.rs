@@ -1,8 +1,11 @@
 //! Health checks. Each says what it found and, if that is wrong, the way out.
 
+mod base;
 mod engines;
+mod github;
 mod go_tool;
 mod machine;
+mod models;
 mod sandbox;
 mod sharing;
 mod team;
@@ -12,6 +15,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::error::Result;
+use crate::runner::Workspace;
 use crate::team::Project;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -70,7 +74,8 @@ impl Report {
     }
 }
 
-pub async fn examine(here: &Path) -> Report {
+/// `quick` leaves out what takes seconds or the network: models, GitHub and the team's checks.
+pub async fn examine(here: &Path, quick: bool) -> Report {
     let mut report = Report::default();
     machine::examine(&mut report, here).await;
     let project = Project::find(here);
@@ -82,6 +87,27 @@ pub async fn examine(here: &Path) -> Report {
         sandbox::examine(&mut report, &project).await;
         engines::examine(&mut report, &project).await;
         go_tool::examine(&mut report, &project);
+        if !quick {
+            report.findings.extend(rehearse(&project).await);
+        }
     }
     report
+}
+
+/// Tries what a night's work depends on.
+async fn rehearse(project: &Project) -> Vec<Finding> {
+    let of_repository = async {
+        // Other rows say why there is none.
+        let workspace = Workspace::open(project.clone()).await.ok()?;
+        Some(tokio::join!(
+            github::examine(&workspace),
+            base::examine(&workspace)
+        ))
+    };
+    let (models, others) = tokio::join!(models::examine(project), of_repository);
+    let (github, base) = others.unwrap_or_default();
+    [models, github, base]
+        .into_iter()
+        .flat_map(|report| report.findings)
+        .collect()
 }

@@ -27,6 +27,7 @@ enum Action {
 }
 
 pub async fn run(here: &Path, args: &Args) -> Result<()> {
+    ui::busy("Asking the engines for their models");
     let settings = models::settings_at(here)?;
     if args.action.is_some() {
         return setup::run(here, &settings).await;

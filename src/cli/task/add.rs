@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", conflicts_with = "body")]
     body_file: Option<PathBuf>,
     /// Who does it [default: by routing.md]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "MEMBER")]
     member: Option<String>,
     /// The kind of work (research, reading, code, tests), or the role of the member to do it
     #[arg(long)]

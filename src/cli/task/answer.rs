@@ -7,6 +7,7 @@ use crate::task::TaskId;
 /// Answer a task's question
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// A number from `task list`
     #[arg(value_parser = super::parse_id)]
     id: TaskId,
     /// Your answer

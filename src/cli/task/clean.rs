@@ -15,6 +15,7 @@ pub struct Args {
 }
 
 pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
+    ui::busy("Looking through finished tasks");
     let report = tasks::clean(workspace, args.dry_run).await?;
     if json {
         return ui::json(&report);

@@ -9,6 +9,7 @@ use crate::ui;
 /// Print a task's own change, as a patch that `git apply` takes
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// A number from `task list`
     #[arg(value_parser = super::parse_id)]
     id: TaskId,
 }

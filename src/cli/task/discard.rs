@@ -6,6 +6,7 @@ use crate::task::TaskId;
 /// Set tasks aside; `task retry` brings one back until `task clean` has run
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// A number from `task list`
     #[arg(value_name = "ID", value_parser = super::parse_id, required = true)]
     ids: Vec<TaskId>,
 }

@@ -15,46 +15,49 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-pub struct Row<'a> {
+pub struct Row {
     id: TaskId,
-    title: &'a str,
+    title: String,
     state: State,
-    reason: Option<&'a str>,
-    member: Option<&'a str>,
-    reviewer: Option<&'a str>,
+    reason: Option<String>,
+    member: Option<String>,
+    reviewer: Option<String>,
     rounds: u32,
-    branch: &'a str,
+    branch: String,
     issue: Option<u64>,
     pr: Option<u64>,
     /// `None` if a model without a price was used.
     cost: Option<f64>,
+    #[serde(skip)]
+    spent: String,
 }
 
-impl<'a> Row<'a> {
-    pub fn of(task: &'a Task) -> Self {
+impl Row {
+    pub fn of(task: &Task) -> Self {
         Self {
             id: task.id,
-            title: &task.title,
+            title: task.title.clone(),
             state: task.state(),
-            reason: task.reason(),
-            member: task.member.as_deref(),
-            reviewer: task.review.as_ref().map(|review| review.reviewer.as_str()),
+            reason: task.reason().map(String::from),
+            member: task.member.clone(),
+            reviewer: task.review.as_ref().map(|review| review.reviewer.clone()),
             rounds: task.rounds,
-            branch: &task.branch,
+            branch: task.branch.clone(),
             issue: task.issue,
             pr: task.pr,
             cost: task.spend.cost(),
+            spent: task.spend.to_string(),
         }
     }
 }
 
 pub fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
-    let tasks = workspace.ledger.all(args.all)?;
-    print_or(
-        &tasks,
-        json,
-        "There are no tasks. Add one with `squad-oc task add TITLE`.",
-    )
+    let rows = workspace.ledger.each(args.all, |task| Row::of(&task))?;
+    if rows.is_empty() && !json {
+        ui::note("There are no tasks. Add one with `squad-oc task add TITLE`.");
+        return Ok(());
+    }
+    print_rows(&rows, json)
 }
 
 pub fn print_or(tasks: &[Task], json: bool, if_none: &str) -> Result<()> {
@@ -66,11 +69,14 @@ pub fn print_or(tasks: &[Task], json: bool, if_none: &str) -> Result<()> {
 }
 
 pub fn print(tasks: &[Task], json: bool) -> Result<()> {
+    print_rows(&tasks.iter().map(Row::of).collect::<Vec<_>>(), json)
+}
+
+fn print_rows(tasks: &[Row], json: bool) -> Result<()> {
     if json {
-        return ui::json(&tasks.iter().map(Row::of).collect::<Vec<_>>());
+        return ui::json(&tasks);
     }
-    let rows = tasks.iter().map(|task| {
-        let row = Row::of(task);
+    let rows = tasks.iter().map(|row| {
         let issue = row
             .issue
             .map(|issue| format!("#{issue} "))
@@ -78,11 +84,11 @@ pub fn print(tasks: &[Task], json: bool) -> Result<()> {
         [
             row.id.to_string(),
             row.state.to_string(),
-            row.member.unwrap_or("-").into(),
-            row.reviewer.unwrap_or("-").into(),
+            row.member.as_deref().unwrap_or("-").into(),
+            row.reviewer.as_deref().unwrap_or("-").into(),
             row.rounds.to_string(),
-            task.spend.to_string(),
-            issue + &text::abridge(row.title, 60),
+            row.spent.clone(),
+            issue + &text::abridge(&row.title, 60),
         ]
     });
     ui::table(
@@ -93,7 +99,7 @@ pub fn print(tasks: &[Task], json: bool) -> Result<()> {
     )?;
     let mut explained = tasks
         .iter()
-        .filter_map(|task| Some((task.id, task.reason()?)))
+        .filter_map(|task| Some((task.id, task.reason.as_ref()?)))
         .peekable();
     if explained.peek().is_some() {
         ui::line("")?;

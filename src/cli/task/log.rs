@@ -10,6 +10,7 @@ const LOOK: Duration = Duration::from_millis(150);
 /// Print everything that a task has done, each tool call included; with --json, an object a line
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// A number from `task list`
     #[arg(value_parser = super::parse_id)]
     id: TaskId,
     /// Go on printing until the task comes to rest

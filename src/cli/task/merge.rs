@@ -8,6 +8,7 @@ use crate::ui;
 /// Put a task's change in your files, uncommitted and unstaged, beside your own edits
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// A number from `task list`
     #[arg(value_name = "ID", value_parser = super::parse_id)]
     id: TaskId,
     /// Also commit the task's change, and nothing of yours
@@ -35,12 +36,8 @@ pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
         force: args.force,
         no_sandbox: args.no_sandbox,
     };
-    let spinner = indicatif::ProgressBar::new_spinner()
-        .with_message("Merging; if your files have changed, the result is checked first");
-    spinner.enable_steady_tick(std::time::Duration::from_millis(120));
-    let merged = tasks::merge(workspace, id, &options).await;
-    spinner.finish_and_clear();
-    let merged = merged?;
+    ui::busy("Merging; if your files have changed, the result is checked first");
+    let merged = tasks::merge(workspace, id, &options).await?;
     let printed = if json {
         ui::json(&merged)
     } else {

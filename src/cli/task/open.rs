@@ -7,6 +7,7 @@ use crate::ui;
 /// Print the path of a checkout to try a task's result in: cd "$(squad-oc task open 1)"
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// A number from `task list`
     #[arg(value_parser = super::parse_id)]
     id: TaskId,
 }
@@ -14,6 +15,7 @@ pub struct Args {
 pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
     let task = workspace.ledger.get(args.id)?;
     tasks::require_change(&task)?;
+    ui::busy("Checking out the task's work");
     let (path, is_current) = workspace.open_checkout(&task).await?;
     if !is_current {
         ui::warn(

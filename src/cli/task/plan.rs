@@ -11,6 +11,7 @@ use crate::ui;
 /// Have the lead split a goal into tasks; on a yes, work them and check the whole together
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// What to achieve, in a sentence or a few
     #[arg(required_unless_present = "accept")]
     goal: Option<String>,
     /// Carry out the plan without asking
@@ -56,6 +57,7 @@ pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
             "Nothing was started. `{accept}` carries it out; `squad-oc task retry {id} --run --note TEXT` revises it."
         ));
     } else if args.issues {
+        ui::busy("Filing the issues");
         let filed = file_issues(workspace, &planning).await;
         issues = filed.map_err(|mut error| {
             error

@@ -8,6 +8,7 @@ use crate::ui;
 /// Open a pull request of a task's own change, replayed on the remote's default branch and checked again
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// A number from `task list`
     #[arg(value_parser = super::parse_id)]
     id: TaskId,
     /// Let agents and checks run commands with all your rights
@@ -16,12 +17,14 @@ pub struct Args {
 }
 
 pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
+    ui::busy("Fetching the default branch");
     let proposal = Proposal::begin(workspace, args.id).await?;
     let options = Options {
         no_sandbox: args.no_sandbox,
         ..Options::default()
     };
     super::start::work_here(workspace, &[args.id], options).await?;
+    ui::busy("Opening the pull request");
     let task = proposal.publish().await?;
     match task.pr {
         Some(number) if !json => ui::line(format_args!("{}#{number}", proposal.repository())),

@@ -7,6 +7,7 @@ use crate::task::TaskId;
 /// Queue a task again with more rounds, keeping its work; also brings back a stopped or discarded one
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// A number from `task list`
     #[arg(value_parser = super::parse_id)]
     id: TaskId,
     /// What to do differently

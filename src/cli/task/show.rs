@@ -10,6 +10,7 @@ use crate::ui;
 /// Show a task: its checks, review and history, and what to do next
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// A number from `task list`
     #[arg(value_parser = super::parse_id)]
     id: TaskId,
 }
@@ -17,7 +18,7 @@ pub struct Args {
 #[derive(Serialize)]
 struct Details<'a> {
     #[serde(flatten)]
-    row: Row<'a>,
+    row: Row,
     body: &'a str,
     summary: &'a str,
     after: &'a [TaskId],

@@ -6,6 +6,7 @@ use crate::task::TaskId;
 /// Stop tasks, keeping their work so far; `task retry` goes on with one
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// A number from `task list`
     #[arg(value_name = "ID", value_parser = super::parse_id, required_unless_present = "all")]
     ids: Vec<TaskId>,
     /// Every unfinished local task, and the background runner

@@ -55,7 +55,7 @@ impl<'a> Transcript<'a> {
         Self {
             watch,
             root: root.id.clone(),
- since: root.time.updated,
+            since: root.time.updated,
             agent: agent.into(),
             subagents: Vec::new(),
             open: Vec::new(),
@@ -76,7 +76,9 @@ impl<'a> Transcript<'a> {
     }
 
     pub fn adopt(&mut self, session: String) {
-        if !self.covers(&session) { self.subagents.push(session); }
+        if !self.covers(&session) {
+            self.subagents.push(session);
+        }
     }
 
     pub fn report(&mut self, activity: Activity) {
@@ -274,7 +276,8 @@ mod tests {
     use super::*;
 
     fn complete_message(id: &str, created: u32) -> Message {
-        let tokens = json!({"input": 7, "output": 0, "reasoning": 0, "cache": {"read": 0, "write": 0}});
+        let tokens =
+            json!({"input": 7, "output": 0, "reasoning": 0, "cache": {"read": 0, "write": 0}});
         let message = json!({
             "id": id, "sessionID": "s", "agent": "a", "providerID": "p", "modelID": "m",
             "time": {"created": created, "completed": 30}, "cost": 1, "tokens": tokens,
@@ -302,11 +305,15 @@ mod tests {
             transcript.update_message(complete_message("late", 20));
             transcript.update_part(part(part_of_it));
         }
-        transcript.update_part(part(json!({"id": "2", "messageID": "late", "type": "step-finish"})));
+        transcript.update_part(part(
+            json!({"id": "2", "messageID": "late", "type": "step-finish"}),
+        ));
         transcript.update_message(complete_message("late", 20));
         drop(transcript);
 
-        let [call] = &spent[..] else { panic!("{} calls", spent.len()) };
+        let [call] = &spent[..] else {
+            panic!("{} calls", spent.len())
+        };
         assert_eq!((call.id.as_str(), call.tokens.input), ("late", 7));
         assert_eq!((call.tools.len(), call.tools[0].failed), (1, false));
     }

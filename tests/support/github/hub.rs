@@ -20,6 +20,8 @@ pub struct Hub {
     pub repository: Repository,
     pub default_branch: String,
     pub private: bool,
+    /// Those of a classic token.
+    pub scopes: Option<&'static str>,
     /// Of `squash`, `merge` and `rebase`.
     pub merge_methods: Vec<&'static str>,
     pub protection: Protection,
@@ -63,6 +65,7 @@ impl Hub {
         Self {
             repository,
             default_branch,
+            scopes: None,
             private: false,
             merge_methods: vec!["squash", "merge", "rebase"],
             protection: Protection::default(),

@@ -255,6 +255,9 @@ fn answer_rest(hub: &mut Hub, request: &Request) -> Result<Reply, String> {
         }
         reply = reply.header("etag", etag);
     }
+    if let Some(scopes) = hub.scopes {
+        reply = reply.header("x-oauth-scopes", scopes);
+    }
     operation.complete_reply(reply.status, &mut reply.body)?;
     Ok(reply)
 }

@@ -1,0 +1,69 @@
+//! Every command and MCP tool that calls no model, on a new project and on a very large one.
+
+use std::time::{Duration, Instant};
+
+use crate::large;
+use crate::measure::median;
+use crate::support::{Outcome, World};
+
+const RUNS: usize = 9;
+/// Whatever takes longer is run fewer times.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// A command, and after ` / ` what undoes it, which is not timed.
+const COMMANDS: &str = include_str!("commands.txt");
+
+pub fn on_new_and_large() {
+    let mut worlds = large::both();
+    let _stand_ins = worlds.each_mut().map(|world| {
+        world.write(
+            "../pack/skills/tidy/SKILL.md",
+            "---\nname: tidy\ndescription: Tidies\n---\nTidy up.\n",
+        );
+        world.start_github()
+    });
+    println!("\n| Command | New | Large | Memory, new | Memory, large |\n|---|---|---|---|---|");
+    for line in COMMANDS.lines() {
+        let (command, undo) = line.split_once(" / ").unwrap_or((line, "version"));
+        let [new, large] = worlds
+            .each_ref()
+            .map(|world| typical(|| timed(world, command, undo)));
+        let [small, big] = worlds
+            .each_ref()
+            .map(|world| megabytes(world, command, undo));
+        println!("| `{command}` | {new:.1?} | {large:.1?} | {small:.0} MB | {big:.0} MB |");
+    }
+}
+
+/// The median, after one run that fills caches and does not count.
+pub fn typical(mut run: impl FnMut() -> Duration) -> Duration {
+    run();
+    let start = Instant::now();
+    let runs = (0..RUNS).take_while(|run| *run == 0 || start.elapsed() < PATIENCE);
+    median(runs.map(|_| run()).collect())
+}
+
+fn timed(world: &World, command: &str, undo: &str) -> Duration {
+    let mut squad = world.squad(&[]);
+    squad.args(shlex::split(command).unwrap());
+    let took = crate::measure::time(squad);
+    run(world, undo);
+    took
+}
+
+/// The peak resident size of its largest process, by GNU time.
+fn megabytes(world: &World, command: &str, undo: &str) -> f64 {
+    let mut time = world.command("time");
+    time.args(["--format=%M", "squad-oc"])
+        .args(shlex::split(command).unwrap());
+    let stderr = Outcome::from(time.output().unwrap()).ok().stderr;
+    run(world, undo);
+    stderr.lines().last().unwrap().parse::<f64>().unwrap() / 1024.0
+}
+
+fn run(world: &World, command: &str) {
+    let words = shlex::split(command).unwrap();
+    world
+        .run(&words.iter().map(String::as_str).collect::<Vec<_>>())
+        .ok();
+}

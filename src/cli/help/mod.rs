@@ -1,0 +1,160 @@
+//! The command line as people read it. It is put together only when someone asks.
+
+pub mod markdown;
+
+use clap::{Command, CommandFactory};
+
+use super::Cli;
+
+const EXAMPLES: &str = include_str!("examples.txt");
+const MOST_EXAMPLES: usize = 6;
+const FIRST_STEPS: &str = "\
+squad-oc init --preset default  # give this project a team
+squad-oc task add \"Fix the rounding of refunds\" --run  # have it worked, checked and reviewed
+squad-oc task merge 1  # take the result
+squad-oc watch --execute  # the same for GitHub issues labelled `squad`
+squad-oc help task  # more on one command";
+
+pub const GROUPS: [(&str, &str); 7] = [
+    ("Get started", "init doctor status"),
+    ("Hand out work", "task watch run manage workflow route"),
+    (
+        "See what happened",
+        "brief monitor dash usage traces git-health",
+    ),
+    (
+        "The team and its memory",
+        "cast recast charter recall decide generate nap scrub-emails",
+    ),
+    ("Other agents", "mcp window hook models capacity server"),
+    (
+        "Share a team",
+        "export import externalize internalize link pack upstream marketplace plugin",
+    ),
+    (
+        "This program",
+        "config upgrade update-check completions man version",
+    ),
+];
+
+/// Every command and argument, with grouped commands and examples in the help.
+pub fn documented() -> Command {
+    let mut top = Cli::command();
+    top.build();
+    let template = format!(
+        "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n{}\n{}\n{{options}}{{after-help}}",
+        grouped_commands(&top),
+        heading("Options")
+    );
+    with_examples(top)
+        .help_template(template)
+        .after_help(section_of(FIRST_STEPS.lines()))
+}
+
+/// The commands of `parent` that users call.
+pub fn visible(parent: &Command) -> impl Iterator<Item = &Command> {
+    parent
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set() && command.get_name() != "help")
+}
+
+pub fn members<'a>(top: &'a Command, names: &'a str) -> impl Iterator<Item = &'a Command> {
+    names
+        .split(' ')
+        .filter_map(|name| visible(top).find(|command| command.get_name() == name))
+}
+
+/// `command` and all below it, parents first.
+pub fn family(command: &Command) -> Vec<&Command> {
+    std::iter::once(command)
+        .chain(visible(command).flat_map(family))
+        .collect()
+}
+
+/// As it is typed, such as `squad-oc task add`.
+pub fn path_of(command: &Command) -> &str {
+    command.get_bin_name().unwrap_or(command.get_name())
+}
+
+pub fn summary_of(command: &Command) -> String {
+    command
+        .get_about()
+        .map(ToString::to_string)
+        .unwrap_or_default()
+}
+
+pub fn examples_of(command: &Command) -> impl Iterator<Item = &'static str> {
+    let start = format!("{} ", path_of(command));
+    EXAMPLES
+        .lines()
+        .filter(move |line| line.starts_with(&start))
+        .take(MOST_EXAMPLES)
+}
+
+fn grouped_commands(top: &Command) -> String {
+    let width = visible(top).fold(0, |most, command| most.max(command.get_name().len()));
+    let bold = top.get_styles().get_literal();
+    let mut text = String::new();
+    for (title, names) in GROUPS {
+        text += &format!("\n{}\n", heading(title));
+        for command in members(top, names) {
+            let (name, summary) = (command.get_name(), summary_of(command));
+            text += &format!("  {bold}{name:width$}{bold:#}  {summary}\n");
+        }
+    }
+    text
+}
+
+fn with_examples(command: Command) -> Command {
+    let examples: Vec<_> = examples_of(&command).collect();
+    let command = command.mut_subcommands(with_examples);
+    if examples.is_empty() {
+        return command;
+    }
+    command.after_help(section_of(examples.into_iter()))
+}
+
+fn section_of<'a>(examples: impl Iterator<Item = &'a str>) -> String {
+    let lines: Vec<_> = aligned(examples).map(|line| format!("  {line}")).collect();
+    format!("{}\n{}", heading("Examples"), lines.join("\n"))
+}
+
+/// With their comments in one column.
+pub fn aligned<'a>(examples: impl Iterator<Item = &'a str>) -> impl Iterator<Item = String> {
+    let parts: Vec<_> = examples
+        .filter_map(|line| line.split_once("  # "))
+        .collect();
+    let width = parts
+        .iter()
+        .fold(0, |most, (typed, _)| most.max(typed.len()));
+    parts
+        .into_iter()
+        .map(move |(typed, comment)| format!("{typed:width$}  # {comment}"))
+}
+
+fn heading(title: &str) -> String {
+    let styles = clap::builder::Styles::default();
+    let style = styles.get_header();
+    format!("{style}{title}:{style:#}")
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::error::ErrorKind;
+
+    use super::*;
+
+    #[test]
+    fn every_example_is_a_valid_command_line() {
+        for example in EXAMPLES.lines().chain(FIRST_STEPS.lines()) {
+            let (typed, _comment) = example.split_once("  # ").expect(example);
+            let words = shlex::split(typed).unwrap();
+            let words = words
+                .iter()
+                .take_while(|word| !["|", ">"].contains(&word.as_str()));
+            if let Err(error) = Cli::command().try_get_matches_from(words) {
+                assert_eq!(error.kind(), ErrorKind::DisplayHelp, "{example}: {error}");
+            }
+        }
+    }
+}
