@@ -8,6 +8,7 @@ mod git;
 mod github;
 mod monitor;
 mod ralph;
+mod release;
 mod runner;
 mod scaffold;
 mod settings;

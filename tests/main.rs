@@ -16,6 +16,7 @@ mod nap;
 mod pack;
 mod plugin;
 mod recall;
+mod release;
 mod run;
 #[cfg(target_os = "linux")]
 mod sandbox;

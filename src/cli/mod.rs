@@ -34,6 +34,7 @@ mod server;
 mod status;
 mod task;
 mod traces;
+mod update_check;
 mod upgrade;
 mod upstream;
 mod version;
@@ -104,6 +105,8 @@ enum Command {
     Charter(charter::Args),
     /// Merge this release's agents, skills and commands with your edits. Never touches team memory
     Upgrade(upgrade::Args),
+    /// Say whether a newer release of squad-oc exists
+    UpdateCheck(update_check::Args),
     /// Check that the team can work, and say how to fix what is wrong
     #[command(visible_alias = "heartbeat")]
     Doctor(doctor::Args),
@@ -170,7 +173,8 @@ impl Command {
             Self::Traces(args) => traces::run(here, &args),
             Self::Watch(args) => watch::run(here, args).await,
             Self::Charter(args) => charter::run(here, &args),
-            Self::Upgrade(args) => upgrade::run(here, &args),
+            Self::Upgrade(args) => upgrade::run(here, &args).await,
+            Self::UpdateCheck(args) => update_check::run(args).await,
             Self::Doctor(args) => doctor::run(here, &args).await,
             Self::Recall(args) => recall::run(here, &args),
             Self::Decide(args) => decide::run(here, &args).await,

@@ -2,12 +2,16 @@ use std::path::Path;
 
 use super::changes;
 use crate::error::Result;
+use crate::release::{self, Upgrade};
 use crate::scaffold::{self, OnClash};
 use crate::team::Project;
 use crate::ui;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// Replace squad-oc itself with its latest release, and leave the team alone
+    #[arg(long = "self", conflicts_with_all = ["force", "keep_edits", "global"])]
+    itself: bool,
     /// Show the difference and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -25,7 +29,10 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(here: &Path, args: &Args) -> Result<()> {
+pub async fn run(here: &Path, args: &Args) -> Result<()> {
+    if args.itself {
+        return report_own(&release::upgrade(args.dry_run).await?, args.json);
+    }
     let project = if args.global {
         scaffold::global_project()?
     } else {
@@ -50,4 +57,20 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
     }
     changes::report(&outcome, headline, args.json)?;
     outcome.require_no_conflict()
+}
+
+fn report_own(upgrade: &Upgrade, json: bool) -> Result<()> {
+    let (local, latest, path) = (&upgrade.local, &upgrade.latest, upgrade.path.display());
+    match &upgrade.asset {
+        _ if json => ui::json(upgrade),
+        None => ui::line(format_args!("squad-oc {local} is up to date")),
+        Some(asset) if !upgrade.replaced => ui::line(format_args!(
+            "An upgrade would replace {path} ({local}) with the program in {asset}"
+        )),
+        Some(_) => {
+            ui::line(format_args!("Upgraded {path} from v{local} to {latest}"))?;
+            ui::note("`squad-oc upgrade` brings a team's OpenCode files up to this release");
+            Ok(())
+        }
+    }
 }

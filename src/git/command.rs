@@ -22,9 +22,10 @@ const INHERITED: [&str; 5] = [
     "GIT_PREFIX",
 ];
 
-const OVERRIDES: [&str; 6] = [
+const OVERRIDES: [&str; 7] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
+    "core.longpaths=true",
     "core.quotePath=false",
     "submodule.recurse=false",
     "http.lowSpeedLimit=1",

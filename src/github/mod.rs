@@ -20,3 +20,4 @@ pub use pulls::{
     Check, Discussion, MergeState, NewPull, Outcome, Pull, PullState, Review, Verdict,
 };
 pub use repository::Pulse;
+pub use site::is_loopback;

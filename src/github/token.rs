@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use http::HeaderValue;
-use tokio::process::Command;
 
 use super::site::{Site, variable};
 use crate::error::{Context, Error, Result};
@@ -42,7 +41,7 @@ async fn from_gh(site: &Site) -> Result<String> {
 }
 
 async fn printed_by(program: &str, args: &[String]) -> Result<String> {
-    let mut command = Command::new(program);
+    let mut command = process::command(program);
     command.args(args);
     let output = process::capture(command, b"", Duration::from_secs(30)).await?;
     let token = String::from_utf8_lossy(&output.stdout).trim().to_owned();

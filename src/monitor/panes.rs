@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use tokio::process::Command;
-
 use super::board::{Board, Group, plain};
 use super::tmux::Tmux;
 use crate::error::{Context, Error, Result};
 use crate::runner::Workspace;
 use crate::sys::lock::Lock;
+use crate::sys::process;
 use crate::task::TaskId;
 use crate::ui;
 
@@ -78,7 +77,7 @@ impl<'w> Panes<'w> {
     }
 
     async fn open(&mut self, id: TaskId) -> Result<()> {
-        let (ourselves, root) = (std::env::current_exe()?, &self.workspace.project.root);
+        let (ourselves, root) = (process::own_program()?, &self.workspace.project.root);
         let pane = [
             &ourselves.to_string_lossy(),
             "-C",
@@ -92,7 +91,7 @@ impl<'w> Panes<'w> {
             Opener::Tmux(tmux) => tmux.open(&pane).await,
             Opener::Own(words) => {
                 let words = filled(words, &pane)?;
-                let mut command = Command::new(&words[0]);
+                let mut command = process::command(&words[0]);
                 command
                     .args(&words[1..])
                     .stdin(Stdio::null())

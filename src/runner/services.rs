@@ -3,10 +3,9 @@
 use std::process::Stdio;
 
 use super::Workspace;
-use super::shell::SHELL;
 use crate::error::{Error, Result};
 use crate::sys::mark::{Leftovers, Mark};
-use crate::sys::process::Group;
+use crate::sys::process::{Group, SHELL};
 use crate::sys::sandbox::Enclosure;
 use crate::sys::{files, secrets, text};
 

@@ -11,14 +11,12 @@ use super::pool::Checkout;
 use crate::error::Result;
 use crate::settings::Limits;
 use crate::sys::mark::{Leftovers, Mark};
-use crate::sys::process::Group;
+use crate::sys::process::{Group, SHELL};
 use crate::sys::secrets;
 use crate::sys::tail::Tail;
 
 /// Only the end of a longer output is kept.
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
-
-pub const SHELL: &str = if cfg!(windows) { "cmd" } else { "sh" };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {

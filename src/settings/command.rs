@@ -38,13 +38,13 @@ impl UserCommand {
     }
 
     fn command(&self) -> Command {
-        let words = match self {
-            Self::Line(line) if cfg!(windows) => vec!["cmd", "/C", line],
-            Self::Line(line) => vec!["sh", "-c", line],
-            Self::Words(words) => words.0.iter().map(String::as_str).collect(),
-        };
-        let mut command = Command::new(words[0]);
-        command.args(&words[1..]);
-        command
+        match self {
+            Self::Line(line) => process::shell(line),
+            Self::Words(Words(words)) => {
+                let mut command = process::command(&words[0]);
+                command.args(&words[1..]);
+                command
+            }
+        }
     }
 }

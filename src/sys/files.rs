@@ -89,12 +89,14 @@ fn replace(path: &Path, content: &[u8], private: bool) -> Result<()> {
         if !folder.is_dir() {
             fs_err::create_dir_all(folder)?;
         }
-        let mut builder = tempfile::Builder::new();
+        let mut options = std::fs::File::options();
+        options.write(true).create_new(true);
         #[cfg(unix)]
-        if !private {
-            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        if private {
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         }
-        let mut file = builder.suffix(".tmp").tempfile_in(folder)?;
+        let mut builder = tempfile::Builder::new();
+        let mut file = (builder.suffix(".tmp")).make_in(folder, |name| options.open(name))?;
         file.write_all(content)?;
         // Only a file that replaces another has anything to lose in a power cut.
         if let Ok(old) = path.metadata() {
@@ -103,7 +105,9 @@ fn replace(path: &Path, content: &[u8], private: bool) -> Result<()> {
             }
             file.as_file().sync_data()?;
         }
-        file.persist(path)?;
+        // On Windows, `persist` fails for a long path, and while the old file is being read.
+        std::fs::rename(file.path(), path)?;
+        file.disable_cleanup(true);
         Ok(())
     };
     attempt().context(|| format!("cannot write {}", path.display()))

@@ -76,7 +76,8 @@ impl Mark {
     pub fn end_session(&self, leader: u32) {
         let leader = Pid::from_u32(leader);
         end_all(&[self.variable()], |process| {
-            process.pid() == leader || process.session_id() == Some(leader)
+            // Windows has no such sessions. What we detach there is spared, as it loses its marks.
+            cfg!(windows) || process.pid() == leader || process.session_id() == Some(leader)
         });
     }
 

@@ -13,6 +13,8 @@ pub mod secrets;
 pub mod tail;
 pub mod terminal;
 pub mod text;
+#[cfg(windows)]
+mod windows;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

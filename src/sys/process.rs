@@ -1,6 +1,8 @@
 //! Child processes that cannot hang us and do not outlive their handle.
 
+use std::ffi::OsStr;
 use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::process::{Output, Stdio};
 use std::time::Duration;
 
@@ -9,6 +11,8 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 use crate::error::{Error, Result};
+
+pub const SHELL: &str = if cfg!(windows) { "cmd" } else { "sh" };
 
 /// Most that [`capture`] keeps of either stream.
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
@@ -28,7 +32,7 @@ impl Group {
         #[cfg(unix)]
         command.wrap(process_wrap::tokio::ProcessSession);
         #[cfg(windows)]
-        command.wrap(process_wrap::tokio::JobObject);
+        super::windows::set_apart(&mut command);
         match command.spawn() {
             Ok(child) => Ok(Self { child }),
             Err(error)
@@ -54,16 +58,40 @@ impl Drop for Group {
     }
 }
 
-/// This program's path, as it was when first asked for: an update may replace the file meanwhile.
-pub fn own_program() -> Result<std::path::PathBuf> {
-    static PATH: std::sync::LazyLock<Result<std::path::PathBuf>> =
-        std::sync::LazyLock::new(|| Ok(std::env::current_exe()?));
-    PATH.clone()
+/// A command for `program`. By itself Windows finds only `.exe` files, and npm installs `.cmd` ones.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    match cfg!(windows).then(|| which::which(&program)) {
+        Some(Ok(found)) => Command::new(found),
+        _ => Command::new(program),
+    }
+}
+
+/// A command that has the system's shell run `script`.
+pub fn shell(script: &str) -> Command {
+    let mut command = Command::new(SHELL);
+    give_script(&mut command, script);
+    command
+}
+
+/// Adds the arguments that make a shell run `script`.
+pub fn give_script(shell: &mut Command, script: &str) {
+    #[cfg(unix)]
+    shell.arg("-c").arg(script);
+    #[cfg(windows)]
+    shell.raw_arg(super::windows::cmd_arguments(script));
+}
+
+/// Where this program is installed, even after an upgrade has replaced the file.
+pub fn own_program() -> Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    // That is what Linux then adds.
+    let installed = path.to_str().and_then(|it| it.strip_suffix(" (deleted)"));
+    Ok(installed.map_or_else(|| path.clone(), PathBuf::from))
 }
 
 /// This program again. If an agent started us, it does not end with that agent's server.
 pub fn ourselves() -> Result<Command> {
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = Command::new(own_program()?);
     for (name, _) in std::env::vars_os() {
         if name.to_string_lossy().starts_with(super::mark::PREFIX) {
             command.env_remove(name);
@@ -94,7 +122,8 @@ pub async fn capture(mut command: Command, input: &[u8], limit: Duration) -> Res
     let finish = async {
         let ((), stdout, stderr) =
             tokio::try_join!(feed, drain(stdout, &program), drain(stderr, &program))?;
-        let status = child.wait().await?;
+        // On Windows the group's own `wait` would also wait for every helper left in the background.
+        let status = child.inner_mut().wait().await?;
         Ok(Output {
             status,
             stdout,
@@ -148,10 +177,5 @@ pub fn interrupted() -> Result<impl Future<Output = ()>> {
         })
     }
     #[cfg(windows)]
-    {
-        let mut interrupt = tokio::signal::windows::ctrl_c()?;
-        Ok(async move {
-            interrupt.recv().await;
-        })
-    }
+    super::windows::interrupted()
 }

@@ -3,8 +3,6 @@
 use std::path::Path;
 use std::time::Duration;
 
-use tokio::process::Command;
-
 use super::{Level, Report};
 use crate::engine::opencode::SharedServer;
 use crate::engine::opencode::TESTED_VERSION;
@@ -61,7 +59,7 @@ fn on_path(program: &str, way_out: &str) -> Result<String> {
 }
 
 async fn version_of(program: &str) -> Result<String> {
-    let mut command = Command::new(program);
+    let mut command = process::command(program);
     command.arg("--version");
     let output = process::capture(command, b"", Duration::from_secs(30)).await?;
     let said = |bytes: &[u8]| text::abridge(String::from_utf8_lossy(bytes).trim(), 300);

@@ -214,7 +214,7 @@ fn require_agent(project: &Project) -> Result<()> {
 fn path_with_ourselves() -> Result<std::ffi::OsString> {
     let (path, ourselves) = (
         std::env::var_os("PATH").unwrap_or_default(),
-        std::env::current_exe()?,
+        crate::sys::process::own_program()?,
     );
     Ok(std::env::join_paths(
         std::env::split_paths(&path).chain(ourselves.parent().map(Into::into)),

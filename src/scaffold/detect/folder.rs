@@ -94,7 +94,7 @@ impl Folder {
         let runs = || which::which(self.path.join(name)).is_ok();
         self.has(name).then(|| {
             if runs() {
-                format!("./{name}")
+                format!(".{}{name}", std::path::MAIN_SEPARATOR)
             } else {
                 format!("sh {name}")
             }

@@ -16,7 +16,7 @@ use tokio::process::Command;
 pub use environment::WITHHELD;
 pub use plan::{Grants, Sandbox, Site};
 
-use super::mark;
+use super::{mark, process};
 
 /// How the commands of one checkout are run. Holds no secret, so it can be saved.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -71,10 +71,7 @@ impl Enclosure {
             Some(walls) => walls.command(shell, directory),
             None => Command::new(shell),
         };
-        #[cfg(unix)]
-        command.arg("-c").arg(script);
-        #[cfg(windows)]
-        command.raw_arg(format!("/d /s /c \"{script}\""));
+        process::give_script(&mut command, script);
         for name in WITHHELD {
             command.env_remove(name);
         }
