@@ -6,6 +6,7 @@ mod engine;
 mod error;
 mod git;
 mod github;
+mod mcp;
 mod monitor;
 mod ralph;
 mod release;

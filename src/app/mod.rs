@@ -2,6 +2,7 @@
 
 pub mod brief;
 pub mod charter;
+pub mod decide;
 pub mod doctor;
 pub mod manage;
 pub mod models;
@@ -9,3 +10,4 @@ pub mod overview;
 pub mod run;
 pub mod status;
 pub mod tasks;
+pub mod windows;

@@ -2,6 +2,7 @@ use std::path::Path;
 
 use super::consent;
 use crate::error::Result;
+use crate::runner::Options;
 use crate::share::mcp::{self, Server};
 use crate::team::Project;
 use crate::ui;
@@ -23,21 +24,35 @@ enum Action {
     List,
     /// Copy the team's servers to opencode.json
     Apply,
+    /// Serve tasks, memory and mail to an agent's window, on stdin and stdout
+    Serve {
+        /// Have the work and checks that it starts run without the sandbox
+        #[arg(long, visible_alias = "yolo")]
+        no_sandbox: bool,
+    },
 }
 
-pub fn run(here: &Path, args: &Args) -> Result<()> {
-    let project = Project::find(here)?;
+pub async fn run(here: &Path, args: &Args) -> Result<()> {
+    // The server starts without a team too, and then tells its client so.
+    let project = Project::find(here);
     match args.action {
-        Action::Init => consent::apply(mcp::init(&project)?, "Wrote a disabled sample", args.json),
+        Action::Serve { no_sandbox } => {
+            let options = Options {
+                no_sandbox,
+                ..Options::default()
+            };
+            crate::mcp::serve(here, options).await
+        }
+        Action::Init => consent::apply(mcp::init(&project?)?, "Wrote a disabled sample", args.json),
         Action::Apply => consent::apply(
-            mcp::apply(&project)?,
+            mcp::apply(&project?)?,
             "Applied the team's servers",
             args.json,
         ),
-        Action::List if args.json => ui::json(&mcp::list(&project)?),
+        Action::List if args.json => ui::json(&mcp::list(&project?)?),
         Action::List => ui::table(
             ["name", "source", "enabled", "applied"],
-            mcp::list(&project)?.into_iter().map(row),
+            mcp::list(&project?)?.into_iter().map(row),
         ),
     }
 }

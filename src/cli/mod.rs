@@ -39,6 +39,7 @@ mod upgrade;
 mod upstream;
 mod version;
 mod watch;
+mod window;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -82,6 +83,8 @@ enum Command {
     Route(route::Args),
     /// Hand work to the team, follow it, and merge what comes back
     Task(task::Args),
+    /// Have other agents' windows take tasks, review each other and exchange mail
+    Window(window::Args),
     /// Turn labelled GitHub issues into tested, reviewed pull requests
     ///
     /// Without --execute it only shows what would be worked, by whom and why.
@@ -165,6 +168,7 @@ impl Command {
             Self::Recast(args) => recast::run(here, &args),
             Self::Route(args) => route::run(here, &args),
             Self::Task(args) => task::run(here, args).await,
+            Self::Window(args) => window::run(here, args).await,
             Self::Brief(args) => brief::run(here, &args).await,
             Self::Monitor(args) => monitor::run(here, &args).await,
             Self::Manage(args) => manage::run(here, args).await,
@@ -189,7 +193,7 @@ impl Command {
             Self::Upstream(args) => upstream::run(here, &args).await,
             Self::Marketplace(args) => marketplace::run(here, &args).await,
             Self::Plugin(args) => plugin::run(here, &args).await,
-            Self::Mcp(args) => mcp::run(here, &args),
+            Self::Mcp(args) => mcp::run(here, &args).await,
             Self::Models(args) => models::run(here, &args).await,
             Self::Config(args) => config::run(here, &args),
             Self::Completions(args) => completions::run(&args),

@@ -49,14 +49,6 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
             "Nothing{besides} in the team's memory matches"
         ));
     }
-    let shown: Vec<_> = passages.into_iter().map(show).collect();
+    let shown: Vec<_> = passages.into_iter().map(Passage::to_string).collect();
     ui::write(&shown.join("\n"))
-}
-
-fn show(passage: &Passage) -> String {
-    let Passage { id, path, line, .. } = passage;
-    let mark = if passage.standing { " [standing]" } else { "" };
-    let lines = passage.text.lines().map(|line| format!("    {line}\n"));
-    let text: String = lines.collect();
-    format!("{id}{mark} {} ({path}:{line})\n{text}", passage.title)
 }

@@ -55,7 +55,7 @@ impl<'r> OwnIndex<'r> {
 }
 
 /// The copy spares git reading every file again. Its time tells git which entries to distrust.
-fn copy_index(from: &Path, to: &Path) -> std::io::Result<()> {
+pub(super) fn copy_index(from: &Path, to: &Path) -> std::io::Result<()> {
     let modified = match fs_err::metadata(from) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
         found => found?.modified()?,

@@ -7,9 +7,19 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::snapshot::copy_index;
 use super::{Git, Repository};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sys::files;
+
+const STAGE: [&str; 6] = [
+    "update-index",
+    "--add",
+    "--remove",
+    "--replace",
+    "-z",
+    "--stdin",
+];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Worktree {
@@ -171,6 +181,34 @@ impl Worktree {
         self.git(&["write-tree"]).text().await
     }
 
+    /// Like [`Self::tree`], for a worktree in which someone is at work: nothing in it is changed.
+    pub async fn peek(&self, omit: &[String]) -> Result<String> {
+        let folder = tempfile::tempdir()?;
+        let index = folder.path().join("index");
+        copy_index(&self.git_dir.join("index"), &index)?;
+        let git = |args: &[&str]| self.git(args).env("GIT_INDEX_FILE", &index);
+        let new = self.untracked(omit).await?;
+        let names = String::from_utf8_lossy(&new);
+        if let Some(nested) = names.split('\0').find(|name| name.ends_with('/')) {
+            let nested = self.path.join(nested);
+            return Err(
+                Error::new(format!("{} is a repository of its own", nested.display()))
+                    .hint("delete its .git, or have git ignore it"),
+            );
+        }
+        git(&["add", "--update"]).run().await?;
+        git(&STAGE).input(new).run().await?;
+        git(&["write-tree"]).text().await
+    }
+
+    /// Whether it has ignored files that `but` does not match.
+    pub async fn has_ignored(&self, but: &[String]) -> Result<bool> {
+        let all = self
+            .git(&["ls-files", "--others", "-z"])
+            .args(excluding(but));
+        Ok(all.bytes().await? != self.untracked(but).await?)
+    }
+
     /// Like [`Self::tree`] once more, with one file added that is not on disk yet.
     pub async fn tree_with(&self, path: &str, content: &str) -> Result<String> {
         let blob = self
@@ -229,15 +267,7 @@ impl Worktree {
         if paths.is_empty() {
             return Ok(());
         }
-        let update = self.git(&[
-            "update-index",
-            "--add",
-            "--remove",
-            "--replace",
-            "-z",
-            "--stdin",
-        ]);
-        update.input(paths).run().await
+        self.git(&STAGE).input(paths).run().await
     }
 }
 

@@ -15,18 +15,23 @@ impl Workspace {
         parents: &[String],
     ) -> Result<Revision> {
         let head = self.commit_or_reuse(task, tree, parents).await?;
-        let mut refs = vec![self.private_ref("head", task.id)];
-        if self.may_move_branch(task, &head).await? {
-            refs.push(format!("refs/heads/{}", task.branch));
-        } else {
+        if !self.point_at(task, &head).await? {
             let remark = format!(
                 "{} is in your hands, so it was not moved to {}",
                 task.branch, head.commit
             );
             self.ledger.remark(task.id, &remark)?;
         }
-        self.repository.set_refs(&refs, &head.commit).await?;
         Ok(head)
+    }
+
+    /// Moves the task's refs to `head`. False if its branch had to stay where it is.
+    pub(super) async fn point_at(&self, task: &Task, head: &Revision) -> Result<bool> {
+        let mut refs = vec![self.private_ref("head", task.id)];
+        let is_ours = self.may_move_branch(task, head).await?;
+        refs.extend(is_ours.then(|| format!("refs/heads/{}", task.branch)));
+        self.repository.set_refs(&refs, &head.commit).await?;
+        Ok(is_ours)
     }
 
     async fn commit_or_reuse(

@@ -108,6 +108,7 @@ impl Confinement {
         // Without CI, some test runners wait for changes instead of ending.
         let variables = [
             ("SQUAD_SLOT", slot.as_str()),
+            (crate::sys::mark::WORKER, "1"),
             ("CI", "true"),
             ("NO_COLOR", "1"),
         ];

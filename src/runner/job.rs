@@ -100,7 +100,8 @@ impl<'r> Job<'r> {
             .as_deref()
             .and_then(|name| self.team.require(name).ok());
         let first = self.occasion(member).choices(self.task.tier).swap_remove(0);
-        first.engine == crate::settings::OPENCODE
+        // A window's task may need no engine at all.
+        self.task.assignment.is_none() && first.engine == crate::settings::OPENCODE
     }
 
     async fn step(&mut self, step: Step) -> Result<()> {
@@ -108,9 +109,7 @@ impl<'r> Job<'r> {
         if self.task.running != Some(step) {
             return Ok(());
         }
-        let span = self
-            .root_span()
-            .child(&format!("squad-oc.step.{step}"), Timestamp::now());
+        let span = root_span(&self.task).child(&format!("squad-oc.step.{step}"), Timestamp::now());
         self.span = span
             .attribute("squad.step", step)
             .attribute("squad.rounds_used", self.task.rounds);
@@ -151,20 +150,6 @@ impl<'r> Job<'r> {
         })
     }
 
-    fn root_span(&self) -> Span {
-        let task = &self.task;
-        let span = Span::root(
-            "squad-oc.task",
-            &task.trace,
-            task.started.unwrap_or(task.created),
-        );
-        let span = span
-            .attribute("squad.task.id", task.id)
-            .attribute("squad.task.reference", task.reference());
-        span.attribute("squad.task.state", task.state())
-            .attribute("squad.task.rounds", task.rounds)
-    }
-
     /// The root is written again each time, so the trace is whole wherever the task stops.
     fn trace_step(&mut self, step: Step, fatal: Option<&Error>) -> Result<()> {
         let need = self.task.need().map(|need| need.reason.clone());
@@ -181,10 +166,23 @@ impl<'r> Job<'r> {
             .or_else(|| need.clone());
         let spans = [
             std::mem::take(&mut self.span).finish(error),
-            self.root_span().finish(need),
+            root_span(&self.task).finish(need),
         ];
         trace::append(&self.workspace.project, &spans)
     }
+}
+
+pub(super) fn root_span(task: &Task) -> Span {
+    let span = Span::root(
+        "squad-oc.task",
+        &task.trace,
+        task.started.unwrap_or(task.created),
+    );
+    let span = span
+        .attribute("squad.task.id", task.id)
+        .attribute("squad.task.reference", task.reference());
+    span.attribute("squad.task.state", task.state())
+        .attribute("squad.task.rounds", task.rounds)
 }
 
 /// Gives up `work` as soon as the job is told to stop. Not for a prompt, which must be aborted.

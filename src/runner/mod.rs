@@ -15,6 +15,7 @@ mod crew;
 mod engines;
 mod job;
 mod landing;
+mod pack;
 mod pool;
 mod progress;
 mod recovery;
@@ -27,6 +28,7 @@ mod shell;
 mod steps;
 mod tidy;
 mod trouble;
+mod window;
 mod workspace;
 
 pub use background::{detach, work_in_background};

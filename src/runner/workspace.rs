@@ -98,7 +98,7 @@ impl Workspace {
             .await
     }
 
-    pub(super) fn private_ref(&self, kind: &str, id: TaskId) -> String {
+    pub(super) fn private_ref(&self, kind: &str, id: impl std::fmt::Display) -> String {
         format!("refs/{}/{kind}/{id}", scope(&self.repository.prefix))
     }
 
@@ -152,8 +152,11 @@ impl Workspace {
     }
 
     fn running(&self) -> Result<Vec<Task>> {
-        self.ledger
-            .in_states(&[State::Working, State::Checking, State::Reviewing])
+        let begun = [State::Working, State::Checking, State::Reviewing];
+        let mut tasks = self.ledger.in_states(&begun)?;
+        // A window's step needs no runner.
+        tasks.retain(|task| task.running.is_some());
+        Ok(tasks)
     }
 
     /// The team's checks that cover the `changed` paths, then the task's own.

@@ -40,3 +40,33 @@ CREATE TABLE notes (
     key    TEXT PRIMARY KEY,
     value  TEXT NOT NULL
 ) STRICT;
+
+-- Agent windows that have joined. Times are in milliseconds, as everywhere.
+CREATE TABLE windows (
+    name     TEXT PRIMARY KEY,
+    client   TEXT NOT NULL,
+    session  TEXT NOT NULL,
+    joined   INTEGER NOT NULL,
+    heard    INTEGER NOT NULL,
+    pinged   INTEGER NOT NULL,
+    standby  INTEGER NOT NULL
+) STRICT;
+
+-- Letters between windows, the user and the program.
+CREATE TABLE mail (
+    id         INTEGER PRIMARY KEY AUTOINCREMENT,
+    sender     TEXT NOT NULL,
+    recipient  TEXT NOT NULL,
+    kind       TEXT NOT NULL,
+    task       INTEGER,
+    text       TEXT NOT NULL,
+    sent       INTEGER NOT NULL,
+    read       INTEGER,
+    -- The letter that answers this one, and the one that this answers.
+    answer     INTEGER,
+    answers    INTEGER
+) STRICT;
+CREATE INDEX mail_by_sender ON mail (sender);
+CREATE INDEX mail_by_task ON mail (task) WHERE task NOT NULL;
+CREATE INDEX mail_read ON mail (recipient) WHERE read NOT NULL;
+CREATE INDEX mail_unread ON mail (recipient) WHERE read IS NULL;

@@ -16,6 +16,8 @@ use super::process::{Group, own_program};
 use crate::error::{Context, Result};
 
 pub const PREFIX: &str = "SQUAD_OC_MARK_";
+/// Set in every process that a task starts. A mark is no such sign: the user's own server has one.
+pub const WORKER: &str = "SQUAD_OC_WORKER";
 /// The hidden command that runs [`reap`].
 pub const REAPER: &str = "reap";
 
@@ -29,6 +31,11 @@ impl Drop for Leftovers {
     fn drop(&mut self) {
         self.0.end_all();
     }
+}
+
+/// Whether a task's agent or check started this process.
+pub fn is_worker() -> bool {
+    std::env::var_os(WORKER).is_some()
 }
 
 impl Mark {

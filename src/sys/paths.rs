@@ -10,6 +10,14 @@ pub fn user_dir() -> Result<PathBuf> {
     Ok(home.join(".squad-oc"))
 }
 
+/// The checkout of ours that `path` is in, if any.
+pub fn checkout_around(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| {
+        let all = folder.ancestors().nth(2);
+        all.is_some_and(|all| all.ends_with(".squad-oc/checkouts"))
+    })
+}
+
 /// A folder name that is readable, and differs between two paths that end alike.
 pub fn key_for(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy();

@@ -1,7 +1,7 @@
 //! The things that can happen to a task.
 
 use super::report::WorkReport;
-use super::{Applied, CheckRun, Hold, Plan, Review, Spend, Step};
+use super::{Act, Applied, Assignment, CheckRun, Hold, Plan, Review, Spend, Step};
 use crate::git::Revision;
 use crate::settings::Tier;
 
@@ -67,6 +67,36 @@ pub enum Event {
     /// It was taken out of them again.
     Unapplied,
     Cleaned,
+    /// A window is to work it, on these terms.
+    Assigned(Assignment),
+    /// An act that brings nothing with it: all but the next two.
+    Acted {
+        window: String,
+        act: Act,
+    },
+    Delivered {
+        window: String,
+        round: Round,
+    },
+    /// A window's verdict.
+    Judged(Review),
+    /// The files in its window's checkout are now these. After a delivery, that voids its proof.
+    Edited {
+        window: String,
+        head: Revision,
+    },
+}
+
+impl Event {
+    /// The window that causes it, and how.
+    pub(super) fn act(&self) -> Option<(&str, Act)> {
+        match self {
+            Self::Acted { window, act } => Some((window, *act)),
+            Self::Delivered { window, .. } => Some((window, Act::Deliver)),
+            Self::Judged(review) => Some((&review.reviewer, Act::Review)),
+            _ => None,
+        }
+    }
 }
 
 /// How a round of work ended.

@@ -6,7 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::report::{Finding, Question};
-use super::{CheckResult, CheckRun, NewTask, Plan, Purpose, Review, Step, Wishes};
+use super::{
+    Assignment, CheckResult, CheckRun, NewTask, Plan, Purpose, Review, Step, WindowStep, Wishes,
+};
 use crate::git::Revision;
 use crate::settings::Tier;
 use crate::sys::{ids, text};
@@ -34,6 +36,8 @@ pub struct Task {
     pub member: Option<String>,
     pub routed_because: String,
     pub tier: Tier,
+    /// Given if a window works it. `member` is then that window.
+    pub assignment: Option<Assignment>,
 
     /// What a local task started from. Its base is this with the results of `after` merged in.
     pub root: Revision,
@@ -90,6 +94,7 @@ pub struct Task {
     pub spend: Spend,
     /// One for each prompt, oldest first.
     pub uses: Vec<super::ModelUse>,
+    pub window_steps: Vec<WindowStep>,
 }
 
 /// Snapshots of the user's files on either side of a merge.
@@ -283,6 +288,7 @@ impl Task {
             member: new.member,
             tier: new.wishes.tier.unwrap_or_default(),
             wishes: new.wishes,
+            assignment: None,
             root: base.clone(),
             gathered: BTreeMap::new(),
             head: None,
@@ -313,6 +319,7 @@ impl Task {
             review: None,
             spend: Spend::default(),
             uses: Vec::new(),
+            window_steps: Vec::new(),
         }
     }
 
@@ -361,6 +368,10 @@ impl Task {
             Some(Hold::Waiting(wait)) => Some(&wait.reason),
             Some(Hold::Stopped { reason } | Hold::Discarded { reason }) => Some(reason),
             None if self.is_accepted() && !self.is_proven() => Some("unproven: no check covers it"),
+            None if self.awaits_acknowledgement() => Some("its window has not acknowledged it"),
+            None if self.assignment.as_ref().is_some_and(|it| it.closed) => {
+                Some("closed, and not merged")
+            }
             _ => None,
         }
     }

@@ -1,6 +1,6 @@
 //! Events in words, for live progress and `task show`.
 
-use super::{Event, Step, Task};
+use super::{Act, Event, Step, Task};
 use crate::sys::text;
 
 /// What `event` means for `task` as it stands before it.
@@ -38,7 +38,7 @@ pub(super) fn describe(task: &Task, event: &Event) -> Option<String> {
             .map(ToString::to_string)
             .collect::<Vec<_>>()
             .join("; "),
-        Event::Reviewed(review) => review.to_string(),
+        Event::Reviewed(review) | Event::Judged(review) => review.to_string(),
         Event::Resumed if task.wait().is_some() => "resumed".into(),
         Event::Granted { note: Some(note) } => format!("more rounds granted: {note}"),
         Event::Granted { note: None } => "more rounds granted".into(),
@@ -55,6 +55,18 @@ pub(super) fn describe(task: &Task, event: &Event) -> Option<String> {
         } => format!("conflicts in {}", conflicts.join(", ")),
         Event::Published { commit } => format!("pushed {}", text::head(commit, 8)),
         Event::PullRequest(number) => format!("pull request #{number}"),
+        Event::Assigned(assignment) => format!("assigned to the window {}", assignment.window),
+        Event::Acted { window, act } => match act {
+            Act::Acknowledge => format!("{window} acknowledged it"),
+            Act::Close => format!("{window} closed it"),
+            _ => format!("{window} has it in its checkout"),
+        },
+        Event::Delivered { window, round } => {
+            format!("{window} delivered: {}", round.report.summary)
+        }
+        Event::Edited { window, .. } if !task.work_due => {
+            format!("{window} edited it after delivery, so its checks and review are void")
+        }
         _ => return None,
     })
 }

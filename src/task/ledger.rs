@@ -8,7 +8,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use rusqlite::{Params, Transaction, params};
 use serde::Serialize;
 
-use super::{Event, NewTask, State, Task, TaskId, history};
+use super::{Draft, Event, LetterKind, NewTask, PROGRAM, State, Task, TaskId, history, mail};
 use crate::error::{Error, Result};
 use crate::git::Revision;
 use crate::store::Store;
@@ -71,15 +71,25 @@ impl Ledger {
             let mut task = Task::new(id, new, base, round_limit, Timestamp::now());
             adjust(&mut task);
             save(transaction, &task)?;
+            notify(transaction, &task, task.notices())?;
             Ok(task)
         })
     }
 
-    /// Applies `event` to the task as it is stored now, and returns the result.
+    /// Applies `event` to the task as it is stored now, and returns the result. A window's act
+    /// that the task does not permit is an error.
     pub fn record(&self, id: TaskId, event: Event) -> Result<Task> {
         self.store.write(|transaction| {
             let mut task = self.get(id)?;
             let now = Timestamp::now();
+            let actor = event.act().map(|(window, _)| window.to_owned());
+            if let Some((window, act)) = event.act() {
+                if let Err(refusal) = task.permit(window, act) {
+                    return Ok(Err(refusal));
+                }
+                task.clock(window, act, now);
+            }
+            let known = task.notices();
             match &event {
                 Event::Started(_) => _ = task.started.get_or_insert(now),
                 Event::Spent(spend) => add_to_day(transaction, spend.usd, 0)?,
@@ -93,8 +103,11 @@ impl Ledger {
             told.iter()
                 .chain(&resting)
                 .try_for_each(|line| tell(transaction, id, line, false))?;
-            Ok(task)
-        })
+            let mut news = task.notices();
+            news.retain(|notice| !known.contains(notice) && Some(&notice.0) != actor.as_ref());
+            notify(transaction, &task, news)?;
+            Ok(Ok(task))
+        })?
     }
 
     /// Adds a line to a task's history without changing the task.
@@ -353,6 +366,20 @@ fn save(transaction: &Transaction, task: &Task) -> Result<()> {
         "UPDATE tasks SET state = ?, cleaned = ?, updated = ?, facts = ? WHERE id = ?",
         values,
     )?;
+    Ok(())
+}
+
+fn notify(transaction: &Transaction, task: &Task, notices: Vec<(String, String)>) -> Result<()> {
+    for (window, text) in &notices {
+        let draft = Draft {
+            from: PROGRAM,
+            kind: LetterKind::Notice,
+            task: Some(task.id),
+            text,
+            answers: None,
+        };
+        mail::post(transaction, draft, window)?;
+    }
     Ok(())
 }
 

@@ -58,7 +58,8 @@ impl std::fmt::Display for Step {
 impl Task {
     /// The step that the runner should do now.
     pub fn next(&self) -> Option<Step> {
-        self.hold.is_none().then(|| self.outstanding()).flatten()
+        self.outstanding()
+            .filter(|step| self.hold.is_none() && self.window_for(*step).is_none())
     }
 
     pub(super) fn outstanding(&self) -> Option<Step> {
@@ -95,7 +96,8 @@ impl Task {
     }
 
     pub fn state(&self) -> State {
-        match (&self.hold, self.running) {
+        let at_a_window = self.turn().map(|(_, step)| step);
+        match (&self.hold, self.running.or(at_a_window)) {
             (Some(Hold::NeedsYou(_)), _) => State::NeedsYou,
             (Some(Hold::Waiting(_)), _) => State::Waiting,
             (Some(Hold::Stopped { .. }), _) => State::Stopped,
@@ -103,6 +105,7 @@ impl Task {
             (Some(Hold::Merged), _) => State::Merged,
             (None, _) if self.is_accepted() => State::Ready,
             (None, _) if self.outstanding().is_none() => State::Done,
+            (None, _) if self.awaits_acknowledgement() => State::Waiting,
             (None, Some(Step::Gather | Step::Route | Step::Work | Step::Consult)) => State::Working,
             (None, Some(Step::Check)) => State::Checking,
             (None, Some(Step::Review)) => State::Reviewing,

@@ -1,5 +1,6 @@
 //! A task: its recorded facts, the events that change them, and what it says to models.
 
+mod assignment;
 mod event;
 mod facts;
 mod history;
@@ -7,6 +8,7 @@ mod ledger;
 mod machine;
 #[cfg(test)]
 mod machine_tests;
+mod mail;
 mod model_use;
 mod order;
 mod plan;
@@ -14,14 +16,20 @@ pub mod prompt;
 mod proof;
 pub mod report;
 pub mod risk;
+mod saved;
 pub mod test_changes;
 mod transitions;
+mod windows;
 
+pub use assignment::{Act, Assignment, WindowStep};
 pub use event::{Event, Footing, Round};
 pub use facts::{Applied, Feedback, Hold, Need, NeedKind, Spend, Task, TaskId, Wait, WaitKind};
 pub use ledger::{Entry, Ledger};
 pub use machine::{State, Step};
+pub use mail::{Draft, Letter, LetterKind, PROGRAM};
 pub use model_use::ModelUse;
 pub use order::{NewTask, Purpose, Wishes, WorkKind};
 pub use plan::{Plan, Planned};
 pub use proof::{CheckOutcome, CheckResult, CheckRun, Review};
+pub use saved::SavedLedger;
+pub use windows::{Presence, Window};

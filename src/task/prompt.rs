@@ -149,6 +149,12 @@ fn render(step: &str, task: &Task, own: Value) -> Result<String> {
     templates::render(&format!("steps/{step}.md"), context)
 }
 
+/// What the next round must deal with, for a window, which is sent no prompt.
+pub fn open_points(task: &Task) -> Vec<String> {
+    let quoted = |item| feedback(item)["quoted"].as_str().map(String::from);
+    task.feedback.iter().filter_map(quoted).collect()
+}
+
 fn feedback(feedback: &Feedback) -> Value {
     let (kind, quoted) = match feedback {
         Feedback::Checks { failed } => (

@@ -160,7 +160,7 @@ pub fn last_block(reply: &str) -> Option<Value> {
     serde_json::from_str(&last?).ok().filter(Value::is_object)
 }
 
-fn bounded(text: &str) -> String {
+pub fn bounded(text: &str) -> String {
     text::abridge(secrets::scrub(text).trim(), MAX_TEXT_BYTES)
 }
 

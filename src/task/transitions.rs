@@ -3,8 +3,8 @@
 use super::facts::add_missing;
 use super::report::{Question, Verdict, WorkReport};
 use super::{
-    CheckOutcome, CheckRun, Event, Feedback, Footing, Hold, Need, NeedKind, Plan, Purpose, Review,
-    Round, Step, Task, WaitKind,
+    Act, Assignment, CheckOutcome, CheckRun, Event, Feedback, Footing, Hold, Need, NeedKind, Plan,
+    Purpose, Review, Round, Step, Task, WaitKind,
 };
 use crate::git::Revision;
 use crate::sys::text;
@@ -15,6 +15,10 @@ const MAX_CONSULTATIONS: u32 = 2;
 impl Task {
     pub fn apply(&mut self, event: Event) {
         let before = self.hold.clone();
+        let is_refused = |(window, act)| self.permit(window, act).is_err();
+        if event.act().is_some_and(is_refused) {
+            return;
+        }
         match event {
             Event::Asked(used) => return self.uses.push(used),
             Event::Spent(spend) => return self.count(spend),
@@ -28,6 +32,7 @@ impl Task {
                 tier,
                 reason,
             } => {
+                self.assignment = None;
                 self.escalated = self.running == Some(Step::Work);
                 self.running = self.running.filter(|step| *step != Step::Route);
                 (self.member, self.tier, self.routed_because) = (Some(member), tier, reason);
@@ -74,9 +79,59 @@ impl Task {
                 self.published = Some(commit);
             }
             Event::PullRequest(number) => self.pr = Some(number),
+            Event::Assigned(assignment) => self.assign(assignment),
+            Event::Acted { act, .. } => {
+                if let Some(assignment) = &mut self.assignment {
+                    assignment.acknowledged |= act == Act::Acknowledge;
+                    assignment.closed |= act == Act::Close;
+                }
+            }
+            Event::Delivered { round, .. } => {
+                self.running = Some(Step::Work);
+                self.finish_round(round);
+            }
+            Event::Judged(review) => {
+                self.running = Some(Step::Review);
+                self.take_review(review);
+            }
+            Event::Edited { window, head } => self.take_edits(&window, head),
+        }
+        if let Some(assignment) = &mut self.assignment {
+            assignment.closed &= !self.work_due;
         }
         if self.work_due && self.round_in_allowance() > self.round_limit {
             self.out_of_rounds("the work is not finished");
+        }
+    }
+
+    /// Another window, or other paths, need a new acknowledgement.
+    fn assign(&mut self, mut new: Assignment) {
+        let is_same = |old: &Assignment| old.window == new.window && old.paths == new.paths;
+        let old = self.assignment.take().filter(is_same).unwrap_or_default();
+        (new.acknowledged, new.since, new.closed) = (old.acknowledged, old.since, old.closed);
+        self.member = Some(new.window.clone());
+        self.routed_because = "a window".into();
+        self.assignment = Some(new);
+        self.question.take_if(|question| question.to.is_some());
+        self.running = self.running.filter(|step| self.next() == Some(*step));
+    }
+
+    fn take_edits(&mut self, window: &str, head: Revision) {
+        if !self.is_with(window) || head.tree == self.tip().tree {
+            return;
+        }
+        self.keep(head);
+        if !self.work_due {
+            (self.checks, self.review, self.running) = (None, None, None);
+            // With its proof gone, even the tree that was delivered may be delivered again.
+            self.round_start = self.base.tree.clone();
+            let cause = "it was edited after delivery, which voids its checks and review";
+            self.send_back(
+                Feedback::Unfinished {
+                    cause: cause.into(),
+                },
+                cause,
+            );
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Config, ROSTER};
 use crate::error::{Error, Result};
 use crate::sys::changes::Changes;
-use crate::sys::{ids, paths};
+use crate::sys::{files, ids, paths};
 
 const LOCAL: &str = ".squad";
 /// Where early versions of the original Squad kept the team.
@@ -19,7 +19,13 @@ pub struct Project {
 
 impl Project {
     /// The nearest project at or above `start`, looking no further than the repository's top.
+    /// In a window's checkout it is the project that the checkout was made for.
     pub fn find(start: &Path) -> Result<Self> {
+        if let Some(checkout) = paths::checkout_around(start)
+            && let Some(root) = files::read_text(&Self::pointer_beside(checkout))?
+        {
+            return Ok(Self { root: root.into() });
+        }
         for folder in start.ancestors() {
             let project = Self {
                 root: folder.to_owned(),
@@ -35,6 +41,11 @@ impl Project {
             Error::new(format!("there is no team in {}", start.display()))
                 .hint("run `squad-oc init` in the project's folder"),
         )
+    }
+
+    /// The file that names the project of a window's checkout.
+    pub fn pointer_beside(checkout: &Path) -> PathBuf {
+        checkout.with_extension("project")
     }
 
     /// The repository's own `.squad/`, which holds its policy wherever the team lives.

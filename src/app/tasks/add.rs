@@ -1,13 +1,14 @@
 //! Turning what the user asks for into a task.
 
 use super::{refuse, require_local};
+use crate::app::windows::{self, Terms};
 use crate::engine::opencode::for_others;
 use crate::error::{Error, Result};
 use crate::git::Revision;
 use crate::runner::Workspace;
 use crate::settings::OPENCODE;
 use crate::task::Wishes;
-use crate::task::{NewTask, Purpose, State, Task, WorkKind};
+use crate::task::{Event, NewTask, Purpose, State, Task, WorkKind};
 use crate::team::{Member, Team};
 
 #[derive(Debug, Default)]
@@ -18,6 +19,8 @@ pub struct Order {
     pub role: Option<String>,
     /// Start from this commit instead of the user's files.
     pub from: Option<String>,
+    /// Given if a window is to work it.
+    pub terms: Terms,
 }
 
 pub async fn add(
@@ -26,6 +29,7 @@ pub async fn add(
         mut task,
         role,
         from,
+        terms,
     }: Order,
 ) -> Result<Task> {
     let team = Team::load(&workspace.project)?;
@@ -36,6 +40,7 @@ pub async fn add(
     if let Some(role) = role {
         apply_role(&mut task, &team, &role)?;
     }
+    let assignment = windows::first_assignment(workspace, &task, terms)?;
     settle_wishes(workspace, &mut task.wishes)?;
     if task.purpose.is_read_only() && !task.own_checks.is_empty() {
         return Err(
@@ -62,9 +67,13 @@ pub async fn add(
         }
     }
     task.after = earlier.iter().map(|other| other.id).collect();
-    workspace
-        .add_task(task, root(workspace, from.as_deref()).await?, |_| {})
-        .await
+    let assign = |task: &mut Task| {
+        if let Some(assignment) = assignment {
+            task.apply(Event::Assigned(assignment));
+        }
+    };
+    let root = root(workspace, from.as_deref()).await?;
+    workspace.add_task(task, root, assign).await
 }
 
 /// Keeps what the environment asks for with the task, and refuses what no run could grant.

@@ -30,6 +30,7 @@ pub struct Filed {
 impl<'w> Proposal<'w> {
     /// Replays the task on the remote's default branch. It must then be worked until it is ready again.
     pub async fn begin(workspace: &'w Workspace, id: TaskId) -> Result<Self> {
+        super::require_unedited(workspace, id).await?;
         let task = workspace.ledger.get(id)?;
         require_local(&task)?;
         require_change(&task)?;

@@ -30,6 +30,21 @@ pub struct Merged {
     pub snapshot: String,
 }
 
+impl Merged {
+    pub fn require_no_conflict(&self, id: TaskId) -> Result<()> {
+        if self.conflicts.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(format!(
+            "task {id} conflicts with your changes in {}",
+            self.conflicts.join(", ")
+        ))
+        .hint(format!(
+            "settle the conflict markers there, or go back with `squad-oc task merge {id} --undo`"
+        )))
+    }
+}
+
 /// The commit that `--commit` makes, and what it does to the index.
 struct Committing {
     parent: Option<String>,
@@ -45,6 +60,11 @@ fn is_merged(task: &Task) -> bool {
 pub async fn merge(workspace: &Workspace, id: TaskId, options: &MergeOptions) -> Result<Merged> {
     let turn = workspace.lock_landing().await?;
     workspace.await_saved(id).await?;
+    if options.force {
+        workspace.notice_edits(id).await?;
+    } else {
+        super::require_unedited(workspace, id).await?;
+    }
     let (git, task) = (&workspace.repository, workspace.ledger.get(id)?);
     require_mergeable(&task, options.force)?;
     let (mut before, mut merge) = onto_files(workspace, &task).await?;

@@ -8,6 +8,8 @@ mod github;
 mod merge;
 pub mod plan;
 mod steer;
+pub mod summary;
+mod wait;
 
 pub use add::{Order, add};
 pub use board::{Board, Group, Row};
@@ -16,17 +18,23 @@ pub use deed::Deed;
 pub use github::{Proposal, file_issues};
 pub use merge::{MergeOptions, Merged, merge, undo_merge};
 pub use steer::{answer, discard, retry, stop, stop_all, with_dependents};
+pub use summary::Summary;
+pub use wait::{WAIT_SECONDS, time_limit, wait};
 
 use crate::error::{Error, Result};
 use crate::runner::Workspace;
-use crate::task::{Purpose, State, Task};
+use crate::task::{Purpose, State, Task, TaskId};
 
-fn refuse<T>(task: &Task, why: impl std::fmt::Display, hint: impl Into<String>) -> Result<T> {
+pub(super) fn refuse<T>(
+    task: &Task,
+    why: impl std::fmt::Display,
+    hint: impl Into<String>,
+) -> Result<T> {
     Err(Error::new(format!("task {} {why}", task.id)).hint(hint))
 }
 
 /// An issue's task is steered on GitHub, where everyone can see it.
-fn require_local(task: &Task) -> Result<()> {
+pub(super) fn require_local(task: &Task) -> Result<()> {
     match task.issue {
         Some(issue) => refuse(
             task,
@@ -43,6 +51,18 @@ pub fn require_kept(task: &Task) -> Result<()> {
             task,
             "has been cleaned away",
             "only `squad-oc task show` still knows it",
+        );
+    }
+    Ok(())
+}
+
+/// Fails if its window has edited it since the delivery, which voids its checks and review.
+pub(super) async fn require_unedited(workspace: &Workspace, id: TaskId) -> Result<()> {
+    if workspace.notice_edits(id).await? {
+        return refuse(
+            &workspace.ledger.get(id)?,
+            "was edited after its delivery, which voids its checks and review",
+            "its window must deliver it again",
         );
     }
     Ok(())

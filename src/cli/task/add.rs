@@ -2,6 +2,8 @@ use std::path::{Path, PathBuf};
 
 use super::start::Then;
 use crate::app::tasks::{self, Order};
+use crate::app::windows::Terms;
+use crate::cli::window::As;
 use crate::error::{Error, Result};
 use crate::runner::Workspace;
 use crate::settings::Tier;
@@ -50,6 +52,17 @@ pub struct Args {
     /// Turn on this MCP server for it; repeatable
     #[arg(long, value_name = "NAME")]
     mcp: Vec<String>,
+    /// Have this window work it, instead of a member
+    #[arg(long, value_name = "NAME", conflicts_with = "run")]
+    window: Option<String>,
+    /// The window that reviews it [default: a member]
+    #[arg(long, value_name = "NAME", requires = "window")]
+    reviewer: Option<String>,
+    /// A folder, file or glob to which the window is confined; repeatable
+    #[arg(long, requires = "window")]
+    path: Vec<String>,
+    #[command(flatten)]
+    who: As,
     #[command(flatten)]
     then: Then,
 }
@@ -88,6 +101,12 @@ pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
             task,
             role: args.role,
             from: args.from,
+            terms: Terms {
+                window: args.window,
+                reviewer: args.reviewer,
+                paths: args.path,
+                by: args.who.caller(workspace)?,
+            },
         },
     )
     .await?;

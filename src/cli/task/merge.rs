@@ -1,5 +1,5 @@
 use crate::app::tasks::{self, MergeOptions, Merged};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::runner::Workspace;
 use crate::sys::text;
 use crate::task::TaskId;
@@ -43,16 +43,7 @@ pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
     } else {
         print(id, &merged)
     };
-    if merged.conflicts.is_empty() {
-        return printed;
-    }
-    Err(Error::new(format!(
-        "task {id} conflicts with your changes in {}",
-        merged.conflicts.join(", ")
-    ))
-    .hint(format!(
-        "settle the conflict markers there, or go back with `squad-oc task merge {id} --undo`"
-    )))
+    merged.require_no_conflict(id).and(printed)
 }
 
 fn print(id: TaskId, merged: &Merged) -> Result<()> {

@@ -14,6 +14,7 @@ mod run;
 mod show;
 mod start;
 mod stop;
+mod wait;
 
 use std::path::Path;
 
@@ -40,6 +41,7 @@ enum Command {
     Show(show::Args),
     Diff(diff::Args),
     Log(log::Args),
+    Wait(wait::Args),
     Open(open::Args),
     Answer(answer::Args),
     Retry(retry::Args),
@@ -61,6 +63,7 @@ pub async fn run(here: &Path, Args { command, json }: Args) -> Result<()> {
         Command::Show(args) => show::run(workspace, &args, json),
         Command::Diff(args) => diff::run(workspace, &args, json).await,
         Command::Log(args) => log::run(workspace, &args, json).await,
+        Command::Wait(args) => wait::run(workspace, args, json).await,
         Command::Open(args) => open::run(workspace, &args, json).await,
         Command::Answer(args) => answer::run(workspace, args, json).await,
         Command::Retry(args) => retry::run(workspace, args, json).await,
@@ -73,7 +76,7 @@ pub async fn run(here: &Path, Args { command, json }: Args) -> Result<()> {
 }
 
 /// Progress lines and branches write task 3 as `t3`.
-fn parse_id(text: &str) -> Result<TaskId, &'static str> {
+pub(super) fn parse_id(text: &str) -> Result<TaskId, &'static str> {
     let digits = text.strip_prefix(['t', 'T']).unwrap_or(text);
     digits
         .parse()

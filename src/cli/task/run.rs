@@ -54,7 +54,7 @@ fn chosen(workspace: &Workspace, ids: &[TaskId]) -> Result<Vec<TaskId>> {
     let unfinished = workspace.ledger.in_states(&State::UNFINISHED)?;
     Ok(unfinished
         .iter()
-        .filter(|task| task.issue.is_none())
+        .filter(|task| task.issue.is_none() && task.turn().is_none())
         .map(|task| task.id)
         .collect())
 }

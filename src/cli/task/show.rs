@@ -26,6 +26,7 @@ struct Details<'a> {
     base: &'a str,
     head: Option<&'a str>,
     proven: bool,
+    assignment: Option<&'a crate::task::Assignment>,
     checks: Option<&'a CheckRun>,
     review: Option<&'a Review>,
     question: Option<&'a Question>,
@@ -48,6 +49,7 @@ pub fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
         base: &task.base.commit,
         head: task.head.as_ref().map(|head| head.commit.as_str()),
         proven: task.is_proven(),
+        assignment: task.assignment.as_ref(),
         checks: task.current_checks(),
         review: task.current_review(),
         question: task.question.as_ref(),
@@ -130,6 +132,13 @@ fn facts(task: &Task) -> impl Iterator<Item = (&'static str, String)> {
             )),
         ),
         ("Branch", task.head.as_ref().map(|_| task.branch.clone())),
+        (
+            "Paths",
+            task.assignment
+                .as_ref()
+                .map(|it| it.paths.join(", "))
+                .filter(|it| !it.is_empty()),
+        ),
         ("Issue", task.issue.map(|issue| format!("#{issue}"))),
         ("PR", task.pr.map(|pr| format!("#{pr}"))),
         ("Cost", (task.spend.tokens > 0).then_some(cost)),
@@ -188,6 +197,9 @@ fn next_move(task: &Task) -> Option<String> {
         }
         _ if task.issue.is_some() => None,
         _ if task.cleaned => None,
+        _ if let Some((window, step)) = task.turn() => Some(format!(
+            "the {step} is with the window {window}; `squad-oc window assign {id}` gives it to another"
+        )),
         (_, Some(need)) if need.kind == NeedKind::Question => {
             Some(format!("`squad-oc task answer {id} TEXT --run`"))
         }

@@ -12,7 +12,7 @@ use super::record::Record;
 use crate::engine::watchdog::{TICK, Watchdog};
 use crate::engine::{Failure, FailureKind, Patience};
 use crate::error::Error;
-use crate::sys::mark::{Leftovers, Mark};
+use crate::sys::mark::{Leftovers, Mark, WORKER};
 use crate::sys::process::Group;
 use crate::sys::sandbox::WITHHELD;
 use crate::sys::tail::{self, Tail};
@@ -37,7 +37,7 @@ pub async fn follow(
     record: &mut Record<'_>,
     read: impl Fn(&str, &mut Record) -> Result<(), Failure>,
 ) -> Result<Ended, Failure> {
-    mark.put_on(&mut command);
+    mark.put_on(command.env(WORKER, "1"));
     let leftovers = Leftovers(mark.clone());
     for name in WITHHELD {
         command.env_remove(name);

@@ -66,7 +66,12 @@ pub fn mcp_server(project: &Path, name: &str) -> Result<McpServer> {
         );
         return Err(Error::usage(unusable()).hint(hint));
     }
-    if let Transport::Local { command, cwd, .. } = &mut transport {
+    if let Transport::Local {
+        command,
+        cwd,
+        environment,
+    } = &mut transport
+    {
         let is_ours = |word: &String| {
             Path::new(word)
                 .file_stem()
@@ -80,6 +85,8 @@ pub fn mcp_server(project: &Path, name: &str) -> Result<McpServer> {
             );
         }
         *cwd = project.join(&cwd);
+        // Behind a wrapper our server is not recognised here, but then it refuses to start.
+        environment.insert(crate::sys::mark::WORKER.into(), "1".into());
     }
     let name = name.into();
     Ok(McpServer { name, transport })

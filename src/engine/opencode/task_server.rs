@@ -182,6 +182,7 @@ impl TaskServer {
             for name in WITHHELD {
                 command.env_remove(name);
             }
+            command.env(crate::sys::mark::WORKER, "1");
             mark.put_on(command.current_dir(folder.path()));
             free_port()
         });

@@ -189,15 +189,15 @@ impl Workspace {
         Ok(())
     }
 
+    /// Patterns for new files that are no part of anyone's change.
+    pub(in crate::runner) fn never_committed(&self) -> Vec<String> {
+        [self.caches(), LITTER.map(String::from).into()].concat()
+    }
+
     /// The files in `worktree`. An earlier round's log file is no change by itself.
     async fn tree_of(&self, task: &Task, worktree: &Worktree) -> Result<String> {
-        let omit: Vec<_> = self
-            .caches()
-            .into_iter()
-            .chain(LITTER.map(String::from))
-            .collect();
         worktree.unlock()?;
-        let tree = worktree.tree(&omit).await?;
+        let tree = worktree.tree(&self.never_committed()).await?;
         if let Some((log, _)) = self.tracked_log(task).await?
             && self
                 .repository

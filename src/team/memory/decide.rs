@@ -18,6 +18,8 @@ const NAME_BYTES: usize = 120;
 #[derive(Debug)]
 pub struct Decision<'a> {
     pub text: &'a str,
+    /// What the owner said, which is kept letter for letter.
+    pub quote: Option<&'a str>,
     pub by: &'a str,
     pub task: Option<&'a str>,
     pub date: Date,
@@ -44,18 +46,15 @@ struct Older {
 }
 
 pub fn decide(changes: &mut Changes, team: &Path, decision: &Decision) -> Result<Recorded> {
-    let statement = statement(decision.text)?;
+    let mut statement = statement(decision.text)?;
+    statement.extend(decision.quote.map(exact_words).transpose()?);
     let mut file = MemoryFile::open(changes, team, DECISIONS)?;
     let same = |file: &MemoryFile| {
         file.entries().into_iter().find(|entry| {
             let wanted = entry.force == Force::Standing
                 || entry.force == Force::Ordinary && !decision.standing;
-            wanted
-                && !entry.is_frame
-                && entry
-                    .body(file.text())
-                    .lines()
-                    .any(|line| line == statement)
+            let has = |line| entry.body(file.text()).lines().any(|own| own == line);
+            wanted && !entry.is_frame && statement.lines().all(has)
         })
     };
     let existing = same(&file).map(|entry| entry.id(file.text()));
@@ -96,6 +95,18 @@ fn statement(typed: &str) -> Result<String> {
     } else {
         Ok(format!("- **Decision:** {line}"))
     }
+}
+
+/// As a JSON string, which is one line and loses no space or line break.
+fn exact_words(quote: &str) -> Result<String> {
+    if quote.trim().is_empty() || quote.len() > MAX_TEXT_BYTES {
+        let message = format!("the quote must have 1 to {MAX_TEXT_BYTES} bytes");
+        return Err(Error::usage(message).hint("quote the sentences that decide it"));
+    }
+    Ok(format!(
+        "\n- **Exact words:** {}",
+        serde_json::to_string(quote)?
+    ))
 }
 
 fn render(decision: &Decision, statement: &str, older: &[Older]) -> String {

@@ -15,7 +15,7 @@ mod query;
 mod scribe;
 mod source;
 
-pub use decide::{Decision, decide};
+pub use decide::{Decision, Recorded, decide};
 pub use emails::scrub_emails;
 pub use index::{Search, find, forget};
 pub use nap::nap;

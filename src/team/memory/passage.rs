@@ -21,6 +21,22 @@ pub struct Passage {
     pub text: String,
 }
 
+impl std::fmt::Display for Passage {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self {
+            id,
+            path,
+            line,
+            title,
+            ..
+        } = self;
+        let mark = if self.standing { " [standing]" } else { "" };
+        writeln!(formatter, "{id}{mark} {title} ({path}:{line})")?;
+        let mut lines = self.text.lines();
+        lines.try_for_each(|line| writeln!(formatter, "    {line}"))
+    }
+}
+
 /// What `source` says that is still in force.
 pub fn passages(path: &str, kind: Kind, source: &str) -> Vec<Passage> {
     let mut passages = Vec::new();

@@ -1,0 +1,32 @@
+use crate::app::tasks;
+use crate::cli::window::{self, As};
+use crate::error::{Error, Result};
+use crate::runner::Workspace;
+use crate::task::TaskId;
+
+/// Block until tasks come to rest or, for a window, until it has mail
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The tasks to wait for [default: for a window none, otherwise every unfinished one]
+    #[arg(value_name = "ID", value_parser = super::parse_id)]
+    ids: Vec<TaskId>,
+    /// Give up after this long, with exit code 1
+    #[arg(long, default_value_t = tasks::WAIT_SECONDS)]
+    seconds: u32,
+    #[command(flatten)]
+    who: As,
+}
+
+pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
+    let caller = args.who.caller(workspace)?;
+    let waited = tasks::wait(workspace, &caller, args.ids, args.seconds).await?;
+    window::print(&waited, json)?;
+    match waited.stalled.first() {
+        _ if waited.timed_out => Err(Error::new(format!(
+            "still waiting after {} s",
+            args.seconds
+        ))),
+        Some(id) => Err(Error::new(format!("nothing is working task {id}"))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,82 @@
+use jiff::tz::TimeZone;
+
+use super::As;
+use crate::app::windows::{self, Seat};
+use crate::error::Result;
+use crate::runner::Workspace;
+use crate::sys::ids;
+use crate::ui;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Join under a name, and get a checkout of your own
+    Join {
+        name: String,
+        /// Take over the tasks and mail of the active window of that name
+        #[arg(long)]
+        replace: bool,
+    },
+    /// List the windows and their tasks; with --json, the newest mail too
+    List,
+    /// Put windows that stay silent on stand-by, without stopping them
+    Ping {
+        /// How long to listen
+        #[arg(long, default_value_t = windows::PING_SECONDS)]
+        seconds: u32,
+        #[command(flatten)]
+        who: As,
+    },
+    /// Remove a window that has no open task, and its checkout
+    Leave { name: String },
+}
+
+pub async fn run(workspace: &Workspace, command: Command, json: bool) -> Result<()> {
+    match command {
+        Command::Join { name, replace } => {
+            let session = ("command line", &*ids::random(16));
+            let joined = windows::join(workspace, &name, session, replace).await?;
+            super::print(&joined, json)
+        }
+        Command::List if json => ui::json(&windows::overview(workspace)?),
+        Command::List => table(&windows::seats(workspace)?),
+        Command::Ping { seconds, who } => {
+            let seats = windows::ping(workspace, &who.caller(workspace)?, seconds).await?;
+            if json {
+                ui::json(&seats)
+            } else {
+                table(&seats)
+            }
+        }
+        Command::Leave { name } => match windows::leave(workspace, &name).await? {
+            kept if json => ui::json(&serde_json::json!({ "kept": kept })),
+            Some(kept) => ui::line(format_args!("Removed {name}; its edits are kept in {kept}")),
+            None => ui::line(format_args!("Removed {name}")),
+        },
+    }
+}
+
+fn table(seats: &[Seat]) -> Result<()> {
+    if seats.is_empty() {
+        ui::note("No window has joined. One does with `squad-oc window join NAME`, or over MCP.");
+        return Ok(());
+    }
+    let rows = seats.iter().map(|seat| {
+        let duties = seat.tasks.iter();
+        let duties: Vec<_> = duties
+            .map(|it| format!("t{} ({})", it.id, it.role))
+            .collect();
+        let heard = TimeZone::system().to_datetime(seat.window.heard);
+        [
+            seat.window.name.clone(),
+            seat.window.client.clone(),
+            seat.window.status.to_string(),
+            heard.strftime("%F %T").to_string(),
+            seat.unread.to_string(),
+            duties.join(", "),
+        ]
+    });
+    ui::table(
+        ["name", "client", "status", "heard", "unread", "tasks"],
+        rows,
+    )
+}

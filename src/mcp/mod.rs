@@ -1,0 +1,57 @@
+//! The MCP server: the front door for other agents' windows.
+
+mod calls;
+mod session;
+mod tools;
+
+use std::path::Path;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use rmcp::ServiceExt;
+use tokio_util::sync::CancellationToken;
+
+use crate::app::windows;
+use crate::error::{Context, Result};
+use crate::runner::Options;
+use crate::sys::process;
+use session::Session;
+use tools::{Request, Tools};
+
+/// Serves on stdin and stdout until the client hangs up.
+///
+/// A ledger's connection cannot cross threads and rmcp's handlers must be able to, so they pass
+/// each call to this loop.
+pub async fn serve(here: &Path, options: Options) -> Result<()> {
+    windows::refuse_workers(here)?;
+    let (sender, mut requests) = tokio::sync::mpsc::unbounded_channel();
+    let server = Tools::new(sender).serve(rmcp::transport::stdio()).await;
+    let server = server.context(|| "no MCP client spoke on stdin")?;
+    let (session, closing) = (Session::new(here, options), CancellationToken::new());
+    let mut ended = std::pin::pin!(server.waiting());
+    let mut interrupted = std::pin::pin!(process::interrupted()?);
+    let mut calls = FuturesUnordered::new();
+    loop {
+        tokio::select! {
+            Some(request) = requests.recv() => calls.push(answer(&session, request, &closing)),
+            Some(()) = calls.next() => {}
+            _ = &mut ended => break,
+            () = &mut interrupted => break,
+        }
+    }
+    closing.cancel();
+    session.hang_up()?;
+    calls.count().await;
+    Ok(())
+}
+
+/// Only waiting is given up when nobody listens any more: half a merge would be worse than a whole.
+async fn answer(session: &Session, request: Request, closing: &CancellationToken) {
+    let only_waits = request.call.only_waits();
+    tokio::select! {
+        biased;
+        () = request.cancelled.cancelled(), if only_waits => {}
+        () = closing.cancelled(), if only_waits => {}
+        said = session.answer(request.call, &request.client) => drop(request.reply.send(said)),
+    }
+}
