@@ -2,6 +2,7 @@
 
 mod app;
 mod cli;
+mod dash;
 mod engine;
 mod error;
 mod git;

@@ -7,6 +7,7 @@ mod charter;
 mod completions;
 mod config;
 mod consent;
+mod dash;
 mod decide;
 mod doctor;
 mod export;
@@ -96,6 +97,8 @@ enum Command {
     ///
     /// In a pipe it prints plain lines, and ends when no task is being worked.
     Monitor(monitor::Args),
+    /// See and steer everything in your browser: what needs you, the board, cost and the team
+    Dash(dash::Args),
     /// Open OpenCode, Claude Code, Codex or Gemini CLI as the team's coordinator
     Manage(manage::Args),
     /// Send one prompt to the team, in your own working tree, and stream the reply
@@ -171,6 +174,7 @@ impl Command {
             Self::Window(args) => window::run(here, args).await,
             Self::Brief(args) => brief::run(here, &args).await,
             Self::Monitor(args) => monitor::run(here, &args).await,
+            Self::Dash(args) => dash::run(here, &args).await,
             Self::Manage(args) => manage::run(here, args).await,
             Self::Run(args) => run::run(here, &args).await,
             Self::Server(args) => server::run(&args).await,

@@ -354,6 +354,12 @@ impl Task {
         }
     }
 
+    /// It waits for the user's answer to its question.
+    pub fn is_asking(&self) -> bool {
+        self.need()
+            .is_some_and(|need| need.kind == NeedKind::Question)
+    }
+
     pub fn wait(&self) -> Option<&Wait> {
         match &self.hold {
             Some(Hold::Waiting(wait)) => Some(wait),

@@ -200,6 +200,22 @@ impl Ledger {
         rows.collect()
     }
 
+    /// The tasks with each of `words` in their id, title, description or member, newest first.
+    pub fn search(&self, words: &str) -> Result<Vec<TaskId>> {
+        let sql = "SELECT id, concat_ws(' ', 't' || id, '#' || issue, facts ->> 'title',
+                   facts ->> 'body', facts ->> 'member') FROM tasks ORDER BY id DESC";
+        let (words, mut found) = (words.to_lowercase(), Vec::new());
+        let mut query = self.store.read().prepare(sql)?;
+        let mut rows = query.query([])?;
+        while let Some(row) = rows.next()? {
+            let text = row.get_ref(1)?.as_str()?.to_lowercase();
+            if words.split_whitespace().all(|word| text.contains(word)) {
+                found.push(row.get(0)?);
+            }
+        }
+        Ok(found)
+    }
+
     pub fn in_states(&self, states: &[State]) -> Result<Vec<Task>> {
         self.select(
             "state IN (SELECT value FROM json_each(?))",

@@ -45,7 +45,7 @@ impl Deed {
             Self::Answer => matches!(state, State::NeedsYou | State::Ready | State::Done),
             Self::Run => {
                 state == State::Queued
-                    || (task.hold.is_some() && task.question.is_none() && state != State::Merged)
+                    || (task.hold.is_some() && !task.is_asking() && state != State::Merged)
             }
             Self::Merge => state == State::Ready,
             Self::Discard => !matches!(state, State::Merged | State::Discarded),

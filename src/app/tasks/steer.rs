@@ -10,10 +10,7 @@ pub async fn answer(workspace: &Workspace, id: TaskId, text: &str) -> Result<Tas
     if text.trim().is_empty() {
         return Err(Error::usage("the answer is empty").hint("say which option, or what to do"));
     }
-    if task
-        .need()
-        .is_none_or(|need| need.kind != NeedKind::Question)
-    {
+    if !task.is_asking() {
         return refuse(
             &task,
             "has asked you nothing",

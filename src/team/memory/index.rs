@@ -1,6 +1,7 @@
 //! The search index: a cache in the user's folder that may be deleted at any time.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, Row, params};
@@ -56,12 +57,27 @@ pub struct Found {
 
 /// Brings the index of the team in `team` up to date, and searches it.
 pub fn find(team: &Path, search: &Search) -> Result<Found> {
+    read(team, search.base_logs, |index, current| {
+        index.search(search, current)
+    })
+}
+
+/// How many decisions there are besides the standing rules, and those that `choose` then wants,
+/// counted from the newest. Members' own notes are left out.
+pub fn newest(team: &Path, choose: impl Fn(usize) -> Range<usize>) -> Result<(usize, Found)> {
+    read(team, &[], |index, _| index.newest(&choose))
+}
+
+fn read<T>(
+    team: &Path,
+    base_logs: &[LogFile],
+    query: impl Fn(&Index, &HashSet<String>) -> Result<T>,
+) -> Result<T> {
     let path = path_for(team)?;
     let attempt = |connection: rusqlite::Result<Connection>| {
         let index = Index(connection?);
         index.0.execute_batch(SCHEMA)?;
-        let current = index.refresh(team, search.base_logs)?;
-        index.search(search, &current)
+        query(&index, &index.refresh(team, base_logs)?)
     };
     let found = match Lock::acquire(&path.with_extension("lock")) {
         Ok(_lock) => attempt(Connection::open(&path)).or_else(|_| {
@@ -181,10 +197,7 @@ impl Index {
     fn search(&self, search: &Search, current: &HashSet<String>) -> Result<Found> {
         let mut ranked = self.ranked(search, current)?;
         let mut standing: Vec<_> = ranked.extract_if(.., |found| found.standing).collect();
-        let sql = format!("SELECT {COLUMNS} FROM passage WHERE standing ORDER BY date DESC, line");
-        for rule in self.0.prepare(&sql)?.query_map([], passage_of)? {
-            standing.push(rule?);
-        }
+        standing.extend(self.select("standing ORDER BY date DESC, line")?);
         let mut seen = HashSet::new();
         let mut is_new = |found: &Passage| seen.insert((found.title.clone(), found.text.clone()));
         standing.retain(&mut is_new);
@@ -194,6 +207,31 @@ impl Index {
             .take(search.limit)
             .collect();
         Ok(Found { standing, matches })
+    }
+
+    fn newest(&self, choose: impl Fn(usize) -> Range<usize>) -> Result<(usize, Found)> {
+        let decided =
+            format!("NOT standing AND source NOT GLOB 'agents/*' AND source NOT GLOB '{BASE}*'");
+        let sql = format!("SELECT count(*) FROM passage WHERE {decided}");
+        let count: u32 = self.0.query_row(&sql, [], |row| row.get(0))?;
+        let Range { start, end } = choose(count as usize);
+        let order = format!(
+            "ORDER BY date DESC, path DESC, line LIMIT {start}, {}",
+            end - start
+        );
+        let found = Found {
+            standing: self.select("standing ORDER BY date DESC, line")?,
+            matches: self.select(&format!("{decided} {order}"))?,
+        };
+        Ok((count as usize, found))
+    }
+
+    fn select(&self, condition: &str) -> Result<Vec<Passage>> {
+        let sql = format!("SELECT {COLUMNS} FROM passage WHERE {condition}");
+        let mut statement = self.0.prepare(&sql)?;
+        Ok(statement
+            .query_map([], passage_of)?
+            .collect::<Result<_, _>>()?)
     }
 
     fn ranked(&self, search: &Search, current: &HashSet<String>) -> Result<Vec<Passage>> {

@@ -17,7 +17,7 @@ mod source;
 
 pub use decide::{Decision, Recorded, decide};
 pub use emails::scrub_emails;
-pub use index::{Search, find, forget};
+pub use index::{Search, find, forget, newest};
 pub use nap::nap;
 pub use passage::Passage;
 pub use prompt::relevant;

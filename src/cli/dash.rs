@@ -1,0 +1,62 @@
+use std::path::Path;
+
+use crate::dash::Dashboard;
+use crate::error::{Error, Result};
+use crate::runner::Workspace;
+use crate::sys::process;
+use crate::team::Project;
+use crate::ui;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Also open it in your browser
+    #[arg(long)]
+    open: bool,
+    /// Listen on this port of 127.0.0.1 [default: a free one]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// Have the work and checks that its buttons start run without the sandbox
+    #[arg(long, visible_alias = "yolo")]
+    no_sandbox: bool,
+    /// Print the link as a line of JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(here: &Path, args: &Args) -> Result<()> {
+    let workspace = Workspace::open(Project::find(here)?).await?;
+    require_private_output(&workspace)?;
+    let (project, port) = (workspace.project.clone(), args.port.unwrap_or(0));
+    let dashboard = Dashboard::bind(project, port, args.no_sandbox).await?;
+    let interrupted = process::interrupted()?;
+    if args.json {
+        ui::line(serde_json::json!({"url": dashboard.link()}))?;
+    } else {
+        ui::line(dashboard.link())?;
+    }
+    ui::note("Whoever has this link can act as you. Ctrl-C closes the dashboard; tasks go on.");
+    if args.open {
+        let link = dashboard.link_for_one_use();
+        // A browser that runs in the terminal returns only when it is left.
+        tokio::task::spawn_blocking(move || {
+            if let Err(error) = webbrowser::open(&link) {
+                ui::warn(format_args!(
+                    "cannot open a browser ({error}); open the link yourself"
+                ));
+            }
+        });
+    }
+    dashboard.serve(&workspace, interrupted).await
+}
+
+/// A new task starts from a copy of the user's files, such as the `nohup.out` among them.
+fn require_private_output(workspace: &Workspace) -> Result<()> {
+    match dunce::canonicalize("/dev/stdout") {
+        Ok(file) if file.starts_with(&workspace.repository.top) => Err(Error::new(format!(
+            "the link would be written to {}, where agents could read its token",
+            file.display()
+        ))
+        .hint("send the output to a file outside the repository")),
+        _ => Ok(()),
+    }
+}

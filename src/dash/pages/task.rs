@@ -1,0 +1,50 @@
+//! One task: where it stands, its proof and its history.
+
+use serde_json::{Value, json};
+
+use super::paging::Paging;
+use super::{Choices, card};
+use crate::app::tasks::Row;
+use crate::error::Result;
+use crate::runner::Workspace;
+use crate::task::TaskId;
+
+/// The timeline has the newest of them; the log has all.
+const IN_THE_TIMELINE: usize = 60;
+const IN_THE_LOG: usize = 300;
+
+pub fn overview(workspace: &Workspace, id: TaskId) -> Result<Value> {
+    let row = Row::read(&workspace.ledger, id)?;
+    let (task, history) = (&row.task, workspace.ledger.history(id)?);
+    let earlier = history.len().saturating_sub(IN_THE_TIMELINE);
+    Ok(json!({
+        "task": card::full(workspace, &row)?,
+        "body": task.body,
+        "guidance": task.guidance,
+        "decisions": task.decisions,
+        "plan": task.plan,
+        "after": task.after,
+        "routed_because": task.routed_because,
+        "rounds": task.rounds,
+        "round_limit": task.granted_at + task.round_limit,
+        "branch": task.head.as_ref().map(|_| &task.branch),
+        "tokens": task.spend.tokens,
+        "models": task.spend.models,
+        "created": task.created,
+        "earlier": earlier,
+        "history": history[earlier..],
+    }))
+}
+
+/// Newest first, so a running task's news is at the top.
+pub fn log(workspace: &Workspace, id: TaskId, choices: &Choices) -> Result<Value> {
+    let row = Row::read(&workspace.ledger, id)?;
+    let mut entries = workspace.ledger.log(id, 0)?;
+    entries.reverse();
+    let paging = Paging::new(entries.len(), IN_THE_LOG, choices.page);
+    Ok(json!({
+        "task": card::full(workspace, &row)?,
+        "entries": paging.of(&entries),
+        "paging": paging,
+    }))
+}
