@@ -13,6 +13,7 @@ mod mcp;
 mod memory;
 mod monitor;
 mod nap;
+mod on_windows;
 mod pack;
 mod plugin;
 mod recall;
@@ -21,6 +22,8 @@ mod run;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod scrub_emails;
+// Parts of it serve only the tests that need Linux.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 mod support;
 mod task;
 mod task_server;

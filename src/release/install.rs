@@ -4,7 +4,6 @@ use std::env::consts::{ARCH, EXE_SUFFIX, OS};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use semver::Version;
 use serde::Serialize;
 
@@ -14,6 +13,7 @@ use super::{is_newer, running_version};
 use crate::error::{Context, Error, Result};
 use crate::sys::lock::Lock;
 use crate::sys::{files, process, text};
+use crate::ui;
 
 const CHECKSUMS: &str = "checksums.txt";
 const MAX_DOWNLOAD_BYTES: u64 = 256 << 20;
@@ -128,10 +128,7 @@ fn stage_in(folder: &Path) -> Result<tempfile::TempDir> {
 
 fn download(source: &Source, version: &Version, destination: &Path) -> Result<()> {
     let name = asset_name(version);
-    let bar = ProgressBar::no_length()
-        .with_style(ProgressStyle::with_template("{msg} {bytes}/{total_bytes}")?)
-        .with_message(format!("Downloading {name}"))
-        .with_finish(ProgressFinish::AndClear);
+    ui::busy(&format!("Downloading {name}"));
     source
         .updater()?
         .release_tag(format!("v{version}"))
@@ -139,10 +136,6 @@ fn download(source: &Source, version: &Version, destination: &Path) -> Result<()
         .asset_matcher(move |assets| assets.iter().find(|it| it.name() == name).cloned())
         .checksum_from_asset(CHECKSUMS)
         .max_download_size(MAX_DOWNLOAD_BYTES)
-        .progress_callback(move |done, total| {
-            bar.set_length(total.unwrap_or(done));
-            bar.set_position(done);
-        })
         .bin_install_path(destination)
         .build()?
         .update()?;

@@ -8,6 +8,7 @@ use semver::Version;
 
 use crate::error::{Context, Error, Result};
 use crate::github::is_loopback;
+use crate::ui;
 
 pub const UNSET: &str = "this build has no release repository";
 const SILENCE: Duration = Duration::from_secs(30);
@@ -70,6 +71,7 @@ impl Source {
             let asked = format!("cannot ask {} for its latest release", self.address);
             Err(Error::from(error).context(asked).hint(hint))
         };
+        ui::busy("Looking for the latest release");
         match self.updater()?.build()?.get_latest_release() {
             Ok(releases) => Ok(releases.latest().and_then(|it| it.version().parse().ok())),
             Err(NotFound { .. } | SemVer(_)) => Ok(None),

@@ -7,9 +7,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use serde_json::json;
 
-use crate::support::{Outcome, World};
-
-const BINARY: &str = env!("CARGO_BIN_EXE_squad-oc");
+use crate::support::{Outcome, World, binary};
 
 #[derive(Default)]
 pub struct State {
@@ -103,13 +101,13 @@ impl State {
 pub fn install(world: &World, path: &Path, repository: &str) {
     static FIELD: LazyLock<usize> = LazyLock::new(|| {
         let label = regex::bytes::Regex::new("squad-oc release repository=").unwrap();
-        label.find(&std::fs::read(BINARY).unwrap()).unwrap().end()
+        label.find(&std::fs::read(binary()).unwrap()).unwrap().end()
     });
     world.write("../field", format!("{repository:\0<200}"));
     // Written from here, the file could still be open in another test's fork, and so refuse to run.
     let script = r#"mkdir -p "${2%/*}" && cp "$1" "$2" && dd if=../field of="$2" bs=1 seek="$3" conv=notrunc &&
         if [ "$(uname)" = Darwin ]; then codesign --force --sign - "$2"; fi"#;
     let mut shell = world.command("sh");
-    shell.args(["-c", script, "sh", BINARY]).arg(path);
+    shell.args(["-c", script, "sh"]).arg(binary()).arg(path);
     Outcome::from(shell.arg(FIELD.to_string()).output().unwrap()).ok();
 }

@@ -28,6 +28,17 @@ pub fn binary() -> PathBuf {
         .map_or(env!("CARGO_BIN_EXE_squad-oc").into(), PathBuf::from)
 }
 
+/// Without these, Windows starts no program, or finds the real user's folders.
+fn for_windows(home: &Path, temp: &Path) -> Vec<(&'static str, OsString)> {
+    if !cfg!(windows) {
+        return Vec::new();
+    }
+    let kept = ["SYSTEMROOT", "COMSPEC", "PATHEXT"];
+    let kept = kept.map(|name| (name, std::env::var_os(name).unwrap()));
+    let homes = ["USERPROFILE", "APPDATA", "LOCALAPPDATA"].map(|name| (name, home.into()));
+    [&kept[..], &homes, &[("TMP", temp.into())]].concat()
+}
+
 impl World {
     /// An empty project folder.
     pub fn new() -> Self {
@@ -60,6 +71,7 @@ impl World {
         ];
         let env = env
             .into_iter()
+            .chain(for_windows(&home, &root.join("tmp")))
             .map(|(name, value)| (name.into(), value))
             .collect();
         Self {

@@ -8,7 +8,7 @@ use crate::sys::files;
 
 pub const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
-/// Of the rules that match, the last decides.
+/// Of the rules that match, the last decides; but one that names an operation beats any with a `*`.
 const BASE: &str = r#"(version 1)
 (deny default)
 (allow process-exec process-fork sysctl-read ipc-posix-sem ipc-posix-shm pseudo-tty file-read-metadata)
@@ -41,10 +41,10 @@ pub fn arguments(walls: &Walls) -> Vec<OsString> {
             |rule: &str| profile += &format!("({rule} (subpath (param \"P{number}\")))\n");
         rule("deny file-read-data file-write*");
         match view {
-            View::Write => rule("allow file-read* file-write*"),
-            View::Read => rule("allow file-read*"),
+            View::Write => rule("allow file-read* file-read-data file-write*"),
+            View::Read => rule("allow file-read* file-read-data"),
             // Nothing can be put in a path's place here.
-            View::Replaced(_) if is_harmless(path) => rule("allow file-read*"),
+            View::Replaced(_) if is_harmless(path) => rule("allow file-read* file-read-data"),
             View::Replaced(_) | View::Redirected(_) | View::Scratch | View::Hidden => {}
         }
     }
