@@ -11,3 +11,4 @@ pub mod run;
 pub mod status;
 pub mod tasks;
 pub mod windows;
+pub mod usage;

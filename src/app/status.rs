@@ -5,8 +5,11 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::error::Result;
+use crate::runner::{Zones, existing_ledger};
+use crate::settings::Settings;
 use crate::share::link;
 use crate::sys::{files, text};
+use crate::task::State;
 use crate::team::{Config, Member, Project, ROSTER, Team};
 
 const DECISION_LINES: usize = 8;
@@ -25,6 +28,8 @@ pub struct Status {
     /// The first lines of `decisions.md`.
     pub decisions: Vec<String>,
     pub last_poll: Option<Poll>,
+    /// `None` if it cannot be read; `problems` then says why.
+    pub budget: Option<Zones>,
     /// Files of a team linked by URL that its remote does not have yet.
     pub unshared: Vec<String>,
     /// Rows of the roster that could not be used, and agents that cannot reach the team.
@@ -59,9 +64,21 @@ pub struct Poll {
 }
 
 impl Status {
-    /// Also asks git what is not yet shared, if the team is linked by URL.
-    pub async fn with_unshared(project: &Project) -> Result<Self> {
+    /// Also has the budget, and asks git what is not yet shared, if the team is linked by URL.
+    pub async fn in_full(project: &Project) -> Result<Self> {
         let mut status = Self::of(project)?;
+        let budget = || {
+            Zones::read(
+                &Settings::load(&project.local_dir())?,
+                existing_ledger(project)?.as_ref(),
+            )
+        };
+        match budget() {
+            Ok(zones) => status.budget = Some(zones),
+            Err(error) => status
+                .problems
+                .push(error.context("the budget is unknown").to_string()),
+        }
         if status.location == "linked" {
             status.unshared = link::unshared(&Config::load(project)?).await?;
         }
@@ -91,6 +108,7 @@ impl Status {
                 .collect(),
             decisions: first_decisions(&team.dir.join("decisions.md"))?,
             last_poll: last_poll(project)?,
+            budget: None,
             unshared: Vec::new(),
             problems: team
                 .problems
@@ -119,6 +137,27 @@ impl Seat {
             },
         }
     }
+}
+
+/// The budget and the open tasks, for a prompt or a status bar.
+pub fn line(project: &Project) -> Result<String> {
+    let (settings, ledger) = (
+        Settings::load(&project.local_dir())?,
+        existing_ledger(project)?,
+    );
+    let mut phrases = Zones::read(&settings, ledger.as_ref())?.phrases();
+    let groups: [(&[State], _); 3] = [
+        (&State::UNFINISHED, "under way"),
+        (&[State::Ready], "ready"),
+        (&[State::NeedsYou], "for you"),
+    ];
+    for (states, words) in groups {
+        let count = ledger
+            .as_ref()
+            .map_or(Ok(0), |ledger| ledger.count_in(states))?;
+        phrases.extend((count > 0).then(|| format!("{count} {words}")));
+    }
+    Ok(phrases.join(" | "))
 }
 
 fn first_decisions(path: &Path) -> Result<Vec<String>> {

@@ -1,6 +1,7 @@
 //! The command line. Each command has a file with its arguments and a short `run`.
 
 mod brief;
+mod capacity;
 mod cast;
 mod changes;
 mod charter;
@@ -38,6 +39,7 @@ mod traces;
 mod update_check;
 mod upgrade;
 mod upstream;
+mod usage;
 mod version;
 mod watch;
 mod window;
@@ -74,7 +76,7 @@ struct Cli {
 enum Command {
     /// Give this folder a team, or add what an existing team lacks. Overwrites nothing
     Init(init::Args),
-    /// Show the team, its latest decisions and Ralph's last poll
+    /// Show the team, its budget zone, its latest decisions and Ralph's last poll
     Status(status::Args),
     /// List the team, or change who is on it
     Cast(cast::Args),
@@ -107,6 +109,10 @@ enum Command {
     Server(server::Args),
     /// List what tasks and `run` did and cost, or export it as OpenTelemetry JSON
     Traces(traces::Args),
+    /// Add up tokens and cost, and say what they bought and who should take the next task
+    Usage(usage::Args),
+    /// Say how much of a subscription is used, so that tasks go to an engine with room
+    Capacity(capacity::Args),
     /// Print the team's rules and routing, or one member's charter and notes
     Charter(charter::Args),
     /// Merge this release's agents, skills and commands with your edits. Never touches team memory
@@ -178,6 +184,8 @@ impl Command {
             Self::Manage(args) => manage::run(here, args).await,
             Self::Run(args) => run::run(here, &args).await,
             Self::Server(args) => server::run(&args).await,
+            Self::Usage(args) => usage::run(here, &args),
+            Self::Capacity(args) => capacity::run(here, &args),
             Self::Traces(args) => traces::run(here, &args),
             Self::Watch(args) => watch::run(here, args).await,
             Self::Charter(args) => charter::run(here, &args),

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use crate::app::status::{ModelSource, Seat, Status};
+use crate::app::status::{self, ModelSource, Seat, Status};
 use crate::error::Result;
 use crate::sys::text;
 use crate::team::Project;
@@ -12,10 +12,17 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Print one line with the budget and the open tasks, for a prompt or status bar
+    #[arg(long, conflicts_with = "json")]
+    line: bool,
 }
 
 pub async fn run(here: &Path, args: &Args) -> Result<()> {
-    let status = Status::with_unshared(&Project::find(here)?).await?;
+    let project = Project::find(here)?;
+    if args.line {
+        return ui::line(status::line(&project)?);
+    }
+    let status = Status::in_full(&project).await?;
     if args.json {
         return ui::json(&status);
     }
@@ -42,6 +49,12 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
         ui::line(facts.concat())?;
     }
     print_members(&status)?;
+    if let Some(budget) = &status.budget {
+        ui::line(format_args!(
+            "\nBudget today: {}",
+            budget.phrases().join(", ")
+        ))?;
+    }
     if !status.decisions.is_empty() {
         ui::line(format_args!(
             "\nDecisions:\n  {}",

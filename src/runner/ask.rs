@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::choice::{Choice, Occasion};
 use super::job::{Halt, Job};
+use super::zones::Zones;
 use crate::engine::opencode::for_others;
 use crate::engine::{
     Access, Activity, Engine, Failure, FailureKind, ModelCall, Patience, Prompt, Turn,
@@ -75,7 +76,8 @@ impl Job<'_> {
     }
 
     pub(super) async fn ask(&mut self, ask: Ask<'_>) -> Result<Answer, Halt> {
-        let choices = self.occasion(ask.member).choices(ask.tier);
+        let mut choices = self.occasion(ask.member).choices(ask.tier);
+        Zones::read(&self.workspace.settings, Some(&self.workspace.ledger))?.steer(&mut choices);
         let earlier = ask.resume.as_ref().and_then(|id| self.said.remove(id));
         let prompts = match &earlier {
             Some(earlier) => format!("{}\n\n# Since then\n\n{}", earlier.prompts, ask.text),
@@ -181,7 +183,9 @@ impl Job<'_> {
         let mut overspent = Ok(None);
         let mut watch = |activity| match activity {
             Activity::Spent(call) => {
-                let task = workspace.ledger.record(id, Event::Spent(spend_of(&call)));
+                let counted = workspace.ledger.count_call(id, &choice.engine, &call);
+                let task = counted
+                    .and_then(|()| workspace.ledger.record(id, Event::Spent(spend_of(&call))));
                 let verdict = task.and_then(|task: Task| workspace.overspent(&task));
                 // The last call of a turn has been paid for, so its work may as well be used.
                 if !matches!(verdict, Ok(None)) && call.finish.as_deref() != Some("stop") {
@@ -230,6 +234,7 @@ fn spend_of(call: &ModelCall) -> Spend {
         usd: call.cost.unwrap_or_default(),
         tokens,
         unpriced_calls: u32::from(call.cost.is_none() && (tokens > 0 || !is_known)),
+        unmeasured_calls: u32::from(tokens == 0 && !is_known),
         models: vec![format!("{}/{}", call.provider, call.model)],
     }
 }

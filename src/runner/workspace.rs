@@ -15,6 +15,8 @@ use crate::sys::lock::Lock;
 use crate::task::{Event, Ledger, NewTask, State, Task, TaskId};
 use crate::team::Project;
 
+const LEDGER: &str = "ledger.db";
+
 /// A disk with less than this free is full.
 const ROOM_BYTES: usize = 1 << 20;
 
@@ -33,13 +35,21 @@ pub struct Workspace {
     pub(super) confinement: OnceCell<Confinement>,
 }
 
+/// The project's ledger, if it has one. Starts no git process and creates nothing.
+pub fn existing_ledger(project: &Project) -> Result<Option<Ledger>> {
+    let path = crate::git::Layout::of(&project.root)?
+        .state_dir()
+        .join(LEDGER);
+    path.is_file().then(|| Ledger::open(&path)).transpose()
+}
+
 impl Workspace {
     pub async fn open(project: Project) -> Result<Self> {
         let settings = Settings::load(&project.local_dir())?;
         let repository = Repository::open_or_borrow(&project.root, &settings.caches).await?;
         let state_dir = repository.common_dir.join(scope(&repository.prefix));
         files::create_private_dir(&state_dir)?;
-        let ledger = Ledger::open(&state_dir.join("ledger.db"))?;
+        let ledger = Ledger::open(&state_dir.join(LEDGER))?;
         Ok(Self {
             project,
             repository,

@@ -70,3 +70,33 @@ CREATE INDEX mail_by_sender ON mail (sender);
 CREATE INDEX mail_by_task ON mail (task) WHERE task NOT NULL;
 CREATE INDEX mail_read ON mail (recipient) WHERE read NOT NULL;
 CREATE INDEX mail_unread ON mail (recipient) WHERE read IS NULL;
+
+-- The model calls of tasks, summed. `quarter` counts quarters of an hour since 1970, and `at` is
+-- when the last call began. No token is in two columns, and `usd` leaves out the unpriced calls.
+CREATE TABLE spending (
+    quarter       INTEGER NOT NULL,
+    task          INTEGER NOT NULL,
+    engine        TEXT NOT NULL,
+    conversation  TEXT NOT NULL,
+    agent         TEXT NOT NULL,
+    model         TEXT NOT NULL,
+    at            INTEGER NOT NULL,
+    calls         INTEGER NOT NULL,
+    unpriced      INTEGER NOT NULL,
+    unmeasured    INTEGER NOT NULL,
+    input         INTEGER NOT NULL,
+    output        INTEGER NOT NULL,
+    reasoning     INTEGER NOT NULL,
+    cache_read    INTEGER NOT NULL,
+    cache_write   INTEGER NOT NULL,
+    usd           REAL NOT NULL,
+    PRIMARY KEY (quarter, task, engine, conversation, agent, model)
+) STRICT, WITHOUT ROWID;
+
+-- A digest of each task's facts as JSON, for reports on all tasks. `at` is when its state last changed.
+CREATE TABLE outcomes (
+    task   INTEGER PRIMARY KEY REFERENCES tasks ON DELETE CASCADE,
+    state  TEXT NOT NULL,
+    at     INTEGER NOT NULL,
+    facts  TEXT NOT NULL
+) STRICT;

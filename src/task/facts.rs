@@ -198,6 +198,8 @@ pub struct Spend {
     pub usd: f64,
     pub tokens: u64,
     pub unpriced_calls: u32,
+    /// Those of the unpriced calls whose tokens are unknown too.
+    pub unmeasured_calls: u32,
     /// Each `provider/id` that was called, in order of first use.
     pub models: Vec<String>,
 }
@@ -234,6 +236,7 @@ impl Spend {
         self.usd += more.usd;
         self.tokens += more.tokens;
         self.unpriced_calls += more.unpriced_calls;
+        self.unmeasured_calls += more.unmeasured_calls;
         add_missing(&mut self.models, more.models);
     }
 }
@@ -245,10 +248,14 @@ impl std::fmt::Display for Spend {
         } else {
             2
         };
+        let unknown = match self.unmeasured_calls == self.unpriced_calls {
+            true => "unmeasured",
+            false => "unpriced",
+        };
         match self.cost() {
             Some(usd) => write!(formatter, "${usd:.digits$}"),
-            None if self.usd > 0.0 => write!(formatter, "${:.digits$} + unpriced", self.usd),
-            None => formatter.write_str("unpriced"),
+            None if self.usd > 0.0 => write!(formatter, "${:.digits$} + {unknown}", self.usd),
+            None => formatter.write_str(unknown),
         }
     }
 }

@@ -382,7 +382,7 @@ fn save(transaction: &Transaction, task: &Task) -> Result<()> {
         "UPDATE tasks SET state = ?, cleaned = ?, updated = ?, facts = ? WHERE id = ?",
         values,
     )?;
-    Ok(())
+    super::outcome::save(transaction, task)
 }
 
 fn notify(transaction: &Transaction, task: &Task, notices: Vec<(String, String)>) -> Result<()> {

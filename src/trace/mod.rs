@@ -6,6 +6,7 @@ mod lines;
 pub mod otlp;
 mod places;
 mod span;
+pub mod usage;
 
 pub use file::{SpanFile, append};
 pub use group::{Trace, Usage};

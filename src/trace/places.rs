@@ -38,6 +38,10 @@ impl Places {
         })
     }
 
+    pub fn roots(&self) -> impl Iterator<Item = &Path> {
+        self.roots.iter().map(PathBuf::as_path)
+    }
+
     /// Another repository or team inside the project is not the project.
     pub fn holds(&self, directory: &Path) -> bool {
         if let Some(known) = self.judged.borrow().get(directory) {

@@ -45,17 +45,39 @@ pub fn table<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> Result<()> {
-    let rows: Vec<[String; N]> = std::iter::once(header.map(str::to_uppercase))
-        .chain(rows)
-        .map(|row| row.map(|cell| crate::sys::text::one_line(&printable(&cell))))
-        .collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().fold(0, |max, row| max.max(row[column].width())));
+    columns(
+        header.map(String::from).into(),
+        rows.into_iter().map(Vec::from),
+        0..0,
+    )
+}
+
+/// Like [`table`], with the columns of `numbers` set to the right. A row may end early.
+pub fn columns(
+    header: Vec<String>,
+    rows: impl Iterator<Item = Vec<String>>,
+    numbers: std::ops::Range<usize>,
+) -> Result<()> {
+    let tidy = |cell: &String| crate::sys::text::one_line(&printable(cell));
+    let header = header.iter().map(|name| name.to_uppercase()).collect();
+    let rows = std::iter::once(header).chain(rows);
+    let rows: Vec<Vec<_>> = rows.map(|row| row.iter().map(tidy).collect()).collect();
+    let widest = |column| {
+        let cells = rows.iter().filter_map(|row| row.get(column));
+        cells.fold(0, |max, cell: &String| max.max(cell.width()))
+    };
+    let widths: Vec<_> = (0..rows[0].len()).map(widest).collect();
+    let pad = |(column, cell): (usize, &String)| {
+        let gap = " ".repeat(widths[column] - cell.width());
+        match numbers.contains(&column) {
+            true => gap + cell,
+            false => cell.clone() + &gap,
+        }
+    };
     let mut text = String::new();
     for row in &rows {
-        let padded = row.iter().zip(widths);
-        let padded = padded.map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.width()));
-        text += padded.collect::<Vec<_>>().join("  ").trim_end();
+        let padded: Vec<_> = row.iter().enumerate().map(pad).collect();
+        text += padded.join("  ").trim_end();
         text.push('\n');
     }
     write(&text)

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::desk::{self, Desk};
 use super::record::{Call, Record};
-use super::{Vendor, count, text};
+use super::{Vendor, text};
 use crate::engine::{Failure, FailureKind, McpServer, Prompt, Tokens, Transport, toolbox};
 use crate::error::{Error, Result};
 use crate::sys::process;
@@ -96,8 +96,9 @@ impl Vendor for Codex {
                     .failure(None, text(&event["error"]["message"])));
             }
             ("turn.completed", _) => {
-                let tokens =
-                    tokens(&event["usage"]).join(record.earlier.tokens, u64::saturating_sub);
+                // Of the whole conversation so far.
+                let usage = CodexUsage::deserialize(&event["usage"]).unwrap_or_default();
+                let tokens = Tokens::from(usage).join(record.earlier.tokens, u64::saturating_sub);
                 (record.call, record.finished) = (
                     Some(Call {
                         tokens,
@@ -175,21 +176,30 @@ fn retry(cause: &str, record: &mut Record) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Of the whole conversation so far.
-fn tokens(usage: &Value) -> Tokens {
-    let [input, cache_read, cache_write, output, reasoning] = [
-        "input_tokens",
-        "cached_input_tokens",
-        "cache_write_input_tokens",
-        "output_tokens",
-        "reasoning_output_tokens",
-    ]
-    .map(|key| count(&usage[key]));
-    Tokens {
-        input: input.saturating_sub(cache_read).saturating_sub(cache_write),
-        output: output.saturating_sub(reasoning),
-        reasoning,
-        cache_read,
-        cache_write,
+/// As Codex counts, input includes the cache and output includes reasoning.
+#[derive(Clone, Copy, Default, PartialEq, Hash, Deserialize)]
+#[serde(default)]
+pub struct CodexUsage {
+    input_tokens: u64,
+    cached_input_tokens: u64,
+    cache_write_input_tokens: u64,
+    output_tokens: u64,
+    reasoning_output_tokens: u64,
+}
+
+impl From<CodexUsage> for Tokens {
+    fn from(usage: CodexUsage) -> Self {
+        let (cache_read, cache_write) = (usage.cached_input_tokens, usage.cache_write_input_tokens);
+        let reasoning = usage.reasoning_output_tokens;
+        Self {
+            input: usage
+                .input_tokens
+                .saturating_sub(cache_read)
+                .saturating_sub(cache_write),
+            output: usage.output_tokens.saturating_sub(reasoning),
+            reasoning,
+            cache_read,
+            cache_write,
+        }
     }
 }

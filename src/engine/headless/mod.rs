@@ -19,7 +19,7 @@ use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
 pub use claude::Claude;
-pub use codex::Codex;
+pub use codex::{Codex, CodexUsage};
 pub use command::CommandEngine;
 pub use gemini::Gemini;
 

@@ -16,7 +16,7 @@ mod serve;
 mod shared;
 mod task_server;
 mod transcript;
-mod wire;
+pub mod wire;
 
 pub use conversation::Approver;
 pub use shared::SharedServer;

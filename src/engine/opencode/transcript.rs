@@ -238,17 +238,10 @@ impl OpenCall {
         // A message stays open while its tools run, which is no longer the model's time.
         let last_tool = tools.iter().map(|tool| tool.start).max();
         let end = last_tool.or(message.time.completed.map(wire::timestamp));
-        let usage = &message.tokens;
         ModelCall {
             start: wire::timestamp(message.time.created),
             end: end.unwrap_or_else(Timestamp::now),
-            tokens: Tokens {
-                input: usage.input as u64,
-                output: usage.output as u64,
-                reasoning: usage.reasoning as u64,
-                cache_read: usage.cache.read as u64,
-                cache_write: usage.cache.write as u64,
-            },
+            tokens: Tokens::from(&message.tokens),
             // OpenCode gives 0 for a model whose price it does not know.
             cost: Some(message.cost).filter(|cost| *cost > 0.0),
             text: texts.join("\n\n"),

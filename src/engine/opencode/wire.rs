@@ -4,6 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::engine::Tokens;
+
 pub fn timestamp(milliseconds: f64) -> Timestamp {
     Timestamp::from_millisecond(milliseconds as i64).unwrap_or(Timestamp::MAX)
 }
@@ -125,6 +127,18 @@ pub struct Usage {
     pub output: f64,
     pub reasoning: f64,
     pub cache: CacheUsage,
+}
+
+impl From<&Usage> for Tokens {
+    fn from(usage: &Usage) -> Self {
+        Self {
+            input: usage.input as u64,
+            output: usage.output as u64,
+            reasoning: usage.reasoning as u64,
+            cache_read: usage.cache.read as u64,
+            cache_write: usage.cache.write as u64,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Deserialize)]

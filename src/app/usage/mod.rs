@@ -1,0 +1,94 @@
+//! What the project's model calls used and cost, and what that bought.
+
+mod advice;
+mod rows;
+mod words;
+mod worth;
+
+use std::collections::{HashMap, HashSet};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::runner::{Zones, existing_ledger};
+use crate::settings::Settings;
+use crate::task::{Ledger, Outcome};
+use crate::team::{Project, Team};
+use crate::trace::usage::{Conversations, Line};
+use advice::Advice;
+use rows::Table;
+pub use rows::{By, Figures, Row};
+pub use words::thousands;
+pub use worth::saving_per_task;
+use worth::{FirstPass, KeptOffManager, PerMergedTask};
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub since: Option<Timestamp>,
+    pub by: Vec<By>,
+    pub rows: Vec<Row>,
+    pub total: Figures,
+    pub per_merged_task: PerMergedTask,
+    pub first_pass: FirstPass,
+    pub kept_off_manager: KeptOffManager,
+    pub advice: Advice,
+    pub budget: Zones,
+    /// What went wrong without making a figure wrong.
+    pub problems: Vec<String>,
+}
+
+pub fn report(project: &Project, since: Option<Timestamp>, by: &[By]) -> Result<Report> {
+    let (settings, team) = (Settings::load(&project.local_dir())?, Team::load(project)?);
+    let ledger = existing_ledger(project)?;
+    let (conversations, problems) = Conversations::read(project, since)?;
+    let start = since.unwrap_or(Timestamp::MIN);
+    let outcomes = ledger.as_ref().map(|ledger| ledger.outcomes(None));
+    let outcomes = outcomes.transpose()?.unwrap_or_default();
+
+    let mut table = Table::new(by, &team);
+    add_calls(&mut table, &conversations, ledger.as_ref(), start)?;
+    let (rows, total) = table.finish(outcomes.iter().map(|(_, outcome)| outcome));
+
+    let recent = outcomes.iter().filter(|(at, _)| *at >= start);
+    let recent: Vec<&Outcome> = recent.map(|(_, outcome)| outcome).collect();
+    let budget = Zones::read(&settings, ledger.as_ref())?;
+    Ok(Report {
+        since,
+        by: by.into(),
+        rows,
+        total,
+        per_merged_task: PerMergedTask::of(&recent),
+        first_pass: FirstPass::of(&recent),
+        kept_off_manager: KeptOffManager::of(&recent),
+        advice: Advice::of(&recent, &settings, &budget),
+        budget,
+        problems: problems.iter().map(ToString::to_string).collect(),
+    })
+}
+
+/// A task's conversation is in the ledger, and for a while in its engine's records too. Those then
+/// give the figures, as they also have what a person added, and the ledger says whose they are.
+fn add_calls(
+    table: &mut Table,
+    conversations: &Conversations,
+    ledger: Option<&Ledger>,
+    since: Timestamp,
+) -> Result<()> {
+    let mut owners = HashMap::new();
+    if let Some(ledger) = ledger {
+        let recorded: HashSet<&str> = conversations.ids().collect();
+        ledger.spending(since, |task, line| match recorded.get(line.conversation) {
+            Some(id) => _ = owners.entry(*id).or_insert((task, line.agent.to_owned())),
+            None => table.add(Some(task), &line),
+        })?;
+    }
+    for line in conversations.lines() {
+        match owners.get(line.conversation) {
+            Some((task, agent)) => table.add(Some(*task), &Line { agent, ..line }),
+            None => table.add(None, &line),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! The ledger's record of model calls, summed by conversation and quarter of an hour.
+
+use jiff::Timestamp;
+use rusqlite::params;
+
+use super::{Ledger, TaskId};
+use crate::engine::{ModelCall, Tokens, UNKNOWN_MODEL};
+use crate::error::Result;
+use crate::trace::usage::{Line, Tally};
+
+/// Every time zone's midnight falls between two of these.
+const QUARTER_MILLISECONDS: i64 = 15 * 60 * 1000;
+
+impl Ledger {
+    /// Kept here because an engine forgets its conversations, or never writes them down.
+    pub fn count_call(&self, task: TaskId, engine: &str, call: &ModelCall) -> Result<()> {
+        let tally = match call.tokens.total() {
+            0 if call.model == UNKNOWN_MODEL => Tally::of_unmeasured(),
+            0 if call.cost.is_none() => return Ok(()),
+            _ => Tally::of_call(call.tokens, call.cost),
+        };
+        let (at, tokens) = (call.start.as_millisecond(), tally.tokens);
+        let count = |tokens: u64| i64::from(u32::try_from(tokens).unwrap_or(u32::MAX));
+        let sql = "INSERT INTO spending VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 1, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)
+                   ON CONFLICT DO UPDATE SET at = max(at, ?7), calls = calls + 1, unpriced = unpriced + ?8,
+                     unmeasured = unmeasured + ?9, input = input + ?10, output = output + ?11,
+                     reasoning = reasoning + ?12, cache_read = cache_read + ?13,
+                     cache_write = cache_write + ?14, usd = usd + ?15";
+        let values = params![
+            at / QUARTER_MILLISECONDS,
+            task,
+            engine,
+            call.conversation,
+            call.agent,
+            format!("{}/{}", call.provider, call.model),
+            at,
+            tally.unpriced,
+            tally.unmeasured,
+            count(tokens.input),
+            count(tokens.output),
+            count(tokens.reasoning),
+            count(tokens.cache_read),
+            count(tokens.cache_write),
+            tally.usd,
+        ];
+        self.store.write(|transaction| {
+            transaction.execute(sql, values)?;
+            Ok(())
+        })
+    }
+
+    /// Shows `visit` each sum whose last call was made at `since` or later.
+    pub fn spending(&self, since: Timestamp, mut visit: impl FnMut(TaskId, Line)) -> Result<()> {
+        let since = since.as_millisecond();
+        let sql =
+            "SELECT task, engine, conversation, agent, model, at, calls, unpriced, unmeasured,
+                     input, output, reasoning, cache_read, cache_write, usd
+                   FROM spending WHERE quarter >= ? AND at >= ?";
+        let mut query = self.store.read().prepare_cached(sql)?;
+        let mut rows = query.query([since / QUARTER_MILLISECONDS, since])?;
+        while let Some(row) = rows.next()? {
+            let text = |column| -> Result<&str> { Ok(row.get_ref(column)?.as_str()?) };
+            let count = |column| row.get(column).map(i64::unsigned_abs);
+            let tally = Tally {
+                calls: row.get(6)?,
+                unpriced: row.get(7)?,
+                unmeasured: row.get(8)?,
+                tokens: Tokens {
+                    input: count(9)?,
+                    output: count(10)?,
+                    reasoning: count(11)?,
+                    cache_read: count(12)?,
+                    cache_write: count(13)?,
+                },
+                usd: row.get(14)?,
+            };
+            let line = Line {
+                engine: text(1)?,
+                conversation: text(2)?,
+                title: "",
+                agent: text(3)?,
+                model: text(4)?,
+                at: Timestamp::from_millisecond(row.get(5)?)?,
+                tally: &tally,
+            };
+            visit(row.get(0)?, line);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! One engine's sums, kept in a private file between commands. Deleting it costs only time.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use super::sums::{Adder, Callers, Part, Sum};
+use super::{Records, hash};
+use crate::error::{Error, Result};
+use crate::sys::files;
+
+/// Raise it when the file, or the meaning of a sum, changes.
+const FORMAT: u32 = 1;
+const MAX_THREADS: usize = 4;
+/// Fewer parts than this are not worth a thread.
+const PARTS_PER_THREAD: usize = 16;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Shelf {
+    pub callers: Callers,
+    /// In the order of the records' marks.
+    pub parts: Vec<Part>,
+}
+
+impl Shelf {
+    /// Empty if the file is missing, damaged, or was summed under other rules.
+    pub fn load(path: &Path) -> Self {
+        let read = || {
+            let bytes = std::fs::read(path).ok()?;
+            let (body, found) = bytes.split_last_chunk()?;
+            (*found == seal(body)).then(|| postcard::from_bytes(body).ok())?
+        };
+        read().unwrap_or_default()
+    }
+
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let mut bytes = postcard::to_stdvec(self)?;
+        bytes.extend(seal(&bytes));
+        files::create_private_dir(path.parent().expect("it is in the user's folder"))?;
+        files::write_private(path, bytes)
+    }
+
+    /// Reads the parts that are new or changed, and forgets those that are gone. Says whether any was.
+    pub fn refresh(&mut self, records: &impl Records, marks: &[u64]) -> Result<bool> {
+        if self.parts.iter().map(|part| &part.mark).eq(marks) {
+            return Ok(false);
+        }
+        let present: HashSet<_> = marks.iter().collect();
+        let known = std::mem::take(&mut self.parts).into_iter();
+        let known = known.filter(|part| part.relies_on.iter().all(|mark| present.contains(mark)));
+        let mut known: HashMap<_, _> = known.map(|part| (part.mark, part)).collect();
+        let mut missing = Vec::new();
+        for (place, &mark) in marks.iter().enumerate() {
+            self.parts.push(known.remove(&mark).unwrap_or_else(|| {
+                missing.push(place);
+                Part {
+                    mark,
+                    ..Part::default()
+                }
+            }));
+        }
+        self.read(records, &missing, i64::MIN)?;
+        Ok(true)
+    }
+
+    /// Reads again the few parts in which one sum has calls on both sides of `since`.
+    pub fn cut_at(&mut self, since: i64, records: &impl Records) -> Result<()> {
+        let spans_it = |sum: &Sum| sum.first < since && since <= sum.last;
+        let places = 0..self.parts.len();
+        let places = places.filter(|place| self.parts[*place].sums.iter().any(spans_it));
+        self.read(records, &places.collect::<Vec<_>>(), since)
+    }
+
+    fn read(&mut self, records: &impl Records, places: &[usize], since: i64) -> Result<()> {
+        if places.is_empty() {
+            return Ok(());
+        }
+        let next = AtomicUsize::new(0);
+        let work = || -> Result<(Vec<(usize, Part)>, Callers)> {
+            let (mut read, mut adder, mut done) = (records.reader()?, Adder::new(since), vec![]);
+            while let Some(&place) = places.get(next.fetch_add(1, Ordering::Relaxed)) {
+                read(place, &mut adder)?;
+                done.push((place, adder.finish(self.parts[place].mark)));
+            }
+            Ok((done, adder.callers))
+        };
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = (places.len() / PARTS_PER_THREAD).min(cores.min(MAX_THREADS));
+        let shares: Vec<_> = std::thread::scope(|scope| {
+            let others: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
+            let failed = |_| Err(Error::new("a reader of usage crashed"));
+            let others = others
+                .into_iter()
+                .map(|it| it.join().unwrap_or_else(failed));
+            [work()].into_iter().chain(others).collect()
+        });
+        for share in shares {
+            let (done, callers) = share?;
+            self.callers.extend(callers);
+            for (place, part) in done {
+                self.parts[place] = part;
+            }
+        }
+        Ok(())
+    }
+
+    /// Of the copies of one call, the one in the earliest part.
+    pub fn sums(&self) -> impl Iterator<Item = (&Part, &Sum)> {
+        let mut seen = HashSet::new();
+        let sums = self.parts.iter();
+        let sums = sums.flat_map(|part| part.sums.iter().map(move |sum| (part, sum)));
+        sums.filter(move |(_, sum)| sum.identity.is_none_or(|call| seen.insert(call)))
+    }
+}
+
+/// A checksum that also covers what the sums depend on. They are cut at local midnights.
+fn seal(body: &[u8]) -> [u8; 8] {
+    let zone = TimeZone::system();
+    let offset = zone.to_offset(Timestamp::now()).seconds();
+    let version = env!("CARGO_PKG_VERSION");
+    hash((FORMAT, version, zone.iana_name(), offset, body)).to_le_bytes()
+}

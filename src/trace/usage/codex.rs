@@ -1,0 +1,143 @@
+//! Codex's logs: one file a thread, under `sessions/` by date and under `archived_sessions/`.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::log_file::{self, LogFile, mentions};
+use super::sums::{Adder, Call};
+use super::{Records, hash};
+use crate::engine::UNKNOWN_MODEL;
+use crate::engine::headless::CodexUsage as Usage;
+use crate::error::Result;
+use crate::team::Project;
+use crate::trace::Places;
+
+const OF_USE: [&str; 3] = ["token_usage\"", "\"turn_context\"", "\"session_meta\""];
+
+pub struct Logs<'a> {
+    project: &'a Project,
+    /// Every project's, oldest first. Only the first line of another project's is read.
+    files: Vec<LogFile>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    timestamp: Timestamp,
+    #[serde(rename = "type")]
+    kind: String,
+    payload: Payload,
+}
+
+#[derive(Deserialize)]
+struct Payload {
+    id: Option<String>,
+    /// The thread that began it all, if this is a subagent's.
+    session_id: Option<String>,
+    cwd: Option<PathBuf>,
+    /// Set if the thread goes on from another's history without copying it.
+    history_base: Option<serde::de::IgnoredAny>,
+    turn_id: Option<String>,
+    model: Option<String>,
+    usage: Option<Usage>,
+    thread_token_usage: Option<Usage>,
+    info: Option<Count>,
+}
+
+#[derive(Deserialize)]
+struct Count {
+    total_token_usage: Usage,
+    last_token_usage: Usage,
+}
+
+#[derive(Default)]
+struct Thread {
+    is_subagent: bool,
+    turn: String,
+    model: Option<String>,
+    total: Usage,
+    /// Newer versions write a record for each call. Older ones write only a running count, which
+    /// they repeat whenever a rate limit changes.
+    has_records: bool,
+}
+
+impl<'a> Logs<'a> {
+    pub fn of(project: &'a Project) -> Result<Self> {
+        let home = log_file::home("CODEX_HOME", ".codex")?;
+        let mut files = LogFile::under(&home.join("sessions"))?;
+        files.extend(LogFile::under(&home.join("archived_sessions"))?);
+        files.sort_by(|one, other| one.path.file_name().cmp(&other.path.file_name()));
+        Ok(Self { project, files })
+    }
+}
+
+fn read(places: &Places, file: &LogFile, adder: &mut Adder) -> Result<()> {
+    let mut thread: Option<Thread> = None;
+    file.lines(|line| {
+        let entry = mentions(line, &OF_USE).then(|| serde_json::from_slice::<Entry>(line));
+        match (entry.and_then(Result::ok), &mut thread) {
+            (None, _) => {}
+            (Some(entry), Some(thread)) => thread.take(entry, adder),
+            (Some(Entry { payload: first, .. }), None) => {
+                if !first.cwd.is_some_and(|folder| places.holds(&folder)) {
+                    return ControlFlow::Break(());
+                }
+                let id = first.id.unwrap_or_default();
+                adder.part.conversation = first.session_id.unwrap_or_else(|| id.clone());
+                thread = Some(Thread {
+                    is_subagent: adder.part.conversation != id,
+                    turn: id,
+                    has_records: first.history_base.is_some(),
+                    ..Thread::default()
+                });
+            }
+        }
+        ControlFlow::Continue(())
+    })
+}
+
+impl Records for Logs<'_> {
+    fn marks(&self) -> Vec<u64> {
+        self.files.iter().map(hash).collect()
+    }
+
+    fn reader(&self) -> Result<impl FnMut(usize, &mut Adder) -> Result<()>> {
+        let places = Places::of(self.project)?;
+        Ok(move |place: usize, adder: &mut Adder| read(&places, &self.files[place], adder))
+    }
+}
+
+impl Thread {
+    fn take(&mut self, entry: Entry, adder: &mut Adder) {
+        let payload = entry.payload;
+        if let Some(turn) = payload.turn_id.or(payload.id) {
+            self.turn = turn;
+        }
+        self.model = payload.model.or(self.model.take());
+        self.has_records |= entry.kind == "token_usage_record";
+        let (usage, total) = match (payload.usage.zip(payload.thread_token_usage), payload.info) {
+            (Some(record), _) => record,
+            (None, Some(count)) if !self.has_records && count.total_token_usage != self.total => {
+                (count.last_token_usage, count.total_token_usage)
+            }
+            _ => return,
+        };
+        self.total = total;
+        adder.add(&Call {
+            // A fork that copies its history copies both of these.
+            identity: Some(hash((&self.turn, total))),
+            at: entry.timestamp.as_millisecond(),
+            agent: if self.is_subagent {
+                "codex's subagent"
+            } else {
+                "codex"
+            },
+            provider: "codex",
+            model: self.model.as_deref().unwrap_or(UNKNOWN_MODEL),
+            tokens: Some(usage.into()),
+            cost: None,
+        });
+    }
+}
