@@ -10,5 +10,5 @@ pub mod overview;
 pub mod run;
 pub mod status;
 pub mod tasks;
-pub mod windows;
 pub mod usage;
+pub mod windows;

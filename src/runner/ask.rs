@@ -178,6 +178,7 @@ impl Job<'_> {
             requested: choice.model.clone(),
             why: choice.why.clone(),
             reported: UNKNOWN_MODEL.into(),
+            calls: 0,
         }))?;
         let (workspace, id, stop) = (self.workspace, self.task.id, self.stop.child_token());
         let mut overspent = Ok(None);

@@ -177,6 +177,8 @@ impl Task {
             Act::Review => (Step::Review, None),
             Act::Acknowledge | Act::Close => return,
         };
+        self.spend.unpriced_calls += 1;
+        self.spend.unmeasured_calls += 1;
         self.window_steps.push(WindowStep {
             window: window.into(),
             step,

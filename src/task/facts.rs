@@ -344,6 +344,7 @@ impl Task {
             let bare = model
                 .strip_prefix(&own)
                 .filter(|_| used.engine != crate::settings::OPENCODE);
+            used.calls += 1;
             used.reported = bare.unwrap_or(model).into();
         }
         self.spend.add(spend);

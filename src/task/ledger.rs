@@ -87,7 +87,11 @@ impl Ledger {
                 if let Err(refusal) = task.permit(window, act) {
                     return Ok(Err(refusal));
                 }
+                let counted = task.window_steps.len();
                 task.clock(window, act, now);
+                for step in &task.window_steps[counted..] {
+                    super::spending::add_window_step(transaction, id, step)?;
+                }
             }
             let known = task.notices();
             match &event {

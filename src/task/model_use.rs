@@ -15,6 +15,18 @@ pub struct ModelUse {
     pub why: String,
     /// What the engine says served the last call, or `unknown`.
     pub reported: String,
+    /// How many model calls it led to.
+    pub calls: u32,
+}
+
+impl ModelUse {
+    /// The model that served, or failing that the one that was asked for.
+    pub(super) fn model(&self) -> &str {
+        match (self.reported.as_str(), &self.requested) {
+            (crate::engine::UNKNOWN_MODEL, Some(requested)) => requested,
+            (reported, _) => reported,
+        }
+    }
 }
 
 impl std::fmt::Display for ModelUse {

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use rusqlite::{Transaction, params};
 use serde::{Deserialize, Serialize};
 
-use super::{Ledger, Purpose, State, Step, Task, TaskId};
+use super::spending::WINDOW;
+use super::{Ledger, ModelUse, Purpose, State, Step, Task, TaskId};
 use crate::engine::UNKNOWN_MODEL;
 use crate::error::Result;
 use crate::settings::{OPENCODE, Tier};
@@ -62,29 +63,32 @@ impl Task {
             1 if !self.work_due => return None,
             _ => false,
         };
-        // A prompt that met a usage limit was handed on before any model answered it.
-        let mut prompts = self.uses.iter().skip_while(|used| used.step != Step::Work);
-        let first = prompts.next()?;
-        let used = prompts
-            .take_while(|used| used.step == Step::Work)
-            .fold(first, |used, next| {
-                let was_handed_on = used.reported == UNKNOWN_MODEL && next.tier == used.tier;
-                if was_handed_on { next } else { used }
-            });
-        let model = match (used.reported.as_str(), &used.requested) {
-            (UNKNOWN_MODEL, Some(requested)) => requested,
-            (reported, _) => reported,
+        let member = self.authors.first().or(self.member.as_ref())?.clone();
+        let by_window = self.window_steps.iter().any(|step| step.window == member);
+        let (engine, model, tier) = match self.first_answered().filter(|_| !by_window) {
+            Some(used) => (used.engine.as_str(), used.model(), used.tier),
+            None if by_window => (WINDOW, UNKNOWN_MODEL, self.tier),
+            None => return None,
         };
         Some(FirstRound {
-            member: self.authors.first().or(self.member.as_ref())?.clone(),
-            engine: used.engine.clone(),
-            model: match used.engine.as_str() {
+            member,
+            engine: engine.into(),
+            model: match engine {
                 OPENCODE => model.into(),
                 engine => format!("{engine}/{model}"),
             },
-            tier: used.tier,
+            tier,
             passed,
         })
+    }
+
+    /// The first prompt for work, passing over those that met a limit or an outage and were not answered.
+    fn first_answered(&self) -> Option<&ModelUse> {
+        let prompts = self.uses.iter().filter(|used| used.step == Step::Work);
+        prompts
+            .clone()
+            .find(|used| used.calls > 0)
+            .or(prompts.clone().next())
     }
 }
 

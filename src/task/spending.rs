@@ -1,13 +1,15 @@
 //! The ledger's record of model calls, summed by conversation and quarter of an hour.
 
 use jiff::Timestamp;
-use rusqlite::params;
+use rusqlite::{Transaction, params};
 
-use super::{Ledger, TaskId};
+use super::{Ledger, TaskId, WindowStep};
 use crate::engine::{ModelCall, Tokens, UNKNOWN_MODEL};
 use crate::error::Result;
 use crate::trace::usage::{Line, Tally};
 
+/// Stands for the engine of a step that an agent window did.
+pub(super) const WINDOW: &str = "window";
 /// Every time zone's midnight falls between two of these.
 const QUARTER_MILLISECONDS: i64 = 15 * 60 * 1000;
 
@@ -19,34 +21,17 @@ impl Ledger {
             0 if call.cost.is_none() => return Ok(()),
             _ => Tally::of_call(call.tokens, call.cost),
         };
-        let (at, tokens) = (call.start.as_millisecond(), tally.tokens);
-        let count = |tokens: u64| i64::from(u32::try_from(tokens).unwrap_or(u32::MAX));
-        let sql = "INSERT INTO spending VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 1, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)
-                   ON CONFLICT DO UPDATE SET at = max(at, ?7), calls = calls + 1, unpriced = unpriced + ?8,
-                     unmeasured = unmeasured + ?9, input = input + ?10, output = output + ?11,
-                     reasoning = reasoning + ?12, cache_read = cache_read + ?13,
-                     cache_write = cache_write + ?14, usd = usd + ?15";
-        let values = params![
-            at / QUARTER_MILLISECONDS,
-            task,
+        let line = Line {
             engine,
-            call.conversation,
-            call.agent,
-            format!("{}/{}", call.provider, call.model),
-            at,
-            tally.unpriced,
-            tally.unmeasured,
-            count(tokens.input),
-            count(tokens.output),
-            count(tokens.reasoning),
-            count(tokens.cache_read),
-            count(tokens.cache_write),
-            tally.usd,
-        ];
-        self.store.write(|transaction| {
-            transaction.execute(sql, values)?;
-            Ok(())
-        })
+            conversation: &call.conversation,
+            title: "",
+            agent: &call.agent,
+            model: &format!("{}/{}", call.provider, call.model),
+            at: call.start,
+            tally: &tally,
+        };
+        self.store
+            .write(|transaction| add(transaction, task, &line))
     }
 
     /// Shows `visit` each sum whose last call was made at `since` or later.
@@ -87,4 +72,52 @@ impl Ledger {
         }
         Ok(())
     }
+}
+
+/// What a window's model used for the step is not known to us.
+pub(super) fn add_window_step(
+    transaction: &Transaction,
+    task: TaskId,
+    step: &WindowStep,
+) -> Result<()> {
+    let line = Line {
+        engine: WINDOW,
+        conversation: "",
+        title: "",
+        agent: &step.window,
+        model: &format!("{WINDOW}/{UNKNOWN_MODEL}"),
+        at: step.ended,
+        tally: &Tally::of_unmeasured(),
+    };
+    add(transaction, task, &line)
+}
+
+fn add(transaction: &Transaction, task: TaskId, line: &Line) -> Result<()> {
+    let tally = line.tally;
+    let (at, tokens) = (line.at.as_millisecond(), tally.tokens);
+    let count = |tokens: u64| i64::from(u32::try_from(tokens).unwrap_or(u32::MAX));
+    let sql = "INSERT INTO spending VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 1, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)
+               ON CONFLICT DO UPDATE SET at = max(at, ?7), calls = calls + 1, unpriced = unpriced + ?8,
+                 unmeasured = unmeasured + ?9, input = input + ?10, output = output + ?11,
+                 reasoning = reasoning + ?12, cache_read = cache_read + ?13,
+                 cache_write = cache_write + ?14, usd = usd + ?15";
+    let values = params![
+        at / QUARTER_MILLISECONDS,
+        task,
+        line.engine,
+        line.conversation,
+        line.agent,
+        line.model,
+        at,
+        tally.unpriced,
+        tally.unmeasured,
+        count(tokens.input),
+        count(tokens.output),
+        count(tokens.reasoning),
+        count(tokens.cache_read),
+        count(tokens.cache_write),
+        tally.usd,
+    ];
+    transaction.prepare_cached(sql)?.execute(values)?;
+    Ok(())
 }
