@@ -38,7 +38,7 @@ enum Command {
 #[derive(Debug, clap::Args)]
 pub struct As {
     /// The window that you are [default: none, but the user]
-    #[arg(long = "as", value_name = "NAME", env = "SQUAD_OC_WINDOW")]
+    #[arg(id = "as", long = "as", value_name = "NAME", env = "SQUAD_OC_WINDOW")]
     window: Option<String>,
 }
 
