@@ -7,6 +7,8 @@ mod engines;
 mod export;
 mod externalize;
 mod feel;
+mod generate;
+mod git_health;
 mod link;
 mod manage;
 mod mcp;
@@ -31,3 +33,5 @@ mod team;
 mod traces;
 mod version;
 mod watch;
+#[cfg(unix)]
+mod workflow;

@@ -13,6 +13,8 @@ mod decide;
 mod doctor;
 mod export;
 mod externalize;
+mod generate;
+mod git_health;
 mod help;
 mod import;
 mod init;
@@ -43,6 +45,7 @@ mod usage;
 mod version;
 mod watch;
 mod window;
+mod workflow;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -122,6 +125,12 @@ enum Command {
     /// Check that the team can work, and say how to fix what is wrong
     #[command(visible_alias = "heartbeat")]
     Doctor(doctor::Args),
+    /// Run a file of commands, prompts and tasks, with checkpoints
+    Workflow(workflow::Args),
+    /// Find broken links, merged and stale branches, and unsaved work. Changes nothing
+    GitHealth(git_health::Args),
+    /// Draft a skill from a description, and install it after your yes
+    Generate(generate::Args),
     /// Search what the team has decided and learned
     Recall(recall::Args),
     /// Record a decision for the whole team
@@ -192,6 +201,9 @@ impl Command {
             Self::Upgrade(args) => upgrade::run(here, &args).await,
             Self::UpdateCheck(args) => update_check::run(args).await,
             Self::Doctor(args) => doctor::run(here, &args).await,
+            Self::Workflow(args) => workflow::run(here, args).await,
+            Self::GitHealth(args) => git_health::run(here, &args).await,
+            Self::Generate(args) => generate::run(here, &args).await,
             Self::Recall(args) => recall::run(here, &args),
             Self::Decide(args) => decide::run(here, &args).await,
             Self::Nap(args) => nap::run(here, &args),

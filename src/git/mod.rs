@@ -2,19 +2,24 @@
 //!
 //! Outside `checkout`, nothing here touches the user's files, index, stash or current branch.
 
+mod carry;
 mod checkout;
 mod command;
 mod commit;
 mod diff;
+mod landed;
 pub mod layout;
 mod remote;
 mod repository;
 mod snapshot;
+mod survey;
 mod worktree;
 
 pub use command::Git;
 pub use commit::{Merge, Revision};
 pub use diff::{FileDiff, change_id};
+pub use landed::Landing;
 pub use layout::Layout;
 pub use repository::Repository;
+pub use survey::Tip;
 pub use worktree::Worktree;

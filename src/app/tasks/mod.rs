@@ -1,6 +1,7 @@
 //! What a user can do to a task, from any front door.
 
 mod add;
+mod attend;
 mod board;
 mod clean;
 mod deed;
@@ -12,6 +13,7 @@ pub mod summary;
 mod wait;
 
 pub use add::{Order, add};
+pub use attend::{attend, result_of};
 pub use board::{Board, Group, Row};
 pub use clean::{clean, prune};
 pub use deed::Deed;

@@ -47,7 +47,7 @@ pub async fn ask_for(workspace: &Workspace, goal: &str) -> Result<Task> {
     .await
 }
 
-fn lead(workspace: &Workspace) -> Result<String> {
+pub fn lead(workspace: &Workspace) -> Result<String> {
     let team = Team::load(&workspace.project)?;
     let lead = team
         .lead()

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use super::list::{self, Row};
 use crate::app::tasks;
 use crate::error::{Error, Result};
-use crate::runner::{self, Crew, Options, Workspace, show_progress};
+use crate::runner::{self, Crew, Options, Workspace};
 use crate::sys::text;
 use crate::task::{Task, TaskId};
 use crate::ui;
@@ -142,11 +142,10 @@ pub async fn work_here(
 ) -> Result<Vec<Task>> {
     tasks::prune(workspace).await?;
     let crew = Crew::new(workspace, options)?;
-    let progress = show_progress(&crew)?;
-    ids.iter().try_for_each(|id| crew.request(*id))?;
-    tokio::select! {
-        outcome = crew.during(crew.settled()) => outcome?,
-        Err(error) = progress => return Err(error),
-    }
+    let work = async {
+        ids.iter().try_for_each(|id| crew.request(*id))?;
+        crew.settled().await
+    };
+    tasks::attend(&crew, work).await?;
     workspace.ledger.get_all(ids)
 }

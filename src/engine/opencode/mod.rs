@@ -10,7 +10,7 @@ pub mod for_others;
 pub mod guard;
 mod kept;
 mod private_config;
-mod project_files;
+pub mod project_files;
 mod retention;
 mod serve;
 mod shared;

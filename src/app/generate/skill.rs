@@ -1,0 +1,166 @@
+//! A skill's file, and the skills that a project has.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::engine::opencode::project_files;
+use crate::error::{Error, Result};
+use crate::scaffold::frontmatter;
+use crate::sys::{files, secrets, text};
+use crate::task::report;
+use crate::team::Project;
+
+/// OpenCode's limits.
+const MAX_NAME_BYTES: usize = 64;
+const MAX_DESCRIPTION_CHARS: usize = 1024;
+const MAX_SKILL_BYTES: usize = 64 << 10;
+const EXAMPLES: usize = 3;
+const EXAMPLE_BYTES: u64 = 3000;
+
+#[derive(Debug, Serialize)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    /// From the project's root.
+    pub path: String,
+    /// The whole of SKILL.md.
+    pub text: String,
+}
+
+impl Skill {
+    /// The frontmatter is written here, so a model's words cannot add a key to it.
+    pub fn from_reply(reply: &str, name: Option<&str>) -> Result<Self> {
+        let block = report::last_block(reply)
+            .ok_or_else(|| Error::new("the reply does not end in a valid json block"))?;
+        let field = |key: &str| block[key].as_str().unwrap_or_default().trim();
+        let name = name.map_or_else(|| text::slug(field("name"), MAX_NAME_BYTES), String::from);
+        let description = text::one_line(&crate::ui::printable(field("description")));
+        // What is installed must be what the user was shown.
+        let body = crate::ui::printable(field("body"));
+        let body = format!("{}\n", frontmatter::split(&body).1.trim());
+        Self::parse(&frontmatter::compose(
+            &json!({"name": name, "description": description}),
+            &body,
+        )?)
+    }
+
+    /// OpenCode passes over a faulty skill without a word, so each of its rules is checked here.
+    pub fn parse(text: &str) -> Result<Self> {
+        let text = text.replace("\r\n", "\n");
+        let (yaml, body) = frontmatter::split(&text);
+        let fields = frontmatter::fields(yaml)
+            .map_err(|error| Error::from(error).context("its frontmatter is not valid YAML"))?;
+        let field = |key: &str| {
+            fields
+                .get(key)
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+                .to_owned()
+        };
+        let (name, description) = (field("name"), field("description"));
+        require_name(&name)?;
+        let rules = [
+            (description.trim().is_empty(), "it has no description"),
+            (
+                description.chars().count() > MAX_DESCRIPTION_CHARS,
+                "its description is over 1,024 characters",
+            ),
+            (body.trim().is_empty(), "it has no instructions"),
+            (text.len() > MAX_SKILL_BYTES, "it is over 64 KiB"),
+            (
+                secrets::contains(&text),
+                "it holds what looks like a secret",
+            ),
+            (
+                body.split_whitespace().any(|word| word.starts_with("!`")),
+                "it has a !`command`, which could run when it is loaded",
+            ),
+        ];
+        if let Some((_, fault)) = rules.into_iter().find(|(is_broken, _)| *is_broken) {
+            return Err(Error::new(fault));
+        }
+        Ok(Self {
+            path: format!("{}/skills/{name}/SKILL.md", project_files::FOLDER),
+            name,
+            description,
+            text,
+        })
+    }
+}
+
+pub fn require_name(name: &str) -> Result<()> {
+    // YAML readers differ on whether a name such as 2027-01-02 is text.
+    if name.starts_with(|c: char| c.is_ascii_lowercase())
+        && text::slug(name, MAX_NAME_BYTES) == name
+    {
+        return Ok(());
+    }
+    Err(Error::new(format!(
+        "the name `{name}` is not lower-case words joined by `-`, of at most 64 characters"
+    )))
+}
+
+/// The project's skills, wherever in it OpenCode looks for them.
+pub struct Shelf {
+    /// The user's own before those that `init` wrote.
+    files: Vec<PathBuf>,
+    pub names: BTreeSet<String>,
+}
+
+impl Shelf {
+    pub fn read(project: &Project) -> Result<Self> {
+        let (mut files, mut names) = (Vec::new(), BTreeSet::new());
+        for level in project_files::levels(&project.root) {
+            let folders =
+                [project_files::FOLDER, ".claude", ".agents"].map(|host| level.join(host));
+            let folders = folders
+                .iter()
+                .flat_map(|host| project_files::folders_of(host, "skill"));
+            let found = folders.flat_map(|folder| project_files::files_below(&folder));
+            for file in found
+                .filter(|file| file.file_name() == "SKILL.md")
+                .map(|file| file.into_path())
+            {
+                let head = files::read_head(&file, EXAMPLE_BYTES)?.replace("\r\n", "\n");
+                let fields = frontmatter::fields(frontmatter::split(&head).0).unwrap_or_default();
+                let folder = file
+                    .parent()
+                    .and_then(|it| it.file_name())
+                    .unwrap_or_default()
+                    .to_string_lossy();
+                names.extend(fields["name"].as_str().map(String::from));
+                names.insert(folder.to_lowercase());
+                // A link may lead to a file that is not the project's to send to a model.
+                if dunce::canonicalize(&file)?.starts_with(level) {
+                    files.push((folder.starts_with("squad-"), file));
+                }
+            }
+        }
+        files.sort();
+        Ok(Self {
+            files: files.into_iter().map(|(_, file)| file).collect(),
+            names,
+        })
+    }
+
+    pub fn examples(&self) -> Result<Vec<String>> {
+        let example = |file: &PathBuf| {
+            let head = files::read_head(file, EXAMPLE_BYTES)?;
+            Ok(text::fenced("markdown", &secrets::scrub(&head)))
+        };
+        self.files.iter().take(EXAMPLES).map(example).collect()
+    }
+
+    pub fn require_free(&self, name: &str) -> Result<()> {
+        if self.names.contains(name) {
+            return Err(
+                Error::new(format!("there is a skill called `{name}` already"))
+                    .hint("choose another with --name"),
+            );
+        }
+        Ok(())
+    }
+}

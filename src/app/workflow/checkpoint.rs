@@ -1,0 +1,134 @@
+//! A workflow's own changes, told apart from the user's and committed on a branch of their own.
+//!
+//! What changes while a step has the files is the workflow's; what changes at any other time is the
+//! user's. Steps with no edit of the user's between them are taken as one stretch, so work that one
+//! step stashes and another brings back is nobody's change.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::git::{Repository, Revision};
+use crate::sys::{ids, text};
+use crate::ui;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Trail {
+    /// The latest checkpoint; before the first, the commit that the run started on.
+    tip: Option<String>,
+    tip_tree: String,
+    /// That first commit's tree, with the changes of the stretches that are over.
+    settled: String,
+    /// The user's files at the start and the end of the present stretch.
+    stretch: Option<(Revision, Revision)>,
+    /// Files in which a change could not be parted from the user's own.
+    left_out: BTreeSet<String>,
+    /// The user's files before the command that is running.
+    pub before_command: Option<Revision>,
+    pub branch: Option<String>,
+    /// The ref that keeps all this from git's garbage collection.
+    anchor: String,
+}
+
+impl Trail {
+    pub async fn begin(git: &Repository, key: &str) -> Result<Self> {
+        git.require_users_own()?;
+        let (tip, tree) = git.head_and_tree().await?;
+        git.require_committing(&tree).await?;
+        Ok(Self {
+            tip,
+            tip_tree: tree.clone(),
+            settled: tree,
+            stretch: None,
+            left_out: BTreeSet::new(),
+            before_command: None,
+            branch: None,
+            anchor: format!("refs/squad-oc/workflows/{key}"),
+        })
+    }
+
+    /// Counts the step from one snapshot to another as the workflow's.
+    pub async fn add(&mut self, git: &Repository, before: Revision, after: Revision) -> Result<()> {
+        let start = match &self.stretch {
+            Some((start, end)) if end.tree == before.tree => start.clone(),
+            _ => {
+                (self.settled, self.left_out) = self.own_tree(git).await?;
+                before
+            }
+        };
+        let kept = git
+            .private_commit(&self.settled, &[&start.commit, &after.commit])
+            .await?;
+        self.stretch = Some((start, after));
+        git.set_refs(std::slice::from_ref(&self.anchor), &kept.commit)
+            .await
+    }
+
+    /// Counts what the command has changed, whether or not it succeeded.
+    pub async fn end_command(&mut self, git: &Repository) -> Result<()> {
+        match self.before_command.take() {
+            Some(before) => self.add(git, before, git.snapshot().await?).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn own_tree(&self, git: &Repository) -> Result<(String, BTreeSet<String>)> {
+        let Some((start, end)) = &self.stretch else {
+            return Ok((self.settled.clone(), self.left_out.clone()));
+        };
+        let carried = git.carry((&start.tree, &end.tree), &self.settled).await?;
+        let left_out = self.left_out.iter().cloned().chain(carried.conflicts);
+        Ok((carried.tree, left_out.collect()))
+    }
+
+    /// The new commit, or `None` if the workflow has changed nothing since the last.
+    pub async fn commit(
+        &mut self,
+        git: &Repository,
+        workflow: &str,
+        step: &str,
+    ) -> Result<Option<String>> {
+        let (tree, left_out) = self.own_tree(git).await?;
+        for path in left_out {
+            ui::warn(format_args!(
+                "the checkpoint lacks a change to {path}, which cannot be parted from your own"
+            ));
+        }
+        if tree == self.tip_tree {
+            return Ok(None);
+        }
+        let message = text::one_line(&format!("Workflow {workflow}: {step}"));
+        let commit = git
+            .commit(&tree, self.tip.as_slice(), &message, false)
+            .await?
+            .commit;
+        let branch = match self.movable_branch(git).await? {
+            Some(branch) => branch,
+            None => format!(
+                "squad/workflow-{}-{}",
+                text::slug(workflow, 40),
+                ids::random(6)
+            ),
+        };
+        git.set_refs(&[format!("refs/heads/{branch}")], &commit)
+            .await?;
+        (self.tip, self.tip_tree, self.branch) = (Some(commit.clone()), tree, Some(branch));
+        Ok(Some(commit))
+    }
+
+    /// A branch that the user has checked out or committed on has become theirs.
+    async fn movable_branch(&self, git: &Repository) -> Result<Option<String>> {
+        let Some(name) = &self.branch else {
+            return Ok(None);
+        };
+        let branch = git.branch(name).await?;
+        let is_ours =
+            branch.is_none_or(|it| it.checked_out.is_none() && Some(it.commit) == self.tip);
+        Ok(is_ours.then(|| name.clone()))
+    }
+
+    pub async fn end(&self, git: &Repository) -> Result<()> {
+        git.delete_refs([self.anchor.clone()].into_iter()).await
+    }
+}
