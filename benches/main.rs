@@ -7,6 +7,7 @@ mod support;
 mod board;
 mod commands;
 mod everything;
+mod git_health;
 mod large;
 mod measure;
 mod run;
@@ -16,6 +17,7 @@ mod warm;
 const CASES: &[(&str, fn())] = &[
     ("commands", commands::beside_the_original),
     ("run", run::beside_attach),
+    ("git-health", git_health::beside_a_process_per_branch),
     ("sandbox", sandbox::per_command),
     ("board", board::beside_a_process_per_step),
     ("warm", warm::beside_a_fresh_worktree),

@@ -1,20 +1,9 @@
 //! `git-health`, on real repositories.
 
-use std::io::Write;
-use std::process::Stdio;
-
 use serde_json::{Value, json};
 
 use crate::support::World;
-
-/// Thirty lines, of which `edits` are replaced.
-fn lines(edits: &[(usize, &str)]) -> String {
-    let line = |number| match edits.iter().find(|(at, _)| *at == number) {
-        Some((_, text)) => format!("{text}\n"),
-        None => format!("line {number}\n"),
-    };
-    (1..=30).map(line).collect()
-}
+use crate::support::branches::{add_branches, lines};
 
 /// A branch from main, with a commit for each file.
 fn branch(world: &World, name: &str, commits: &[(&str, &str)]) {
@@ -198,65 +187,17 @@ fn links_and_unsaved_work_are_found_and_nothing_is_changed() {
 }
 
 #[test]
-fn a_thousand_branches_start_no_more_processes_than_ten() {
-    let runs_of_git = |count: usize| {
-        let mut world = World::with_repository(&[("README.md", "A project\n")]);
-        add_branches(&world, count);
-        let log = world.home.join("git.log");
-        world.set_env("GIT_TRACE", &log);
-        let merged = column(&health(&world, &[])["branches"]["merged"], ["name", "how"]);
-        let mut squashed: Vec<_> = (0..count)
-            .step_by(2)
-            .map(|at| format!("b{at} squashed"))
-            .collect();
-        squashed.sort();
-        assert_eq!(merged, squashed);
-        world.read(log).lines().count()
-    };
-    assert_eq!(runs_of_git(1000), runs_of_git(10));
-}
-
-/// Every other branch is squashed, after main has changed another line of its file.
-fn add_branches(world: &World, count: usize) {
-    let mut stream = format!(
-        "reset refs/heads/main\nfrom {}\n",
-        world.git(&["rev-parse", "main"])
-    );
-    let mut commit = |branch: &str, from: &str, at: usize, edits: &[(usize, &str)]| {
-        let (text, now) = (lines(edits), jiff::Timestamp::now().as_second());
-        stream += &format!(
-            "commit refs/heads/{branch}\ncommitter A <a@example.com> {now} +0000\ndata 0\n{from}"
-        );
-        stream += &format!(
-            "M 644 inline d{}/f{at}\ndata {}\n{text}\n",
-            at / 30,
-            text.len()
-        );
-    };
-    for at in 0..count {
-        commit("main", "", at, &[]);
-        commit(
-            &format!("b{at}"),
-            "from refs/heads/main\n",
-            at,
-            &[(25, "branch")],
-        );
-        commit("main", "", at, &[(1, "main")]);
-        if at % 2 == 0 {
-            commit("main", "", at, &[(1, "main"), (25, "branch")]);
-        }
-    }
-    let mut import = world.command("git");
-    let mut import = import
-        .args(["fast-import", "--quiet"])
-        .stdin(Stdio::piped())
-        .spawn()
-        .unwrap();
-    import
-        .stdin
-        .take()
-        .unwrap()
-        .write_all(stream.as_bytes())
-        .unwrap();
-    assert!(import.wait().unwrap().success());
+fn a_thousand_branches_start_no_process_each() {
+    let mut world = World::with_repository(&[("README.md", "A project\n")]);
+    add_branches(&world, 1000);
+    let log = world.home.join("git.log");
+    world.set_env("GIT_TRACE", &log);
+    let merged = column(&health(&world, &[])["branches"]["merged"], ["name", "how"]);
+    let mut squashed: Vec<_> = (0..1000)
+        .step_by(2)
+        .map(|at| format!("b{at} squashed"))
+        .collect();
+    squashed.sort();
+    assert_eq!(merged, squashed);
+    assert!((1..20).contains(&world.read(log).lines().count()));
 }

@@ -1,5 +1,6 @@
 //! The harness, and the stand-ins for a model and for GitHub.
 
+pub mod branches;
 pub mod github;
 mod hermetic;
 pub mod large_team;

@@ -1,7 +1,7 @@
 //! `workflow`: files and command steps here, and the other parts beside it.
 
 mod checkpoints;
-mod shipped;
+mod tasks;
 
 use serde_json::{Value, json};
 
@@ -36,6 +36,7 @@ fn a_file_as_saved_runs_and_its_values_stay_data() {
     let args = ["-C", "ops", "workflow", "run", "greet.jsonc"];
     let start = |flags: &[&str]| world.run(&[&args, flags].concat());
     start(&[]).fails(2, "`who` (whom to greet) has no value");
+    start(&["--var", "who="]).fails(2, "has no value");
     start(&["--var", "whom=x"]).fails(2, "it has times, who");
     let before = world.files();
     start(&["--dry-run"])
@@ -77,7 +78,7 @@ fn a_mistake_is_named_before_any_step_runs() {
     let world = World::with_team("");
     let mistakes = [
         (json!({"comand": "true"}), "unknown field `comand`"),
-        (json!({"command": "true", "merge": "yes"}), "on line 11"),
+        (json!({"command": "true", "merge": "yes"}), "on line 12"),
         (
             json!({"command": "true", "prompt": "Hi"}),
             "step 2\n  caused by: it must have exactly one",

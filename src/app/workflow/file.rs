@@ -12,7 +12,7 @@ use crate::settings::Tier;
 use crate::sys::{ids, text};
 
 const FORMAT: u32 = 1;
-const MAX_STEPS: usize = 1000;
+const MAX_STEPS: usize = 200;
 /// The day on which the run began.
 pub const DATE: &str = "date";
 

@@ -8,6 +8,7 @@ use super::file::{Action, Step};
 use super::run::Run;
 use super::template::Values;
 use crate::app::git_health::Health;
+use crate::sys::secrets;
 use crate::task::TaskId;
 
 #[derive(Serialize)]
@@ -75,11 +76,12 @@ impl Run<'_> {
 }
 
 fn describe(step: &Step, values: &Values) -> String {
-    match &step.action {
+    let text = match &step.action {
         Action::Command(command) => command.show(values),
         Action::Prompt { brief, .. } | Action::Task { brief, .. } => {
             let checks = brief.checks.iter().map(|check| format!("\nCheck: {check}"));
             brief.text.fill(values) + &checks.collect::<String>()
         }
-    }
+    };
+    secrets::scrub(&text)
 }

@@ -8,7 +8,7 @@ use super::template::Values;
 use super::{MAX_VALUE_BYTES, Source, health};
 use crate::app::git_health::{self, Health};
 use crate::app::tasks;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Kind, Result};
 use crate::runner::{self, Crew, Workspace};
 use crate::sys::text;
 use crate::ui;
@@ -92,9 +92,20 @@ impl<'w> Run<'w> {
 
     /// The variables that have neither a value nor a default.
     pub fn missing(&self) -> Vec<&'w str> {
-        let names = self.workflow.variables.keys().map(String::as_str);
-        names
-            .filter(|name| !self.record.variables.contains_key(*name))
+        let is_blank = |name| {
+            self.record
+                .variables
+                .get(name)
+                .is_none_or(|it| it.trim().is_empty())
+        };
+        let required = self
+            .workflow
+            .variables
+            .iter()
+            .filter(|(_, it)| it.default.is_none());
+        required
+            .map(|(name, _)| name.as_str())
+            .filter(|name| is_blank(*name))
             .collect()
     }
 
@@ -135,6 +146,8 @@ impl<'w> Run<'w> {
             ..Default::default()
         };
         let crew = Crew::new(workspace, options)?;
+        // A file of the team's may stand in for a shipped workflow.
+        ui::note(format_args!("Running {}", self.source.argument()));
         self.begin().await?;
         let mut outcome = tasks::attend(&crew, self.steps(&crew)).await;
         if outcome.is_err() {
@@ -154,7 +167,7 @@ impl<'w> Run<'w> {
                 .hint
                 .take()
                 .filter(|hint| !hint.contains("run the same command"));
-            error.kind = crate::error::Kind::Failure;
+            error.kind = Kind::Failure;
             error.hint(own.map_or(resume.clone(), |hint| format!("{hint}; {resume}")))
         })
     }

@@ -1,9 +1,9 @@
-//! Prompt and task steps, through the shipped workflows and real Claude Code.
+//! Prompt and task steps, through real Claude Code.
 
 use serde_json::{Value, json};
 
 use crate::support::pipeline::{approve, bash, done, policy, step, times};
-use crate::support::{Model, World};
+use crate::support::{Model, Outcome, World, wait_until};
 
 fn team(policy: &str, rules: Value) -> (World, Model) {
     let mut world = World::with_team(policy);
@@ -131,4 +131,36 @@ fn the_ceremonies_leave_notes_a_decision_a_plan_and_a_task() {
     assert_eq!(notes(&retro), "## The one change\nTest it.\n");
     let task = world.expect_task("Guard against a repeat of: A wrong total", "ready", 1, "");
     assert!(task["member"] == "Tester" && !world.exists("rounding.test"));
+}
+
+#[test]
+fn a_task_builds_on_unmerged_ones_and_edits_made_meanwhile_stay_the_users() {
+    let (world, model) = team(&policy(""), json!([]));
+    let (gate, mut waiting) = (world.home.join("gate"), bash("cp first second"));
+    waiting["wait_for"] = json!(gate);
+    model.set_rules(json!([
+        builds("First", "echo 1 > first"),
+        step("work", "Second", json!([waiting, done("Copied.")])),
+        approve(""),
+    ]));
+    let second = json!({"task": "Second", "member": "backend", "merge": true, "checkpoint": true});
+    super::define(
+        &world,
+        json!([{"task": "First", "member": "backend"}, second]),
+    );
+    let child = world.spawn(&["workflow", "run", "mine", "--json"]);
+    wait_until("the second task is worked", || {
+        !model.requests_about("Task: Second").is_empty()
+    });
+    assert!(!world.exists("first"));
+    world.write("README.md", "mine\n");
+    world.write(gate, "");
+
+    let report = Outcome::of(child).ok().json();
+    assert_eq!(world.read("second"), "1\n");
+    let branch = report["branch"].as_str().unwrap();
+    assert_eq!(
+        world.git(&["diff", "--name-only", "main", branch]),
+        "first\nsecond"
+    );
 }
