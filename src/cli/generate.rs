@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::app::generate::{Skill, Wish};
 use crate::error::{Context, Error, Result};
 use crate::runner::{Options, Workspace};
-use crate::sys::{files, terminal};
+use crate::sys::{files, process, terminal};
 use crate::team::Project;
 use crate::ui;
 
@@ -101,7 +101,7 @@ async fn review(wish: &Wish<'_>, mut draft: String) -> Result<String> {
             Ok(skill) => format!("Install it as {}? [y]es, [n]o, [e]dit:", skill.path),
             Err(error) => format!("It cannot be installed: {}. [n]o, [e]dit:", error.message),
         };
-        let interrupted = crate::sys::process::interrupted()?;
+        let interrupted = process::interrupted()?;
         let answer = tokio::select! {
             answer = tokio::task::spawn_blocking(move || ui::ask(&question)) => answer??,
             () = interrupted => String::new(),
@@ -138,7 +138,7 @@ async fn edit(draft: &str) -> Result<String> {
     let folder = tempfile::tempdir()?;
     let file = folder.path().join("SKILL.md");
     files::write(&file, draft)?;
-    let mut command = tokio::process::Command::new(&words[0]);
+    let mut command = process::command(&words[0]);
     command.args(&words[1..]).arg(&file);
     let ended = terminal::lend(command, None).await;
     let ended = ended.map_err(|error| {

@@ -12,11 +12,9 @@ use super::words::{self, Word};
 use super::{MAX_VALUE_BYTES, risks};
 use crate::error::{Error, Result};
 use crate::sys::process::{self, Group};
-use crate::sys::sandbox::Enclosure;
 use crate::sys::{files, ids, tail, text};
 use crate::ui;
 
-const SHELL: &str = if cfg!(windows) { "cmd" } else { "sh" };
 /// Linux takes 128 KiB in one argument or variable.
 const MAX_ARGUMENT_BYTES: usize = 100 << 10;
 
@@ -97,7 +95,7 @@ impl Command {
         let (Line::Script(script), false) = (&self.line, cfg!(windows)) else {
             return Ok(());
         };
-        let mut shell = tokio::process::Command::new(SHELL);
+        let mut shell = process::command("sh");
         shell.arg("-n");
         let script = script.fill_with(reference);
         let read = process::capture(shell, script.as_bytes(), Duration::from_secs(60)).await?;
@@ -139,10 +137,8 @@ impl Command {
         }
         match &self.line {
             Line::Script(script) => {
-                let script = script.fill_with(reference);
-                let mut shell = Enclosure::open(folder.into()).command(SHELL, &script, folder);
-                // It is the user's own command, so it keeps the tokens that an agent's would lose.
-                shell.envs(std::env::vars_os());
+                let mut shell = process::shell(&script.fill_with(reference));
+                shell.current_dir(folder);
                 shell.envs(names().map(|name| (variable(name), &values[name])));
                 Ok(shell)
             }
