@@ -36,6 +36,8 @@ pub async fn prompt(
     stop: &CancellationToken,
 ) -> Result<(Turn, String)> {
     let team = Team::load(project)?;
+    // A mistake in the collector's settings is refused before anything is spent.
+    trace::otlp::Collector::configured()?;
     let member = team.find(&request.agent);
     let agent = member.map_or(request.agent, |member| member.agent.clone());
     let root = Span::root("squad-oc.run", &ids::random(32), Timestamp::now())
@@ -54,6 +56,8 @@ pub async fn prompt(
         patience: Some(PATIENCE),
         enclosure: None,
     };
+    // A trace that cannot be saved is reported below.
+    let _recording = trace::Recording::begin(project);
     let turn = send(&request.server, &prompt, request.approver, watch, stop).await;
     let turn = turn.unwrap_or_else(|error| Failure::new(FailureKind::Setup, error).into());
 

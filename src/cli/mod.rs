@@ -195,7 +195,7 @@ impl Command {
             Self::Server(args) => server::run(&args).await,
             Self::Usage(args) => usage::run(here, &args),
             Self::Capacity(args) => capacity::run(here, &args),
-            Self::Traces(args) => traces::run(here, &args),
+            Self::Traces(args) => traces::run(here, &args).await,
             Self::Watch(args) => watch::run(here, args).await,
             Self::Charter(args) => charter::run(here, &args),
             Self::Upgrade(args) => upgrade::run(here, &args).await,
@@ -240,6 +240,7 @@ pub fn main() -> ExitCode {
         Cli::try_parse().or_else(|_| Cli::from_arg_matches(&help::documented().get_matches()));
     let outcome = start(cli.unwrap_or_else(|error| error.exit()));
     ui::idle();
+    crate::trace::otlp::settle();
     let Err(error) = outcome else {
         return ExitCode::SUCCESS;
     };

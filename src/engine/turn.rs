@@ -124,6 +124,8 @@ pub struct ToolCall {
     pub start: Timestamp,
     pub end: Timestamp,
     pub failed: bool,
+    /// The conversation of the subagent that it asked.
+    pub subagent: Option<String>,
 }
 
 #[derive(Debug, Clone)]

@@ -200,6 +200,7 @@ impl Job<'_> {
                 .show(id, format!("the provider is retried: {cause}")),
             Activity::Text(_) => {}
         };
+        let _recording = trace::Recording::begin(&workspace.project)?;
         let turn = engine.prompt(prompt, &mut watch, &stop).await;
         self.task = workspace.ledger.get(id)?;
         self.trace_turn(prompt, &turn)?;

@@ -8,7 +8,7 @@ use super::pool::Checkout;
 use super::scheduler::Runner;
 use crate::error::{Error, Kind, Result};
 use crate::sys::secrets;
-use crate::task::{Event, Hold, Need, NeedKind, Step, Task};
+use crate::task::{Event, Hold, Need, NeedKind, State, Step, Task};
 use crate::team::Team;
 use crate::trace::{self, Span};
 
@@ -183,6 +183,10 @@ pub(super) fn root_span(task: &Task) -> Span {
         .attribute("squad.task.reference", task.reference());
     span.attribute("squad.task.state", task.state())
         .attribute("squad.task.rounds", task.rounds)
+        .open_if(matches!(
+            task.state(),
+            State::Queued | State::Working | State::Checking | State::Reviewing
+        ))
 }
 
 /// Gives up `work` as soon as the job is told to stop. Not for a prompt, which must be aborted.

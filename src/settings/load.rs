@@ -12,6 +12,11 @@ pub const TEAM_FILE: &str = "squad.toml";
 pub const USER_FILE: &str = "settings.toml";
 
 impl Settings {
+    /// The user's own file alone, for what no repository may set.
+    pub fn of_user() -> Result<Self> {
+        combine(Map::new(), read(&paths::user_dir()?.join(USER_FILE), &[])?)
+    }
+
     /// `squad_dir` is the repository's own `.squad/`. A missing file is an empty one.
     pub fn load(squad_dir: &Path) -> Result<Self> {
         let team = read(&squad_dir.join(TEAM_FILE), USER_ONLY)?;

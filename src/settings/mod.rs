@@ -4,6 +4,7 @@ mod command;
 mod engines;
 mod load;
 mod models;
+mod otlp;
 mod panes;
 mod sandbox;
 mod sources;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use command::UserCommand;
 pub use engines::{EngineFor, Engines, NATIVE_ENGINES, OPENCODE};
 pub use models::{Models, Tier};
+pub use otlp::Protocol;
 pub use sandbox::SandboxSettings;
 pub use sources::{Layer, Setting, Sources};
 
@@ -44,6 +46,7 @@ pub struct Settings {
     /// Gets each of Ralph's events as JSON on stdin.
     pub notify: Option<UserCommand>,
     pub panes: panes::PaneSettings,
+    pub otlp: otlp::OtlpSettings,
 }
 
 /// Top-level keys that a repository may not set for whoever clones it.

@@ -72,16 +72,25 @@ pub(super) fn with_line_feeds(text: &str) -> Option<String> {
 
 /// Replaces the file in one step, keeping its permissions. Missing folders are made.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    replace(path, content.as_ref(), false)
+    write_with(path, |file| Ok(file.write_all(content.as_ref())?))
+}
+
+/// Like [`write`], for content that `fill` makes piece by piece.
+pub fn write_with<T>(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
+    replace(path, false, fill)
 }
 
 /// Like [`write`], for a file that only its owner may read.
 pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    replace(path, content.as_ref(), true)
+    replace(path, true, |file| Ok(file.write_all(content.as_ref())?))
 }
 
-fn replace(path: &Path, content: &[u8], private: bool) -> Result<()> {
-    let attempt = || -> std::io::Result<()> {
+fn replace<T>(
+    path: &Path,
+    private: bool,
+    fill: impl FnOnce(&mut dyn Write) -> Result<T>,
+) -> Result<T> {
+    let attempt = || -> Result<T> {
         let folder = path
             .parent()
             .filter(|folder| !folder.as_os_str().is_empty());
@@ -97,7 +106,7 @@ fn replace(path: &Path, content: &[u8], private: bool) -> Result<()> {
         }
         let mut builder = tempfile::Builder::new();
         let mut file = (builder.suffix(".tmp")).make_in(folder, |name| options.open(name))?;
-        file.write_all(content)?;
+        let filled = fill(&mut file)?;
         // Only a file that replaces another has anything to lose in a power cut.
         if let Ok(old) = path.metadata() {
             if !private {
@@ -108,7 +117,7 @@ fn replace(path: &Path, content: &[u8], private: bool) -> Result<()> {
         // On Windows, `persist` fails for a long path, and while the old file is being read.
         std::fs::rename(file.path(), path)?;
         file.disable_cleanup(true);
-        Ok(())
+        Ok(filled)
     };
     attempt().context(|| format!("cannot write {}", path.display()))
 }

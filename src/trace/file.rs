@@ -1,156 +1,101 @@
-//! `traces/spans.jsonl`: appended to under a lock, and read from its end.
+//! `traces/spans.jsonl`, which is appended to under a lock, and the files beside it.
 
 use std::collections::HashSet;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
-
+use super::Span;
 use super::lines::LinesBackward;
-use super::{Span, Trace};
+use super::reader::{MAX_LINE_BYTES, Position, Reader};
 use crate::error::Result;
 use crate::sys::files;
 use crate::sys::lock::Lock;
 use crate::team::Project;
 
-const MAX_LINE_BYTES: usize = 1 << 20;
-
+#[derive(Debug, Clone)]
 pub struct SpanFile {
-    path: PathBuf,
-}
-
-/// What to do with a span that has been read.
-enum Verdict {
-    Keep,
-    Skip,
-    Stop,
+    folder: PathBuf,
 }
 
 impl SpanFile {
     pub fn of(project: &Project) -> Result<Self> {
-        let path = project.team_dir()?.join("traces/spans.jsonl");
-        Ok(Self { path })
+        let folder = project.team_dir()?.join("traces");
+        Ok(Self { folder })
+    }
+
+    fn path(&self) -> PathBuf {
+        self.beside("spans.jsonl")
+    }
+
+    pub(super) fn beside(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
+    }
+
+    pub(super) fn exists(&self) -> bool {
+        self.path().exists()
     }
 
     pub fn is_at(&self, path: &Path) -> bool {
-        let real = |path| dunce::canonicalize(path).ok();
-        real(path).is_some_and(|path| Some(path) == real(&self.path))
+        let real = |path: &Path| dunce::canonicalize(path).ok();
+        real(path).is_some_and(|path| Some(path) == real(&self.path()))
     }
 
-    /// The last `count` spans written, or all, in the order they were written.
-    pub fn spans(&self, count: Option<usize>) -> Result<Vec<Span>> {
-        let mut wanted = 0..count.unwrap_or(usize::MAX);
-        self.read(|_| wanted.next().map_or(Verdict::Stop, |_| Verdict::Keep))
+    /// Reads on from `position`, or from the start if the file has been rewritten since.
+    /// `None` if there is no file.
+    pub fn read_from(&self, position: &Position) -> Result<Option<Reader>> {
+        let open = || Reader::new(fs_err::File::open(self.path())?, position);
+        self.exists().then(open).transpose()
     }
 
-    /// The `count` traces last written to, or all. Reads back only as far as they go: a root is
-    /// written as it ends, so nothing that began after its end can come before it.
-    pub fn traces(&self, count: Option<usize>) -> Result<Vec<Trace>> {
-        let mut newest = Newest::new(count);
-        let mut began = Timestamp::MAX;
-        let spans = self.read(|span| {
-            if newest.admits(span) {
-                began = began.min(span.start);
-                Verdict::Keep
-            } else if span.is_root() && span.end < began {
-                Verdict::Stop
-            } else {
-                Verdict::Skip
-            }
-        });
-        Ok(Trace::gather(spans?))
-    }
-
-    /// Like [`Self::traces`], but reads the whole file and so trusts no clock. Drops message text.
-    pub fn whole_traces(&self, count: Option<usize>) -> Result<Vec<Trace>> {
-        let mut newest = Newest::new(count);
-        let spans = self.read(|span| {
-            (span.prompt, span.completion) = Default::default();
-            if newest.admits(span) {
-                Verdict::Keep
-            } else {
-                Verdict::Skip
-            }
-        });
-        Ok(Trace::gather(spans?))
-    }
-
-    /// Judges spans from the newest back. Of two lines for one span the later counts, and a line
-    /// that is no span costs only itself.
-    fn read(&self, mut judge: impl FnMut(&mut Span) -> Verdict) -> Result<Vec<Span>> {
-        if !self.path.exists() {
+    /// The last `count` spans before `end`, in the order they were written.
+    /// Of two lines for one span the later counts.
+    pub fn last_spans(&self, count: usize, end: &Position) -> Result<Vec<Span>> {
+        if !self.exists() {
             return Ok(Vec::new());
         }
-        let mut lines = LinesBackward::new(fs_err::File::open(&self.path)?, MAX_LINE_BYTES)?;
+        let file = fs_err::File::open(self.path())?;
+        let mut lines = LinesBackward::new(file, end.offset, MAX_LINE_BYTES);
         let (mut spans, mut kept) = (Vec::new(), HashSet::new());
-        while let Some(line) = lines.next_line()? {
-            let span = serde_json::from_str::<Span>(&files::decode(&line)).ok();
-            let Some(mut span) = span.filter(Span::has_valid_ids) else {
-                continue;
-            };
-            let key = (span.trace_id.clone(), span.span_id.clone());
-            if kept.contains(&key) {
-                continue;
-            }
-            match judge(&mut span) {
-                Verdict::Keep => {
-                    kept.insert(key);
-                    spans.push(span);
-                }
-                Verdict::Skip => {}
-                Verdict::Stop => break,
-            }
+        while spans.len() < count
+            && let Some(line) = lines.next_line()?
+        {
+            let is_new = |span: &Span| kept.insert((span.trace_id.clone(), span.span_id.clone()));
+            spans.extend(Span::parse(&line).filter(is_new));
         }
         spans.reverse();
         Ok(spans)
     }
-}
 
-/// The first few traces met.
-struct Newest {
-    room: usize,
-    ids: HashSet<String>,
-}
-
-impl Newest {
-    fn new(count: Option<usize>) -> Self {
-        Self {
-            room: count.unwrap_or(usize::MAX),
-            ids: HashSet::new(),
+    /// Makes the folder private and hidden from git: a team's own .gitignore may not know of it.
+    pub(super) fn make_folder(&self) -> Result<()> {
+        files::create_private_dir(&self.folder)?;
+        if !self.beside(".gitignore").exists() {
+            files::write(&self.beside(".gitignore"), "*\n")?;
         }
+        Ok(())
     }
 
-    fn admits(&mut self, span: &Span) -> bool {
-        self.ids.contains(&span.trace_id)
-            || (self.ids.len() < self.room && self.ids.insert(span.trace_id.clone()))
+    pub(super) fn append(&self, spans: &[Span]) -> Result<()> {
+        self.make_folder()?;
+        let _lock = Lock::acquire_folder(&self.folder)?;
+        if !self.exists() {
+            files::write_private(&self.path(), "")?;
+        }
+        let mut options = fs_err::OpenOptions::new();
+        let mut file = options.read(true).append(true).open(self.path())?;
+        // The Go tool's file is readable by all. Some file systems have no modes to set.
+        #[cfg(unix)]
+        let _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
+        let mut lines = Vec::new();
+        if ends_in_a_torn_line(&mut file)? {
+            lines.push(b'\n');
+        }
+        for span in spans {
+            serde_json::to_writer(&mut lines, span)?;
+            lines.push(b'\n');
+        }
+        Ok(file.write_all(&lines)?)
     }
-}
-
-pub fn append(project: &Project, spans: &[Span]) -> Result<()> {
-    let path = SpanFile::of(project)?.path;
-    let folder = path.parent().expect("the path has several parts");
-    files::create_private_dir(folder)?;
-    let _lock = Lock::acquire_folder(folder)?;
-    // The file holds prompts, and a team's own .gitignore may not know of it.
-    if !folder.join(".gitignore").exists() {
-        files::write(&folder.join(".gitignore"), "*\n")?;
-    }
-    if !path.exists() {
-        files::write_private(&path, "")?;
-    }
-    let mut file = fs_err::OpenOptions::new()
-        .read(true)
-        .append(true)
-        .open(path)?;
-    let mut lines = Vec::new();
-    if ends_in_a_torn_line(&mut file)? {
-        lines.push(b'\n');
-    }
-    for span in spans {
-        serde_json::to_writer(&mut lines, span)?;
-        lines.push(b'\n');
-    }
-    Ok(file.write_all(&lines)?)
 }
 
 fn ends_in_a_torn_line(file: &mut fs_err::File) -> Result<bool> {

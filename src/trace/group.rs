@@ -1,9 +1,14 @@
 //! The spans of one trace, and what they add up to.
 
-use std::collections::HashMap;
+use std::iter::Sum;
+use std::ops::AddAssign;
 
-use super::span::{CHAT, Span};
+use serde::Serialize;
+
+use super::span::{CHAT, Span, Status};
+use super::waterfall::{self, Kind};
 use crate::engine::Tokens;
+use crate::sys::text;
 
 #[derive(Debug)]
 pub struct Trace {
@@ -11,29 +16,19 @@ pub struct Trace {
     pub spans: Vec<Span>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize)]
 pub struct Usage {
     pub tokens: u64,
     /// Dollars, of the calls that have a price.
     pub cost: Option<f64>,
-    has_unpriced: bool,
+    /// Whether some call has none.
+    pub unpriced: bool,
 }
 
 impl Trace {
-    /// Oldest first.
-    pub(super) fn gather(spans: Vec<Span>) -> Vec<Self> {
-        let mut by_id: HashMap<String, Vec<Span>> = HashMap::new();
-        for span in spans {
-            by_id.entry(span.trace_id.clone()).or_default().push(span);
-        }
-        let mut traces: Vec<_> = by_id.into_values().map(|spans| Self { spans }).collect();
-        for trace in &mut traces {
-            trace
-                .spans
-                .sort_by_key(|span| (!span.is_root(), span.start));
-        }
-        traces.sort_by_key(|trace| (trace.root().start, trace.root().trace_id.clone()));
-        traces
+    pub(super) fn of(mut spans: Vec<Span>) -> Option<Self> {
+        spans.sort_by_key(|span| (!span.is_root(), span.start));
+        (!spans.is_empty()).then_some(Self { spans })
     }
 
     /// The oldest span, if the root was lost.
@@ -42,41 +37,59 @@ impl Trace {
     }
 
     pub fn usage(&self) -> Usage {
-        let calls = self.spans.iter().filter(|span| span.name == CHAT);
-        calls.map(|span| (span.tokens(), span.cost)).collect()
+        self.spans.iter().map(Usage::of).sum()
     }
 
-    /// The root's name, and its title or else its agent.
+    /// What the root is, and for a single turn what was asked.
     pub fn subject(&self) -> String {
-        let root = self.root();
-        let name = root.name.trim_start_matches("squad-oc.");
-        match ["squad.task.reference", "agent"]
-            .iter()
-            .find_map(|key| root.attributes.get(*key))
-        {
-            Some(detail) => format!("{name}: {detail}"),
-            None => name.into(),
+        let (kind, label) = waterfall::describe(self.root());
+        let asked = self.spans.iter().find(|span| !span.prompt.is_empty());
+        match asked.filter(|_| kind == Kind::Turn) {
+            Some(span) => format!("{label}: {}", text::one_line(text::head(&span.prompt, 200))),
+            None => label,
         }
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.tokens = self.tokens.saturating_add(more.tokens);
+        self.unpriced |= more.unpriced;
+        if let Some(cost) = more.cost {
+            *self.cost.get_or_insert(0.0) += cost;
+        }
+    }
+}
+
+impl Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut total = Self::default();
+        parts.for_each(|part| total += part);
+        total
     }
 }
 
 impl FromIterator<(Tokens, Option<f64>)> for Usage {
     fn from_iter<I: IntoIterator<Item = (Tokens, Option<f64>)>>(calls: I) -> Self {
-        let mut usage = Self::default();
-        for (tokens, cost) in calls {
-            usage.tokens += tokens.total();
-            match cost {
-                Some(cost) => *usage.cost.get_or_insert(0.0) += cost,
-                None => usage.has_unpriced = true,
-            }
-        }
-        usage
+        let of_call = |(tokens, cost): (Tokens, Option<f64>)| Self {
+            tokens: tokens.total(),
+            cost,
+            unpriced: cost.is_none(),
+        };
+        calls.into_iter().map(of_call).sum()
     }
 }
 
 impl Usage {
+    /// A call that failed before it used a token lacks no price.
+    pub fn of(span: &Span) -> Self {
+        let used_nothing = span.status == Status::Error && span.tokens().total() == 0;
+        let counts = span.name == CHAT && !(used_nothing && span.cost.is_none());
+        Self::from_iter(counts.then(|| (span.tokens(), span.cost)))
+    }
+
     pub fn price(&self) -> String {
-        match (self.cost, self.has_unpriced) {
+        match (self.cost, self.unpriced) {
             (Some(cost), false) => format!("${cost:.4}"),
             (Some(cost), true) => format!("${cost:.4} + unpriced"),
             (None, true) => "unpriced".into(),

@@ -14,15 +14,15 @@ pub struct LinesBackward<R> {
 }
 
 impl<R: Read + Seek> LinesBackward<R> {
-    /// Leaves out empty lines, and lines of more than `longest` bytes.
-    pub fn new(mut source: R, longest: usize) -> Result<Self> {
-        Ok(Self {
-            unread: source.seek(SeekFrom::End(0))?,
+    /// Starts at the offset `end`. Leaves out empty lines, and lines of more than `longest` bytes.
+    pub fn new(source: R, end: u64, longest: usize) -> Self {
+        Self {
+            unread: end,
             source,
             longest,
             buffer: Vec::new(),
             overlong: false,
-        })
+        }
     }
 
     pub fn next_line(&mut self) -> Result<Option<Vec<u8>>> {
@@ -68,7 +68,8 @@ mod tests {
 
         #[test]
         fn gives_the_lines_that_fit_in_reverse(lines in prop::collection::vec("[a-c]{0,90}", 0..12), longest in 1..80_usize) {
-            let mut reader = LinesBackward::new(std::io::Cursor::new(lines.join("\n")), longest).unwrap();
+            let text = lines.join("\n");
+            let mut reader = LinesBackward::new(std::io::Cursor::new(&text), text.len() as u64, longest);
             let read: Vec<_> = std::iter::from_fn(|| reader.next_line().unwrap()).collect();
             let fitting = lines.iter().rev().filter(|line| (1..=longest).contains(&line.len()));
             prop_assert_eq!(read, fitting.map(String::as_bytes).collect::<Vec<_>>());

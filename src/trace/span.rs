@@ -6,11 +6,19 @@ use std::fmt::Display;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{ModelCall, Prompt, Tokens, ToolCall, Turn};
-use crate::sys::{ids, secrets, text};
+use crate::engine::Tokens;
+use crate::sys::{files, ids, secrets, text};
 
 pub const CHAT: &str = "gen_ai.chat";
 pub const TOOL: &str = "gen_ai.execute_tool";
+/// A turn that was made in OpenCode itself, or by a subagent.
+pub const SESSION: &str = "squad-oc.session";
+
+pub const AGENT: &str = "agent";
+pub const PARENT_SESSION: &str = "parent_session_id";
+/// On a subagent's spans: the conversation that the user sees.
+pub const SESSION_GROUP: &str = "session.id";
+pub const OPEN: &str = "squad.open";
 pub const TOOL_NAME: &str = "gen_ai.tool.name";
 pub const FINISH_REASON: &str = "finish_reason";
 pub const ERROR_MESSAGE: &str = "error.message";
@@ -69,13 +77,8 @@ pub enum Status {
     Error,
 }
 
-impl Status {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Ok => "OK",
-            Self::Error => "ERROR",
-        }
-    }
+pub(super) fn fit_text(text: &str) -> String {
+    fit_to_keep(text, MAX_TEXT_BYTES)
 }
 
 fn fit_to_keep(text: &str, bytes: usize) -> String {
@@ -126,14 +129,40 @@ impl Span {
         self.ended(Timestamp::now(), error)
     }
 
-    fn ended(mut self, end: Timestamp, error: Option<String>) -> Self {
+    pub(super) fn ended(mut self, end: Timestamp, error: Option<String>) -> Self {
         self.end = end.max(self.start);
         let Some(error) = error else { return self };
         self.status = Status::Error;
         self.attribute(ERROR_MESSAGE, error)
     }
 
-    pub(super) fn has_valid_ids(&self) -> bool {
+    /// Marks a span that has not ended, and so will be written again.
+    pub fn open_if(self, is_open: bool) -> Self {
+        match is_open {
+            true => self.attribute(OPEN, true),
+            false => self,
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.attributes.contains_key(OPEN)
+    }
+
+    pub fn outcome(&self) -> &'static str {
+        match self.status {
+            _ if self.is_open() => "OPEN",
+            Status::Ok => "OK",
+            Status::Error => "ERROR",
+        }
+    }
+
+    /// `None` for a line that is torn, or is no span.
+    pub(super) fn parse(line: &[u8]) -> Option<Self> {
+        let span = serde_json::from_str(&files::decode(line)).ok();
+        span.filter(Self::has_valid_ids)
+    }
+
+    fn has_valid_ids(&self) -> bool {
         let is_hex =
             |id: &str, digits| id.len() == digits && id.bytes().all(|b| b.is_ascii_hexdigit());
         is_hex(&self.trace_id, 32)
@@ -154,52 +183,4 @@ impl Span {
             cache_write: self.cache_write_tokens,
         }
     }
-}
-
-/// The model calls and tool calls of a turn, as children of `step`.
-pub fn turn_spans(step: &Span, prompt: &Prompt, turn: &Turn) -> Vec<Span> {
-    let mut spans = Vec::new();
-    for call in &turn.calls {
-        spans.push(chat_span(step, call));
-        spans.extend(call.tools.iter().map(|tool| tool_span(step, call, tool)));
-    }
-    if let Some(first) = spans.first_mut() {
-        first.prompt = fit_to_keep(&prompt.text, MAX_TEXT_BYTES);
-    }
-    spans
-}
-
-fn chat_span(step: &Span, call: &ModelCall) -> Span {
-    let mut span = Span {
-        span_id: ids::digest(&call.id, 16),
-        session_id: call.conversation.clone(),
-        message_id: call.id.clone(),
-        agent: call.agent.clone(),
-        provider: call.provider.clone(),
-        model: call.model.clone(),
-        input_tokens: call.tokens.input,
-        output_tokens: call.tokens.output,
-        reasoning_tokens: call.tokens.reasoning,
-        cache_read_tokens: call.tokens.cache_read,
-        cache_write_tokens: call.tokens.cache_write,
-        cost: call.cost,
-        completion: fit_to_keep(&call.text, MAX_TEXT_BYTES),
-        ..step.child(CHAT, call.start)
-    };
-    if let Some(reason) = &call.finish {
-        span = span.attribute(FINISH_REASON, reason);
-    }
-    span.ended(call.end, call.error.clone())
-}
-
-fn tool_span(step: &Span, call: &ModelCall, tool: &ToolCall) -> Span {
-    let span = Span {
-        span_id: ids::digest(format!("{} {}", call.id, tool.id), 16),
-        session_id: call.conversation.clone(),
-        agent: call.agent.clone(),
-        ..step.child(TOOL, tool.start)
-    };
-    span.attribute(TOOL_NAME, &tool.name)
-        .attribute("gen_ai.tool.call.id", &tool.id)
-        .ended(tool.end, tool.failed.then(|| "the tool failed".into()))
 }

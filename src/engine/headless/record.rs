@@ -139,6 +139,7 @@ impl<'a> Record<'a> {
             start,
             end: start,
             failed: true,
+            subagent: None,
         });
         (self.watch)(Activity::Tool { name, subject });
     }

@@ -10,7 +10,7 @@ use crate::engine::Failure;
 /// A checkout serves one task at a time, which resumes only its last few.
 const KEPT: usize = 20;
 /// Anything else was started there by a person.
-const OWN_TITLE: &str = "squad-oc ";
+pub const OWN_TITLE: &str = "squad-oc ";
 
 #[derive(Deserialize)]
 struct Listed {

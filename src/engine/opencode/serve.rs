@@ -44,6 +44,8 @@ pub async fn start(
         command.args(["serve", "--hostname", "127.0.0.1", "--port", &port]);
         login.demand_of(&mut command);
         fail_fast_when_offline(&mut command);
+        // OpenCode would send its own spans there, with prompts if the project's config says so.
+        command.env_remove("OTEL_EXPORTER_OTLP_ENDPOINT");
         let mut group = spawn(command, log)?;
         let Some(output) = wait_until_serving(&mut group, log).await? else {
             return Ok(Server {

@@ -161,8 +161,9 @@ impl<'a> Transcript<'a> {
     fn update_tool(&mut self, index: usize, name: String, id: String, state: &ToolState) {
         let Some(time) = &state.time else { return };
         // A subagent that is asked again has an old conversation, which no event announces.
-        if let Some(session) = state.metadata["sessionId"].as_str() {
-            self.adopt(session.into());
+        let subagent = state.metadata["sessionId"].as_str().map(String::from);
+        if let Some(session) = &subagent {
+            self.adopt(session.clone());
         }
         let exit = state.metadata["exit"].as_i64();
         let tool = ToolCall {
@@ -171,6 +172,7 @@ impl<'a> Transcript<'a> {
             start: wire::timestamp(time.start),
             end: time.end.map_or_else(Timestamp::now, wire::timestamp),
             failed: state.status != "completed" || exit.is_some_and(|code| code != 0),
+            subagent,
         };
         let entry = (tool, state.status == "running");
         let tools = &mut self.open[index].tools;

@@ -1,13 +1,17 @@
 //! OpenCode's own SQLite database, which holds every conversation. It is only ever read, and
 //! never its tables of accounts and credentials.
 
+mod turns;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, OpenFlags, Row};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Row};
 
 use super::TESTED_VERSION;
+use super::retention::OWN_TITLE;
 use crate::error::{Context, Error, Result};
+pub use turns::{Mark, Reply, StoredTurn};
 
 const VARIABLE: &str = "OPENCODE_DB";
 
@@ -20,6 +24,8 @@ const SCHEMA: [(&str, &str); 3] = [
     ("message", "id session_id time_created time_updated data"),
     ("part", "id message_id data"),
 ];
+
+const SESSION_COLUMNS: &str = "id, parent_id, directory, title, time_created, time_updated";
 
 pub struct Database {
     connection: Connection,
@@ -48,6 +54,11 @@ impl Session {
     /// has been counted, as when the original was deleted. So read the oldest session first.
     pub fn inherited(&self, created: i64) -> bool {
         created < self.created
+    }
+
+    /// Whether a task or `run` began it. A person may have gone on with it since.
+    pub fn is_ours(&self) -> bool {
+        self.title.starts_with(OWN_TITLE)
     }
 
     fn read(row: &Row) -> rusqlite::Result<Self> {
@@ -140,6 +151,13 @@ impl Database {
         Ok(())
     }
 
+    /// Without its `change`.
+    pub fn session(&self, id: &str) -> Result<Option<Session>> {
+        let sql = format!("SELECT {SESSION_COLUMNS}, NULL FROM session WHERE id = ?");
+        let mut query = self.connection.prepare_cached(&sql)?;
+        Ok(query.query_row([id], Session::read).optional()?)
+    }
+
     /// Every project's sessions, archived ones too, oldest first.
     pub fn sessions(&self) -> Result<Vec<Session>> {
         let change = match self.has_rows("event_sequence")? {
@@ -147,8 +165,7 @@ impl Database {
             false => "NULL",
         };
         let mut query = self.connection.prepare(&format!(
-            "SELECT id, parent_id, directory, title, time_created, time_updated, {change}
-             FROM session ORDER BY time_created, rowid"
+            "SELECT {SESSION_COLUMNS}, {change} FROM session ORDER BY time_created, rowid"
         ))?;
         let sessions = query.query_map([], Session::read)?;
         Ok(sessions.collect::<Result<_, _>>()?)

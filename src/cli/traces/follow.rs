@@ -1,0 +1,63 @@
+use std::time::Duration;
+
+use super::list::{local, seconds, short_id, spend};
+use crate::error::Result;
+use crate::sys::{process, text};
+use crate::team::Project;
+use crate::trace::{self, Position, Row, Span, SpanFile, otlp};
+use crate::ui;
+
+const POLL: Duration = Duration::from_millis(500);
+
+/// Prints `earlier`, then each span after `position` whose trace's id begins with `only`.
+pub async fn run(
+    project: &Project,
+    earlier: &[Span],
+    mut position: Position,
+    only: &str,
+    json: bool,
+) -> Result<()> {
+    let mut interrupted = std::pin::pin!(process::interrupted()?);
+    let file = SpanFile::of(project)?;
+    earlier.iter().try_for_each(|span| print(span, json))?;
+    ui::note("Following; Ctrl-C ends it");
+    otlp::send_in_background(project);
+    let mut last_failure = None;
+    loop {
+        tokio::select! {
+            _ = &mut interrupted => return Ok(()),
+            () = tokio::time::sleep(POLL) => {}
+        }
+        // A database that is busy or being upgraded is no reason to end a night's watch.
+        let failure = trace::ingest(project).err().map(|error| error.to_string());
+        if failure != last_failure {
+            failure.iter().for_each(ui::warn);
+            last_failure = failure;
+        }
+        let Some(mut reader) = file.read_from(&position)? else {
+            continue;
+        };
+        while let Some((span, _)) = reader.next_span()? {
+            otlp::send_in_background(project);
+            if span.trace_id.starts_with(only) {
+                print(&span, json)?;
+            }
+        }
+        position = reader.position()?;
+    }
+}
+
+fn print(span: &Span, json: bool) -> Result<()> {
+    if span.is_open() {
+        return Ok(());
+    } else if json {
+        return ui::bytes((serde_json::to_string(span)? + "\n").as_bytes());
+    }
+    let row = Row::new(span, 0, span.start);
+    let (ended, took) = (local(span.end, "%T"), seconds(row.length_ms));
+    let (trace, outcome, [tokens, cost]) = (short_id(span), span.outcome(), spend(&row));
+    let what = text::one_line(&row.label);
+    ui::line(format_args!(
+        "{ended}  {trace}  {took:>8}  {outcome:<5}  {tokens:>8}  {cost:>8}  {what}"
+    ))
+}

@@ -1,0 +1,61 @@
+//! Where a turn belongs: in a trace of its own, or under the tool call that asked a subagent.
+
+use super::Ingest;
+use crate::engine::opencode::database::{Database, Session};
+use crate::error::Result;
+use crate::sys::ids;
+use crate::trace::history::CallName;
+use crate::trace::turn::tool_span_id;
+
+const DEEPEST: usize = 32;
+
+/// A session, then its parent, and so on. Never empty.
+pub struct Lineage(pub Vec<Session>);
+
+impl Lineage {
+    pub fn of(database: &Database, session: &Session) -> Result<Self> {
+        let mut sessions = vec![session.clone()];
+        while let Some(parent) = sessions.last().and_then(|last| last.parent.as_ref())
+            && let Some(parent) = database.session(parent)?
+            && sessions.len() < DEEPEST
+        {
+            sessions.push(parent);
+        }
+        Ok(Self(sessions))
+    }
+
+    pub fn own(&self) -> &Session {
+        &self.0[0]
+    }
+
+    pub fn top(&self) -> &Session {
+        &self.0[self.0.len() - 1]
+    }
+}
+
+pub fn trace_id_of(session: &Session, turn: &str) -> String {
+    ids::digest(format!("{} {turn}", session.id), 32)
+}
+
+impl Ingest<'_> {
+    /// The trace and the span of the tool call that asked the first of `sessions` at time `at`.
+    /// The ids hold even if that call is still running, and so not yet in the file.
+    pub(super) fn asker(&mut self, sessions: &[Session], at: i64) -> Result<Option<[String; 2]>> {
+        let [child, parent, ..] = sessions else {
+            return Ok(None);
+        };
+        let Some(asked) = self.database.delegation(&parent.id, &child.id, at)? else {
+            return Ok(None);
+        };
+        let recorded = self.history.call(&CallName::Message(asked.reply.id()))?;
+        let recorded = recorded.map(|at| self.history.span_at(at)).transpose()?;
+        let trace = match recorded.flatten() {
+            Some(call) => call.trace_id,
+            None => match self.asker(&sessions[1..], asked.reply.created)? {
+                Some([trace, _]) => trace,
+                None => trace_id_of(parent, asked.reply.turn()),
+            },
+        };
+        Ok(Some([trace, tool_span_id(asked.reply.id(), &asked.tool)]))
+    }
+}

@@ -1,0 +1,161 @@
+//! A trace laid out in time, each span under its parent.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::span::{AGENT, CHAT, ERROR_MESSAGE, SESSION, Status, TOOL, TOOL_NAME};
+use super::{Span, Trace, Usage};
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Waterfall {
+    pub trace: String,
+    pub start: Timestamp,
+    pub length_ms: u64,
+    /// Each row is followed by its children, oldest first.
+    pub rows: Vec<Row>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Row {
+    pub depth: usize,
+    pub kind: Kind,
+    pub label: String,
+    pub offset_ms: u64,
+    pub length_ms: u64,
+    pub failed: bool,
+    pub error: Option<String>,
+    /// Of this row and all below it.
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Task,
+    Turn,
+    Step,
+    Agent,
+    Model,
+    Tool,
+}
+
+impl Trace {
+    pub fn waterfall(&self) -> Waterfall {
+        let starts = self.spans.iter().map(|span| span.start);
+        let start = starts.fold(self.root().start, Ord::min);
+        let mut rows: Vec<_> = self
+            .in_tree_order()
+            .map(|(span, depth)| Row::new(span, depth, start))
+            .collect();
+        add_up(&mut rows);
+        let ends = rows.iter().map(|row| row.offset_ms + row.length_ms);
+        Waterfall {
+            trace: self.root().trace_id.clone(),
+            start,
+            length_ms: ends.max().unwrap_or_default(),
+            rows,
+        }
+    }
+
+    /// A span whose parent is not written yet, or is lost, goes under the root.
+    fn in_tree_order(&self) -> impl Iterator<Item = (&Span, usize)> {
+        let numbered = self.spans.iter().enumerate();
+        let by_id: HashMap<_, _> = numbered
+            .clone()
+            .map(|(n, span)| (&span.span_id, n))
+            .collect();
+        let mut children = vec![Vec::new(); self.spans.len()];
+        for (n, span) in numbered.skip(1) {
+            children[by_id.get(&span.parent_span_id).copied().unwrap_or(0)].push(n);
+        }
+        // Spans that are each other's parents are reached only through this first filling.
+        let all = (0..self.spans.len()).rev();
+        let mut stack: Vec<_> = all.map(|n| (n, n.min(1))).collect();
+        let mut shown = vec![false; self.spans.len()];
+        std::iter::from_fn(move || {
+            let (n, depth) = std::iter::from_fn(|| stack.pop()).find(|(n, _)| !shown[*n])?;
+            shown[n] = true;
+            stack.extend(children[n].iter().rev().map(|child| (*child, depth + 1)));
+            Some((&self.spans[n], depth))
+        })
+    }
+}
+
+fn add_up(rows: &mut [Row]) {
+    // By depth: what the rows that still wait for their parent come to.
+    let mut waiting = vec![Usage::default(); rows.len() + 1];
+    for row in rows.iter_mut().rev() {
+        row.usage += std::mem::take(&mut waiting[row.depth + 1]);
+        waiting[row.depth] += row.usage;
+    }
+}
+
+impl Row {
+    /// With the span's own usage alone.
+    pub fn new(span: &Span, depth: usize, origin: Timestamp) -> Self {
+        let between = |from, to: Timestamp| to.duration_since(from).as_millis().max(0) as u64;
+        let (kind, label) = describe(span);
+        Self {
+            depth,
+            kind,
+            label,
+            offset_ms: between(origin, span.start),
+            length_ms: between(span.start, span.end),
+            failed: span.status == Status::Error,
+            error: span.attributes.get(ERROR_MESSAGE).cloned(),
+            usage: Usage::of(span),
+        }
+    }
+}
+
+/// A span's kind, and a few words for it.
+pub(super) fn describe(span: &Span) -> (Kind, String) {
+    let first_of = |keys: &[&str]| keys.iter().find_map(|key| span.attributes.get(*key));
+    let name = span.name.trim_start_matches("squad-oc.");
+    let who = first_of(&[AGENT, "squad.window"]);
+    let (kind, name, detail) = match span.name.as_str() {
+        CHAT => (Kind::Model, "chat", Some(&span.model)),
+        TOOL => (Kind::Tool, "tool", first_of(&[TOOL_NAME])),
+        "squad-oc.task" => (Kind::Task, name, first_of(&["squad.task.reference"])),
+        _ if span.is_root() => (Kind::Turn, name, who),
+        SESSION => (Kind::Agent, "subagent", who),
+        _ => (Kind::Step, name.trim_start_matches("step."), who),
+    };
+    match detail.filter(|detail| !detail.is_empty()) {
+        Some(detail) => (kind, format!("{name}: {detail}")),
+        None => (kind, name.into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::sys::seeded(128))]
+
+        #[test]
+        fn whatever_the_parents_each_span_is_shown_and_counted_once(
+            parents in prop::collection::vec(0..14_usize, 1..12),
+        ) {
+            let spans = parents.iter().enumerate().map(|(n, parent)| Span {
+                name: CHAT.into(),
+                span_id: n.to_string(),
+                parent_span_id: if *parent == 13 { String::new() } else { parent.to_string() },
+                input_tokens: 1 << n,
+                ..Span::default()
+            });
+            let rows = Trace::of(spans.collect()).unwrap().waterfall().rows;
+            prop_assert_eq!(rows.len(), parents.len());
+            prop_assert_eq!(rows[0].usage.tokens, (1 << parents.len()) - 1);
+            prop_assert!(rows.windows(2).all(|pair| (1..=pair[0].depth + 1).contains(&pair[1].depth)));
+        }
+    }
+}
