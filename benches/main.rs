@@ -12,6 +12,7 @@ mod large;
 mod measure;
 mod run;
 mod sandbox;
+mod usage;
 mod warm;
 
 const CASES: &[(&str, fn())] = &[
@@ -22,6 +23,7 @@ const CASES: &[(&str, fn())] = &[
     ("board", board::beside_a_process_per_step),
     ("warm", warm::beside_a_fresh_worktree),
     ("jobs", board::with_a_slow_model),
+    ("usage", usage::beside_stats_and_ccusage),
     ("everything", everything::on_new_and_large),
 ];
 

@@ -31,6 +31,8 @@ mod task;
 mod task_server;
 mod team;
 mod traces;
+#[cfg(target_os = "linux")]
+mod usage;
 mod version;
 mod watch;
 #[cfg(unix)]

@@ -39,6 +39,11 @@ fn a_command_works_resumes_and_reviews_but_only_without_the_sandbox() {
     ];
     assert_eq!(asked(&world, "Keep {model} as it is"), prompts);
     assert!(task["cost"].is_null() && task["prompts"][1]["reported"] == "unknown");
+    let usage = world.usage(&[]);
+    assert!(
+        usage["total"]["tokens"].is_null() && usage["total"]["price"] == "unmeasured",
+        "{usage:#}"
+    );
     let file = |name: &str| {
         world.git(&[
             "show",

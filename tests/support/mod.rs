@@ -3,6 +3,7 @@
 pub mod branches;
 pub mod github;
 mod hermetic;
+pub mod history;
 pub mod large_team;
 mod model;
 mod opencode;
@@ -11,6 +12,7 @@ pub mod pipeline;
 mod processes;
 mod tmux;
 mod trap;
+mod usage;
 mod wait;
 mod world;
 

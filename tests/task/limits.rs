@@ -61,6 +61,15 @@ fn a_budget_stops_a_step_half_way_and_the_work_is_kept() {
             .starts_with('x')
     );
 
+    // Each call is in the ledger and in OpenCode's database, and counts once with or without that.
+    let usage = world.usage_by("task,member", &[]);
+    assert_eq!(
+        usage[..2],
+        ["1 Backend 4 400000 $1.20", "2 Tester 4 600000 unpriced"]
+    );
+    std::fs::remove_dir_all(world.home.join(".local/share/opencode")).unwrap();
+    assert_eq!(world.usage_by("task,member", &[]), usage);
+
     world.write(".squad/squad.toml", policy("[limits]\nday_prompts = 3"));
     world.run(&["task", "run"]).fails(1, "1 of 1");
     world.expect_task(

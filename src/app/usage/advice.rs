@@ -144,3 +144,33 @@ impl<'a> Record<'a> {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cheapest_wins_among_those_near_the_best_rate() {
+        let record = |tier, passed, usd, tokens| Record {
+            engine: "opencode",
+            tier,
+            zone: Zone::Green,
+            sample: 10,
+            passed,
+            usd,
+            tokens: Some(tokens),
+        };
+        let chosen = |fast, balanced_usd, strong_usd| {
+            let records = [
+                record(Tier::Strong, 9, strong_usd, 100.0),
+                record(Tier::Balanced, 8, balanced_usd, 500.0),
+                record(Tier::Fast, fast, Some(0.1), 900.0),
+            ];
+            cheapest_of_the_best(&records).unwrap().tier
+        };
+        assert_eq!(chosen(8, Some(1.0), Some(3.0)), Tier::Fast);
+        assert_eq!(chosen(7, Some(1.0), Some(3.0)), Tier::Balanced);
+        assert_eq!(chosen(7, Some(4.0), Some(3.0)), Tier::Strong);
+        assert_eq!(chosen(7, Some(4.0), None), Tier::Balanced);
+    }
+}

@@ -1,0 +1,90 @@
+//! `usage` on a large OpenCode database, beside the other programs that add it up.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::measure::{medians, report, report_memory, time};
+use crate::support::history::{History, answer};
+use crate::support::{Outcome, World};
+
+pub fn beside_stats_and_ccusage() {
+    compare(100_000, 5);
+    compare(1_000_000, 3);
+}
+
+fn ccusage(world: &World) -> Command {
+    let peers = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/peers/node_modules/.bin");
+    let mut command = world.command(peers.join("ccusage"));
+    command.args(["opencode", "daily", "--offline", "--json"]);
+    command
+}
+
+fn compare(messages: i64, runs: usize) {
+    let mut world = World::with_team("");
+    let _model = world.start_model(json!([]));
+    let history = History::of(&world);
+    history.fill(messages);
+    let ours = || world.squad(&["usage", "--json"]);
+    let uncached = || {
+        // There is none the first time.
+        let _ = std::fs::remove_dir_all(world.home.join(".squad-oc/usage"));
+        ours()
+    };
+    let said = |mut command: Command| Outcome::from(command.output().unwrap()).ok().json();
+    let (our_total, their_total) = (&said(ours())["total"], &said(ccusage(&world))["totals"]);
+    assert_eq!(our_total["tokens"]["fresh"], their_total["inputTokens"]);
+    assert_eq!(
+        our_total["tokens"]["cached"],
+        their_total["cacheReadTokens"]
+    );
+
+    // Several times slower than ccusage, so it is timed only once.
+    let mut stats = world.command("opencode");
+    stats.arg("stats");
+    let stats = time(stats);
+    let now = || jiff::Timestamp::now().as_millisecond();
+    history.session("live", "Under way", now());
+    let after_a_call = || {
+        history.message("live", now(), answer("squad", "fast", 1));
+        time(ours())
+    };
+    let [theirs, first, repeat, changed] = medians(
+        runs,
+        [
+            &|| time(ccusage(&world)),
+            &|| time(uncached()),
+            &|| time(ours()),
+            &after_a_call,
+        ],
+    );
+    let (case, peer) = (format!("`usage`, {messages} messages"), "ccusage 20.0.24");
+    report(&format!("{case}: first"), first, "`opencode stats`", stats);
+    report(&format!("{case}: first"), first, peer, theirs);
+    report(&format!("{case}: repeat"), repeat, peer, theirs);
+    report(
+        &format!("{case}: repeat after a new call"),
+        changed,
+        peer,
+        theirs,
+    );
+    let peaks = [uncached(), ccusage(&world)].map(|command| peak_memory(&world, &command));
+    report_memory("Its peak memory", peaks[0], peer, peaks[1]);
+}
+
+/// As the system accounts for it. Sampling would miss most of so short a run.
+fn peak_memory(world: &World, command: &Command) -> u64 {
+    let script = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL, check=True); \
+                  print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss << (0 if sys.platform == 'darwin' else 10))";
+    let mut gauge = world.command("python3");
+    gauge
+        .args(["-c", script])
+        .arg(command.get_program())
+        .args(command.get_args());
+    Outcome::from(gauge.output().unwrap())
+        .ok()
+        .json()
+        .as_u64()
+        .unwrap()
+}
