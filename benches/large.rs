@@ -52,7 +52,13 @@ fn copy_tasks(world: &World) {
          FROM copies JOIN tasks ON id = original;
          INSERT INTO history (task, at, text, detail)
          SELECT i, copies.at * 1000, text, detail FROM copies JOIN history ON task = original
-         WHERE NOT (gone AND detail) ORDER BY i, id;"
+         WHERE NOT (gone AND detail) ORDER BY i, id;
+         INSERT INTO outcomes SELECT i, state, copies.at * 1000, json_set(facts, '$.id', i)
+         FROM copies JOIN outcomes ON task = original;
+         INSERT OR IGNORE INTO spending
+         SELECT copies.at / 900, i, engine, conversation || i, agent, model, copies.at * 1000, calls, unpriced,
+                unmeasured, input, output, reasoning, cache_read, cache_write, usd
+         FROM copies JOIN spending ON task = original;"
     );
     ledger.execute_batch(&sql).unwrap();
 }

@@ -73,6 +73,9 @@ pub async fn prompt(
     if let Err(error) = trace::append(project, &spans) {
         ui::warn(error.context("the trace was not saved"));
     }
+    if let Err(error) = super::usage::keep_if_unrecorded(project, &turn).await {
+        ui::warn(error.context("`squad-oc usage` will not count this run"));
+    }
     Ok((turn, trace_id))
 }
 

@@ -184,7 +184,7 @@ impl Job<'_> {
         let mut overspent = Ok(None);
         let mut watch = |activity| match activity {
             Activity::Spent(call) => {
-                let counted = workspace.ledger.count_call(id, &choice.engine, &call);
+                let counted = workspace.ledger.count_call(Some(id), &choice.engine, &call);
                 let task = counted
                     .and_then(|()| workspace.ledger.record(id, Event::Spent(spend_of(&call))));
                 let verdict = task.and_then(|task: Task| workspace.overspent(&task));

@@ -79,7 +79,10 @@ impl Zones {
         let (mut today, mut billed, mut prompts) = (Tally::default(), BTreeSet::new(), 0);
         if let Some(ledger) = ledger {
             let midnight = ZonedDateTime::now().start_of_day()?.timestamp();
-            ledger.spending(midnight, |_, line| {
+            ledger.spending(midnight, |task, line| {
+                if task.is_none() {
+                    return;
+                }
                 today.add(line.tally);
                 billed.extend((line.tally.usd > 0.0).then(|| line.engine.to_owned()));
             })?;

@@ -71,7 +71,7 @@ CREATE INDEX mail_by_task ON mail (task) WHERE task NOT NULL;
 CREATE INDEX mail_read ON mail (recipient) WHERE read NOT NULL;
 CREATE INDEX mail_unread ON mail (recipient) WHERE read IS NULL;
 
--- The model calls of tasks, summed. `quarter` counts quarters of an hour since 1970, and `at` is
+-- Model calls, summed. Task 0 is `run`. `quarter` counts quarters of an hour since 1970, and `at` is
 -- when the last call began. No token is in two columns, and `usd` leaves out the unpriced calls.
 CREATE TABLE spending (
     quarter       INTEGER NOT NULL,

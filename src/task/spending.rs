@@ -15,7 +15,7 @@ const QUARTER_MILLISECONDS: i64 = 15 * 60 * 1000;
 
 impl Ledger {
     /// Kept here because an engine forgets its conversations, or never writes them down.
-    pub fn count_call(&self, task: TaskId, engine: &str, call: &ModelCall) -> Result<()> {
+    pub fn count_call(&self, task: Option<TaskId>, engine: &str, call: &ModelCall) -> Result<()> {
         let tally = match call.tokens.total() {
             0 if call.model == UNKNOWN_MODEL => Tally::of_unmeasured(),
             0 if call.cost.is_none() => return Ok(()),
@@ -31,14 +31,18 @@ impl Ledger {
             tally: &tally,
         };
         self.store
-            .write(|transaction| add(transaction, task, &line))
+            .write(|transaction| add(transaction, task.unwrap_or(0), &line))
     }
 
     /// Shows `visit` each sum whose last call was made at `since` or later.
-    pub fn spending(&self, since: Timestamp, mut visit: impl FnMut(TaskId, Line)) -> Result<()> {
+    pub fn spending(
+        &self,
+        since: Timestamp,
+        mut visit: impl FnMut(Option<TaskId>, Line),
+    ) -> Result<()> {
         let since = since.as_millisecond();
         let sql =
-            "SELECT task, engine, conversation, agent, model, at, calls, unpriced, unmeasured,
+            "SELECT nullif(task, 0), engine, conversation, agent, model, at, calls, unpriced, unmeasured,
                      input, output, reasoning, cache_read, cache_write, usd
                    FROM spending WHERE quarter >= ? AND at >= ?";
         let mut query = self.store.read().prepare_cached(sql)?;

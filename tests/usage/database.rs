@@ -22,6 +22,19 @@ fn the_database_is_summed_once_and_followed_as_it_changes() {
     a_spreadsheet_gets_text_and_no_false_zero(&world);
     a_fork_counts_what_its_original_no_longer_has(&world, &history);
     the_cache_is_private_and_only_ever_costs_time(&world);
+    // A database that has lain still is not opened again, until it is written to.
+    for file in [history.path.clone(), history.path.with_extension("db-wal")] {
+        let aged = world
+            .command("touch")
+            .args(["-t", "202601010000"])
+            .arg(file)
+            .status();
+        assert!(aged.unwrap().success());
+    }
+    let still = world.usage(&[]);
+    assert_eq!(world.usage(&[]), still);
+    let later = world.usage_by("conversation", &["--since", "2026-03-02"]);
+    assert_eq!(later[0], "fork 1 8888 $0.12");
     history
         .connection
         .execute_batch("DELETE FROM session")

@@ -10,12 +10,13 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::engine::Turn;
 use crate::error::Result;
-use crate::runner::{Zones, existing_ledger};
-use crate::settings::Settings;
+use crate::runner::{Workspace, Zones, existing_ledger};
+use crate::settings::{OPENCODE, Settings};
 use crate::task::{Ledger, Outcome};
 use crate::team::{Project, Team};
-use crate::trace::usage::{Conversations, Line};
+use crate::trace::usage::{self, Conversations, Line};
 use advice::Advice;
 use rows::Table;
 pub use rows::{By, Figures, Row};
@@ -68,6 +69,18 @@ pub fn report(project: &Project, since: Option<Timestamp>, by: &[By]) -> Result<
     })
 }
 
+/// Keeps the calls of a `run` whose server has a database of its own, as on another machine.
+pub async fn keep_if_unrecorded(project: &Project, turn: &Turn) -> Result<()> {
+    match turn.calls.first() {
+        Some(call) if !usage::is_in_database(project, &call.conversation) => {
+            let ledger = Workspace::open(project.clone()).await?.ledger;
+            let count = |call| ledger.count_call(None, OPENCODE, call);
+            turn.calls.iter().try_for_each(count)
+        }
+        _ => Ok(()),
+    }
+}
+
 /// A task's conversation is in the ledger, and for a while in its engine's records too. Those then
 /// give the figures, as they also have what a person added, and the ledger says whose they are.
 fn add_calls(
@@ -81,12 +94,12 @@ fn add_calls(
         let recorded: HashSet<&str> = conversations.ids().collect();
         ledger.spending(since, |task, line| match recorded.get(line.conversation) {
             Some(id) => _ = owners.entry(*id).or_insert((task, line.agent.to_owned())),
-            None => table.add(Some(task), &line),
+            None => table.add(task, &line),
         })?;
     }
     for line in conversations.lines() {
         match owners.get(line.conversation) {
-            Some((task, agent)) => table.add(Some(*task), &Line { agent, ..line }),
+            Some((task, agent)) => table.add(*task, &Line { agent, ..line }),
             None => table.add(None, &line),
         }
     }

@@ -21,6 +21,8 @@ const PARTS_PER_THREAD: usize = 16;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Shelf {
+    /// Of all the records at once, where that can be had.
+    pub stamp: Option<u64>,
     pub callers: Callers,
     /// In the order of the records' marks.
     pub parts: Vec<Part>,
@@ -41,12 +43,15 @@ impl Shelf {
         let mut bytes = postcard::to_stdvec(self)?;
         bytes.extend(seal(&bytes));
         files::create_private_dir(path.parent().expect("it is in the user's folder"))?;
+        // Replacing a file waits for the disk, and this one is not worth that.
+        let _ = std::fs::remove_file(path);
         files::write_private(path, bytes)
     }
 
     /// Reads the parts that are new or changed, and forgets those that are gone. Says whether any was.
-    pub fn refresh(&mut self, records: &impl Records, marks: &[u64]) -> Result<bool> {
-        if self.parts.iter().map(|part| &part.mark).eq(marks) {
+    pub fn refresh(&mut self, records: &impl Records) -> Result<bool> {
+        let marks = records.marks();
+        if self.parts.iter().map(|part| &part.mark).eq(&marks) {
             return Ok(false);
         }
         let present: HashSet<_> = marks.iter().collect();
@@ -67,15 +72,17 @@ impl Shelf {
         Ok(true)
     }
 
-    /// Reads again the few parts in which one sum has calls on both sides of `since`.
-    pub fn cut_at(&mut self, since: i64, records: &impl Records) -> Result<()> {
-        let spans_it = |sum: &Sum| sum.first < since && since <= sum.last;
+    /// The places of the few parts in which one sum has calls on both sides of `moment`.
+    pub fn across(&self, moment: i64) -> Vec<usize> {
+        let spans_it = |sum: &Sum| sum.first < moment && moment <= sum.last;
         let places = 0..self.parts.len();
-        let places = places.filter(|place| self.parts[*place].sums.iter().any(spans_it));
-        self.read(records, &places.collect::<Vec<_>>(), since)
+        places
+            .filter(|place| self.parts[*place].sums.iter().any(spans_it))
+            .collect()
     }
 
-    fn read(&mut self, records: &impl Records, places: &[usize], since: i64) -> Result<()> {
+    /// Sums the parts at `places` anew, leaving out calls made before `since`.
+    pub fn read(&mut self, records: &impl Records, places: &[usize], since: i64) -> Result<()> {
         if places.is_empty() {
             return Ok(());
         }

@@ -21,6 +21,7 @@ use crate::error::{Error, Result};
 use crate::sys::{paths, text};
 use crate::team::Project;
 use cache::Shelf;
+pub use opencode::is_in_database;
 pub use tally::{Tally, dollars};
 
 /// Calls of one agent and model in one conversation, all on one local day.
@@ -61,26 +62,40 @@ impl Conversations {
             since,
         };
         let places = Places::of(project)?;
-        let sessions = opencode::Sessions::of(find_database(project)?, &places)?;
+        let database = find_database(project)?;
+        let stamp = database
+            .as_ref()
+            .and_then(|it| opencode::stamp(it, &places));
         let troubles = [
-            read.add("opencode", &sessions, &folder)?,
-            read.add("claude", &claude::Logs::of(project, &places)?, &folder)?,
-            read.add("codex", &codex::Logs::of(project)?, &folder)?,
+            read.add("opencode", &folder, stamp, || {
+                opencode::Sessions::of(database, &places)
+            })?,
+            read.add("claude", &folder, None, || {
+                claude::Logs::of(project, &places)
+            })?,
+            read.add("codex", &folder, None, || codex::Logs::of(project))?,
         ];
         Ok((read, troubles.into_iter().flatten().collect()))
     }
 
-    fn add(
+    /// While `stamp` stays the same, so do the records, and they need not even be listed.
+    fn add<R: Records>(
         &mut self,
         engine: &'static str,
-        records: &impl Records,
         folder: &Path,
+        stamp: Option<u64>,
+        list: impl FnOnce() -> Result<R>,
     ) -> Result<Option<Error>> {
-        let (path, marks) = (folder.join(engine), records.marks());
-        let mut shelf = Shelf::load(&path);
-        let has_changed = shelf.refresh(records, &marks)?;
-        let trouble = has_changed.then(|| shelf.save(&path).err()).flatten();
-        shelf.cut_at(self.since, records)?;
+        let path = folder.join(engine);
+        let (mut shelf, mut trouble) = (Shelf::load(&path), None);
+        if stamp.is_none() || stamp != shelf.stamp || !shelf.across(self.since).is_empty() {
+            let records = list()?;
+            if shelf.refresh(&records)? || stamp != shelf.stamp {
+                shelf.stamp = stamp;
+                trouble = shelf.save(&path).err();
+            }
+            shelf.read(&records, &shelf.across(self.since), self.since)?;
+        }
         self.shelves.push((engine, shelf));
         Ok(trouble)
     }

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Deserialize;
@@ -12,12 +13,15 @@ use super::{Records, hash, short_title};
 use crate::engine::opencode::database::{Database, Session};
 use crate::engine::{Tokens, UNKNOWN_MODEL};
 use crate::error::{Context, Result};
-use crate::trace::Places;
+use crate::team::Project;
+use crate::trace::{Places, find_database};
 
 /// How a user's message begins. It may go on with whole diffs.
 const FROM_USER: &[u8] = br#"{"role":"user""#;
 /// Far more than a session's time of update has been seen to lag behind its messages.
 const LAG_MILLISECONDS: i64 = 60 * 60 * 1000;
+/// Some file systems keep times no finer than this, so a later write could leave the same one.
+const SETTLED: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Sessions {
@@ -44,6 +48,34 @@ struct Message<'a> {
     #[serde(default)]
     cost: f64,
     tokens: Option<crate::engine::opencode::wire::Usage>,
+}
+
+pub fn is_in_database(project: &Project, session: &str) -> bool {
+    let look = || {
+        let database = Database::open(&find_database(project).ok()??).ok()?;
+        let sql = "SELECT 1 FROM session WHERE id = ?";
+        database
+            .connection()
+            .query_one(sql, [session], |_| Ok(()))
+            .ok()
+    };
+    look().is_some()
+}
+
+/// Changes whenever the database does. `None` if it was written to just now.
+pub fn stamp(database: &Path, places: &Places) -> Option<u64> {
+    let mut log = database.canonicalize().ok()?.into_os_string();
+    log.push("-wal");
+    let mut facts = Vec::new();
+    for file in [database, Path::new(&log)] {
+        // A reader leaves an empty log behind.
+        if let Some(found) = file.metadata().ok().filter(|found| found.len() > 0) {
+            let written = found.modified().ok()?;
+            written.elapsed().ok().filter(|age| *age > SETTLED)?;
+            facts.push((file, found.len(), written));
+        }
+    }
+    Some(hash((facts, places.roots().collect::<Vec<_>>())))
 }
 
 impl Sessions {
