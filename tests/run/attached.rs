@@ -27,6 +27,7 @@ fn an_attached_server() {
     the_named_agent_and_model_answer(&world, &model);
     failures_exit_1_with_the_cause(&world, &model);
     subagents_are_counted_and_their_requests_refused(&world, &model);
+    a_server_with_a_database_of_its_own_is_still_counted(&world, &model);
     a_person_at_a_terminal_decides(&world, &model);
     an_interrupt_aborts_the_work(&world, &model);
     a_new_member_disturbs_no_other_work(&world, &model);
@@ -118,6 +119,18 @@ fn the_named_agent_and_model_answer(world: &World, model: &Model) {
         .ok()
         .prints("unpriced  run: tester");
     assert_eq!(spans(world, 2)[0]["completion"], "Hello [redacted]");
+}
+
+fn a_server_with_a_database_of_its_own_is_still_counted(world: &World, model: &Model) {
+    model.set_rules(json!([]));
+    let from_afar = |args: &[&str]| {
+        let mut command = world.squad(args);
+        command.env("XDG_DATA_HOME", world.home.join("elsewhere"));
+        Outcome::from(command.output().unwrap()).ok()
+    };
+    from_afar(&["run", "-p", "Hello", "--agent", "frontend"]);
+    let report = from_afar(&["usage", "--json"]).json();
+    assert_eq!(report["total"]["tokens"]["total"], 1050);
 }
 
 fn failures_exit_1_with_the_cause(world: &World, model: &Model) {
