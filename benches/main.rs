@@ -10,6 +10,7 @@ mod everything;
 mod git_health;
 mod large;
 mod measure;
+mod registry;
 mod run;
 mod sandbox;
 mod usage;
@@ -19,6 +20,7 @@ const CASES: &[(&str, fn())] = &[
     ("commands", commands::beside_the_original),
     ("run", run::beside_attach),
     ("git-health", git_health::beside_a_process_per_branch),
+    ("registry", registry::with_a_long_history),
     ("sandbox", sandbox::per_command),
     ("board", board::beside_a_process_per_step),
     ("warm", warm::beside_a_fresh_worktree),

@@ -37,3 +37,4 @@ mod version;
 mod watch;
 #[cfg(unix)]
 mod workflow;
+mod windows;

@@ -12,6 +12,7 @@ use super::deed::Deed;
 use super::details::Writer;
 use super::pager::Pager;
 use super::view::{Mode, View};
+use super::windows;
 use crate::error::Result;
 use crate::task::State;
 
@@ -25,11 +26,13 @@ pub fn draw(frame: &mut Frame, view: &mut View) -> Result<()> {
     let footer = footer(view, area.width.into())?;
     let heights = [
         Constraint::Length(1),
+        Constraint::Length((!view.windows.is_empty()).into()),
         Constraint::Fill(1),
         Constraint::Length(u16::try_from(footer.len())?),
     ];
-    let [top, body, bottom] = Layout::vertical(heights).areas(area);
+    let [top, strip, body, bottom] = Layout::vertical(heights).areas(area);
     header(frame, top, view)?;
+    frame.render_widget(windows::strip(&view.windows), strip);
     (view.page, view.width) = (
         body.height.saturating_sub(1).into(),
         area.width.saturating_sub(2).into(),
@@ -323,6 +326,7 @@ fn footer(view: &View, width: usize) -> Result<Vec<Line<'static>>> {
                 .iter()
                 .copied()
                 .chain(deeds.map(Deed::key_and_name))
+                .chain((!view.windows.is_empty()).then_some(("w", "windows")))
                 .chain([("q", last)])
                 .collect()
         }

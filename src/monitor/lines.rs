@@ -1,13 +1,16 @@
 //! The monitor without a screen: a line for each task, then one for each thing that happens.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use serde::Serialize;
 use serde_json::json;
 
 use super::Panes;
 use super::board::{Board, Row, plain};
+use crate::app::windows;
 use crate::error::Result;
 use crate::runner::Workspace;
 use crate::ui;
@@ -32,6 +35,11 @@ pub async fn print_lines(
         let said = row.activity.as_deref().or(row.task.reason());
         print(&row, row.task.updated, said, as_json)?;
     }
+    let newest = ledger.mail_after(0, 1)?.pop();
+    let mut seen_letter = newest.map_or(0, |letter| letter.id);
+    for seat in windows::seats(workspace)? {
+        print_other("window", &seat, as_json)?;
+    }
     loop {
         let (version, is_busy) = (ledger.store.version()?, workspace.is_busy()?);
         for entry in ledger.log_after(seen)? {
@@ -43,6 +51,10 @@ pub async fn print_lines(
                 as_json,
             )?;
         }
+        for letter in ledger.mail_after(seen_letter, u32::MAX)? {
+            seen_letter = letter.id;
+            print_other("mail", &letter, as_json)?;
+        }
         if !is_busy {
             return Ok(());
         }
@@ -53,6 +65,13 @@ pub async fn print_lines(
             .await
             .unwrap_or(Ok(()))?;
     }
+}
+
+fn print_other(kind: &str, what: &(impl Serialize + Display), as_json: bool) -> Result<()> {
+    if as_json {
+        return ui::line(json!({ kind: what }));
+    }
+    ui::line(format_args!("{kind} {}", plain(&what.to_string())))
 }
 
 fn print(row: &Row, at: Timestamp, said: Option<&str>, as_json: bool) -> Result<()> {

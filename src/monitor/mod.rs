@@ -10,6 +10,7 @@ mod panes;
 mod screen;
 mod tmux;
 mod view;
+mod windows;
 
 pub use lines::print_lines;
 pub use panes::{Panes, be_pane};

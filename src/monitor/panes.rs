@@ -58,7 +58,12 @@ impl<'w> Panes<'w> {
                 .is_some_and(|place| matches!(board.tasks[place].1, Group::Running | Group::Queued))
         });
         for id in board.ids(Group::Running) {
-            if self.served.insert(id) && lock(self.workspace, id)?.is_some() {
+            // A window's step has no log to follow.
+            if self.served.contains(&id) || self.workspace.ledger.get(id)?.turn().is_some() {
+                continue;
+            }
+            self.served.insert(id);
+            if lock(self.workspace, id)?.is_some() {
                 self.open(id).await.context(|| "cannot open a pane")?;
             }
         }

@@ -10,6 +10,7 @@ use super::board::{Board, plain};
 use super::deed::{Deed, way_back};
 use super::details::Writer;
 use super::pager::{self, Pager};
+use crate::app::windows::{self, Seat};
 use crate::error::{Error, Result};
 use crate::runner::{Options, Workspace};
 use crate::store::Version;
@@ -18,6 +19,7 @@ use crate::task::{Task, TaskId};
 use crate::ui;
 
 const MAX_ANSWER_BYTES: usize = 16 << 10;
+const MOST_LETTERS: u32 = 50;
 const MAX_DIFF_BYTES: usize = 8 << 20;
 /// How often to ask whether the runner of the running tasks still lives.
 const PULSE: Duration = Duration::from_secs(2);
@@ -33,6 +35,7 @@ pub struct View<'w> {
     pub workspace: &'w Workspace,
     options: &'w Options,
     pub board: Board,
+    pub windows: Vec<Seat>,
     pub selected: Option<TaskId>,
     pub mode: Mode,
     pub pager: Option<Pager>,
@@ -56,6 +59,7 @@ impl<'w> View<'w> {
             workspace,
             options,
             board: Board::default(),
+            windows: Vec::new(),
             selected: None,
             mode: Mode::Browsing,
             pager: None,
@@ -80,6 +84,7 @@ impl<'w> View<'w> {
         let version = ledger.store.version()?;
         if self.read.replace(version) != Some(version) {
             self.board = Board::read(ledger)?;
+            self.windows = windows::seats(self.workspace)?;
             self.select(self.place());
         }
         Ok(())
@@ -156,7 +161,16 @@ impl<'w> View<'w> {
         match (key, deed, self.task()?) {
             (KeyCode::Esc, ..) => self.pager = None,
             (KeyCode::Char('q'), ..) => self.is_closed = self.pager.take().is_none(),
-            (_, _, None) => {}
+            (KeyCode::Char('w'), ..) if !self.windows.is_empty() => {
+                let mut text = Writer::new(self.width);
+                text.overview(&windows::overview(self.workspace)?);
+                self.pager = Some(Pager::new("Windows and their mail".into(), text.lines));
+            }
+            (_, _, None) => {
+                if let Some(pager) = &mut self.pager {
+                    pager.scroll(key, self.page);
+                }
+            }
             (_, Some(deed), Some(task)) if !deed.suits(&task) => return Err(deed.refusal(&task)),
             (_, Some(Deed::Answer), Some(task)) => self.mode = Mode::Answering(task, String::new()),
             (_, Some(deed), Some(task)) => self.mode = Mode::Confirming(deed, task),
@@ -164,6 +178,12 @@ impl<'w> View<'w> {
             (KeyCode::Enter, _, Some(task)) => {
                 let mut text = Writer::new(self.width);
                 text.everything(&task, &self.workspace.ledger.log(task.id, 0)?);
+                text.mail(
+                    self.workspace
+                        .ledger
+                        .mail_about(task.id, MOST_LETTERS)?
+                        .iter(),
+                );
                 self.pager = Some(Pager::new(
                     format!("{} {}", task.reference(), task.state()),
                     text.lines,

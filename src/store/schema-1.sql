@@ -4,10 +4,13 @@ CREATE TABLE tasks (
     state    TEXT NOT NULL,
     cleaned  INTEGER NOT NULL,
     updated  INTEGER NOT NULL DEFAULT 0,
+    -- 1 while a window has a part in it.
+    assigned INTEGER NOT NULL DEFAULT 0,
     -- The task as JSON. The other columns repeat what it implies, for queries.
     facts    TEXT NOT NULL
 ) STRICT;
 CREATE INDEX tasks_by_state ON tasks (state, cleaned);
+CREATE INDEX tasks_assigned ON tasks (id) WHERE assigned;
 CREATE INDEX tasks_by_time ON tasks (updated);
 
 -- What happened to each task, in words.

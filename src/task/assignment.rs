@@ -101,6 +101,11 @@ impl Task {
             && !self.cleaned
     }
 
+    pub(super) fn is_assigned(&self) -> bool {
+        self.assignment.as_ref().is_some_and(|it| !it.closed)
+            && !matches!(self.state(), State::Merged | State::Discarded)
+    }
+
     pub(super) fn awaits_acknowledgement(&self) -> bool {
         matches!(self.turn(), Some((_, Step::Work)))
             && self.assignment.as_ref().is_some_and(|it| !it.acknowledged)

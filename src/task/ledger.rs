@@ -232,6 +232,11 @@ impl Ledger {
         self.select(condition, [serde_json::to_string(states)?])
     }
 
+    /// The tasks in which a window still has a part.
+    pub fn assigned(&self) -> Result<Vec<Task>> {
+        self.select("assigned", [])
+    }
+
     pub fn get_all(&self, ids: &[TaskId]) -> Result<Vec<Task>> {
         BTreeSet::from_iter(ids)
             .into_iter()
@@ -378,12 +383,13 @@ fn save(transaction: &Transaction, task: &Task) -> Result<()> {
     let values = params![
         task.state().to_string(),
         task.cleaned,
+        task.is_assigned(),
         task.updated.as_millisecond(),
         serde_json::to_string(task)?,
         task.id
     ];
     transaction.execute(
-        "UPDATE tasks SET state = ?, cleaned = ?, updated = ?, facts = ? WHERE id = ?",
+        "UPDATE tasks SET state = ?, cleaned = ?, assigned = ?, updated = ?, facts = ? WHERE id = ?",
         values,
     )?;
     super::outcome::save(transaction, task)

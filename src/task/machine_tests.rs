@@ -9,11 +9,11 @@ use super::*;
 use crate::git::Revision;
 use crate::settings::Tier;
 
-const LIMIT: u32 = 3;
-const MEMBERS: [&str; 3] = ["Ada", "Bo", "Cy"];
+pub(super) const LIMIT: u32 = 3;
+pub(super) const MEMBERS: [&str; 3] = ["Ada", "Bo", "Cy"];
 
 /// Few trees, so that stale and fresh results both come often.
-fn revision(tree: u8) -> Revision {
+pub(super) fn revision(tree: u8) -> Revision {
     Revision {
         commit: format!("commit{tree}"),
         tree: format!("tree{tree}"),
@@ -46,7 +46,7 @@ fn reviewed(tree: String, reviewer: &str, verdict: Verdict) -> Event {
 }
 
 /// Turns three small numbers into an event. Half of them follow the task's lead, to get deep.
-fn event(task: &Task, (kind, pick, tree): (u8, u8, u8)) -> Event {
+pub(super) fn event(task: &Task, (kind, pick, tree): (u8, u8, u8)) -> Event {
     use CheckOutcome::{Failed, FailsOnBase, Flaky, Passed};
     let member = MEMBERS[usize::from(pick) % 3];
     let seen = if kind < 20 {
@@ -142,21 +142,41 @@ fn event(task: &Task, (kind, pick, tree): (u8, u8, u8)) -> Event {
 
 /// What an onlooker knows from the events alone.
 #[derive(Default)]
-struct Witness {
+pub(super) struct Witness {
     passed: HashSet<String>,
     approved: HashSet<String>,
     rounds_allowed: u32,
 }
 
 impl Witness {
-    fn see(&mut self, task: &Task, event: &Event) {
+    pub fn new() -> Self {
+        Self {
+            rounds_allowed: LIMIT,
+            ..Self::default()
+        }
+    }
+
+    /// No more rounds than were allowed, and no proof that was not given.
+    pub fn agrees(&self, task: &Task) -> Result<(), TestCaseError> {
+        let tree = &task.tip().tree;
+        prop_assert!(task.rounds <= self.rounds_allowed);
+        let is_due = task.next().or(task.turn().map(|(_, step)| step)) == Some(Step::Work);
+        prop_assert!(!is_due || task.rounds < self.rounds_allowed);
+        prop_assert!(
+            !task.is_accepted() || (self.approved.contains(tree) && *tree != task.base.tree)
+        );
+        prop_assert!(!task.is_proven() || self.passed.contains(tree));
+        Ok(())
+    }
+
+    pub fn see(&mut self, task: &Task, event: &Event) {
         match event {
             Event::Checked(run)
                 if !run.results.is_empty() && run.results.iter().all(CheckResult::passed) =>
             {
                 self.passed.insert(run.tree.clone());
             }
-            Event::Reviewed(review)
+            Event::Reviewed(review) | Event::Judged(review)
                 if review.verdict == Verdict::Approve
                     && !task.authors.contains(&review.reviewer) =>
             {
@@ -175,7 +195,7 @@ impl Witness {
     }
 }
 
-fn new_task() -> Task {
+pub(super) fn new_task() -> Task {
     Task::new(
         1,
         NewTask::default(),
@@ -191,18 +211,14 @@ fn no_events_prove_an_unproven_tree_or_exceed_the_limit() {
     let dice = proptest::collection::vec((0..28u8, 0..8u8, 0..6u8), 0..80);
     proptest!(crate::sys::seeded(2000), |(dice in dice)| {
         let mut task = new_task();
-        let mut witness = Witness { rounds_allowed: LIMIT, ..Witness::default() };
+        let mut witness = Witness::new();
         for throw in dice {
             let (event, before) = (event(&task, throw), task.state());
             let by_a_person = matches!(event, Event::Granted { .. } | Event::Held(Hold::Stopped { .. }));
             witness.see(&task, &event);
             task.apply(event);
 
-            let tree = &task.tip().tree;
-            prop_assert!(task.rounds <= witness.rounds_allowed);
-            prop_assert!(task.next() != Some(Step::Work) || task.rounds < witness.rounds_allowed);
-            prop_assert!(!task.is_accepted() || (witness.approved.contains(tree) && *tree != task.base.tree));
-            prop_assert!(!task.is_proven() || witness.passed.contains(tree));
+            witness.agrees(&task)?;
             prop_assert!(before != State::Merged || task.state() == State::Merged);
             prop_assert!(!matches!(before, State::NeedsYou | State::Stopped) || by_a_person || task.state() == before);
             proven.set(proven.get() + u32::from(task.is_proven()));

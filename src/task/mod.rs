@@ -1,6 +1,8 @@
 //! A task: its recorded facts, the events that change them, and what it says to models.
 
 mod assignment;
+#[cfg(test)]
+mod assignment_tests;
 mod event;
 mod facts;
 mod history;

@@ -5,6 +5,7 @@ pub mod github;
 mod hermetic;
 pub mod history;
 pub mod large_team;
+mod mcp;
 mod model;
 mod opencode;
 mod outcome;
@@ -16,6 +17,7 @@ mod usage;
 mod wait;
 mod world;
 
+pub use mcp::McpClient;
 pub use model::{Model, Request, bash};
 pub use opencode::{OpenCode, free_port};
 pub use outcome::Outcome;

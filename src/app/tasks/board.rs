@@ -67,7 +67,7 @@ impl Row {
         let task = ledger.get(id)?;
         let activity = match task.running {
             Some(_) => ledger.activity(id)?.map(|entry| entry.text),
-            None => None,
+            None => at_a_window(ledger, &task)?,
         };
         Ok(Self { task, activity })
     }
@@ -78,6 +78,9 @@ impl Row {
 
     /// The member's in its latest round, or only the engine while that is all that is known.
     pub fn model(&self) -> Option<&str> {
+        if self.task.assignment.is_some() {
+            return Some("window");
+        }
         let used = self
             .task
             .uses
@@ -89,10 +92,18 @@ impl Row {
 
     /// From its first step until now, or until it came to rest.
     pub fn seconds(&self) -> Option<i64> {
-        let end = self
-            .task
-            .running
-            .map_or(self.task.updated, |_| Timestamp::now());
+        let end = match self.group() {
+            Group::Running => Timestamp::now(),
+            _ => self.task.updated,
+        };
         Some((end.as_second() - self.task.started?.as_second()).max(0))
     }
+}
+
+fn at_a_window(ledger: &Ledger, task: &Task) -> Result<Option<String>> {
+    let Some((name, step)) = task.turn().filter(|_| task.reason().is_none()) else {
+        return Ok(None);
+    };
+    let window = ledger.window(name)?;
+    Ok(window.map(|it| format!("the {step} is with the window {name} ({})", it.status)))
 }

@@ -14,7 +14,7 @@ use serde::Serialize;
 pub use archive::{restore, save};
 pub use assign::{Terms, assign, first_assignment};
 pub use mail::{reply, send};
-pub use presence::{PING_SECONDS, Seat, join, leave, overview, ping, seats};
+pub use presence::{Overview, PING_SECONDS, Seat, join, leave, overview, ping, seats};
 pub use work::{acknowledge, close, deliver, review, start};
 
 use super::tasks::Summary;
@@ -65,6 +65,9 @@ impl fmt::Display for Outcome {
 impl Caller {
     /// For a command, which names its window each time.
     pub fn named(workspace: &Workspace, name: Option<&str>) -> Result<Self> {
+        if name.is_some() {
+            refuse_workers(&workspace.project.root)?;
+        }
         let window = name.map(|name| presence::require(workspace, name));
         let caller = Self {
             window: window.transpose()?,

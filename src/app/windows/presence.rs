@@ -160,7 +160,7 @@ pub async fn join(
 /// Removes the window and its checkout. Returns the ref that keeps edits which were no task's.
 pub async fn leave(workspace: &Workspace, typed: &str) -> Result<Option<String>> {
     let name = require(workspace, typed)?;
-    if let Some(duty) = duties(&open_tasks(workspace)?, &name).first() {
+    if let Some(duty) = duties(&workspace.ledger.assigned()?, &name).first() {
         return Err(
             Error::new(format!("{name} is the {} of task {}", duty.role, duty.id))
                 .hint("close, merge or discard that task, or assign it to another"),
@@ -203,7 +203,7 @@ pub fn seats(workspace: &Workspace) -> Result<Vec<Seat>> {
     if windows.is_empty() {
         return Ok(Vec::new());
     }
-    let open = open_tasks(workspace)?;
+    let open = workspace.ledger.assigned()?;
     let seat = |window: Window| {
         Ok(Seat {
             checkout: workspace.window_folder(&window.name)?,
@@ -215,15 +215,9 @@ pub fn seats(workspace: &Workspace) -> Result<Vec<Seat>> {
     windows.into_iter().map(seat).collect()
 }
 
-fn open_tasks(workspace: &Workspace) -> Result<Vec<Task>> {
-    let at_rest = [State::Ready, State::NeedsYou, State::Stopped];
-    let open = [&State::UNFINISHED[..], &at_rest].concat();
-    workspace.ledger.in_states(&open)
-}
-
 fn duties(open: &[Task], name: &str) -> Vec<Duty> {
     let duty = |task: &Task| {
-        let assignment = task.assignment.as_ref().filter(|it| !it.closed)?;
+        let assignment = task.assignment.as_ref()?;
         let role = match assignment.reviewer.as_deref() {
             _ if assignment.window == name => "author",
             Some(reviewer) if reviewer == name && !task.is_accepted() => "reviewer",

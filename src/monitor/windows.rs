@@ -1,0 +1,45 @@
+//! The windows that have joined, and their mail.
+
+use jiff::tz::TimeZone;
+use ratatui::style::{Style, Stylize};
+use ratatui::text::{Line, Span};
+
+use super::board::plain;
+use super::details::Writer;
+use crate::app::windows::{Overview, Seat};
+use crate::task::{Letter, Presence};
+
+/// All of them in one line.
+pub fn strip(seats: &[Seat]) -> Line<'static> {
+    let each = seats.iter().map(|seat| {
+        let name = plain(&seat.window.name);
+        let mail = match seat.unread {
+            0 => String::new(),
+            unread => format!(" ({unread} unread)"),
+        };
+        match seat.window.status {
+            Presence::Active => Span::from(format!(" ● {name}{mail} ")).cyan(),
+            Presence::StandBy => Span::from(format!(" ○ {name} stand-by{mail} ")).yellow(),
+        }
+    });
+    std::iter::once(" windows ".dim()).chain(each).collect()
+}
+
+impl Writer {
+    pub fn overview(&mut self, overview: &Overview) {
+        for seat in &overview.windows {
+            let heard = TimeZone::system().to_datetime(seat.window.heard);
+            let line = format!("{seat}; last heard {}", heard.strftime("%F %T"));
+            self.add("", &line, Style::new().bold());
+        }
+        self.lines.push(Line::default());
+        self.mail(overview.mail.iter().rev());
+    }
+
+    pub fn mail<'l>(&mut self, letters: impl Iterator<Item = &'l Letter>) {
+        for letter in letters {
+            let sent = TimeZone::system().to_datetime(letter.sent).strftime("%T ");
+            self.add(&sent.to_string(), &letter.to_string(), Style::new());
+        }
+    }
+}
