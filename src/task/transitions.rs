@@ -99,6 +99,9 @@ impl Task {
         if let Some(assignment) = &mut self.assignment {
             assignment.closed &= !self.work_due;
         }
+        if self.turn().is_some() {
+            self.running = None;
+        }
         if self.work_due && self.round_in_allowance() > self.round_limit {
             self.out_of_rounds("the work is not finished");
         }
