@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::Options;
 use super::options::member_in;
 use super::record::is_status;
+use super::vouching::Vouched;
 use crate::github::text::visible;
 use crate::github::{Actor, Discussion, Event, Issue, Review, Verdict, Written};
 use crate::sys::{ids, text};
@@ -104,7 +105,7 @@ impl Orders {
             .filter_map(|(_, event)| *event)
             .filter(|event| trust.writes(event.actor.as_ref()))
             .collect();
-        let vouched = vouching.iter().map(|event| event.created_at).max();
+        let vouched = Vouched::by(&vouching, issue, trust, &options.scope);
         let retry = standing
             .iter()
             .find(|(name, _)| *name == options.retry_label)
@@ -113,7 +114,7 @@ impl Orders {
             Some((event.map(|event| event.created_at), member_in(name)?))
         });
         let mut orders = Self {
-            text: text_of(issue, vouched, trust, options.scope.trigger()),
+            text: text_of(issue, vouched.text, trust, options.scope.trigger()),
             said: Vec::new(),
             retry: retry
                 .filter(|event| trust.is_heeded(event.actor.as_ref()))
@@ -135,7 +136,8 @@ impl Orders {
             Err(_) => orders.withheld.push("the issue's present text".into()),
         }
         for comment in newest(&issue.comments) {
-            orders.take(&comment.text, visible(&comment.text.body), vouched, trust);
+            let words = visible(&comment.text.body);
+            orders.take(&comment.text, words, vouched.comments, trust);
         }
         if let Some(discussion) = discussion {
             orders.take_discussion(discussion, trust);

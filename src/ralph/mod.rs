@@ -28,6 +28,7 @@ mod status;
 mod status_text;
 mod survey;
 mod sweep;
+mod vouching;
 mod watch;
 
 pub use advice::missing_reviewers;

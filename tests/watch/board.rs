@@ -156,6 +156,41 @@ fn only_write_access_gives_orders() {
     expect(&report, own, "new", "");
 }
 
+/// As after a pass whose status comment was deleted, seen from a new clone.
+#[test]
+fn a_member_label_that_may_be_ralphs_vouches_for_nothing_new() {
+    let (world, github) = published("");
+    let mut hub = github.hub();
+    let [edited, in_other_scope, discussed, triaged, direct, anew] =
+        ["squad", "bug", "squad", "bug", "", "squad"].map(|label| {
+            let number = hub.open_issue(OUTSIDER, "Theirs", "", &[]);
+            if !label.is_empty() {
+                hub.label(COLLEAGUE, number, label);
+            }
+            number
+        });
+    let own = hub.open_issue(COLLEAGUE, "Ours", "", &[]);
+    hub.edit("editor[bot]", own, "Something else");
+    for number in [edited, in_other_scope, direct, anew] {
+        hub.edit(OUTSIDER, number, "Something else");
+    }
+    for number in [discussed, triaged] {
+        hub.comment(OUTSIDER, number, "One more thing");
+    }
+    (edited..=own).for_each(|number| hub.label(MAINTAINER, number, "squad:backend"));
+    hub.unlabel(MAINTAINER, anew, "squad:backend");
+    hub.label(MAINTAINER, anew, "squad:backend");
+    drop(hub);
+
+    let report = preview(&world, &[]);
+    for number in [edited, in_other_scope, own] {
+        expect(&report, number, "skipped", "edited after it was labelled");
+    }
+    let withheld = [discussed, triaged, direct, anew]
+        .map(|number| expect(&report, number, "new", "")["withheld"][0].is_string());
+    assert_eq!(withheld, [true, false, false, false]);
+}
+
 #[test]
 fn labels_and_a_project_choose_other_issues() {
     let (world, github) = published("");
