@@ -6,7 +6,7 @@ use super::journal::Notice;
 use super::lease::Leases;
 use super::record::Notes;
 use super::survey::{self, Survey};
-use super::{Journal, intake, pull_text, status_text};
+use super::{Journal, intake, pull_text, question, status_text};
 use crate::error::{Error, Result};
 use crate::git::Revision;
 use crate::github::GitHub;
@@ -46,6 +46,11 @@ impl Attendant<'_> {
             Action::Reassign(member) => self.reassign(case, task()?, member),
             Action::End(hold) => self.end(case, task()?, hold).await,
             Action::Report => self.report(case, task()?).await,
+            Action::Ask => {
+                let comment = question::comment(case, task()?);
+                let comment = comment.ok_or_else(|| Error::new("it has no question"))?;
+                self.github.comment(number, &comment).await
+            }
             Action::ChooseLabel(label) => self.note(case, |notes| notes.label = Some(label)),
             Action::Label(label) => self.github.add_label(number, &label).await,
             Action::ClearRetry => {

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::Options;
 use super::options::member_in;
+use super::question::is_question;
 use super::record::is_status;
 use super::vouching::Vouched;
 use crate::github::text::visible;
@@ -154,7 +155,7 @@ impl Orders {
 
     /// An outsider's words count only if they have not changed since a maintainer's label.
     fn take(&mut self, text: &Written, words: String, vouched: Option<Timestamp>, trust: &Trust) {
-        if words.is_empty() || is_status(text) {
+        if words.is_empty() || is_status(text) || is_question(text) {
             return;
         }
         let (author, written) = (

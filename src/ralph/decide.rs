@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::case::{Case, Custody, has_ended, is_active};
 use super::intake::{self, Board};
 use super::options::{label_for, member_in};
-use super::{Options, ci, merge, status_text};
+use super::{Options, ci, merge, question, status_text};
 use crate::github::{Pull, PullState, Pulse};
 use crate::task::{Hold, Step, Task, WaitKind};
 use crate::team::Team;
@@ -44,6 +44,8 @@ pub enum Action {
     End(Hold),
     /// Write the status comment.
     Report,
+    /// Post the member's question.
+    Ask,
     ChooseLabel(String),
     Label(String),
     ClearRetry,
@@ -177,6 +179,7 @@ fn follow(case: &Case, task: &Task, scene: &Scene) -> Next {
     match &case.pull {
         Some(pull) if task.published.as_ref() != Some(&pull.head) => Next::Do(Action::AdoptPush),
         _ if case.news().next().is_some() => Next::Do(Action::Hear),
+        _ if question::is_due(case, task) => Next::Do(Action::Ask),
         _ if task.hold.is_some() => rest(),
         _ if !is_published(case, task) => Next::Do(Action::Publish),
         Some(pull) => tend_pull(case, task, pull, scene),

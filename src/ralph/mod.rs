@@ -21,6 +21,7 @@ mod outlook;
 mod pace;
 mod publish;
 pub mod pull_text;
+mod question;
 mod record;
 mod recorded;
 mod report;

@@ -94,6 +94,7 @@ pub fn intent(action: &Action) -> &'static str {
         Action::End(_) => "end its task",
         Action::Report | Action::Remark(_) | Action::BlameBase(_) => "update its status comment",
         Action::ChooseLabel(_) | Action::Label(_) | Action::ClearRetry => "update its labels",
+        Action::Ask => "post its question",
         Action::Publish => "publish its pull request",
         Action::AdoptPush => "take in what was pushed to its branch",
         Action::CatchUp { .. } => "check it on the present base",

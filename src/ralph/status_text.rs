@@ -3,11 +3,12 @@
 use super::case::{Case, is_active};
 use super::decide::Scene;
 use super::pull_text::{effort, list};
+use super::question;
 use super::record::Record;
 use crate::error::Result;
 use crate::github::text::defuse;
 use crate::sys::{ids, text};
-use crate::task::report::{Question, Verdict};
+use crate::task::report::Verdict;
 use crate::task::{Hold, Need, NeedKind, Task};
 
 const MAX_BYTES: usize = 12_000;
@@ -52,10 +53,9 @@ fn words(case: &Case, task: &Task, scene: &Scene) -> String {
         &scene.options.retry_label,
     );
     let mut words = match (&task.hold, task.pr) {
-        (Some(Hold::NeedsYou(need)), _) => match &task.question {
-            Some(question) if need.kind == NeedKind::Question => asking(member, question),
-            _ => needing(task, need, scene),
-        },
+        (Some(Hold::NeedsYou(need)), _) => {
+            question::words(task).unwrap_or_else(|| needing(task, need, scene))
+        }
         (Some(Hold::Stopped { reason }), _) => format!(
             "**Stopped:** {reason}. To go on, add the `{retry}` label to the open, labelled issue."
         ),
@@ -80,19 +80,6 @@ fn words(case: &Case, task: &Task, scene: &Scene) -> String {
         );
     }
     words
-}
-
-fn asking(member: &str, question: &Question) -> String {
-    let mut words = format!(
-        "**{member} has a question**\n\n{}\n\n{}",
-        question.text,
-        list(&question.options)
-    );
-    if !question.recommended.is_empty() {
-        words += &format!("\nRecommended: {}\n", question.recommended);
-    }
-    text::abridge(&words, MAX_BYTES)
-        + "\nA reply here from someone with write access resumes the work."
 }
 
 fn needing(task: &Task, need: &Need, scene: &Scene) -> String {

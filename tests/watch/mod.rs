@@ -78,7 +78,7 @@ fn status(github: &GitHub, number: u64) -> String {
             Some(
                 comment
                     .body
-                    .strip_prefix("<!-- squad-oc:")?
+                    .strip_prefix("<!-- squad-oc:status")?
                     .split_once('\n')?
                     .1,
             )
@@ -89,6 +89,15 @@ fn status(github: &GitHub, number: u64) -> String {
         "#{number} has several status comments: {shown:#?}"
     );
     shown.concat()
+}
+
+/// The comments in which Ralph has put a question.
+fn questions(github: &GitHub, number: u64) -> Vec<String> {
+    let comments = github.hub().items[&number].comments.clone();
+    let bodies = comments.into_iter().map(|comment| comment.body);
+    bodies
+        .filter(|body| body.starts_with("<!-- squad-oc:question"))
+        .collect()
 }
 
 fn remote_refs(github: &GitHub) -> String {

@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use super::{Watching, add_a_file, expect, has, order, preview, published, pushed, status};
+use super::{
+    Watching, add_a_file, expect, has, order, preview, published, pushed, questions, status,
+};
 use crate::support::github::{COLLEAGUE, Ci, Fault, MAINTAINER, OUTSIDER, TRIAGER};
 use crate::support::pipeline::{approve, step, times, work};
 
@@ -205,6 +207,10 @@ fn only_maintainers_are_heard() {
         prompts,
         "neither time nor an outsider is an answer"
     );
+    let [posted] = &questions(&github, asks)[..] else {
+        panic!("a question is one comment: {:?}", questions(&github, asks));
+    };
+    has(posted, "**Backend has a question**\n\nWhich store?");
     expect(
         &preview(&world, &[]),
         templated,
