@@ -1,6 +1,6 @@
 //! The repository itself: its settings, its default branch, its rules and its owner's boards.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use http::StatusCode;
 use serde::Deserialize;
@@ -170,8 +170,8 @@ impl GitHub {
         Ok(accounts.into_iter().map(|account| account.login).collect())
     }
 
-    /// This repository's issues on its owner's board `project`, or in one column of it.
-    pub async fn board(&self, project: u32, column: Option<&str>) -> Result<BTreeSet<u64>> {
+    /// This repository's issues on its owner's board `project`, each with its column.
+    pub async fn board(&self, project: u32) -> Result<BTreeMap<u64, String>> {
         let card = "isArchived content { ... on Issue { number repository { nameWithOwner } } } \
             status: fieldValueByName(name: \"Status\") { ... on ProjectV2ItemFieldSingleSelectValue { name } }";
         let items = format!(
@@ -191,15 +191,12 @@ impl GitHub {
         })?;
         self.read_on(cards, &selection, pointer).await?;
         let cards: Vec<Value> = read(cards.take())?;
-        let in_column = |card: &Value| {
-            let status = card["status"]["name"].as_str().unwrap_or_default();
-            column.is_none_or(|column| column.trim().to_lowercase() == status.to_lowercase())
+        let ours = |card: &Value| {
+            let issue = Reference::deserialize(&card["content"]).ok()?;
+            let column = card["status"]["name"].as_str().unwrap_or_default();
+            let is_shown = card["isArchived"] == false && issue.is_in(name.as_str()?);
+            is_shown.then(|| (issue.number, column.to_owned()))
         };
-        let cards = cards
-            .iter()
-            .filter(|card| card["isArchived"] == false && in_column(card));
-        let issues = cards.filter_map(|card| Reference::deserialize(&card["content"]).ok());
-        let ours = issues.filter(|issue| name.as_str().is_some_and(|name| issue.is_in(name)));
-        Ok(ours.map(|issue| issue.number).collect())
+        Ok(cards.iter().filter_map(ours).collect())
     }
 }

@@ -118,6 +118,7 @@ impl Attendant<'_> {
         let notes = Notes {
             heard: case.keys(),
             triggers: case.orders.triggers.clone(),
+            project: self.scene.options.scope.project,
             label: case.notes.label.clone(),
             chosen: case.orders.member.clone(),
             restarts,

@@ -153,7 +153,7 @@ fn follow(case: &Case, task: &Task, scene: &Scene) -> Next {
             rest()
         };
     }
-    if let Some(hold) = ending(case) {
+    if let Some(hold) = ending(case, scene) {
         let is_stopped = |hold: Option<&Hold>| matches!(hold, Some(Hold::Stopped { .. }));
         let is_known = is_stopped(Some(&hold)) && is_stopped(task.hold.as_ref());
         return if is_known {
@@ -188,9 +188,13 @@ fn follow(case: &Case, task: &Task, scene: &Scene) -> Next {
 }
 
 /// A merge closes the issue too, so the pull request is looked at first.
-fn ending(case: &Case) -> Option<Hold> {
+fn ending(case: &Case, scene: &Scene) -> Option<Hold> {
     let has = |trigger: &String| case.issue.labels.iter().any(|label| label.name == *trigger);
     let asked = &case.notes.triggers;
+    // Cards change columns as work goes on, so only leaving the board counts.
+    let lost_card = case.notes.project.is_some()
+        && case.notes.project == scene.options.scope.project
+        && !scene.board.carded.contains(&case.issue.number);
     let stop = |reason: &str| {
         Some(Hold::Stopped {
             reason: reason.into(),
@@ -205,6 +209,7 @@ fn ending(case: &Case) -> Option<Hold> {
         _ if !asked.is_empty() && !asked.iter().any(has) && case.orders.triggers.is_empty() => {
             stop("its label was removed")
         }
+        _ if lost_card => stop("its card was taken off the board"),
         _ => None,
     }
 }

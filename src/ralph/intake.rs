@@ -21,6 +21,8 @@ pub struct Board {
     pub open: BTreeSet<u64>,
     /// The issues that may be new work.
     pub wanted: BTreeSet<u64>,
+    /// The issues with a card on the watched project, in any column.
+    pub carded: BTreeSet<u64>,
     /// From an issue to an open pull request that names it.
     linked: BTreeMap<u64, u64>,
     blocked: BTreeMap<u64, String>,

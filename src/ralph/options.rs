@@ -79,6 +79,11 @@ impl Scope {
             && (!self.is_default() || labels.iter().any(|label| self.is_trigger(&label.name)))
     }
 
+    pub fn takes_from(&self, column: &str) -> bool {
+        let wanted = self.column.as_ref();
+        wanted.is_none_or(|wanted| wanted.trim().to_lowercase() == column.to_lowercase())
+    }
+
     /// Whether work already begun on the issue is this watcher's to go on with.
     pub fn reaches(&self, number: u64) -> bool {
         self.issues.is_empty() || self.issues.contains(&number)

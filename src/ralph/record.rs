@@ -24,6 +24,8 @@ pub struct Notes {
     pub heard: BTreeSet<String>,
     /// The labels that asked for the work.
     pub triggers: Vec<String>,
+    /// The project whose card asked for it.
+    pub project: Option<u32>,
     /// The member label that we apply. GitHub is told of it first, so it never passes for a person's.
     pub label: Option<String>,
     /// The member label of a person's that was last obeyed.

@@ -57,7 +57,7 @@ fn words(case: &Case, task: &Task, scene: &Scene) -> String {
             question::words(task).unwrap_or_else(|| needing(task, need, scene))
         }
         (Some(Hold::Stopped { reason }), _) => format!(
-            "**Stopped:** {reason}. To go on, add the `{retry}` label to the open, labelled issue."
+            "**Stopped:** {reason}. To go on, add the `{retry}` label to the open issue, with the label or card that asked for the work."
         ),
         (Some(Hold::Discarded { reason }), _) => {
             format!("**Ended:** {reason}. To start afresh, add the `{retry}` label.")

@@ -166,16 +166,19 @@ impl<'a> Reader<'a> {
 
     async fn board(&self, listed: &[Listed]) -> Result<Board> {
         let scope = &self.options.scope;
-        let cards = match scope.project {
-            Some(project) => Some(self.github.board(project, scope.column.as_deref()).await?),
-            None => None,
+        let Some(project) = scope.project else {
+            return Ok(Board::new(listed, |item| {
+                scope.admits(item.number, &item.labels)
+            }));
         };
-        Ok(Board::new(listed, |item| {
+        let cards = self.github.board(project).await?;
+        let mut board = Board::new(listed, |item| {
+            let column = cards.get(&item.number);
             scope.admits(item.number, &item.labels)
-                && cards
-                    .as_ref()
-                    .is_none_or(|cards| cards.contains(&item.number))
-        }))
+                && column.is_some_and(|name| scope.takes_from(name))
+        });
+        board.carded = cards.into_keys().collect();
+        Ok(board)
     }
 
     async fn read_changed(

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{
-    Watching, add_a_file, expect, has, order, preview, published, pushed, questions, status,
+    Watching, add_a_file, expect, has, order, pass, preview, published, pushed, questions, status,
 };
 use crate::support::github::{COLLEAGUE, Ci, Fault, MAINTAINER, OUTSIDER, TRIAGER};
 use crate::support::pipeline::{approve, step, times, work};
@@ -251,4 +251,25 @@ fn only_maintainers_are_heard() {
             .all(|request| !request.body.to_string().contains("PAYLOAD"))
     );
     assert_eq!(github.hub().pulls().count(), 4);
+}
+
+#[test]
+fn a_card_that_leaves_the_board_stops_its_task_and_one_that_moves_does_not() {
+    let (mut world, github) = published("");
+    world.start_model(json!([add_a_file(), approve("")]));
+    let [moved, removed] = ["Moved", "Removed"].map(|title| order(&github, title));
+    let card = |issue, column| ("acme/widgets", issue, column);
+    let board = ["--project", "1", "--column", "Ready", "--json"];
+    github.hub().cards = vec![card(moved, "Ready"), card(removed, "Ready")];
+    pass(&world, &board).ok();
+
+    github.hub().cards = vec![card(moved, "In review")];
+    expect(&preview(&world, &[]), removed, "ready", "for you to review");
+    let report = pass(&world, &board).ok().json();
+    expect(&report, moved, "ready", "");
+    expect(&report, removed, "stopped", "taken off the board");
+
+    github.hub().cards.push(card(removed, "In review"));
+    github.hub().label(MAINTAINER, removed, "ralph-retry");
+    expect(&pass(&world, &board).ok().json(), removed, "ready", "");
 }
