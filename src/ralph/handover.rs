@@ -39,6 +39,7 @@ impl Attendant<'_> {
                 (facts.authors, facts.summary, facts.question);
             (task.decisions, task.learned) = (facts.decisions, facts.learned);
             (task.checks, task.review) = (facts.checks, facts.review);
+            (task.uses, task.started) = (facts.uses, facts.started);
             task.work_due = facts.work_due || has_lost_work || pushed.is_none();
             task.published = pushed.as_ref().map(|pushed| pushed.commit.clone());
             task.head = pushed;

@@ -79,9 +79,11 @@ fn two_watchers_work_each_issue_once_and_either_can_go_on() {
     one.poll();
     one.stop();
     assert_eq!(pushed(&github, issue, title).unwrap(), "more\n");
-    let cost = first.expect_task(title, "ready", 2, "")["cost"]
-        .as_f64()
-        .unwrap();
+    let carried = first.expect_task(title, "ready", 2, "");
+    let id = carried["id"].to_string().replace('"', "");
+    let shown = first.run(&["task", "show", &id, "--json"]).ok().json();
+    assert_eq!(shown["prompts"].as_array().unwrap().len(), 4, "{shown:#}");
+    let cost = carried["cost"].as_f64().unwrap();
     assert!(
         (cost - 2.0 * left["cost"].as_f64().unwrap()).abs() < 1e-9,
         "{cost} after {left}"
