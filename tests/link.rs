@@ -180,10 +180,15 @@ fn a_teammates_config_gets_this_machines_own_clone() {
     world.run(&["status"]).fails(1, "link --sync");
     world.run(&["link", "--sync"]).ok();
     world.run(&["status"]).ok().prints("Designer");
+    let synced = world.read(".squad/config.json");
+    assert!(synced.contains("/their/home") && !synced.contains(".squad-oc"));
+    world.run(&["link", "--push"]).ok();
+    world.run(&["link", &url]).ok();
+    assert_eq!(world.read(".squad/config.json"), synced);
 }
 
 #[test]
-fn a_config_that_a_teammate_synced_last_still_finds_this_machines_clone() {
+fn a_config_that_a_teammate_wrote_still_finds_this_machines_clone() {
     let (_owner, url) = published_team();
     let ((ours, clone), (theirs, _)) = (linked_to(&url), linked_to(&url));
     ours.write(".squad/config.json", theirs.read(".squad/config.json"));

@@ -179,7 +179,11 @@ fn switch(project: &Project, mut link: Link) -> Result<Link> {
     let mut changes = Changes::begin(&project.root)?;
     let before = changes.read(&project.local_dir(), CONFIG)?;
     let mut config = Config::load(project)?;
-    let values = [&link.path, &link.url, &link.branch, &link.commit];
+    // Each machine finds its clone by the URL, so its own path would only change a shared file.
+    let is_same_url = link.url.is_some() && config.get("linkUrl") == link.url.as_deref();
+    let kept = config.get("linkPath").filter(|_| is_same_url);
+    let path = kept.map(str::to_owned).or(link.path.clone());
+    let values = [&path, &link.url, &link.branch, &link.commit];
     for (key, value) in LINK_KEYS.into_iter().zip(values) {
         match value {
             Some(value) => config.set(key, value.as_str()),

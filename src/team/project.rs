@@ -75,7 +75,7 @@ impl Project {
             ),
             (None, None) => return Ok(self.own_team_dir()),
         };
-        // A committed `linkPath` names the clone of whoever synced last.
+        // A committed `linkPath` names the clone of whoever made the link.
         let url = config.get("linkPath").and(config.get("linkUrl"));
         let own_clone = url.and_then(|url| dunce::canonicalize(Self::clone_folder(url).ok()?).ok());
         let folder = own_clone.unwrap_or_else(|| self.root.join(path));

@@ -179,7 +179,10 @@ impl Roster {
         let setting = |key| config.get(key).unwrap_or_default().to_owned();
         Ok(Self {
             theme: status.theme,
-            link: setting("linkPath"),
+            link: match config.get("linkPath") {
+                Some(_) => status.team_dir,
+                None => String::new(),
+            },
             external: setting("externalPath"),
             members: status.members,
         })
