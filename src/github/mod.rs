@@ -2,6 +2,7 @@
 //!
 //! Lists come from REST, where an unchanged page is free; details come from GraphQL, many at a time.
 
+mod checks;
 mod client;
 mod graphql;
 mod issues;
@@ -13,11 +14,10 @@ mod site;
 pub mod text;
 mod token;
 
+pub use checks::{Check, Outcome};
 pub use client::{GitHub, Pages};
 pub use issues::{Actor, Comment, Event, Issue, Label, Listed, Written};
 pub use overview::PullSummary;
-pub use pulls::{
-    Check, Discussion, MergeState, NewPull, Outcome, Pull, PullState, Review, Verdict,
-};
+pub use pulls::{Discussion, MergeState, NewPull, Pull, PullState, Review, Verdict};
 pub use repository::Pulse;
 pub use site::is_loopback;

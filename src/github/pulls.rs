@@ -1,13 +1,14 @@
-//! Pull requests, their checks and their reviews.
+//! Pull requests and their reviews.
 
 use http::{Method, StatusCode};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::checks::{Check, Checked};
 use super::graphql::Shape;
 use super::{Comment, GitHub, Written, text};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result};
 
 pub(super) const PULL: Shape = Shape {
     field: "pullRequest",
@@ -20,8 +21,6 @@ const DISCUSSION: Shape = Shape {
     fragment: "Discussion",
     paged: &[("/comments", "PullComments"), ("/reviews", "PullReviews")],
 };
-
-const LOG_TAIL_BYTES: usize = 64 << 10;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -67,40 +66,6 @@ pub enum MergeState {
     Blocked,
     #[serde(other)]
     Unknown,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Checked {
-    status_check_rollup: Option<Rollup>,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-struct Rollup {
-    contexts: Vec<Check>,
-}
-
-/// A check run or a commit status.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Check {
-    pub name: String,
-    #[serde(alias = "title")]
-    pub description: Option<String>,
-    /// A check run's id; each re-run has a new one.
-    pub job: Option<u64>,
-    #[serde(alias = "state")]
-    conclusion: Option<String>,
-    #[serde(default)]
-    check_suite: Value,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Outcome {
-    Passed,
-    Failed,
-    /// Still running, or held until a person allows it.
-    Pending,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -152,14 +117,6 @@ struct Numbered {
     number: u64,
 }
 
-impl Checked {
-    pub fn checks(&self) -> &[Check] {
-        self.status_check_rollup
-            .as_ref()
-            .map_or(&[], |rollup| &rollup.contexts)
-    }
-}
-
 impl Pull {
     /// Those of its head.
     pub fn checks(&self) -> &[Check] {
@@ -180,21 +137,6 @@ impl Pull {
     /// Differs once its [`Discussion`] has changed.
     pub fn fingerprint(&self) -> String {
         format!("{} {} {}", self.updated_at, self.reviews, self.comments)
-    }
-}
-
-impl Check {
-    pub fn outcome(&self) -> Outcome {
-        match self.conclusion.as_deref() {
-            Some("SUCCESS" | "NEUTRAL" | "SKIPPED") => Outcome::Passed,
-            None | Some("PENDING" | "EXPECTED" | "ACTION_REQUIRED") => Outcome::Pending,
-            Some(_) => Outcome::Failed,
-        }
-    }
-
-    /// The run of GitHub Actions that it is a job of.
-    pub fn workflow_run(&self) -> Option<u64> {
-        self.check_suite["workflowRun"]["databaseId"].as_u64()
     }
 }
 
@@ -263,50 +205,5 @@ impl GitHub {
         let query = "mutation Enqueue($input: EnqueuePullRequestInput!) { enqueuePullRequest(input: $input) { clientMutationId } }";
         let input = json!({ "input": { "pullRequestId": pull.id, "expectedHeadOid": pull.head } });
         self.graphql(query, input).await.map(drop)
-    }
-
-    pub async fn pass_status(&self, commit: &str, context: &str, description: &str) -> Result<()> {
-        // GitHub refuses a description with a character of four bytes, such as an emoji.
-        let description =
-            text::fit_line(&description.replace(|c: char| c.len_utf8() == 4, ""), 130);
-        let body = json!({ "state": "success", "context": context, "description": description });
-        let set = self
-            .write(Method::POST, &["statuses", commit], Some(&body))
-            .await?
-            .accept();
-        set.map(drop).context(|| "cannot set a commit status")
-    }
-
-    /// Runs the failed jobs of a workflow run again. False if GitHub will not.
-    pub async fn rerun(&self, run: u64) -> Result<bool> {
-        let path = ["actions", "runs", &run.to_string(), "rerun-failed-jobs"];
-        match self.write(Method::POST, &path, None).await? {
-            reply if reply.status.is_client_error() => Ok(false),
-            reply => reply.accept().map(|_| true),
-        }
-    }
-
-    /// The end of an Actions job's log. It is kept on another host, which is not given the token.
-    pub async fn job_log(&self, job: u64) -> Result<String> {
-        let url = self.url(&["actions", "jobs", &job.to_string(), "logs"], &[]);
-        let reply = self.get(url.clone(), None).await?;
-        let stored = reply
-            .redirect(&url)
-            .ok_or_else(|| Error::new(format!("GitHub answered {}", reply.status)))?;
-        // The address is itself a credential.
-        let quietly = reqwest::Error::without_url;
-        let mut download = self
-            .http
-            .get(stored)
-            .send()
-            .await
-            .and_then(reqwest::Response::error_for_status)
-            .map_err(quietly)?;
-        let mut tail = Vec::new();
-        while let Some(chunk) = download.chunk().await.map_err(quietly)? {
-            tail.extend(chunk);
-            tail.drain(..tail.len().saturating_sub(LOG_TAIL_BYTES));
-        }
-        Ok(String::from_utf8_lossy(&tail).into_owned())
     }
 }

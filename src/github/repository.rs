@@ -6,9 +6,10 @@ use http::StatusCode;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::checks::Checked;
 use super::graphql::read;
 use super::issues::{Account, Reference};
-use super::pulls::{Checked, PULL};
+use super::pulls::PULL;
 use super::{Check, GitHub, Pull};
 use crate::error::{Context, Error, Result};
 
@@ -91,6 +92,10 @@ impl GitHub {
             return Err(
                 Error::new(format!("{} has no commits", self.name())).hint("push a first commit")
             );
+        }
+        let pointer = "/defaultBranchRef/target/statusCheckRollup/contexts";
+        if let Some(checks) = repository.pointer_mut(pointer) {
+            self.read_on(checks, "...BaseChecks", pointer).await?;
         }
         let pulls = self.take_items(&mut repository, &PULL, pulls).await?;
         Ok(Pulse {

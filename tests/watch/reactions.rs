@@ -111,6 +111,7 @@ fn it_reacts_to_ci_reviews_pushes_and_conflicts() {
     let (prompts, head) = (model.requests().len(), pull(flaky).pr().head.clone());
     let mut hub = github.hub();
     for commit in [hub.repository.tip("main").unwrap(), head] {
+        (0..110).for_each(|index| hub.set_status(&commit, &format!("lint/{index}"), Ci::Pass));
         hub.set_status(&commit, "audit", Ci::Fail("an advisory".into()));
     }
     hub.comment(MAINTAINER, refused, "Not this way");

@@ -18,6 +18,8 @@ pub struct Check {
     pub result: Ci,
     /// From 1 for a job of GitHub Actions; `None` for a commit status.
     pub attempt: Option<u32>,
+    /// The ids of its attempts that failed, which GitHub may go on listing.
+    pub earlier: Vec<u64>,
 }
 
 /// One run of the repository's workflow.
@@ -54,6 +56,7 @@ impl Hub {
             name,
             result,
             attempt: None,
+            earlier: Vec::new(),
         });
     }
 
@@ -67,6 +70,7 @@ impl Hub {
                     name: "build".into(),
                     result: Ci::Pending,
                     attempt: Some(1),
+                    earlier: Vec::new(),
                 });
             }
             for check in checks

@@ -197,7 +197,18 @@ fn event((act, event): &(Act, Event)) -> Value {
 }
 
 fn rollup(hub: &mut Hub, sha: &str) -> Value {
-    let contexts: Vec<_> = hub.checks_of(sha).iter().map(context).collect();
+    let mut contexts = Vec::new();
+    for check in hub.checks_of(sha) {
+        contexts.push(context(&check));
+        for id in &check.earlier {
+            let (id, result) = (*id, Ci::Fail(String::new()));
+            contexts.push(context(&Check {
+                id,
+                result,
+                ..check.clone()
+            }));
+        }
+    }
     if contexts.is_empty() {
         Value::Null
     } else {
@@ -217,7 +228,7 @@ fn context(check: &Check) -> Value {
     json!({
         "__typename": "CheckRun", "name": check.name, "databaseId": check.id, "title": null,
         "conclusion": (check.result != Ci::Pending).then_some(state),
-        "checkSuite": { "workflowRun": { "databaseId": check.id } },
+        "checkSuite": { "workflowRun": { "databaseId": check.id, "event": "push", "workflow": { "id": "ci" } } },
     })
 }
 

@@ -285,6 +285,7 @@ fn rerun(hub: &mut Hub, run: u64) -> Reply {
     let id = hub.next_id();
     match hub.job(run) {
         Some(job) if matches!(job.result, Ci::Fail(_)) => {
+            job.earlier.push(job.id);
             (job.id, job.result, job.attempt) = (id, Ci::Pending, job.attempt.map(|done| done + 1));
             Reply::new(201, json!({}))
         }
