@@ -1,10 +1,9 @@
 //! Text on its way to and from GitHub.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use pulldown_cmark::{Event, Parser, Tag};
-use regex::Regex;
+use regex::regex;
 
 use crate::sys::{secrets, text};
 
@@ -14,36 +13,25 @@ const BODY_BYTES: usize = 65_000;
 /// Shows as nothing, and ends whatever GitHub was about to recognise.
 const BREAK: char = '\u{200B}';
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
-
 /// Someone else's words, made unable to mention a person, close an issue or open an HTML comment,
 /// in Markdown and in a commit message alike.
 pub fn defuse(words: &str) -> String {
-    static MENTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(^|[^a-z0-9])(@+)"));
-    static ENTITY: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)&(#x?[0-9a-f]|commat|num)"));
-    static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
-        let issue =
-            r"(?:[a-z0-9_.-]+/[a-z0-9_.-]+)?\\?#[0-9]|gh-[0-9]|https?://\S+/(?:issues|pull)/[0-9]";
-        pattern(&format!(
-            r"(?i)(close[sd]?|fix(?:e[sd])?|resolve[sd]?) ?([^a-z0-9]*?(?:{issue}))"
-        ))
-    });
+    let closing = regex!(
+        r"(?ix) (close[sd]? | fix(?:e[sd])? | resolve[sd]?) \x20? ( [^a-z0-9]*? (?:
+            (?:[a-z0-9_.-]+/[a-z0-9_.-]+)? \\? \#[0-9] | gh-[0-9] | https?://\S+/(?:issues|pull)/[0-9] ))"
+    );
     let words = crate::ui::printable(&secrets::scrub(words)).into_owned();
-    let words = ENTITY.replace_all(&words, format!("&{BREAK}$1"));
-    let words = MENTION.replace_all(&words, format!("$1${{2}}{BREAK}"));
-    CLOSING
+    let words = regex!(r"(?i)&(#x?[0-9a-f]|commat|num)").replace_all(&words, format!("&{BREAK}$1"));
+    let words = regex!(r"(?i)(^|[^a-z0-9])(@+)").replace_all(&words, format!("$1${{2}}{BREAK}"));
+    closing
         .replace_all(&words, "$1 issue $2")
         .replace("<!--", &format!("<{BREAK}!--"))
 }
 
 /// `markdown` without what a reader of the page cannot see.
 pub fn visible(markdown: &str) -> String {
-    static INVISIBLE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\p{Cc}--[\n\t]]"));
-    static HIDDEN: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?s)<!--.*?(?:-->|\z)|<\?.*?(?:\?>|\z)|<!.*?(?:>|\z)"));
+    let invisible = regex!(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\p{Cc}--[\n\t]]");
+    let comment = regex!(r"(?s)<!--.*?(?:-->|\z)|<\?.*?(?:\?>|\z)|<!.*?(?:>|\z)");
     let parser = Parser::new(markdown).into_offset_iter();
     let definitions = parser.reference_definitions().iter();
     let mut unused: BTreeMap<_, _> = definitions
@@ -54,7 +42,7 @@ pub fn visible(markdown: &str) -> String {
         match event {
             // In code, the same characters are shown.
             Event::InlineHtml(_) | Event::Start(Tag::HtmlBlock) => {
-                let found = HIDDEN.find_iter(&markdown[span.clone()]);
+                let found = comment.find_iter(&markdown[span.clone()]);
                 hidden.extend(
                     found.map(|found| span.start + found.start()..span.start + found.end()),
                 );
@@ -74,7 +62,7 @@ pub fn visible(markdown: &str) -> String {
         from = span.end.max(from);
     }
     shown += &markdown[from..];
-    INVISIBLE.replace_all(&shown, "").trim().to_owned()
+    invisible.replace_all(&shown, "").trim().to_owned()
 }
 
 /// As it will stand in a comment or a pull request.
@@ -125,8 +113,8 @@ mod tests {
 
         #[test]
         fn defused_words_do_nothing(words in r"(@|bob|<!--|<|!|-->|[Ff]ixes|CLOSED|:| |\n|#7|a/b|GH-7|&#64;|\x1b|_|é){0,12}") {
-            static ACTIVE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(^|[^a-z0-9])@bob|&#64;|<!--|(fixes|closed):?\s*((a/b)?#|gh-)7"));
-            prop_assert!(!ACTIVE.is_match(&defuse(&words)), "{:?}", defuse(&words));
+            let active = regex!(r"(?i)(^|[^a-z0-9])@bob|&#64;|<!--|(fixes|closed):?\s*((a/b)?#|gh-)7");
+            prop_assert!(!active.is_match(&defuse(&words)), "{:?}", defuse(&words));
             prop_assert!(visible(&words).len() <= words.len());
         }
     }

@@ -1,9 +1,8 @@
 //! Whether an issue may start, when, and with whom. Pure.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 
 use super::case::{Case, Custody};
 use super::decide::{Action, Next, Scene};
@@ -11,9 +10,6 @@ use crate::github::{Label, Listed, text::visible};
 use crate::sys::text;
 use crate::team::Team;
 use crate::team::routing::Route;
-
-static NUMBER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("#([0-9]+)").expect("the pattern is valid"));
 
 /// What the list of everything open says about each issue.
 #[derive(Default)]
@@ -30,9 +26,9 @@ pub struct Board {
 
 impl Board {
     pub fn new(listed: &[Listed], is_wanted: impl Fn(&Listed) -> bool) -> Self {
-        static LINK: LazyLock<Regex> = LazyLock::new(|| list_after("closes|fixes|mentions", ""));
-        static BLOCK: LazyLock<Regex> =
-            LazyLock::new(|| list_after("blocked[ -]by", r"(?:(?:[\s,*&-]|and)+#[0-9]+)*"));
+        let link = || regex!(r"(?i)(?-u:\b)(?:closes|fixes|mentions)[\s:*-]+#[0-9]+");
+        let block =
+            || regex!(r"(?i)(?-u:\b)blocked[ -]by[\s:*-]+#[0-9]+(?:(?:[\s,*&-]|and)+#[0-9]+)*");
         let mut board = Self {
             open: listed.iter().map(|item| item.number).collect(),
             ..Self::default()
@@ -41,13 +37,13 @@ impl Board {
             let body = item.body.as_deref().unwrap_or_default();
             if item.is_pull() {
                 board.linked.extend(
-                    numbers(&LINK, body)
+                    numbers(link(), body)
                         .into_iter()
                         .map(|issue| (issue, item.number)),
                 );
             } else if is_wanted(item) {
                 board.wanted.insert(item.number);
-                let mut blockers = numbers(&BLOCK, body);
+                let mut blockers = numbers(block(), body);
                 blockers.retain(|number| *number != item.number && board.open.contains(number));
                 let mut names: Vec<_> =
                     blockers.iter().map(|number| format!("#{number}")).collect();
@@ -71,11 +67,6 @@ impl Board {
     }
 }
 
-fn list_after(words: &str, more: &str) -> Regex {
-    Regex::new(&format!(r"(?i)(?-u:\b)(?:{words})[\s:*-]+#[0-9]+{more}"))
-        .expect("the pattern is valid")
-}
-
 fn numbers(list: &Regex, body: &str) -> BTreeSet<u64> {
     let shown = if list.is_match(body) {
         visible(body)
@@ -84,7 +75,7 @@ fn numbers(list: &Regex, body: &str) -> BTreeSet<u64> {
     };
     let found = list
         .find_iter(&shown)
-        .flat_map(|list| NUMBER.captures_iter(list.as_str()));
+        .flat_map(|list| regex!("#([0-9]+)").captures_iter(list.as_str()));
     found.filter_map(|number| number[1].parse().ok()).collect()
 }
 

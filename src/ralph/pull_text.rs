@@ -1,8 +1,6 @@
 //! A pull request's title and description, in the repository's own style.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use crate::error::Result;
 use crate::git::Repository;
@@ -173,12 +171,6 @@ pub async fn subject(
     title: &str,
     labels: &[Label],
 ) -> Result<String> {
-    static CONVENTIONAL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r"^(feat|fix|docs|chore|refactor|test|perf|build|ci|style|revert)(\([^)]*\))?!?: ",
-        )
-        .expect("the pattern is valid")
-    });
     let log = [
         "log",
         "-30",
@@ -189,14 +181,23 @@ pub async fn subject(
         "--",
     ];
     let history = git.git(&log).text().await?;
-    let conventional = history
-        .lines()
-        .filter(|line| CONVENTIONAL.is_match(line))
-        .count();
+    let conventional = history.lines().filter(|line| is_conventional(line)).count();
     let title = defuse(&text::abridge(title, 200));
-    if conventional * 2 <= history.lines().count() || CONVENTIONAL.is_match(&title) {
-        return Ok(title);
-    }
+    Ok(
+        if conventional * 2 > history.lines().count() && !is_conventional(&title) {
+            conventional_form(&title, labels)
+        } else {
+            title
+        },
+    )
+}
+
+fn is_conventional(subject: &str) -> bool {
+    regex!(r"^(feat|fix|docs|chore|refactor|test|perf|build|ci|style|revert)(\([^)]*\))?!?: ")
+        .is_match(subject)
+}
+
+pub(super) fn conventional_form(title: &str, labels: &[Label]) -> String {
     let (first, rest) = title.split_at(title.find(' ').unwrap_or(title.len()));
     // A name such as `API` or `parseDate` keeps its capitals.
     let first = if first.chars().skip(1).any(char::is_uppercase) {
@@ -204,7 +205,7 @@ pub async fn subject(
     } else {
         first.to_lowercase()
     };
-    Ok(format!("{}: {first}{rest}", kind_of(&title, labels)))
+    format!("{}: {first}{rest}", kind_of(title, labels))
 }
 
 fn kind_of(title: &str, labels: &[Label]) -> &'static str {

@@ -1,7 +1,7 @@
 //! Sorting a program's errors by what can be done about them.
 
 use jiff::{SignedDuration, Timestamp, ZonedDateTime, civil};
-use regex::Regex;
+use regex::{Regex, regex};
 
 use super::child::Ended;
 use crate::engine::{Failure, FailureKind, is_out_of_quota};
@@ -9,10 +9,6 @@ use crate::error::Error;
 use crate::sys::text;
 
 const MAX_MESSAGE_BYTES: usize = 1000;
-const NO_LOGIN: &str = r"api.?key.{0,20}(invalid|not valid|expired)|(invalid|incorrect|missing).{0,20}api.?key|unauthori[sz]ed|unauthenticated|not logged in|(log|sign) ?in again|auth method|missing environment variable";
-const NO_MODEL: &str = r"model.{0,80}(not found|not exist|not supported)|(unknown|invalid) model";
-const RATE_LIMIT: &str = r"rate.?limit|too many requests|resource.?exhausted";
-const OUTAGE: &str = r"overloaded|unavailable|high demand|at capacity|internal (server )?error|disconnected|connection|fetch failed|sending request|timed out";
 
 #[derive(Clone, Copy)]
 pub struct Program<'a> {
@@ -66,27 +62,25 @@ impl Program<'_> {
     }
 }
 
-fn capture(pattern: &str, said: &str) -> Option<String> {
-    let pattern = Regex::new(&format!("(?i){pattern}")).expect("the pattern is valid");
-    Some(
-        pattern
-            .captures(said)?
-            .iter()
-            .flatten()
-            .take(2)
-            .last()?
-            .as_str()
-            .into(),
-    )
+fn capture<'a>(pattern: &Regex, said: &'a str) -> Option<&'a str> {
+    Some(pattern.captures(said)?.get(1)?.as_str())
 }
 
 fn kind_of(status: Option<u64>, said: &str) -> FailureKind {
     let status = status.or_else(|| {
-        capture(r#"(?:status|HTTP|"code")[: ]+(\d{3})\b"#, said)?
+        capture(regex!(r#"(?i)(?:status|HTTP|"code")[: ]+(\d{3})\b"#), said)?
             .parse()
             .ok()
     });
-    let says = |pattern| capture(pattern, said).is_some();
+    let no_login = regex!(
+        r"(?i)api.?key.{0,20}(invalid|not valid|expired)|(invalid|incorrect|missing).{0,20}api.?key|unauthori[sz]ed|unauthenticated|not logged in|(log|sign) ?in again|auth method|missing environment variable"
+    );
+    let no_model =
+        regex!(r"(?i)model.{0,80}(not found|not exist|not supported)|(unknown|invalid) model");
+    let rate_limit = regex!(r"(?i)rate.?limit|too many requests|resource.?exhausted");
+    let outage = regex!(
+        r"(?i)overloaded|unavailable|high demand|at capacity|internal (server )?error|disconnected|connection|fetch failed|sending request|timed out"
+    );
     let limited = || FailureKind::Limited {
         until: lifts(said, &ZonedDateTime::now()),
     };
@@ -96,10 +90,10 @@ fn kind_of(status: Option<u64>, said: &str) -> FailureKind {
         Some(401 | 403) => FailureKind::Setup,
         Some(404) => FailureKind::UnknownModel,
         Some(408 | 500..) => FailureKind::Outage,
-        _ if says(RATE_LIMIT) => limited(),
-        _ if says(NO_LOGIN) => FailureKind::Setup,
-        _ if says(NO_MODEL) => FailureKind::UnknownModel,
-        None if says(OUTAGE) => FailureKind::Outage,
+        _ if rate_limit.is_match(said) => limited(),
+        _ if no_login.is_match(said) => FailureKind::Setup,
+        _ if no_model.is_match(said) => FailureKind::UnknownModel,
+        None if outage.is_match(said) => FailureKind::Outage,
         _ => FailureKind::Rejected,
     }
 }
@@ -107,7 +101,7 @@ fn kind_of(status: Option<u64>, said: &str) -> FailureKind {
 /// When a limit lifts, from Codex's time of day or Gemini's span.
 fn lifts(said: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     if let Some(span) = capture(
-        r"(?:retry|reset) (?:after|in) ((?:[\d.]+(?:h|ms|m|s))+)",
+        regex!(r"(?i)(?:retry|reset) (?:after|in) ((?:[\d.]+(?:h|ms|m|s))+)"),
         said,
     ) {
         return now
@@ -117,10 +111,10 @@ fn lifts(said: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     }
     let time = civil::Time::strptime(
         "%I:%M %p",
-        capture(r"try again at .{0,20}?(\d+:\d\d [AP]M)", said)?,
+        capture(regex!(r"(?i)try again at .{0,20}?(\d+:\d\d [AP]M)"), said)?,
     )
     .ok()?;
-    let date = match capture(r"try again at (\w+ \d+\w\w, \d{4})", said) {
+    let date = match capture(regex!(r"(?i)try again at (\w+ \d+\w\w, \d{4})"), said) {
         Some(date) => {
             let (day, year) = date.split_once(", ")?;
             let day = day.trim_end_matches(char::is_alphabetic);

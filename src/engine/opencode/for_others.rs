@@ -96,7 +96,7 @@ pub fn mcp_server(project: &Path, name: &str) -> Result<McpServer> {
 fn fill_in(value: &mut Value) -> Result<()> {
     match value {
         Value::String(text) => {
-            let references = regex::Regex::new(r"\{(env|file):([^}]*)\}")?;
+            let references = regex::regex!(r"\{(env|file):([^}]*)\}");
             for found in references.captures_iter(&text.clone()) {
                 let filling = match &found[1] {
                     "env" => std::env::var(&found[2]).unwrap_or_default(),

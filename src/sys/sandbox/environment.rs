@@ -1,8 +1,6 @@
 //! The variables that pass into the sandbox.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use crate::sys::secrets;
 
@@ -70,10 +68,8 @@ fn patterns<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<glob::Pattern> {
 }
 
 fn is_secret(value: &str) -> bool {
-    static LOGIN_IN_URL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"://[^/\s]*:[^/\s]*@|https?://[^/\s]*@").expect("the pattern is valid")
-    });
-    LOGIN_IN_URL.is_match(value) || secrets::contains(value)
+    let login_in_url = regex!(r"://[^/\s]*:[^/\s]*@|https?://[^/\s]*@");
+    login_in_url.is_match(value) || secrets::contains(value)
 }
 
 /// Whether a line of a tool's settings may hold a credential.
