@@ -86,6 +86,11 @@ pub fn words(text: &str) -> impl Iterator<Item = String> {
     parts.filter(|word| !word.is_empty()).map(str::to_lowercase)
 }
 
+/// Whether `word` is one of those in `list`, which has spaces between them.
+pub fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
 pub fn tables(source: &str) -> Vec<Table> {
     // A lone CR also ends a line. The lengths are equal, so every place stays true.
     let lines = source.split("\r\n").map(|line| line.replace('\r', "\n"));

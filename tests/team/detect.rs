@@ -38,7 +38,7 @@ fn node_installs_follow_the_lock_file_that_git_has() {
         &[
             manifest,
             ("package-lock.json", ""),
-            (".gitignore", "*-lock.json\r\n"),
+            (".gitignore", "*-lock.js[o]n\r\n"),
         ],
         &unlocked,
         json!(["npm test"]),

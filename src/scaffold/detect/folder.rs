@@ -2,12 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use ignore::gitignore::Gitignore;
+
 use crate::error::Result;
 use crate::sys::files;
 
 pub struct Folder {
     path: PathBuf,
-    ignored: Vec<String>,
+    /// Its own `.gitignore`, then those above it.
+    ignored: Vec<Gitignore>,
     pub files: Vec<String>,
     pub folders: Vec<String>,
     /// It has a `.git` of its own, as a submodule does.
@@ -21,20 +24,13 @@ impl Folder {
 
     /// `None` if there is no such folder, or it cannot be read.
     pub fn enter(&self, name: &str) -> Option<Self> {
-        let inherited = self
-            .ignored
-            .iter()
-            .filter(|pattern| !pattern.starts_with('/'));
         let is_there = self.folders.iter().any(|folder| folder == name);
-        is_there.then(|| Self::list(self.path.join(name), inherited.cloned().collect()).ok())?
+        is_there.then(|| Self::list(self.path.join(name), self.ignored.clone()).ok())?
     }
 
-    fn list(path: PathBuf, mut ignored: Vec<String>) -> Result<Self> {
-        let own = files::read_text(&path.join(".gitignore"))?.unwrap_or_default();
-        ignored.extend(
-            own.lines()
-                .map(|line| line.trim().trim_end_matches('/').to_owned()),
-        );
+    fn list(path: PathBuf, mut ignored: Vec<Gitignore>) -> Result<Self> {
+        // Like git, this passes over a line that is no pattern.
+        ignored.insert(0, Gitignore::new(path.join(".gitignore")).0);
         let mut folder = Self {
             is_repository: path.join(".git").exists(),
             path,
@@ -45,9 +41,10 @@ impl Folder {
         for entry in fs_err::read_dir(&folder.path)? {
             let entry = entry?;
             let name = entry.file_name().to_string_lossy().into_owned();
-            if folder.ignores(&name) {
+            let is_folder = entry.file_type()?.is_dir();
+            if folder.ignores(&entry.path(), is_folder) {
                 continue;
-            } else if entry.file_type()?.is_dir() {
+            } else if is_folder {
                 folder.folders.push(name);
             } else {
                 folder.files.push(name);
@@ -58,23 +55,14 @@ impl Folder {
         Ok(folder)
     }
 
-    /// Understands names and patterns with one `*`, which is how lock files and build folders are listed.
-    fn ignores(&self, name: &str) -> bool {
-        let fits = |pattern: &&String| {
-            let pattern = pattern
-                .trim_start_matches(['!', '/'])
-                .trim_start_matches("**/");
-            match pattern.split_once('*') {
-                Some((start, end)) => name
-                    .strip_prefix(start)
-                    .is_some_and(|rest| rest.ends_with(end)),
-                None => pattern == name,
-            }
-        };
-        self.ignored
+    fn ignores(&self, path: &Path, is_folder: bool) -> bool {
+        let mut verdicts = self
+            .ignored
             .iter()
-            .rfind(fits)
-            .is_some_and(|pattern| !pattern.starts_with('!'))
+            .map(|file| file.matched(path, is_folder));
+        verdicts
+            .find(|verdict| !verdict.is_none())
+            .is_some_and(|verdict| verdict.is_ignore())
     }
 
     pub fn has(&self, name: &str) -> bool {

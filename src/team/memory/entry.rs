@@ -8,7 +8,7 @@ use pulldown_cmark::{Event, Parser, Tag};
 
 use super::heading;
 use crate::sys::{ids, text};
-use crate::team::markdown::words;
+use crate::team::markdown::{is_among, words};
 
 /// The sentences that new teams' files hold, which are nobody's decision or lesson.
 const STOCK_LINES: [&str; 8] = [
@@ -115,8 +115,7 @@ impl Section<'_> {
     fn force(&self) -> Option<Force> {
         let status = heading::fields(self.body).find(|(name, _)| name == "status");
         let is_replaced = heading::fields(self.body).any(|(name, value)| {
-            name == "superseded by"
-                && words(value).any(|word| !heading::is_among("n a none", &word))
+            name == "superseded by" && words(value).any(|word| !is_among("n a none", &word))
         });
         let by_status = status.and_then(|(_, value)| force_of_status(value));
         if heading::is_sample(self.title) {
@@ -131,7 +130,7 @@ impl Section<'_> {
     fn date(&self) -> Option<Date> {
         heading::date_in(self.title).or_else(|| {
             let mut dated = heading::fields(self.body)
-                .filter(|(name, _)| heading::is_among("date when timestamp by", name));
+                .filter(|(name, _)| is_among("date when timestamp by", name));
             dated.find_map(|(_, value)| heading::date_in(value))
         })
     }

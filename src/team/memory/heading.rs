@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 
-use crate::team::markdown::words;
+use crate::team::markdown::{is_among, words};
 
 /// Headings that divide one entry.
 const PARTS: &str = "action alternatives and background benefits changed changes consequences \
@@ -23,10 +23,6 @@ const ATTRIBUTION: [&str; 7] = [
     "proposed by",
     "status",
 ];
-
-pub fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
-}
 
 /// The first `YYYY-MM-DD` in `text`.
 pub fn date_in(text: &str) -> Option<Date> {

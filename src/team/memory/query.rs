@@ -4,8 +4,7 @@ use std::collections::HashSet;
 
 use unicode_width::UnicodeWidthChar;
 
-use super::heading::is_among;
-use crate::team::markdown::words;
+use crate::team::markdown::{is_among, words};
 
 /// Enough for any issue; a pasted log is not searched to its end.
 const MAX_TERMS: usize = 512;

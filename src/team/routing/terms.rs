@@ -3,7 +3,7 @@
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use rust_stemmers::{Algorithm, Stemmer};
 
-use crate::team::markdown::words;
+use crate::team::markdown::{is_among, words};
 
 /// A task that names more files than this has said enough about where it belongs.
 const MAX_PATHS: usize = 200;
@@ -17,10 +17,6 @@ const COMMON: &str = "add bug build chang check code creat error file find fix h
 pub struct Phrase {
     pub text: String,
     pub stems: Vec<String>,
-}
-
-fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }
 
 /// Whole words only, so that "latest" is not "test", but "tests" and "testing" are.
