@@ -6,7 +6,6 @@ mod actions;
 mod cast;
 mod detect;
 mod draft;
-pub mod frontmatter;
 mod host;
 mod init;
 mod profession;

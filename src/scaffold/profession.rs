@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use serde_json::json;
 
-use super::frontmatter;
 use crate::error::Result;
+use crate::sys::frontmatter;
 use crate::team::markdown::{escape, words};
 use crate::templates;
 

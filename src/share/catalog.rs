@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 
 use super::source;
 use crate::error::{Error, Result};
-use crate::scaffold::frontmatter;
-use crate::sys::{files, text};
+use crate::sys::{files, frontmatter, text};
 use crate::team::names;
 
 const CATALOG: &str = "marketplace.json";
@@ -98,11 +97,7 @@ fn offer(top: &Path, marketplace: &str, name: String, entry: &Value) -> Result<O
 
 /// A skill whose frontmatter is not YAML can still be listed and installed.
 fn fields_of(skill: &str) -> Value {
-    let tidy: String = skill
-        .lines()
-        .flat_map(|line| [line.trim_end(), "\n"])
-        .collect();
-    frontmatter::fields(frontmatter::split(&tidy).0).unwrap_or_else(
+    frontmatter::fields(frontmatter::split(&frontmatter::tidy(skill)).0).unwrap_or_else(
         |error| json!({ "description": format!("(its frontmatter is not YAML: {error})") }),
     )
 }

@@ -3,6 +3,7 @@
 pub mod changes;
 pub mod document;
 pub mod files;
+pub mod frontmatter;
 pub mod ids;
 pub mod lock;
 pub mod mark;

@@ -8,7 +8,7 @@ use super::project_files;
 use super::wire::{Agent, Rule};
 use crate::engine::{Access, Failure, FailureKind, Prompt};
 use crate::error::{Context, Error, Result};
-use crate::sys::files;
+use crate::sys::{files, frontmatter};
 
 /// The agent for a prompt that names none. No member's id can have a dot in it.
 pub const BUILT_IN: &str = "squad-oc.assistant";
@@ -135,18 +135,19 @@ impl Definition {
             return Ok(None);
         };
         let text = files::read_text(&path)?.unwrap_or_default();
-        let split = text
-            .strip_prefix("---")
-            .and_then(|rest| rest.split_once("\n---"));
-        let (frontmatter, body) = split.unwrap_or(("", &text));
-        let definition: Option<Self> = serde_yaml::from_str(frontmatter)
+        let definition = Self::parse(&text)
             .context(|| format!("cannot read the frontmatter of {}", path.display()))?;
-        let prompt = body.trim().into();
-        let definition = Self {
-            prompt,
-            ..definition.unwrap_or_default()
-        };
         Ok(Some(definition).filter(|definition| !definition.disable))
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let text = frontmatter::tidy(text);
+        let (yaml, body) = frontmatter::split(&text);
+        let definition: Option<Self> = serde_json::from_value(frontmatter::fields(yaml)?)?;
+        Ok(Self {
+            prompt: body.trim().into(),
+            ..definition.unwrap_or_default()
+        })
     }
 
     pub fn rules(&self) -> Vec<Rule> {
@@ -189,4 +190,19 @@ fn unknown_agent(name: &str, agents: &[Agent]) -> Failure {
         names.join(", ")
     ));
     Failure::new(FailureKind::UnknownAgent, error)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_agents_file_is_read_as_opencode_reads_it() {
+        let text = "--- \r\ndescription: Reviews: code\r\npermission:\r\n  bash: deny\r\n---\r\nHi";
+        let definition = Definition::parse(text).unwrap();
+        assert_eq!(definition.rules(), [Rule::new("bash", "*", "deny")]);
+        for text in [text, "Hi", "---\n---\nHi"] {
+            assert_eq!(Definition::parse(text).unwrap().prompt, "Hi");
+        }
+    }
 }

@@ -5,8 +5,7 @@ use serde_json::Value;
 
 use super::{AGENTS, sync};
 use crate::error::Result;
-use crate::scaffold::frontmatter;
-use crate::sys::files;
+use crate::sys::{files, frontmatter};
 use crate::team::{Project, names};
 
 type Test = fn(&Value) -> bool;

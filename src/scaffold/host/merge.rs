@@ -3,7 +3,7 @@
 //! Each frontmatter key merges by itself. A line merge would see a new `model:` as clashing with an
 //! edit to the line next to it.
 
-use crate::scaffold::frontmatter;
+use crate::sys::frontmatter;
 
 const BODY: &str = "text";
 

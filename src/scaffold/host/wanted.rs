@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::{COORDINATOR_FILE, agent_file};
 use crate::error::Result;
-use crate::scaffold::{frontmatter, profession};
+use crate::scaffold::profession;
+use crate::sys::frontmatter;
 use crate::team::{Member, Team, names};
 use crate::templates;
 

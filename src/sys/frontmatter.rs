@@ -5,10 +5,19 @@ use serde_json::Value;
 
 use crate::error::Result;
 
+/// A file as people save it, made fit for [`split`].
+pub fn tidy(text: &str) -> String {
+    let is_rule = |line: &str| line.trim_end() == "---";
+    let lines = text
+        .lines()
+        .map(|line| if is_rule(line) { "---" } else { line });
+    lines.flat_map(|line| [line, "\n"]).collect()
+}
+
 /// The YAML and the body. `text` has `\n` between its lines.
 pub fn split(text: &str) -> (&str, &str) {
     let parts = text.strip_prefix("---\n").and_then(|rest| {
-        let end = rest.find("\n---\n")? + 1;
+        let end = text[3..].find("\n---\n")?;
         Some((&rest[..end], &rest[end + "---\n".len()..]))
     });
     parts.unwrap_or(("", text))
