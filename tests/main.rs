@@ -20,6 +20,7 @@ mod pack;
 mod plugin;
 mod recall;
 mod release;
+mod rooms;
 mod run;
 #[cfg(target_os = "linux")]
 mod sandbox;

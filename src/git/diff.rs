@@ -118,4 +118,27 @@ mod tests {
     prop_assert_eq!(&files[0].removed, &[&line]);
             }
         }
+
+    #[test]
+    fn fuzz_patches() {
+        let seed = "diff --git a/é b/é\n--- \"a/é\"\t\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n+b\n\\ No newline\n";
+        crate::sys::fuzz::run(&[seed], |patch| {
+            let diff = Diff {
+                patch: patch.into(),
+                paths: Vec::new(),
+            };
+            let changed: usize = diff
+                .files()
+                .iter()
+                .map(|file| file.added.len() + file.removed.len())
+                .sum();
+            assert!(
+                changed
+                    <= patch
+                        .lines()
+                        .filter(|line| line.starts_with(['+', '-']))
+                        .count()
+            );
+        });
+    }
 }

@@ -203,4 +203,27 @@ mod tests {
             "https://git.example.com/api/v3"
         );
     }
+
+    #[test]
+    fn fuzz_remotes() {
+        let seeds = [
+            "https://me:pw@github.com:8443/acme/widgets.git/",
+            "git@host:acme/widgets.git",
+            "ssh://git@[::1]:22/a/b",
+        ];
+        crate::sys::fuzz::run(&seeds, |address| {
+            let Some((host, path)) = split_remote(address) else {
+                return;
+            };
+            if let Some((_, owner, name)) = split_name(&path) {
+                let url = Url::parse(&format!("https://h/{owner}/{name}")).unwrap();
+                assert_eq!(url.path(), format!("/{owner}/{name}"));
+            }
+            // A host that is given the token unasked must be GitHub's own.
+            let host = host + ".ghe.com";
+            if let (true, Ok(url)) = (is_cloud(&host), Url::parse(&rest_root(&host))) {
+                assert!(url.host_str().unwrap().ends_with(".ghe.com"));
+            }
+        });
+    }
 }

@@ -118,4 +118,48 @@ mod tests {
             prop_assert!(visible(&words).len() <= words.len());
         }
     }
+
+    #[test]
+    fn fuzz_defusing() {
+        let token = format!("ghp_{}", "a1".repeat(18));
+        let seeds = [
+            "@bob, fixes #7; Closed: a/b#7 resolves GH-7 <!-- &#64;bob fix https://h/a/b/issues/7",
+            &token,
+        ];
+        crate::sys::fuzz::run(&seeds, |words| {
+            let defused = defuse(words);
+            assert!(
+                !regex!(r"(^|[^a-zA-Z0-9@])@[a-z]").is_match(&defused),
+                "a mention"
+            );
+            assert!(
+                !regex!(r"(?i-u)\b(fix|fixes|closed|resolves):?\s*((a/b)?#|gh-)7")
+                    .is_match(&defused),
+                "it closes"
+            );
+            assert!(!defused.contains("<!--") && !defused.contains("&#6"));
+            assert!(!secrets::contains(&defused), "a secret");
+        });
+    }
+
+    #[test]
+    fn fuzz_what_is_visible() {
+        let seeds = [
+            "a <!-- b --> `<!-- c -->` [d][1]\n\n[1]: https://e\n[//]: # (f)\n\n<div>\n<?g?> <!h>\n\n> - <!--\n> i\n\n    j",
+        ];
+        crate::sys::fuzz::run(&seeds, |markdown| {
+            let mut source = markdown.chars();
+            assert!(
+                visible(markdown)
+                    .chars()
+                    .all(|shown| source.any(|c| c == shown))
+            );
+            assert!(
+                !visible(&format!(
+                    "<!-- PAYLOAD -->\n\n[x y]: # (PAYLOAD)\n\n{markdown}"
+                ))
+                .contains("PAYLOAD")
+            );
+        });
+    }
 }

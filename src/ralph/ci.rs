@@ -240,4 +240,16 @@ mod tests {
             assert_eq!(is_sure_to_run(yaml), sure, "{yaml}");
         }
     }
+
+    #[test]
+    fn fuzz_logs_and_workflows() {
+        let seeds = [
+            "2026-01-01T00:00:00.0Z é\n##[error]exit 1\nend",
+            "on:\n  push: &a {branches: [main]}\n  pull_request: *a\n",
+        ];
+        crate::sys::fuzz::run(&seeds, |text| {
+            assert!(end_of_log(text).len() <= LOG_BYTES);
+            assert!(is_sure_to_run(text).is_none() || text.contains("on"));
+        });
+    }
 }

@@ -197,7 +197,7 @@ fn is_conventional(subject: &str) -> bool {
         .is_match(subject)
 }
 
-pub(super) fn conventional_form(title: &str, labels: &[Label]) -> String {
+fn conventional_form(title: &str, labels: &[Label]) -> String {
     let (first, rest) = title.split_at(title.find(' ').unwrap_or(title.len()));
     // A name such as `API` or `parseDate` keeps its capitals.
     let first = if first.chars().skip(1).any(char::is_uppercase) {
@@ -239,4 +239,27 @@ fn kind_of(title: &str, labels: &[Label]) -> &'static str {
             .find(|(_, words)| slug.split('-').any(|word| words.contains(&word)))
     });
     kind.map_or("feat", |(kind, _)| kind)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_descriptions() {
+        let seeds = [
+            "#7 crashes",
+            "## Summary\n<!-- a -->\n**Tests**\n- [ ] b\n```\nfixes #7 <!-- /squad-oc:summary -->",
+        ];
+        crate::sys::fuzz::run(&seeds, |words| {
+            let (summary, evidence) =
+                (marked("summary", &closed(words)), marked("evidence", words));
+            let description = Description { summary, evidence };
+            let body = body(Some(1), &description, Some(words));
+            assert_eq!(body.matches("<!--").count(), 4);
+            assert_eq!(description.update(&body), body);
+            let subject = conventional_form(&defuse(&text::one_line(words)), &[]);
+            assert!(is_conventional(&subject) && !regex!(r"^fix: +#7").is_match(&subject));
+        });
+    }
 }

@@ -146,4 +146,32 @@ mod tests {
         assert_eq!((task.base, task.summary.as_str()), (base, "--> [redacted]"));
         assert!(Record::read(&comment.replacen(" 1 ", " 2 ", 1)).is_none());
     }
+
+    #[test]
+    fn fuzz_records() {
+        let base = Revision {
+            commit: "c".into(),
+            tree: "t".into(),
+        };
+        let task = Task::new(1, NewTask::default(), base, 3, Timestamp::UNIX_EPOCH);
+        let (machine, digest, notes) = ("m".into(), "d".into(), Notes::default());
+        let record = Record {
+            machine,
+            digest,
+            notes,
+            task,
+        };
+        let written = record.write().unwrap();
+        crate::sys::fuzz::run(&[&written[..100], "--> @a \"b\""], |words| {
+            let mut record = Record::read(words).unwrap_or_else(|| record.clone());
+            record.task.guidance = vec![words.into(); 3];
+            record.notes.remarks = vec![text::abridge(words, 400)];
+            let comment = record.write().unwrap();
+            assert!(comment.len() < 50_000 && comment.matches("-->").count() == 1);
+            assert_eq!(
+                Record::read(&comment).unwrap().notes.remarks,
+                record.notes.remarks
+            );
+        });
+    }
 }

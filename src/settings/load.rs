@@ -97,3 +97,23 @@ fn overlay(below: &mut Map<String, Value>, above: Map<String, Value>) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_settings() {
+        let seeds = [
+            "jobs = 2\nchecks = [\"a\", { run = \"b\", paths = [\"w/**/{c,d}\"] }]\n[limits]\nstep_minutes = 1.5\nrounds = 3\n",
+            "models.fast = \"a/b\"\n[\"sandbox\"]\nnetwork = false\n[engines.commands.x]\nrun = ['y']\n",
+        ];
+        crate::sys::fuzz::run(&seeds, |text| {
+            if let Ok(table) = parse(text, USER_ONLY) {
+                let settings = combine(table, Map::new()).unwrap();
+                assert!(settings.sandbox.grants().unwrap().network);
+                assert!(settings.limits.step().as_secs() <= 60_000_000);
+            }
+        });
+    }
+}

@@ -276,3 +276,30 @@ fn replace(plan: &mut Plan, folder: &Path, path: &str, file: &File) -> Result<()
     plan.save(folder, path, Some(&file.bytes))?;
     file.stage(&mut plan.changes, folder, path)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_snapshots() {
+        let seed = r#"{"version":1,"config":{"linkPath":"/x","a":1},"files":{"agents/a/b.md":"c","config.json":"{}"},"binaryFiles":{"d/e":"/w=="},"executable":["d/e"]}"#;
+        crate::sys::fuzz::run(&[seed], |text| {
+            let Ok(snapshot) = serde_json::from_str::<Snapshot>(text) else {
+                return;
+            };
+            let mut files = decode(snapshot.files, snapshot.binary_files, &snapshot.executable)
+                .unwrap_or_default();
+            let is_plain = |part| matches!(part, std::path::Component::Normal(_));
+            assert!(
+                files
+                    .keys()
+                    .all(|path| Path::new(path).components().all(is_plain))
+            );
+            if let Some(file) = config_file(snapshot.config, files.remove(CONFIG)).unwrap() {
+                let config: Value = serde_json::from_str(&files::decode(&file.bytes)).unwrap();
+                assert!(config.get("linkPath").is_none());
+            }
+        });
+    }
+}

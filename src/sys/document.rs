@@ -70,3 +70,24 @@ impl Document {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_round_trips() {
+        crate::sys::fuzz::run(&["a\nb\r\nc", "a\rb\r"], |text| {
+            let wide = format!("\u{feff}{text}")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect();
+            for bytes in [text.as_bytes().to_vec(), wide] {
+                assert_eq!(
+                    Document::parse(&bytes, Path::new("")).unwrap().to_bytes(),
+                    bytes
+                );
+            }
+        });
+    }
+}

@@ -4,6 +4,8 @@ pub mod changes;
 pub mod document;
 pub mod files;
 pub mod frontmatter;
+#[cfg(test)]
+pub mod fuzz;
 pub mod ids;
 pub mod lock;
 pub mod mark;

@@ -131,4 +131,23 @@ mod tests {
             [true, false, false]
         );
     }
+
+    #[test]
+    fn fuzz_scrubbing() {
+        let body = "A1b2".repeat(10);
+        let key = format!(
+            "-----BEGIN RSA {0}-----\n{body}\n-----END RSA {0}-----",
+            "PRIVATE KEY"
+        );
+        let tokens = format!(
+            "a=ghp_{body} AKIA{} hf_{} sk-ant-{body}",
+            "Q7".repeat(8),
+            &body[..34]
+        );
+        crate::sys::fuzz::run(&[&key, &tokens], |text| {
+            let scrubbed = scrub(text);
+            assert_eq!(contains(text), scrubbed != text);
+            assert!(!contains(&scrubbed));
+        });
+    }
 }

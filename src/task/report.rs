@@ -233,4 +233,30 @@ mod tests {
             prop_assert_eq!(work(&reply).summary, summary.trim());
         }
     }
+
+    #[test]
+    fn fuzz_reports_and_plans() {
+        let seeds = [
+            "Done.\n```json\n{\"status\": \"question\", \"summary\": \"s\", \"learned\": [\"l\"], \"question\": {\"text\": \"t\", \"options\": [\"a\"]}}\n```\n",
+            "> ```json\n> {}\n\n~~~JSON\n{\"verdict\": \"approve\", \"tier\": \"fast\", \"findings\": [{\"path\": \"p\", \"line\": 1, \"problem\": \"x\"}]}\n~~~",
+            "```json\n{\"tasks\": [{\"key\": \"a\", \"title\": \"A\", \"after\": [\"b\"]}, {\"key\": \"b\", \"title\": \"B\", \"member\": \"m\"}]}\n```",
+        ];
+        crate::sys::fuzz::run(&seeds, |reply| {
+            assert!(work(reply).summary.len() <= MAX_TEXT_BYTES + 3);
+            if verdict(reply) == Some(Verdict::Approve) {
+                assert!(reply.to_lowercase().contains("approve"));
+            }
+            let plan = last_block(reply)
+                .map(|report| crate::task::Plan::read(report, |name| Some(name.into())));
+            let tasks = plan
+                .and_then(Result::ok)
+                .map(|plan| plan.tasks)
+                .unwrap_or_default();
+            for (place, task) in tasks.iter().enumerate() {
+                let is_earlier =
+                    |key: &String| tasks[..place].iter().any(|other| other.key == *key);
+                assert!(task.after.iter().all(is_earlier));
+            }
+        });
+    }
 }

@@ -118,3 +118,41 @@ fn edit(document: &mut Document, key: &str, value: Option<&Value>) -> Result<()>
     document.text.replace_range(range, &new);
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_config_edits() {
+        let seeds = [
+            "{\n  \"version\": 1,\n  \"a\": {\"b\": [1, \"}\"]},\n  \"theme\": \"x\"\n}\n",
+            "{ }",
+        ];
+        crate::sys::fuzz::run(&seeds, |text| {
+            let path = Path::new("config.json");
+            let (Ok(old), Ok(mut document)) = (
+                Config::parse(text, path),
+                Document::parse(text.as_bytes(), path),
+            ) else {
+                return;
+            };
+            edit(&mut document, "new", Some(&"\"".into())).unwrap();
+            assert_eq!(
+                Config::parse(&document.text, path).unwrap().get("new"),
+                Some("\"")
+            );
+            edit(&mut document, "new", None).unwrap();
+            assert_eq!(document.to_bytes(), text.as_bytes());
+            for key in old.values.keys().take(3) {
+                edit(&mut document, key, None).unwrap();
+                assert!(
+                    !Config::parse(&document.text, path)
+                        .unwrap()
+                        .values
+                        .contains_key(key)
+                );
+            }
+        });
+    }
+}

@@ -2,6 +2,8 @@
 
 mod config;
 pub mod edit;
+#[cfg(test)]
+mod fuzz;
 pub mod markdown;
 mod member;
 pub mod memory;

@@ -72,4 +72,23 @@ mod tests {
             assert_eq!(found.as_deref(), expected, "{text}");
         }
     }
+
+    #[test]
+    fn fuzz_moments() {
+        let seeds = [
+            "12h",
+            "2 days ago",
+            "22:00",
+            "P1Y2DT3S",
+            "2026-03-01 08:00",
+            "-009999-01-01T00:00:00+23:00[UTC]",
+        ];
+        crate::sys::fuzz::run(&seeds, |text| {
+            assert!(
+                parse(text)
+                    .ok()
+                    .is_none_or(|since| since <= Timestamp::now())
+            );
+        });
+    }
 }

@@ -6,6 +6,8 @@ mod codex;
 mod command;
 mod desk;
 mod failure;
+#[cfg(test)]
+mod fuzz;
 mod gemini;
 mod record;
 

@@ -205,4 +205,19 @@ mod tests {
             assert_eq!(Definition::parse(text).unwrap().prompt, "Hi");
         }
     }
+
+    #[test]
+    fn fuzz_agent_files() {
+        let seeds = [
+            "---\ndescription: Reviews: code\nmodel: a/b\ntools: {bash: false}\n---\nBody\n---\n",
+            "---\npermission:\n  edit: &a {\"*\": deny, \"x/[a-z]*\": allow}\n  read: *a\nx: [[1]]\n---\n",
+        ];
+        crate::sys::fuzz::run(&seeds, |text| {
+            let (yaml, body) = frontmatter::split(text);
+            assert!(yaml.is_empty() || frontmatter::join(yaml, body) == text);
+            for rule in Definition::parse(text).iter().flat_map(Definition::rules) {
+                rule.is_about("bash");
+            }
+        });
+    }
 }

@@ -90,3 +90,22 @@ fn is_address(found: &Captures) -> bool {
         name.as_bytes() != b"git" && found.name("repository").is_none() && !is_image
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_addresses() {
+        let seeds = [
+            r#"{"a": "Zoë <z.o+e@mail.example.com>\nbo@x.org", "b": "git@host.tld:a.git https://u:p@h.io/ logo@2x.png \\u00e9@a.bc"}"#,
+        ];
+        let pattern = pattern(true).unwrap();
+        crate::sys::fuzz::run(&seeds, |text| {
+            let is_json = |bytes: &[u8]| serde_json::from_slice::<serde_json::Value>(bytes).is_ok();
+            let (scrubbed, count) = scrub_file(&pattern, text.as_bytes()).unwrap();
+            assert_eq!(count == 0, scrubbed == text.as_bytes());
+            assert!(is_json(&scrubbed) || !is_json(text.as_bytes()));
+        });
+    }
+}

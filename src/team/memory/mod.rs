@@ -5,6 +5,8 @@ mod decide;
 mod emails;
 mod entry;
 mod file;
+#[cfg(test)]
+mod fuzz;
 mod heading;
 mod inbox;
 mod index;
