@@ -257,7 +257,7 @@ fn only_maintainers_are_heard() {
 #[test]
 fn a_card_that_leaves_the_board_stops_its_task_and_one_that_moves_does_not() {
     let (mut world, github) = published("");
-    world.start_model(json!([add_a_file(), approve("")]));
+    let _model = world.start_model(json!([add_a_file(), approve("")]));
     let [moved, removed] = ["Moved", "Removed"].map(|title| order(&github, title));
     let card = |issue, column| ("acme/widgets", issue, column);
     let board = ["--project", "1", "--column", "Ready", "--json"];
