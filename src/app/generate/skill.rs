@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 
 use crate::engine::opencode::project_files;
 use crate::error::{Error, Result};
-use crate::scaffold::frontmatter;
-use crate::sys::{files, secrets, text};
+use crate::sys::{files, frontmatter, secrets, text};
 use crate::task::report;
 use crate::team::Project;
 
