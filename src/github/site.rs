@@ -88,7 +88,12 @@ impl Site {
 }
 
 fn is_cloud(host: &str) -> bool {
-    host == PUBLIC || host.ends_with(".ghe.com")
+    // In a URL, `example.com#.ghe.com` is another host.
+    let is_name = |name: &str| {
+        name.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
+    };
+    host == PUBLIC || host.strip_suffix(".ghe.com").is_some_and(is_name)
 }
 
 fn rest_root(host: &str) -> String {
@@ -196,6 +201,7 @@ mod tests {
             assert_eq!(split_remote(folder), None, "{folder}");
         }
         assert_eq!(split_name("acme/.."), None);
+        assert!(!is_cloud("example.com#.ghe.com"));
         assert_eq!(rest_root("github.com"), "https://api.github.com");
         assert_eq!(rest_root("acme.ghe.com"), "https://api.acme.ghe.com");
         assert_eq!(

@@ -1,6 +1,6 @@
 //! Text on its way to and from GitHub.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 
 use pulldown_cmark::{Event, Parser, Tag};
 use regex::regex;
@@ -20,9 +20,10 @@ pub fn defuse(words: &str) -> String {
         r"(?ix) (close[sd]? | fix(?:e[sd])? | resolve[sd]?) \x20? ( [^a-z0-9]*? (?:
             (?:[a-z0-9_.-]+/[a-z0-9_.-]+)? \\? \#[0-9] | gh-[0-9] | https?://\S+/(?:issues|pull)/[0-9] ))"
     );
-    let words = crate::ui::printable(&secrets::scrub(words)).into_owned();
+    // Taking out a control character can make a secret whole.
+    let words = secrets::scrub(&crate::ui::printable(words));
     let words = regex!(r"(?i)&(#x?[0-9a-f]|commat|num)").replace_all(&words, format!("&{BREAK}$1"));
-    let words = regex!(r"(?i)(^|[^a-z0-9])(@+)").replace_all(&words, format!("$1${{2}}{BREAK}"));
+    let words = regex!(r"(^|[^a-zA-Z0-9])(@+)").replace_all(&words, format!("$1${{2}}{BREAK}"));
     closing
         .replace_all(&words, "$1 issue $2")
         .replace("<!--", &format!("<{BREAK}!--"))
@@ -32,14 +33,11 @@ pub fn defuse(words: &str) -> String {
 pub fn visible(markdown: &str) -> String {
     let invisible = regex!(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\p{Cc}--[\n\t]]");
     let comment = regex!(r"(?s)<!--.*?(?:-->|\z)|<\?.*?(?:\?>|\z)|<!.*?(?:>|\z)");
-    let parser = Parser::new(markdown).into_offset_iter();
-    let definitions = parser.reference_definitions().iter();
-    let mut unused: BTreeMap<_, _> = definitions
-        .map(|(_, link)| (link.span.start, (link.span.clone(), link.dest.to_string())))
-        .collect();
-    let mut hidden = Vec::new();
-    for (event, span) in parser {
+    let mut parser = Parser::new(markdown).into_offset_iter();
+    let (mut hidden, mut rendered) = (Vec::new(), Vec::new());
+    while let Some((event, span)) = parser.next() {
         match event {
+            Event::Start(Tag::BlockQuote(_) | Tag::List(_) | Tag::Item) | Event::End(_) => continue,
             // In code, the same characters are shown.
             Event::InlineHtml(_) | Event::Start(Tag::HtmlBlock) => {
                 let found = comment.find_iter(&markdown[span.clone()]);
@@ -47,14 +45,15 @@ pub fn visible(markdown: &str) -> String {
                     found.map(|found| span.start + found.start()..span.start + found.end()),
                 );
             }
-            Event::Start(Tag::Link { dest_url, id, .. }) if !id.is_empty() => {
-                unused.retain(|_, (_, target)| **target != *dest_url)
+            Event::Start(Tag::Link { id, .. } | Tag::Image { id, .. }) => {
+                let definition = parser.reference_definitions().get(&id);
+                rendered.extend(definition.map(|used| used.span.clone()));
             }
             _ => {}
         }
+        rendered.push(span);
     }
-    // `[//]: # (words)` is Markdown's other comment.
-    hidden.extend(unused.into_values().map(|(span, _)| span));
+    hidden.extend(idle_definitions(markdown, rendered));
     hidden.sort_by_key(|span| span.start);
     let (mut shown, mut from) = (String::new(), 0);
     for span in hidden {
@@ -63,6 +62,26 @@ pub fn visible(markdown: &str) -> String {
     }
     shown += &markdown[from..];
     invisible.replace_all(&shown, "").trim().to_owned()
+}
+
+/// `[//]: # (words)` is Markdown's other comment. The parser reports no repeated definition, but
+/// only definitions and the marks of lists and quotations lie between what is `rendered`.
+fn idle_definitions(markdown: &str, mut rendered: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    rendered.sort_by_key(|span| span.start);
+    let (mut idle, mut from) = (Vec::new(), 0);
+    let end = markdown.len()..markdown.len();
+    for span in rendered.into_iter().chain([end]) {
+        let gap = &markdown[from..span.start.max(from)];
+        if let Some(start) = gap.find('[') {
+            // The last line may hold the marks of what comes next.
+            let lines = gap
+                .rfind(['\n', '\r'])
+                .filter(|at| *at > start && !span.is_empty());
+            idle.push(from + start..from + gap[..lines.unwrap_or(gap.len())].trim_end().len());
+        }
+        from = span.end.max(from);
+    }
+    idle
 }
 
 /// As it will stand in a comment or a pull request.
@@ -95,6 +114,11 @@ mod tests {
             ("a\n\n<!-- never closed\n\nb", "a"),
             ("a\u{200B}\u{E0041}\u{202E}\u{1B}c\r\nd", "ac\nd"),
             ("a\n\n[//]: # (b)", "a"),
+            (
+                "[a]\n\n[a]: #\n[b]: # (c)\n[a]: # (d\ne)\n- [f] g",
+                "[a]\n\n[a]: #\n\n- [f] g",
+            ),
+            ("> ![a][1]\n>\n> [1]: a.png", "> ![a][1]\n>\n> [1]: a.png"),
             (
                 "[a][1]\n\n[1]: https://example.com",
                 "[a][1]\n\n[1]: https://example.com",
@@ -161,5 +185,11 @@ mod tests {
                 .contains("PAYLOAD")
             );
         });
+    }
+
+    #[test]
+    fn odd_characters_hide_no_mention_and_no_secret() {
+        assert_eq!(defuse("\u{212a}@bob"), "\u{212a}@\u{200b}bob");
+        assert_eq!(defuse(&format!("ghp_\0{}", "a1".repeat(18))), "[redacted]");
     }
 }

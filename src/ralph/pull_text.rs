@@ -205,7 +205,14 @@ fn conventional_form(title: &str, labels: &[Label]) -> String {
     } else {
         first.to_lowercase()
     };
-    format!("{}: {first}{rest}", kind_of(title, labels))
+    let (kind, title) = (kind_of(title, labels), format!("{first}{rest}"));
+    // `fix: #7` would close that issue.
+    let plain = format!("{kind}: {title}");
+    if defuse(&plain) == format!("{kind}: {}", defuse(&title)) {
+        plain
+    } else {
+        format!("{kind}: issue {title}")
+    }
 }
 
 fn kind_of(title: &str, labels: &[Label]) -> &'static str {
@@ -261,5 +268,17 @@ mod tests {
             let subject = conventional_form(&defuse(&text::one_line(words)), &[]);
             assert!(is_conventional(&subject) && !regex!(r"^fix: +#7").is_match(&subject));
         });
+    }
+
+    #[test]
+    fn a_conventional_prefix_closes_no_issue() {
+        assert_eq!(
+            conventional_form("#7 crashes", &[]),
+            "fix: issue #7 crashes"
+        );
+        assert_eq!(
+            conventional_form("Login crashes, as in #7", &[]),
+            "fix: login crashes, as in #7"
+        );
     }
 }
