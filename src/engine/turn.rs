@@ -113,7 +113,13 @@ impl Tokens {
     }
 
     pub fn total(self) -> u64 {
-        self.input + self.output + self.reasoning + self.cache_read + self.cache_write
+        let rest = [
+            self.output,
+            self.reasoning,
+            self.cache_read,
+            self.cache_write,
+        ];
+        rest.into_iter().fold(self.input, u64::saturating_add)
     }
 }
 

@@ -210,7 +210,7 @@ pub async fn expected_until(
 
 /// `None` if no pull request starts the workflow, and false if a filter may keep it from running.
 fn is_sure_to_run(yaml: &str) -> Option<bool> {
-    let workflow: Value = serde_yaml::from_str(yaml).ok()?;
+    let workflow = crate::sys::yaml::parse(yaml).ok()?;
     let on = &workflow["on"];
     let sure = |event: &str| match on {
         Value::Object(events) => events.get(event).map(Value::is_null),

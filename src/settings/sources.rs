@@ -238,7 +238,7 @@ fn keys() -> impl Iterator<Item = String> {
 
 /// The right key that is most like `wrong`, which may also be in the wrong table.
 fn nearest(wrong: &str) -> String {
-    let wrong = wrong.to_lowercase();
+    let wrong = crate::sys::text::head(wrong, 100).to_lowercase();
     let last = |key: &str| key.rsplit('.').next().unwrap_or(key).to_owned();
     let likeness = |key: &String| {
         let whole = strsim::jaro_winkler(&wrong, key);
@@ -258,8 +258,9 @@ fn unknown(key: &str) -> Error {
 
 /// For a file that has a key which is no setting: the hint that names the nearest right one.
 pub(super) fn suggestion(table: &Map<String, Value>) -> Option<String> {
+    let keys: Vec<_> = keys().collect();
     let is_known = |key: &str| {
-        keys().any(|known| {
+        keys.iter().any(|known| {
             format!("{key}.").starts_with(&format!("{known}."))
                 || known.starts_with(&format!("{key}."))
         })

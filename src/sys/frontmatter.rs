@@ -40,6 +40,6 @@ pub fn fields(yaml: &str) -> serde_yaml::Result<Value> {
         Some(text) if text.contains(':') => format!("description: {}\n", Value::from(text)),
         _ => format!("{line}\n"),
     };
-    serde_yaml::from_str(yaml)
-        .or_else(|_| serde_yaml::from_str(&yaml.lines().map(quote).collect::<String>()))
+    super::yaml::parse(yaml)
+        .or_else(|_| super::yaml::parse(&yaml.lines().map(quote).collect::<String>()))
 }

@@ -18,6 +18,7 @@ pub mod terminal;
 pub mod text;
 #[cfg(windows)]
 mod windows;
+pub mod yaml;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

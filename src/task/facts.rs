@@ -234,7 +234,7 @@ impl Spend {
 
     pub(super) fn add(&mut self, more: Self) {
         self.usd += more.usd;
-        self.tokens += more.tokens;
+        self.tokens = self.tokens.saturating_add(more.tokens);
         self.unpriced_calls += more.unpriced_calls;
         self.unmeasured_calls += more.unmeasured_calls;
         add_missing(&mut self.models, more.models);

@@ -86,15 +86,22 @@ impl Config {
 
 /// Sets or removes one top-level key. Removing a key that was just added is its exact inverse.
 fn edit(document: &mut Document, key: &str, value: Option<&Value>) -> Result<()> {
+    // A merge can leave a key there twice, and the last one counts.
+    while edit_last(document, key, value)? && value.is_none() {}
+    Ok(())
+}
+
+/// False if there was nothing to do.
+fn edit_last(document: &mut Document, key: &str, value: Option<&Value>) -> Result<bool> {
     let text = &document.text;
     let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default())?;
     let Some(ast::Value::Object(object)) = parsed.value else {
         return Err(Error::new("config.json does not hold a JSON object"));
     };
     let (all, inside) = (&object.properties, object.start() + 1);
-    let place = all.iter().position(|found| found.name.as_str() == key);
+    let place = all.iter().rposition(|found| found.name.as_str() == key);
     let (range, new) = match (place, value) {
-        (None, None) => return Ok(()),
+        (None, None) => return Ok(false),
         (Some(place), Some(value)) => {
             let old = &all[place].value;
             (old.start()..old.end(), value.to_string())
@@ -116,7 +123,7 @@ fn edit(document: &mut Document, key: &str, value: Option<&Value>) -> Result<()>
         }
     };
     document.text.replace_range(range, &new);
-    Ok(())
+    Ok(true)
 }
 
 #[cfg(test)]
@@ -154,5 +161,14 @@ mod tests {
                 );
             }
         });
+    }
+
+    #[test]
+    fn a_key_that_is_there_twice_can_be_set_and_removed() {
+        let mut document = Document::parse(br#"{"a": 1, "b": 2, "a": 3}"#, Path::new("")).unwrap();
+        edit(&mut document, "a", Some(&4.into())).unwrap();
+        assert_eq!(document.text, r#"{"a": 1, "b": 2, "a": 4}"#);
+        edit(&mut document, "a", None).unwrap();
+        assert_eq!(document.text, r#"{"b": 2}"#);
     }
 }

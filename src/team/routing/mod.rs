@@ -58,16 +58,17 @@ impl Case {
         for phrase in &rule.phrases {
             let is_in =
                 |text: &HashSet<String>| phrase.stems.iter().all(|stem| text.contains(stem));
+            let (in_title, in_all) = (is_in(title), is_in(all));
             for stem in &phrase.stems {
-                if is_in(title) {
+                if in_title {
                     self.add(stem, TITLE_POINTS, &phrase.text);
-                } else if is_in(all) || title.contains(stem) && terms::is_telling(stem) {
+                } else if in_all || title.contains(stem) && terms::is_telling(stem) {
                     self.add(stem, 1, &phrase.text);
                 } else {
                     continue;
                 }
                 self.is_owner |= !rule.is_advisory;
-                self.has_keyword |= is_in(all);
+                self.has_keyword |= in_all;
             }
         }
     }

@@ -3,10 +3,12 @@
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use rust_stemmers::{Algorithm, Stemmer};
 
+use crate::sys::text::abridge;
 use crate::team::markdown::{is_among, words};
 
 /// A task that names more files than this has said enough about where it belongs.
 const MAX_PATHS: usize = 200;
+const SHOWN_BYTES: usize = 100;
 
 const GRAMMAR: &str = "a about all an and any are as at be by etc for from how in into is it its no not \
     of on or our that the their this to up we what when which with au de des du en et la le les un une";
@@ -15,6 +17,7 @@ const COMMON: &str = "add bug build chang check code creat error file find fix h
     issu make manag new next remov request set support system task type updat use user work write";
 
 pub struct Phrase {
+    /// As a reason shows it.
     pub text: String,
     pub stems: Vec<String>,
 }
@@ -59,7 +62,10 @@ pub fn split(cell: &str) -> (Vec<Phrase>, Vec<String>) {
     let phrases = prose
         .split([',', ';', '/', '|', '(', ')', '"', '“', '”'])
         .map(|text| Phrase {
-            text: text.trim_matches(|c: char| !c.is_alphanumeric()).to_owned(),
+            text: abridge(
+                text.trim_matches(|c: char| !c.is_alphanumeric()),
+                SHOWN_BYTES,
+            ),
             stems: stems(text).collect(),
         });
     (

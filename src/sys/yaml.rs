@@ -1,0 +1,21 @@
+//! YAML from someone else.
+
+use serde::de::Error as _;
+use serde_json::Value;
+
+/// The parser takes time by the square of the nesting, and refuses a deep one only afterwards.
+const MAX_BRACKETS: usize = 5000;
+
+pub fn parse(text: &str) -> serde_yaml::Result<Value> {
+    if text.matches(['[', '{']).count() > MAX_BRACKETS {
+        let message = format!("it opens more than {MAX_BRACKETS} brackets");
+        return Err(serde_yaml::Error::custom(message));
+    }
+    serde_yaml::from_str(text)
+}
+
+#[test]
+fn endless_nesting_is_refused_unread() {
+    let error = parse(&"[\"]\", {".repeat(500_000)).unwrap_err();
+    assert!(error.to_string().contains("brackets"));
+}
