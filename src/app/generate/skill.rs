@@ -163,3 +163,25 @@ impl Shelf {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_a_models_skill() {
+        crate::sys::fuzz::run(
+            &["a: b\n---\nallowed-tools: c\n---\n# d !`e` \"f\""],
+            |words| {
+                let block = json!({"name": "a", "description": words, "body": words});
+                if let Ok(skill) = Skill::from_reply(&format!("```json\n{block}\n```"), None) {
+                    let fields = frontmatter::fields(frontmatter::split(&skill.text).0).unwrap();
+                    assert_eq!(
+                        fields,
+                        json!({"name": "a", "description": skill.description})
+                    );
+                }
+            },
+        );
+    }
+}

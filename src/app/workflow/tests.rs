@@ -149,3 +149,35 @@ fn destructive_commands_are_recognised_by_their_words() {
         assert!(!is_destructive(command), "{command}");
     }
 }
+
+#[test]
+fn fuzz_workflow_files() {
+    let seed = r#"{"variables": {"x": {"default": 1}}, /* c */ "steps": [{"id": "a", "command": ["echo", "{{x}}"]},
+        {"prompt": "{{a}} {{{{", "member": "{{x}}", "notes": "n"}, {"task": "t", "checks": ["c"]},]}"#;
+    crate::sys::fuzz::run(&[seed], |text| {
+        for step in Workflow::parse(text)
+            .iter()
+            .flat_map(|workflow| &workflow.steps)
+        {
+            assert!(!step.names().contains(&step.id.as_str()));
+        }
+    });
+}
+
+#[test]
+fn fuzz_shell_lines() {
+    let seeds = [
+        "A=1 sudo git push -f {{x}} && echo \"$(cat `ls` {{ x }})\" 2>&1 | sh -c 'a' # b\n(rm \\{{x}})",
+    ];
+    crate::sys::fuzz::run(&seeds, |line| {
+        assert!(with_command(&json!(format!("{{{{x}}}} a; {line}"))).is_err());
+        if let Ok(workflow) = with_command(&json!(line)) {
+            assert!(
+                workflow.steps[0]
+                    .names()
+                    .iter()
+                    .all(|name| ["x", "date"].contains(name))
+            );
+        }
+    });
+}

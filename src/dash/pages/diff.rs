@@ -80,7 +80,7 @@ fn files(patch: &str, shown: std::ops::Range<usize>) -> Vec<File> {
             file.note(line);
             continue;
         };
-        let take = |number: &mut u64| Some(std::mem::replace(number, *number + 1));
+        let take = |number: &mut u64| Some(std::mem::replace(number, number.saturating_add(1)));
         let (kind, old, new, text) = match line.split_at_checked(1) {
             Some(("+", text)) => ("added", None, take(new), text),
             Some(("-", text)) => ("removed", take(old), None, text),
@@ -159,5 +159,14 @@ mod tests {
             let lines: Vec<_> = lines.map(|line| (line.old, line.new, &line.text)).collect();
             prop_assert_eq!(lines, [(Some(4), Some(7), &line), (Some(5), None, &line), (None, Some(8), &line)]);
         }
+    }
+
+    #[test]
+    fn fuzz_pages_of_a_patch() {
+        let seed = "diff --git \"a/é\" \"b/é\"\nnew file mode 100755\nrename to c\n@@ -1,2 +3 @@\n a\n-b\n+c\n";
+        crate::sys::fuzz::run(&[seed], |patch| {
+            let shown: usize = files(patch, 2..6).iter().map(|file| file.lines.len()).sum();
+            assert!(shown <= 4);
+        });
     }
 }
