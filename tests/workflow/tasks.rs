@@ -1,4 +1,4 @@
-//! Prompt and task steps, through real Claude Code.
+//! Prompt and task steps, through real Claude Code and OpenCode.
 
 use serde_json::{Value, json};
 
@@ -135,7 +135,8 @@ fn the_ceremonies_leave_notes_a_decision_a_plan_and_a_task() {
 
 #[test]
 fn a_task_builds_on_unmerged_ones_and_edits_made_meanwhile_stay_the_users() {
-    let (world, model) = team(&policy(""), json!([]));
+    let mut world = World::with_team(&policy(""));
+    let model = world.start_model(json!([]));
     let (gate, mut waiting) = (world.home.join("gate"), bash("cp first second"));
     waiting["wait_for"] = json!(gate);
     model.set_rules(json!([

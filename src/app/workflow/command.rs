@@ -45,8 +45,9 @@ impl Command {
             let text = script.fill(&Values::new());
             if cfg!(windows) {
                 return Err(Error::new(format!("cmd would run {name} as code")).hint(hint));
-            } else if text.contains("<<") || text.contains("((") {
-                let message = format!("{name} is in a line with a here-document or arithmetic");
+            } else if ["<<", "((", "$[", "[[ "].iter().any(|it| text.contains(it)) {
+                let message =
+                    format!("{name} is in a line with a here-document, arithmetic or `[[`");
                 return Err(Error::new(message).hint(hint));
             }
         }

@@ -5,11 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::command::{Command, Line};
-use super::template::{Template, braced, is_name};
+use super::step::{Step, WrittenStep, scalar};
+use super::template::{braced, is_name};
 use crate::error::{Context, Error, Result};
-use crate::settings::Tier;
-use crate::sys::{ids, text};
 
 const FORMAT: u32 = 1;
 const MAX_STEPS: usize = 200;
@@ -29,34 +27,6 @@ pub struct Variable {
     pub default: Option<String>,
 }
 
-#[derive(Debug, PartialEq)]
-pub struct Step {
-    pub id: String,
-    pub action: Action,
-    pub destructive: bool,
-    pub checkpoint: bool,
-    /// The topic under which its output is saved in `comms/`.
-    pub notes: Option<String>,
-    /// Differs when its meaning does.
-    pub digest: String,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Action {
-    Command(Command),
-    Prompt { brief: Brief, is_plan: bool },
-    Task { brief: Brief, merge: bool },
-}
-
-/// What a member is asked.
-#[derive(Debug, PartialEq)]
-pub struct Brief {
-    pub text: Template,
-    pub member: Template,
-    pub tier: Option<Tier>,
-    pub checks: Vec<String>,
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with `steps`")]
 struct Written {
@@ -68,29 +38,6 @@ struct Written {
     #[serde(default)]
     variables: BTreeMap<String, Value>,
     steps: Vec<WrittenStep>,
-}
-
-#[derive(Deserialize, Serialize)]
-#[serde(
-    deny_unknown_fields,
-    expecting = "a step, such as {\"command\": \"make\"}"
-)]
-struct WrittenStep {
-    #[serde(alias = "name")]
-    id: Option<String>,
-    command: Option<Value>,
-    prompt: Option<String>,
-    task: Option<String>,
-    input: Option<String>,
-    body: Option<String>,
-    member: Option<String>,
-    tier: Option<Tier>,
-    checks: Option<Vec<String>>,
-    plan: Option<bool>,
-    merge: Option<bool>,
-    notes: Option<String>,
-    destructive: Option<bool>,
-    checkpoint: Option<bool>,
 }
 
 impl Workflow {
@@ -202,151 +149,5 @@ impl Variable {
             }
         }
         Ok(variable)
-    }
-}
-
-/// A fraction is refused, since the version 1.10 would turn into 1.1.
-fn scalar(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text.clone()),
-        value if value.is_i64() || value.is_boolean() => Some(value.to_string()),
-        _ => None,
-    }
-}
-
-impl WrittenStep {
-    fn read(self, id: String) -> Result<Step> {
-        if id.trim().is_empty() {
-            return Err(Error::new("`id` is empty"));
-        }
-        if self
-            .notes
-            .as_ref()
-            .is_some_and(|topic| topic.is_empty() || text::slug(topic, 60) != *topic)
-        {
-            return Err(Error::new(
-                "`notes` must be a topic such as `design-review`",
-            ));
-        }
-        let action = self.action()?;
-        let looks_destructive = matches!(&action, Action::Command(it) if it.looks_destructive());
-        Ok(Step {
-            digest: ids::digest(serde_json::to_vec(&self)?, 16),
-            id,
-            action,
-            destructive: self.destructive.unwrap_or(looks_destructive),
-            checkpoint: self.checkpoint.unwrap_or_default(),
-            notes: self.notes,
-        })
-    }
-
-    fn action(&self) -> Result<Action> {
-        let (kind, action) = match (&self.command, &self.prompt, &self.task) {
-            (Some(line), None, None) => {
-                let input = Template::parse(self.input.as_deref().unwrap_or_default());
-                (
-                    "command",
-                    Action::Command(Command::new(line_of(line)?, input)?),
-                )
-            }
-            (None, Some(text), None) => {
-                let (brief, is_plan) = (self.brief(text)?, self.plan.unwrap_or_default());
-                ("prompt", Action::Prompt { brief, is_plan })
-            }
-            (None, None, Some(title)) => {
-                let (brief, merge) = (self.brief(title)?, self.merge.unwrap_or_default());
-                ("task", Action::Task { brief, merge })
-            }
-            _ => {
-                return Err(Error::new(
-                    "it must have exactly one of `command`, `prompt` and `task`",
-                ));
-            }
-        };
-        let keys = [
-            ("input", self.input.is_some(), "command"),
-            ("member", self.member.is_some(), "prompt or task"),
-            ("tier", self.tier.is_some(), "prompt or task"),
-            ("plan", self.plan.is_some(), "prompt"),
-            ("body", self.body.is_some(), "task"),
-            ("checks", self.checks.is_some(), "task"),
-            ("merge", self.merge.is_some(), "task"),
-        ];
-        match keys
-            .iter()
-            .find(|(_, is_given, kinds)| *is_given && !kinds.contains(kind))
-        {
-            Some((key, _, kinds)) => Err(Error::new(format!(
-                "`{key}` is for a {kinds}, not a {kind}"
-            ))),
-            None => Ok(action),
-        }
-    }
-
-    fn brief(&self, text: &str) -> Result<Brief> {
-        let checks = self.checks.clone().unwrap_or_default();
-        if checks
-            .iter()
-            .map(String::as_str)
-            .chain([text])
-            .any(|it| it.trim().is_empty())
-        {
-            return Err(Error::new("its text, or one of its checks, is empty"));
-        }
-        if checks
-            .iter()
-            .any(|check| Template::parse(check).names().next().is_some())
-        {
-            return Err(Error::new("a value in `checks` would be run as code"));
-        }
-        let text = [Some(text), self.body.as_deref()].into_iter().flatten();
-        Ok(Brief {
-            text: Template::parse(&text.collect::<Vec<_>>().join("\n\n")),
-            member: Template::parse(self.member.as_deref().unwrap_or_default()),
-            tier: self.tier,
-            checks,
-        })
-    }
-}
-
-fn line_of(value: &Value) -> Result<Line> {
-    let word = |word| Some(Template::parse(&scalar(word)?));
-    let is_text = |value: &Value| value.as_str().is_some_and(|text| !text.trim().is_empty());
-    let line = match value {
-        Value::Array(words) if words.first().is_some_and(is_text) => words
-            .iter()
-            .map(word)
-            .collect::<Option<_>>()
-            .map(Line::List),
-        script if is_text(script) => word(script).map(Line::Script),
-        _ => None,
-    };
-    line.ok_or_else(|| Error::new("`command` must be a shell line, or a list of strings"))
-}
-
-impl Step {
-    pub fn brief(&self) -> Option<&Brief> {
-        match &self.action {
-            Action::Command(_) => None,
-            Action::Prompt { brief, .. } | Action::Task { brief, .. } => Some(brief),
-        }
-    }
-
-    /// The variables and earlier steps whose values it uses.
-    pub fn names(&self) -> Vec<&str> {
-        match &self.action {
-            Action::Command(command) => command.names().collect(),
-            Action::Prompt { brief, .. } | Action::Task { brief, .. } => {
-                brief.text.names().chain(brief.member.names()).collect()
-            }
-        }
-    }
-
-    pub fn kind(&self) -> &'static str {
-        match self.action {
-            Action::Command(_) => "command",
-            Action::Prompt { .. } => "prompt",
-            Action::Task { .. } => "task",
-        }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::file::Step;
 use super::record::Done;
 use super::run::Run;
+use super::step::Step;
 use crate::error::Result;
 use crate::sys::{secrets, text};
 use crate::ui;

@@ -6,10 +6,12 @@ mod command;
 mod file;
 mod filing;
 mod health;
+mod prepare;
 mod record;
 mod report;
 mod risks;
 mod run;
+mod step;
 mod tasks;
 mod template;
 #[cfg(test)]

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::file::{Action, Step};
 use super::run::Run;
+use super::step::{Action, Step};
 use super::template::Values;
 use crate::app::git_health::Health;
 use crate::sys::secrets;

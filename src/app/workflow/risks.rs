@@ -8,7 +8,16 @@ const INTERPRETERS: [&str; 11] = [
     "sh", "bash", "dash", "zsh", "ksh", "fish", "python", "node", "perl", "ruby", "php",
 ];
 /// They read all of their arguments as code.
-const EVALUATORS: [&str; 7] = ["eval", "trap", "source", "su", "cmd", "powershell", "pwsh"];
+const EVALUATORS: [&str; 8] = [
+    "eval",
+    "let",
+    "trap",
+    "source",
+    "su",
+    "cmd",
+    "powershell",
+    "pwsh",
+];
 
 /// A program, and the words that it must have. A one-letter option also counts among others.
 const DESTRUCTIVE: [&str; 29] = [

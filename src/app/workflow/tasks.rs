@@ -1,8 +1,8 @@
 //! Prompt and task steps. Both are ordinary tasks in the ledger; a prompt's is read-only.
 
-use super::file::Brief;
 use super::record::Done;
 use super::run::Run;
+use super::step::Brief;
 use crate::app::tasks::{self, MergeOptions, Order, plan};
 use crate::error::{Error, Result};
 use crate::runner::Crew;

@@ -3,7 +3,8 @@ use std::time::Duration;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::file::{Action, Workflow};
+use super::file::Workflow;
+use super::step::Action;
 use super::template::Values;
 use crate::error::Result;
 use crate::sys::{files, seeded};
@@ -101,6 +102,7 @@ fn a_value_is_refused_where_it_would_be_code() {
         json!("ssh box echo {{x}}"),
         json!("echo $(( {{x}} + 1 ))"),
         json!("cat <<'END'\nsee {{x}}\nEND"),
+        json!("[[ {{x}} -eq 1 ]]"),
         json!("echo '{{x}}'"),
         json!("echo ${{x}}"),
         json!(["{{x}}"]),
