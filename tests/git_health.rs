@@ -126,7 +126,8 @@ fn links_and_unsaved_work_are_found_and_nothing_is_changed() {
         .run(&["git-health", "--check", "tags"])
         .fails(2, "symlinks, branches, changes");
 
-    let world = World::with_repository(&[("src/a", "1"), ("b", "1"), (".gitignore", "*.local\n")]);
+    let mut world =
+        World::with_repository(&[("src/a", "1"), ("b", "1"), (".gitignore", "*.local\n")]);
     for (link, target) in [
         ("good", "b"),
         ("src/lost", "nowhere"),
@@ -135,6 +136,11 @@ fn links_and_unsaved_work_are_found_and_nothing_is_changed() {
     ] {
         std::os::unix::fs::symlink(target, world.project.join(link)).unwrap();
     }
+    // With equal times, only their parents tell which of two commits came first.
+    world.set_env(
+        "GIT_COMMITTER_DATE",
+        format!("{} +0000", jiff::Timestamp::now().as_second()),
+    );
     world.commit_all("Add links");
     assert_eq!(health(&world, &["--check", "changes"])["total_issues"], 0);
     world.git(&["init", "--quiet", "--bare", "../origin"]);

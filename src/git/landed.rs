@@ -50,7 +50,8 @@ impl Repository {
     pub async fn landings(&self, tips: &[&str], mains: &[&str]) -> Result<Vec<Option<Landing>>> {
         let own = self.graph(tips, mains, &["--topo-order"]).await?;
         let wanted = if own.commits.is_empty() { &[] } else { mains };
-        let main = self.graph(wanted, &[], &[WINDOW]).await?;
+        // Only an explicit order keeps a commit ahead of its parents when their times are equal.
+        let main = self.graph(wanted, &[], &["--date-order", WINDOW]).await?;
         let forks = forks(&own, &main);
         let asked: Vec<_> = tips.iter().map(|tip| ask(tip, &own, &forks)).collect();
         let questions: Vec<_> = asked.iter().flatten().collect();
