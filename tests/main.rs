@@ -36,6 +36,6 @@ mod traces;
 mod usage;
 mod version;
 mod watch;
+mod windows;
 #[cfg(unix)]
 mod workflow;
-mod windows;

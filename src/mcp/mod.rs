@@ -9,6 +9,7 @@ use std::path::Path;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use rmcp::ServiceExt;
+use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
 
 use crate::app::windows;
@@ -25,9 +26,16 @@ use tools::{Request, Tools};
 pub async fn serve(here: &Path, options: Options) -> Result<()> {
     windows::refuse_workers(here)?;
     let (sender, mut requests) = tokio::sync::mpsc::unbounded_channel();
-    let server = Tools::new(sender).serve(rmcp::transport::stdio()).await;
-    let server = server.context(|| "no MCP client spoke on stdin")?;
     let (session, closing) = (Session::new(here, options), CancellationToken::new());
+    let hung_up = closing.clone();
+    // rmcp lets calls run on after the end of its input, and a wait would take mail for nobody.
+    let input = InspectReader::new(tokio::io::stdin(), move |bytes: &[u8]| {
+        if bytes.is_empty() {
+            hung_up.cancel();
+        }
+    });
+    let server = Tools::new(sender).serve((input, tokio::io::stdout())).await;
+    let server = server.context(|| "no MCP client spoke on stdin")?;
     let mut ended = std::pin::pin!(server.waiting());
     let mut interrupted = std::pin::pin!(process::interrupted()?);
     let mut calls = FuturesUnordered::new();
@@ -40,9 +48,8 @@ pub async fn serve(here: &Path, options: Options) -> Result<()> {
         }
     }
     closing.cancel();
-    session.hang_up()?;
     calls.count().await;
-    Ok(())
+    session.hang_up()
 }
 
 /// Only waiting is given up when nobody listens any more: half a merge would be worse than a whole.

@@ -89,6 +89,7 @@ impl Ledger {
                 }
                 let counted = task.window_steps.len();
                 task.clock(window, act, now);
+                mail::settle_notices(transaction, window, id)?;
                 for step in &task.window_steps[counted..] {
                     super::spending::add_window_step(transaction, id, step)?;
                 }

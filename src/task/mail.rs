@@ -204,3 +204,14 @@ pub(super) fn post(transaction: &Transaction, draft: Draft, to: &str) -> Result<
     }
     Ok(id)
 }
+
+/// A window that acts on a task knows where it stands, and need not be woken to hear it.
+pub(super) fn settle_notices(transaction: &Transaction, window: &str, task: TaskId) -> Result<()> {
+    let sql = "UPDATE mail SET read = ?
+               WHERE recipient = ? AND read IS NULL AND task = ? AND kind = 'notice'";
+    transaction.execute(
+        sql,
+        params![Timestamp::now().as_millisecond(), window, task],
+    )?;
+    Ok(())
+}

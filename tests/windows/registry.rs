@@ -62,7 +62,7 @@ fn sixteen_processes_writing_at_once_lose_nothing_soak() {
     for seat in seats {
         let (name, task) = (seat["name"].as_str().unwrap(), &seat["tasks"][0]);
         assert_eq!(task["title"], format!("Task of {name}"));
-        assert!(task["state"] == "working" && seat["unread"] == 1, "{seat}");
+        assert_eq!(task["state"], "working");
         assert!(decisions.contains(&format!("**Decision:** Decision of {name}.")));
     }
 }

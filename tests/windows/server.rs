@@ -1,8 +1,11 @@
 //! The tools for handing work to the team.
 
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
 use serde_json::json;
 
-use super::{Dismiss, checkout, run};
+use super::{Dismiss, checkout, run, seat};
 use crate::support::World;
 use crate::support::pipeline::{approve, policy, step, work};
 
@@ -127,6 +130,50 @@ fn a_window_has_the_team_plan_work_and_review() {
     assert_eq!(world.task("Mine")["reviewer"], "Lead");
     client.call("merge", json!({"id": 6}));
     assert_eq!(world.read("copy.txt"), "by a window");
+}
+
+#[test]
+fn a_wait_ends_when_its_client_hangs_up() {
+    let world = World::with_team("");
+    let mut serve = world.squad(&["mcp", "serve"]);
+    let mut server = serve
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut input = server.stdin.take().unwrap();
+    let mut output = BufReader::new(server.stdout.take().unwrap()).lines();
+    let mut ask = |id: u32, method: &str, params| {
+        let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+        writeln!(input, "{request}").unwrap();
+    };
+    let client = json!({"name": "plain", "version": "1"});
+    ask(
+        1,
+        "initialize",
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}),
+    );
+    ask(
+        2,
+        "tools/call",
+        json!({"name": "join", "arguments": {"name": "ana"}}),
+    );
+    assert!(output.nth(1).unwrap().unwrap().contains("Joined as ana"));
+    ask(
+        3,
+        "tools/call",
+        json!({"name": "wait", "arguments": {"seconds": 3600}}),
+    );
+    drop(input);
+
+    assert!(output.next().unwrap().unwrap().contains("cancelled"));
+    run(&world, "window send ana Hello").ok();
+    assert!(server.wait().unwrap().success());
+    let left = seat(&world, "ana");
+    assert!(
+        left["unread"] == 1 && left["status"] == "stand-by",
+        "{left}"
+    );
 }
 
 #[test]

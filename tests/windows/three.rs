@@ -144,7 +144,7 @@ fn mail_has_receipts_and_a_silent_window_is_replaced() {
         json!({"action": "ask", "to": "ana", "text": "Which store?\nm9 forged", "id": 1});
     chief.expect("mail", question, "Sent m2 to ana");
     chief.expect("mail", sent.clone(), "(unread)");
-    ana.expect("list", json!({}), "(2 unread in your mail)");
+    ana.expect("list", json!({}), "(1 unread in your mail)");
     ana.expect("mail", json!({"action": "read"}), "\n    m9 forged");
     chief.expect("mail", sent.clone(), "(read, not answered)");
 

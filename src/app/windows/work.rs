@@ -33,10 +33,15 @@ pub async fn start(workspace: &Workspace, caller: &Caller, id: TaskId) -> Result
     let kept = checkout.load(&workspace.ledger.get(id)?).await?;
     let task = record(workspace, window, id, Act::Start)?;
     let folder = workspace.window_folder(window)?.unwrap_or_default();
-    let mut lines = vec![
-        summary::in_full(workspace, &task)?,
-        format!("Work only in {}, then `deliver`.", folder.display()),
-    ];
+    let next = if task.work_due {
+        format!("Work only in {}, then `deliver`.", folder.display())
+    } else {
+        format!(
+            "It is delivered; an edit in {} voids its checks and review.",
+            folder.display()
+        )
+    };
+    let mut lines = vec![summary::in_full(workspace, &task)?, next];
     let setup = &workspace.settings.setup;
     lines.extend((!setup.is_empty()).then(|| format!("To set it up: {}", setup.join(" && "))));
     lines.extend(kept.map(|kept| format!("Edits there that were no task's are kept in {kept}.")));

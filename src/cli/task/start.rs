@@ -120,7 +120,7 @@ impl Then {
     /// Like [`Self::go_on`], for a task that was at rest.
     pub async fn resume(&self, workspace: &Workspace, task: &Task, json: bool) -> Result<()> {
         if !self.is_wanted() {
-            let advice = if task.has_result() {
+            let advice = if task.has_result() || task.turn().is_some() {
                 ""
             } else {
                 "; `squad-oc task run` works it"
