@@ -13,6 +13,7 @@ use crate::app::tasks::{self, MergeOptions, Order, Summary, plan, summary};
 use crate::app::windows::{self, Caller, Terms};
 use crate::error::{Error, Result};
 use crate::runner::{self, Options, Workspace};
+use crate::settings::Settings;
 use crate::sys::{ids, text};
 use crate::task::report::Verdict;
 use crate::task::{LetterKind, NewTask, Purpose, TaskId};
@@ -85,9 +86,9 @@ impl Session {
             Call::Plan(call) => self.plan(&self.open().await?, call).await,
             Call::List(calls::List { id: None }) => list(kept),
             Call::List(calls::List { id: Some(id) }) => {
-                let workspace = self.open().await?;
-                workspace.notice_dead_runner()?;
-                summary::in_full(&workspace, &workspace.ledger.get(id)?)
+                kept.notice_dead_runner()?;
+                let settings = Settings::load(&kept.project.local_dir())?;
+                summary::in_full(&kept.ledger, &settings, &kept.ledger.get(id)?)
             }
             Call::Wait(calls::Wait { ids, seconds }) => {
                 let (ids, seconds) = (
@@ -102,6 +103,7 @@ impl Session {
             Call::Recall(call) => recall(&kept.project, &call.query),
             Call::Decide(call) => self.decide(&kept.project, call, client).await,
             Call::Join(call) => self.join(&self.open().await?, &call, client).await,
+            Call::Work(call) if call.action == WorkAction::Ack => self.work(kept, call).await,
             Call::Work(call) => self.work(&self.open().await?, call).await,
             Call::Mail(call) => self.mail(kept, call).await,
         }

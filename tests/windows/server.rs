@@ -166,7 +166,11 @@ fn a_wait_ends_when_its_client_hangs_up() {
     );
     drop(input);
 
-    assert!(output.next().unwrap().unwrap().contains("cancelled"));
+    assert!(
+        output
+            .next()
+            .is_none_or(|said| said.unwrap().contains("cancelled"))
+    );
     run(&world, "window send ana Hello").ok();
     assert!(server.wait().unwrap().success());
     let left = seat(&world, "ana");

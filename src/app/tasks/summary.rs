@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use crate::error::Result;
 use crate::runner::Workspace;
-use crate::settings::Check;
+use crate::settings::{Check, Settings};
 use crate::sys::text;
-use crate::task::{Assignment, State, Task, TaskId, prompt};
+use crate::task::{Assignment, Ledger, State, Task, TaskId, prompt};
 
 const RESULT_BYTES: usize = 1500;
 const PART_BYTES: usize = 6000;
@@ -127,8 +127,8 @@ pub fn newest(workspace: &Workspace) -> Result<Vec<String>> {
 }
 
 /// All that someone needs to work, review or take over the task.
-pub fn in_full(workspace: &Workspace, task: &Task) -> Result<String> {
-    let (ledger, id) = (&workspace.ledger, task.id);
+pub fn in_full(ledger: &Ledger, settings: &Settings, task: &Task) -> Result<String> {
+    let id = task.id;
     let mut told = Summary::of(task).to_string();
     let mut part = |heading: &str, lines: Vec<String>| {
         let body = lines.join("\n");
@@ -145,7 +145,7 @@ pub fn in_full(workspace: &Workspace, task: &Task) -> Result<String> {
         "Terms",
         task.assignment
             .iter()
-            .flat_map(|it| terms(workspace, task, it))
+            .flat_map(|it| terms(settings, task, it))
             .collect(),
     );
     part("To deal with", prompt::open_points(task));
@@ -180,8 +180,8 @@ pub fn in_full(workspace: &Workspace, task: &Task) -> Result<String> {
     Ok(told)
 }
 
-fn terms(workspace: &Workspace, task: &Task, assignment: &Assignment) -> Vec<String> {
-    let team_checks = workspace.settings.checks.iter().map(Check::command);
+fn terms(settings: &Settings, task: &Task, assignment: &Assignment) -> Vec<String> {
+    let team_checks = settings.checks.iter().map(Check::command);
     let checks = team_checks.chain(task.own_checks.iter().map(String::as_str));
     let mut terms: Vec<_> = checks.map(|check| format!("must pass: {check}")).collect();
     if !assignment.paths.is_empty() {

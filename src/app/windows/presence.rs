@@ -148,7 +148,7 @@ pub async fn join(
         .into_iter()
         .find(|it| it.window.name == name);
     let seat = seat.ok_or_else(|| Error::new(format!("{name} was removed meanwhile")))?;
-    let brief = |duty: &Duty| summary::in_full(workspace, &ledger.get(duty.id)?);
+    let brief = |duty: &Duty| summary::in_full(ledger, &workspace.settings, &ledger.get(duty.id)?);
     Ok(Joined {
         briefs: seat.tasks.iter().map(brief).collect::<Result<_>>()?,
         mail: ledger.read_mail(&name, OLD_LETTERS)?,

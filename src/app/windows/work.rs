@@ -41,7 +41,10 @@ pub async fn start(workspace: &Workspace, caller: &Caller, id: TaskId) -> Result
             folder.display()
         )
     };
-    let mut lines = vec![summary::in_full(workspace, &task)?, next];
+    let mut lines = vec![
+        summary::in_full(&workspace.ledger, &workspace.settings, &task)?,
+        next,
+    ];
     let setup = &workspace.settings.setup;
     lines.extend((!setup.is_empty()).then(|| format!("To set it up: {}", setup.join(" && "))));
     lines.extend(kept.map(|kept| format!("Edits there that were no task's are kept in {kept}.")));
