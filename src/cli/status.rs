@@ -51,7 +51,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     print_members(&status)?;
     if let Some(budget) = &status.budget {
         ui::line(format_args!(
-            "\nBudget today: {}",
+            "\nTasks' budget today: {}",
             budget.phrases().join(", ")
         ))?;
     }

@@ -108,7 +108,7 @@ fn print_table(report: &Report) -> Result<()> {
     }
     let budget = report.budget.phrases().join(", ");
     ui::line(format_args!(
-        "\n{}\nBudget today: {budget}",
+        "\n{}\nTasks' budget today: {budget}",
         report.findings().join("\n")
     ))
 }

@@ -80,6 +80,11 @@ fn claude_codes_calls_count_once_through_subagents_resumes_forks_and_tasks() {
         &["--resume", id, "--fork-session", "Try another way"],
     );
     claude(&neighbour(&world), &["Elsewhere"]);
+    // The original is now the newer file, as when it goes on after the fork.
+    let folder = world.home.join(".claude/projects");
+    let is_original = |log: &std::path::PathBuf| log.ends_with(format!("{id}.jsonl"));
+    let original = logs(&folder).into_iter().find(is_original).unwrap();
+    world.write(&original, world.read(&original));
     let total = &world.usage(&[])["total"];
     near(&total["cost"], &fork["total_cost_usd"]);
     let tokens = json!({"fresh": 4000, "cached": 1000, "cacheWrite": 0, "output": 250, "reasoning": 0, "total": 5250});
@@ -103,7 +108,7 @@ fn claude_codes_calls_count_once_through_subagents_resumes_forks_and_tasks() {
     );
 
     // Older versions did not mark a fork's copies or log a cost, and any may be killed in mid-line.
-    for log in logs(&world.home.join(".claude/projects")) {
+    for log in logs(&folder) {
         let text = world
             .read(&log)
             .replace("requestSessionId", "other")

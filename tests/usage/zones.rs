@@ -28,7 +28,10 @@ fn a_report_is_checked_shown_and_forgotten_in_time() {
     let reported =
         "red | $0.00 of $50.00 | 0 of 200 prompts | opencode 90% red | codex 80% yellow\n";
     assert_eq!(line(&world), reported);
-    world.run(&["status"]).ok().prints("Budget today: red, ");
+    world
+        .run(&["status"])
+        .ok()
+        .prints("Tasks' budget today: red, ");
     for (args, cause) in [
         ("claude 101", "from 0 to 100"),
         ("claude -5", "from 0 to 100"),

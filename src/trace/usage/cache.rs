@@ -115,11 +115,13 @@ impl Shelf {
         Ok(())
     }
 
-    /// Of the copies of one call, the one in the earliest part.
+    /// Of the copies of one call, the original, or else the one in the earliest part.
     pub fn sums(&self) -> impl Iterator<Item = (&Part, &Sum)> {
         let mut seen = HashSet::new();
         let sums = self.parts.iter();
         let sums = sums.flat_map(|part| part.sums.iter().map(move |sum| (part, sum)));
+        let copies = sums.clone().filter(|(_, sum)| sum.is_copy);
+        let sums = sums.filter(|(_, sum)| !sum.is_copy).chain(copies);
         sums.filter(move |(_, sum)| sum.identity.is_none_or(|call| seen.insert(call)))
     }
 }

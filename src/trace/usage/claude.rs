@@ -90,6 +90,7 @@ struct Logged {
     priced_as: String,
     tokens: Tokens,
     by_subagent: bool,
+    is_copy: bool,
 }
 
 impl<'a> Logs<'a> {
@@ -175,9 +176,7 @@ impl Session {
         if let Some(title) = entry.custom_title {
             self.title = short_title(&title);
         }
-        if let (Some(message), Some(at), None) =
-            (entry.message, entry.timestamp, entry.request_session_id)
-        {
+        if let (Some(message), Some(at)) = (entry.message, entry.timestamp) {
             let logged = Logged {
                 at,
                 priced_as: entry
@@ -186,6 +185,7 @@ impl Session {
                 model: message.model,
                 tokens: message.usage.tokens(),
                 by_subagent,
+                is_copy: entry.request_session_id.is_some(),
             };
             self.calls.insert(message.id, logged);
         }
@@ -198,6 +198,7 @@ impl Session {
             let totals = self.totals.iter().find(|(name, _)| is_named(name));
             adder.add(&Call {
                 identity: Some(hash(id)),
+                is_copy: call.is_copy,
                 at: call.at.as_millisecond(),
                 agent: if call.by_subagent {
                     "claude's subagent"

@@ -128,6 +128,7 @@ impl Thread {
         adder.add(&Call {
             // A fork that copies its history copies both of these.
             identity: Some(hash((&self.turn, total))),
+            is_copy: false,
             at: entry.timestamp.as_millisecond(),
             agent: if self.is_subagent {
                 "codex's subagent"

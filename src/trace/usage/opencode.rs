@@ -194,6 +194,7 @@ fn add_message(at: i64, data: &[u8], adder: &mut Adder) {
     if message.role == "assistant" {
         adder.add(&Call {
             identity: None,
+            is_copy: false,
             at,
             agent: if message.agent.is_empty() {
                 &message.mode

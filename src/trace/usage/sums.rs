@@ -27,6 +27,8 @@ pub struct Part {
 pub struct Sum {
     /// Set on a single call that other parts may hold a copy of.
     pub identity: Option<std::num::NonZeroU64>,
+    /// Known to be such a copy, so it counts only if the original is gone.
+    pub is_copy: bool,
     /// A key of [`Callers`].
     pub caller: u64,
     /// When its first and last calls were made, in milliseconds.
@@ -48,6 +50,7 @@ pub struct Caller {
 #[derive(Default)]
 pub struct Call<'a> {
     pub identity: Option<u64>,
+    pub is_copy: bool,
     pub at: i64,
     pub agent: &'a str,
     pub provider: &'a str,
@@ -105,6 +108,7 @@ impl Adder {
         }
         sums.push(Sum {
             identity: call.identity.and_then(std::num::NonZeroU64::new),
+            is_copy: call.is_copy,
             caller,
             first: call.at,
             last: call.at,
