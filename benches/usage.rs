@@ -73,18 +73,13 @@ fn compare(messages: i64, runs: usize) {
     report_memory("Its peak memory", peaks[0], peer, peaks[1]);
 }
 
-/// As the system accounts for it. Sampling would miss most of so short a run.
+/// By GNU time. Sampling would miss most of so short a run.
 fn peak_memory(world: &World, command: &Command) -> u64 {
-    let script = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL, check=True); \
-                  print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss << (0 if sys.platform == 'darwin' else 10))";
-    let mut gauge = world.command("python3");
+    let mut gauge = world.command("time");
     gauge
-        .args(["-c", script])
+        .arg("--format=%M")
         .arg(command.get_program())
         .args(command.get_args());
-    Outcome::from(gauge.output().unwrap())
-        .ok()
-        .json()
-        .as_u64()
-        .unwrap()
+    let said = Outcome::from(gauge.output().unwrap()).ok().stderr;
+    said.lines().last().unwrap().parse::<u64>().unwrap() << 10
 }

@@ -125,6 +125,15 @@ fn three_windows_take_a_task_from_assignment_to_close() {
     world.write(&refunds, "after closing\n");
     chief.expect("merge", json!({"id": 1}), "uncommitted: src/refunds.txt");
     assert_eq!(world.read("src/refunds.txt"), "even, always\n");
+    let steps = [
+        "ana window 4 null unmeasured",
+        "bo window 3 null unmeasured",
+    ];
+    assert_eq!(world.usage_by("member,engine", &[]), steps);
+    let usage = world.run(&["usage"]).ok();
+    usage
+        .prints("merged task: unmeasured (1 merged")
+        .prints("ana 0 of 1");
 }
 
 #[test]
