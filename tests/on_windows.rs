@@ -48,7 +48,7 @@ fn a_team_can_live_deeper_than_260_characters() {
 
 #[test]
 fn a_task_needs_consent_to_go_without_a_sandbox_and_leaves_no_process() {
-    let check = "start /b ping -n 600 127.0.0.1\nfindstr /c:\"two words\" made.txt";
+    let check = "start /b ping -n 600 127.0.0.1\nif not exist \"made.txt\" exit 1";
     let world = team(&format!("checks = ['''{check}''']"));
     world.run(&["task", "run"]).fails(1, "--no-sandbox");
     world.run(&["task", "run", "--no-sandbox"]).ok();
