@@ -35,6 +35,7 @@ mod traces;
 #[cfg(target_os = "linux")]
 mod usage;
 mod version;
+#[cfg(unix)]
 mod watch;
 mod windows;
 #[cfg(unix)]

@@ -6,6 +6,7 @@ use super::*;
 use crate::support::Outcome;
 
 const NODE_TEST: &str = r#"{"scripts": {"test": "node --test"}, "dependencies": {"left": "1"}}"#;
+#[cfg(unix)]
 const UNITTEST: &str = "import unittest\nimport calc\n\nclass T(unittest.TestCase):\n    def test_it(self):\n        self.assertEqual(calc.TWO, 2)\n";
 
 fn policy(world: &World) -> Value {
@@ -159,6 +160,7 @@ fn other_ecosystems_and_the_parts_of_a_monorepo() {
 }
 
 /// Runs the detected commands in a fresh worktree. They must pass, leave only caches, and notice `fault`.
+#[cfg(unix)]
 #[track_caller]
 fn prove(files: &[(&str, &str)], fault: (&str, &str)) {
     let world = World::with_repository(files);

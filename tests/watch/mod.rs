@@ -1,6 +1,5 @@
 //! `watch`, against the stand-in for GitHub and real OpenCode.
 
-#[cfg(unix)]
 mod actions;
 mod board;
 mod brief;
