@@ -69,10 +69,11 @@ fn a_checks_second_line_can_fail_it() {
 #[test]
 fn a_detached_runner_lets_go_of_our_output_and_can_be_stopped() {
     let mut world = team("checks = ['exit 0']");
-    shim(&mut world, "worker", "ping -n 600 127.0.0.1");
-    let is_working = || world.processes().concat().contains("-n 600");
+    let endless = "echo yes> \"%USERPROFILE%\\began\"\nping -n 600 127.0.0.1";
+    shim(&mut world, "worker", endless);
     world.run(&["task", "run", "--no-sandbox", "--detach"]).ok();
-    wait_until("the worker runs", is_working);
+    wait_until("the worker runs", || world.exists("../home/began"));
+    assert!(!world.processes().is_empty());
     world.run(&["task", "stop", "--all"]).ok();
     wait_until("every process has ended", || world.processes().is_empty());
 }
