@@ -7,10 +7,13 @@ use std::path::{Path, PathBuf};
 use super::Span;
 use super::lines::LinesBackward;
 use super::reader::{MAX_LINE_BYTES, Position, Reader};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sys::files;
 use crate::sys::lock::Lock;
 use crate::team::Project;
+
+/// The format is in the name, so that another release makes an index of its own.
+pub(super) const INDEX: &str = "index-1.db";
 
 #[derive(Debug, Clone)]
 pub struct SpanFile {
@@ -68,6 +71,12 @@ impl SpanFile {
 
     /// Makes the folder private and hidden from git: a team's own .gitignore may not know of it.
     pub(super) fn make_folder(&self) -> Result<()> {
+        // A repository can hold links, and one could lead prompts into a file that is committed.
+        let written = [self.folder.clone(), self.path(), self.beside(INDEX)];
+        if let Some(link) = written.iter().find(|path| path.is_symlink()) {
+            return Err(Error::new(format!("{} is a symbolic link", link.display()))
+                .hint("remove it; `squad-oc externalize` keeps a team and its traces elsewhere"));
+        }
         files::create_private_dir(&self.folder)?;
         if !self.beside(".gitignore").exists() {
             files::write(&self.beside(".gitignore"), "*\n")?;

@@ -7,6 +7,7 @@ use rusqlite::{Connection, OptionalExtension, Params, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::file::INDEX;
 use super::reader::{Position, Reader};
 use super::span::CHAT;
 use super::{Span, SpanFile, Trace};
@@ -15,8 +16,6 @@ use crate::sys::files;
 use crate::sys::lock::Lock;
 use crate::team::Project;
 
-/// The format is in the name, so that another release makes an index of its own.
-const INDEX: &str = "index-1.db";
 const POSITION: &str = "position";
 
 pub struct History {

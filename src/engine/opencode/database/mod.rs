@@ -29,7 +29,6 @@ const SESSION_COLUMNS: &str = "id, parent_id, directory, title, time_created, ti
 
 pub struct Database {
     connection: Connection,
-    path: PathBuf,
 }
 
 /// A conversation. Times are milliseconds since 1970.
@@ -104,8 +103,7 @@ impl Database {
             let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
             let connection = Connection::open_with_flags(path, flags)?;
             connection.busy_timeout(Duration::from_secs(10))?;
-            let path = path.to_owned();
-            let database = Self { connection, path };
+            let database = Self { connection };
             database.check_schema()?;
             Ok(database)
         };
@@ -114,10 +112,6 @@ impl Database {
 
     pub fn connection(&self) -> &Connection {
         &self.connection
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
     }
 
     fn columns(&self, table: &str) -> Result<Vec<String>> {

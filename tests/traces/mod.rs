@@ -1,5 +1,11 @@
 //! `traces`, on files of spans. The tests of `run` and of tasks show how they come to be written.
 
+mod database;
+mod follow;
+mod opencode;
+mod push;
+mod receiver;
+
 use serde_json::{Value, json};
 
 use crate::support::World;
@@ -27,6 +33,27 @@ fn line(trace: u32, span: u32, minutes: [u32; 2], fields: Value) -> String {
         .unwrap()
         .extend(fields.as_object().unwrap().clone());
     line.to_string()
+}
+
+fn all_spans(world: &World) -> Vec<Value> {
+    let spans = world.run(&["traces", "--json", "--last", "0"]).ok().json();
+    spans.as_array().unwrap().clone()
+}
+
+/// A trace's rows, each indented by its depth.
+fn outline(world: &World, trace: &Value) -> String {
+    let shown = world.run(&["traces", "show", trace.as_str().unwrap(), "--json"]);
+    let shown = shown.ok().json();
+    let rows = shown["rows"].as_array().unwrap().iter().map(|row| {
+        let indent = " ".repeat(row["depth"].as_u64().unwrap() as usize);
+        let note = if row["failed"] == true {
+            " (failed)"
+        } else {
+            ""
+        };
+        format!("{indent}{}{note}", row["label"].as_str().unwrap())
+    });
+    rows.collect::<Vec<_>>().join("\n")
 }
 
 fn exported(document: &Value) -> &Vec<Value> {
@@ -208,4 +235,68 @@ fn an_export_replaces_only_an_earlier_one() {
     for _ in 0..2 {
         world.run(&["traces", "--export", "t.json"]).ok();
     }
+}
+
+#[test]
+fn show_draws_each_span_under_its_parent() {
+    let step = json!({"name": "squad-oc.step.work", "attributes": {"agent": "lead"}});
+    let call = |fields: Value| {
+        let mut call =
+            json!({"parentSpanId": format!("{:016x}", 2), "model": "big", "inputTokens": 50});
+        call.as_object_mut()
+            .unwrap()
+            .extend(fields.as_object().unwrap().clone());
+        call
+    };
+    let failed = json!({"status": "ERROR", "attributes": {"error.message": "no\n\u{1b}[2Jluck"}});
+    let world = team_with(&[
+        line(0xabc, 4, [3, 3], call(failed)),
+        line(0xabc, 3, [1, 2], call(json!({"cost": 0.5}))),
+        line(0xabc, 2, [1, 3], step),
+        line(0xabc, 1, [0, 4], json!({})),
+        line(0xabd, 1, [9, 9], json!({})),
+    ]);
+    let expected = "\
+SPAN           WHEN                              TOOK     TOKENS  COST                ERROR
+task           ████████████████████████████████  240.0 s  100     $0.5000 + unpriced
+· work: lead   ────────████████████████────────  120.0 s  100     $0.5000 + unpriced
+· · chat: big  ────────████████────────────────  60.0 s   50      $0.5000
+· · chat: big  ────────────────────────▒───────  0.0 s    50      unpriced            no [2Jluck
+";
+    let show = |id| world.run(&["traces", "show", id]);
+    show("00000ABC").ok().prints(expected);
+    show("00000ab").fails(2, "several traces");
+    show("00000abe").fails(1, "no trace `00000abe`");
+
+    let since = ["traces", "--since", "2026-03-01T09:05:00Z"];
+    let listed = world.run(&since).ok().prints("00000abd");
+    assert_eq!(listed.stdout.lines().count(), 2);
+    let document = world.run(&[&since[..], &["--export", "-"]].concat());
+    assert_eq!(exported(&document.ok().json()).len(), 1);
+    let spans = world.run(&[&since[..], &["--json"]].concat()).ok().json();
+    assert_eq!(spans.as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_file_that_is_rewritten_or_removed_is_listed_as_it_now_is() {
+    let asked = |trace, prompt: &str| {
+        line(
+            trace,
+            1,
+            [0, 1],
+            json!({"name": "squad-oc.run", "prompt": prompt}),
+        )
+    };
+    let world = team_with(&[
+        asked(1, "Mail someone.with.a.long.name@example.com"),
+        asked(2, "Second"),
+    ]);
+    world.run(&["traces"]).ok().prints("@example.com");
+    world.run(&["scrub-emails"]).ok();
+    let listed = world.run(&["traces"]).ok();
+    listed
+        .prints("run: Mail [redacted-email]")
+        .prints("run: Second");
+    std::fs::remove_file(world.project.join(FILE)).unwrap();
+    world.run(&["traces"]).ok().warns("No traces yet");
 }
