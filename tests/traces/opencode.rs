@@ -71,7 +71,7 @@ fn rules(world: &World) -> Value {
     let gate = world.home.join("gate");
     json!([
         {"user": "^delegate", "turns": [{"tools": [ask("left"), ask("right")]}, {"text": "Both are done", "usage": usage}]},
-        {"user": "^left", "turns": [bash("exit 3"), {"text": "It failed"}]},
+        {"user": "^left", "turns": [bash("exit 3"), {"wait_for": world.home.join("seen"), "text": "It failed"}]},
         {"user": "^blip", "times": 2, "turns": [{"error": {"status": 503, "headers": {"retry-after": "0"}}}]},
         {"user": "^bad key", "turns": [{"error": {"status": 401}}]},
         {"user": "^hang", "turns": [bash("true"), {"hang": true}]},
@@ -96,7 +96,13 @@ fn totals_equal_opencodes_own_with_subagents_retries_aborts_and_forks() {
     };
     let (world, first) = (&scene.world, scene.new_session("First"));
 
-    for text in ["delegate", "blip", "bad key"] {
+    std::thread::scope(|scope| {
+        scope.spawn(|| scene.say(&first, "delegate"));
+        // The subagent's first call is read while the call that asked it still runs.
+        follower.wait_for("left");
+        world.write(world.home.join("seen"), "");
+    });
+    for text in ["blip", "bad key"] {
         scene.say(&first, text);
     }
     assert_eq!(scene.model.requests_about("blip").len(), 3);
