@@ -13,6 +13,7 @@ mod measure;
 mod registry;
 mod run;
 mod sandbox;
+mod traces;
 mod usage;
 mod warm;
 
@@ -26,6 +27,7 @@ const CASES: &[(&str, fn())] = &[
     ("warm", warm::beside_a_fresh_worktree),
     ("jobs", board::with_a_slow_model),
     ("usage", usage::beside_stats_and_ccusage),
+    ("traces", traces::on_a_long_history),
     ("everything", everything::on_new_and_large),
 ];
 

@@ -24,4 +24,4 @@ pub use reader::Position;
 pub use recording::{Recording, append};
 pub use span::Span;
 pub use turn::turn_spans;
-pub use waterfall::{Row, Waterfall};
+pub use waterfall::Row;

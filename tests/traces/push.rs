@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::receiver::{ENDPOINT, Receiver, decode, make_keys};
-use super::{FILE, line, team_with};
-use crate::support::pipeline::{approve, policy, work};
+use super::{FILE, all_spans, line, team_with};
+use crate::support::pipeline::{approve, policy, step, work};
 use crate::support::{Outcome, World, free_port, sized, wait_until};
 
 const PROTOCOL: &str = "OTEL_EXPORTER_OTLP_PROTOCOL";
@@ -219,4 +219,35 @@ fn a_task_ends_beside_a_silent_collector_which_gets_its_spans_later() {
         .prints("· · tool: bash")
         .prints("· check");
     world.run(&["traces", "--task", "2"]).fails(1, "2");
+}
+
+#[test]
+fn a_tasks_spans_are_sent_while_it_runs_and_not_read_again_from_opencode() {
+    let mut world = World::with_team(&policy(""));
+    let gate = world.home.join("gate");
+    let verdict = json!({"verdict": "approve", "summary": "Sound."});
+    let review = step("review", "", json!([{"wait_for": gate, "report": verdict}]));
+    let model = world.start_model(json!([work(r"(\w+)", "echo new > {{1}}"), review]));
+    let receiver = Receiver::start(&world, &[]);
+    world.set_env(ENDPOINT, receiver.url());
+    world.add_task("First");
+    let running = world.spawn(&["task", "run"]);
+    let is_check = |span: &Value| span["name"] == "squad-oc.step.check";
+    wait_until("the check's span arrives", || {
+        receiver.spans().iter().any(is_check)
+    });
+    world.run(&["traces"]).ok().prints("OPEN");
+    world.write(gate, "");
+    Outcome::of(running).ok();
+
+    let spans = all_spans(&world);
+    let calls = spans.iter().filter(|span| span["name"] == "gen_ai.chat");
+    assert_eq!(calls.count(), model.requests().len());
+    assert!(
+        spans
+            .iter()
+            .all(|span| span["traceId"] == spans[0]["traceId"])
+    );
+    let is_ours = |span: &Value| span["resource"]["service.name"] == "squad-oc";
+    assert!(receiver.spans().iter().all(is_ours));
 }
