@@ -40,7 +40,7 @@ impl Variable {
         named("TRACES_").or_else(|| named(""))
     }
 
-    fn is_on(self) -> bool {
+    fn says_yes(self) -> bool {
         let on = ["true", "1", "yes", "span_only", "span_and_event"];
         on.contains(&self.value.to_lowercase().as_str())
     }
@@ -63,7 +63,7 @@ impl Variable {
 
 impl Collector {
     pub fn configured() -> Result<Option<Self>> {
-        let is_off = Variable::named("OTEL_SDK_DISABLED").is_some_and(Variable::is_on)
+        let is_off = Variable::named("OTEL_SDK_DISABLED").is_some_and(Variable::says_yes)
             || Variable::named("OTEL_TRACES_EXPORTER").is_some_and(|it| it.value == "none");
         let settings = Settings::of_user()?.otlp;
         let endpoint = Variable::of_exporter("ENDPOINT").or_else(|| {
@@ -84,7 +84,7 @@ impl Collector {
         Ok(Some(Self {
             url: url_of(&endpoint, protocol)?,
             protocol,
-            content: Variable::named(CAPTURE).map_or(settings.capture_content, Variable::is_on),
+            content: Variable::named(CAPTURE).map_or(settings.capture_content, Variable::says_yes),
             timeout: timeout.transpose()?.filter(|timeout| !timeout.is_zero()),
         }))
     }
@@ -110,7 +110,7 @@ fn url_of(endpoint: &Variable, protocol: Protocol) -> Result<Url> {
         let url = Url::parse(&format!("{scheme}{}", endpoint.value)).ok();
         url.filter(|url| ["http", "https"].contains(&url.scheme()))
     };
-    let is_insecure = Variable::of_exporter("INSECURE").is_some_and(Variable::is_on);
+    let is_insecure = Variable::of_exporter("INSECURE").is_some_and(Variable::says_yes);
     let url = match endpoint.value.contains("://") {
         true => parse(""),
         false => parse("http://")
