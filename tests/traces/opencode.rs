@@ -127,6 +127,10 @@ fn totals_equal_opencodes_own_with_subagents_retries_aborts_and_forks() {
 
     let (spans, expected) = (all_spans(world), less(scene.own_totals(), copied));
     assert_eq!(totals_of(&spans), expected);
+    let usage = [world.usage(&[])["total"].clone()];
+    let keys = "/tokens/fresh /tokens/output /tokens/reasoning /tokens/cached /cost";
+    assert_eq!(totals(&usage, keys), expected);
+    assert_eq!(world.usage_by("conversation", &[]).len(), 3);
     let rows = world.run(&["traces"]).ok().stdout;
     let status_of = |what| rows.lines().find(|row| row.ends_with(what)).unwrap();
     assert_eq!(rows.lines().count(), 1 + 7, "{rows}");
