@@ -8,6 +8,7 @@ mod board;
 mod commands;
 mod everything;
 mod git_health;
+mod hook;
 mod large;
 mod measure;
 mod registry;
@@ -19,6 +20,7 @@ mod warm;
 
 const CASES: &[(&str, fn())] = &[
     ("commands", commands::beside_the_original),
+    ("hook", hook::per_call),
     ("run", run::beside_attach),
     ("git-health", git_health::beside_a_process_per_branch),
     ("registry", registry::with_a_long_history),

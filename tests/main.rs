@@ -2,6 +2,7 @@
 
 mod config;
 mod decide;
+mod delegation;
 #[cfg(target_os = "linux")]
 mod engines;
 mod export;

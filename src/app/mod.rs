@@ -3,6 +3,7 @@
 pub mod brief;
 pub mod charter;
 pub mod decide;
+pub mod delegation;
 pub mod doctor;
 pub mod generate;
 pub mod git_health;

@@ -35,11 +35,20 @@ pub fn carry_out(plan: Plan, headline: &str, flags: &Flags) -> Result<()> {
     if !flags.dry_run {
         return apply(plan, headline, flags.json);
     }
-    let outcome = plan.preview();
-    if !flags.json {
+    show(plan, None, flags.json)
+}
+
+/// Prints the diff. With no `headline` for what was done, it is a dry run.
+pub fn show(plan: Plan, headline: Option<&str>, as_json: bool) -> Result<()> {
+    let (outcome, headline) = match headline {
+        None => (plan.preview(), "Dry run: nothing was written"),
+        Some(_) if plan.changes.is_empty() => (plan.preview(), "Nothing to change"),
+        Some(headline) => (plan.apply()?, headline),
+    };
+    if !as_json {
         ui::write(&outcome.diff())?;
     }
-    changes::report(&outcome, "Dry run: nothing was written", flags.json)
+    changes::report(&outcome, headline, as_json)
 }
 
 /// For a plan that brings nothing from outside.

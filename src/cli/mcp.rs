@@ -3,7 +3,7 @@ use std::path::Path;
 use super::consent;
 use crate::error::Result;
 use crate::runner::Options;
-use crate::share::mcp::{self, Server};
+use crate::share::mcp::{self, Client, Direction, Server};
 use crate::team::Project;
 use crate::ui;
 
@@ -24,6 +24,16 @@ enum Action {
     List,
     /// Copy the team's servers to opencode.json
     Apply,
+    /// Register this program's server and a skill in the project; for OpenCode and Claude Code, hooks too
+    Install {
+        client: Client,
+        /// Take them out again
+        #[arg(long)]
+        undo: bool,
+        /// Show the changes, and write nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Serve tasks, memory and mail to an agent's window, on stdin and stdout
     Serve {
         /// Have the work and checks that it starts run without the sandbox
@@ -42,6 +52,18 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
                 ..Options::default()
             };
             crate::mcp::serve(here, options).await
+        }
+        Action::Install {
+            client,
+            undo,
+            dry_run,
+        } => {
+            let (direction, headline) = match undo {
+                false => (Direction::Install, "Registered the server `squad`"),
+                true => (Direction::Undo, "Removed the server `squad`"),
+            };
+            let plan = mcp::install(&project?, client, direction)?;
+            consent::show(plan, Some(headline).filter(|_| !dry_run), args.json)
         }
         Action::Init => consent::apply(mcp::init(&project?)?, "Wrote a disabled sample", args.json),
         Action::Apply => consent::apply(

@@ -16,6 +16,7 @@ mod externalize;
 mod generate;
 mod git_health;
 mod help;
+mod hook;
 mod import;
 mod init;
 mod internalize;
@@ -159,6 +160,8 @@ enum Command {
     Plugin(plugin::Args),
     /// Share MCP servers with the team
     Mcp(mcp::Args),
+    /// Answer OpenCode or Claude Code about a tool call of the coordinator
+    Hook(hook::Args),
     /// List the models that the installed engines offer, without calling one
     Models(models::Args),
     /// Show and change settings
@@ -217,6 +220,7 @@ impl Command {
             Self::Upstream(args) => upstream::run(here, &args).await,
             Self::Marketplace(args) => marketplace::run(here, &args).await,
             Self::Plugin(args) => plugin::run(here, &args).await,
+            Self::Hook(args) => hook::run(here, &args),
             Self::Mcp(args) => mcp::run(here, &args).await,
             Self::Models(args) => models::run(here, &args).await,
             Self::Config(args) => config::run(here, &args),

@@ -1,6 +1,7 @@
 //! Policy: the team's `squad.toml`, under the user's own `settings.toml`.
 
 mod command;
+mod delegation;
 mod engines;
 mod load;
 mod models;
@@ -17,6 +18,7 @@ use globset::{GlobBuilder, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
 pub use command::UserCommand;
+pub use delegation::DelegationMode;
 pub use engines::{EngineFor, Engines, NATIVE_ENGINES, OPENCODE};
 pub use models::{Models, Tier};
 pub use otlp::Protocol;
@@ -36,6 +38,7 @@ pub struct Settings {
     pub models: Models,
     pub engines: Engines,
     pub engine_for: EngineFor,
+    pub delegation: delegation::Delegation,
     pub limits: Limits,
     pub sandbox: SandboxSettings,
     pub pull_requests: PullRequests,

@@ -4,6 +4,7 @@
 use serde_json::{Map, Value};
 
 use super::places::{self, is_one_of};
+use crate::scaffold;
 use crate::sys::changes::Change;
 use crate::sys::{files, text};
 
@@ -21,9 +22,10 @@ const INERT_PLACES: [&str; 9] = [
 ];
 const INERT_OPENCODE_KEYS: [&str; 5] =
     ["$schema", "default_agent", "model", "small_model", "theme"];
-const INERT_POLICY_KEYS: [&str; 7] = [
+const INERT_POLICY_KEYS: [&str; 8] = [
     "caches",
     "check_jobs",
+    "delegation",
     "engine_for",
     "jobs",
     "limits",
@@ -47,7 +49,7 @@ pub fn of(change: &Change) -> Vec<Hazard> {
         .strip_prefix(".opencode/")
         .and_then(|rest| rest.split('/').next());
     let details = match (host_place, name) {
-        _ if change.after.is_none() => Vec::new(),
+        _ if change.after.as_deref().is_none_or(scaffold::is_our_plugin) => Vec::new(),
         (Some(place), _) if is_one_of(place, &INERT_PLACES) => Vec::new(),
         (_, "opencode.json" | "opencode.jsonc") => {
             new_values(change, json, |key| !INERT_OPENCODE_KEYS.contains(&key))

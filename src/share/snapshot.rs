@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 use super::places::{self, CONFIG, EXTERNAL_KEYS, LINK_KEYS};
 use super::plan::Plan;
 use super::tree::{self, File, Tree};
+use crate::engine::opencode::PLUGIN_FILE;
 use crate::error::{Context, Error, Result};
 use crate::sys::changes::Changes;
 use crate::sys::{files, secrets};
@@ -109,7 +110,8 @@ fn read_host(project: &Project) -> Result<Tree> {
         let mut parts = path.split('/');
         match (parts.next(), parts.next()) {
             (Some(".opencode"), Some(name)) => {
-                HOST_FOLDERS.contains(&name) || HOST_FILES.contains(&name)
+                let leads_to_our_plugin = Path::new(PLUGIN_FILE).starts_with(path);
+                HOST_FOLDERS.contains(&name) || HOST_FILES.contains(&name) || leads_to_our_plugin
             }
             _ => path == ".opencode" || HOST_CONFIGS.contains(&path),
         }

@@ -130,7 +130,7 @@ fn every_file_loads(world: &World, server: &OpenCode) {
     );
 
     let [skills, commands] = ["/skill", "/command"].map(|route| server.get(route, &world.project));
-    for name in ["squad-team", "squad-handoff"] {
+    for name in ["squad-team", "squad-handoff", "squad-tools"] {
         assert!(
             named(&skills, name)["description"]
                 .as_str()
@@ -138,8 +138,8 @@ fn every_file_loads(world: &World, server: &OpenCode) {
                 .starts_with("Use to")
         );
     }
-    for name in ["squad-status", "squad-cast", "squad-review", "squad-brief"] {
-        assert_eq!(named(&commands, name)["agent"], "squad");
+    for name in "status cast review brief config capacity git-health generate workflow".split(' ') {
+        assert_eq!(named(&commands, &format!("squad-{name}"))["agent"], "squad");
     }
 }
 

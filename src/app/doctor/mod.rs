@@ -1,6 +1,7 @@
 //! Health checks. Each says what it found and, if that is wrong, the way out.
 
 mod base;
+mod delegation;
 mod engines;
 mod github;
 mod go_tool;
@@ -86,6 +87,7 @@ pub async fn examine(here: &Path, quick: bool) -> Report {
         sharing::examine(&mut report, &project);
         sandbox::examine(&mut report, &project).await;
         engines::examine(&mut report, &project).await;
+        delegation::examine(&mut report, &project, quick).await;
         go_tool::examine(&mut report, &project);
         if !quick {
             report.findings.extend(rehearse(&project).await);

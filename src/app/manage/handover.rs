@@ -2,25 +2,15 @@
 
 use serde_json::json;
 
+use crate::app::tasks::summary;
 use crate::engine::is_out_of_quota;
 use crate::error::Result;
 use crate::runner::Workspace;
 use crate::sys::{secrets, text};
-use crate::task::State;
 use crate::team::Project;
 use crate::templates;
 
 const SCREEN_BYTES: usize = 6000;
-const MOST_TASKS: usize = 30;
-const OPEN: [State; 7] = [
-    State::Queued,
-    State::Working,
-    State::Checking,
-    State::Reviewing,
-    State::Waiting,
-    State::NeedsYou,
-    State::Ready,
-];
 
 pub async fn note(
     project: &Project,
@@ -46,20 +36,5 @@ pub async fn note(
 }
 
 async fn open_tasks(project: &Project) -> Result<String> {
-    let tasks = Workspace::open(project.clone())
-        .await?
-        .ledger
-        .in_states(&OPEN)?;
-    let newest = &tasks[tasks.len().saturating_sub(MOST_TASKS)..];
-    Ok(newest
-        .iter()
-        .map(|task| {
-            format!(
-                "{} {}: {}\n",
-                task.id,
-                task.state(),
-                text::abridge(&task.title, 100)
-            )
-        })
-        .collect())
+    summary::open_tasks(&Workspace::open(project.clone()).await?.ledger)
 }

@@ -126,6 +126,28 @@ pub fn newest(workspace: &Workspace) -> Result<Vec<String>> {
     Ok(lines)
 }
 
+/// A short line for each of the newest tasks that somebody is yet to finish or take.
+pub fn open_tasks(ledger: &Ledger) -> Result<String> {
+    let mut states = ledger.states()?;
+    states.retain(|(_, state)| {
+        !matches!(
+            state,
+            State::Merged | State::Done | State::Discarded | State::Stopped
+        )
+    });
+    let newest = &states[states.len().saturating_sub(MOST_TASKS)..];
+    let ids: Vec<_> = newest.iter().map(|(id, _)| *id).collect();
+    let line = |task: &Task| {
+        format!(
+            "{} {}: {}\n",
+            task.id,
+            task.state(),
+            text::abridge(&task.title, 100)
+        )
+    };
+    Ok(ledger.get_all(&ids)?.iter().map(line).collect())
+}
+
 /// All that someone needs to work, review or take over the task.
 pub fn in_full(ledger: &Ledger, settings: &Settings, task: &Task) -> Result<String> {
     let id = task.id;

@@ -14,7 +14,7 @@ use serde::Serialize;
 pub use archive::{restore, save};
 pub use assign::{Terms, assign, first_assignment};
 pub use mail::{reply, send};
-pub use presence::{Overview, PING_SECONDS, Seat, join, leave, overview, ping, seats};
+pub use presence::{Overview, PING_SECONDS, Seat, has_duties, join, leave, overview, ping, seats};
 pub use work::{acknowledge, close, deliver, review, start};
 
 use super::tasks::Summary;

@@ -10,7 +10,7 @@ use crate::app::tasks::{self, summary};
 use crate::error::{Error, Result};
 use crate::runner::Workspace;
 use crate::sys::text;
-use crate::task::{Letter, PROGRAM, Presence, State, Task, TaskId, Window};
+use crate::task::{Ledger, Letter, PROGRAM, Presence, State, Task, TaskId, Window};
 use crate::team::Team;
 
 pub const PING_SECONDS: u32 = 30;
@@ -213,6 +213,12 @@ pub fn seats(workspace: &Workspace) -> Result<Vec<Seat>> {
         })
     };
     windows.into_iter().map(seat).collect()
+}
+
+/// Whether the window that joined as `typed` has a task to work or review.
+pub fn has_duties(ledger: &Ledger, typed: &str) -> Result<bool> {
+    let open = ledger.assigned()?;
+    Ok(plain_name(typed).is_ok_and(|name| !duties(&open, &name).is_empty()))
 }
 
 fn duties(open: &[Task], name: &str) -> Vec<Duty> {

@@ -19,6 +19,7 @@ mod transcript;
 pub mod wire;
 
 pub use conversation::Approver;
+pub use project_files::PLUGIN_FILE;
 pub use shared::SharedServer;
 pub use task_server::{TaskServer, TaskServerConfig};
 

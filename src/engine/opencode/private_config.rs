@@ -88,7 +88,8 @@ fn used_in_place(source: &Path) -> Value {
     let plugins = plugins.flat_map(|folder| project_files::files_below(&folder));
     let plugins = plugins
         .filter(|file| file.depth() == 1)
-        .map(|file| file.into_path());
+        .map(|file| file.into_path())
+        .filter(|path| !path.ends_with(project_files::PLUGIN_FILE));
     let is_script = |path: &PathBuf| {
         path.extension()
             .is_some_and(|end| end == "js" || end == "ts")

@@ -6,6 +6,8 @@ use crate::error::Result;
 use crate::sys::ids;
 
 pub const FOLDER: &str = ".opencode";
+/// Gives the user's own windows our MCP server and the delegation hook.
+pub const PLUGIN_FILE: &str = ".opencode/plugins/squad-oc.ts";
 const CONFIGS: [&str; 2] = ["opencode.json", "opencode.jsonc"];
 const KINDS: [&str; 5] = ["agent", "command", "plugin", "skill", "tool"];
 

@@ -1,14 +1,16 @@
-//! The files that OpenCode reads: agents, skills and slash commands.
+//! The files that OpenCode reads: agents, skills, slash commands and our plugin.
 
+mod connection;
 mod lint;
 mod merge;
 mod record;
 mod sync;
 mod wanted;
 
+pub use connection::{connect, disconnect, is_our_plugin, tools_skill};
 pub use lint::broken_agents;
 pub use record::{FILE as RECORD_FILE, Record};
-pub use sync::sync;
+pub use sync::{normalized, sync};
 pub use wanted::coordinator_prompt;
 
 use super::draft::{Draft, Outcome};
@@ -25,6 +27,8 @@ pub enum Scope {
     /// Those that do not exist, for a team that has not changed.
     Missing,
     Agents,
+    /// The plugin and its skill.
+    Connection,
     All(OnClash),
 }
 

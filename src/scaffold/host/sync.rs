@@ -1,7 +1,7 @@
 //! Bringing generated files up to date without losing what a person wrote in them.
 
 use super::merge::{self, Parts};
-use super::{AGENTS, OnClash, Scope, wanted};
+use super::{AGENTS, OnClash, Scope, connection, wanted};
 use crate::error::Result;
 use crate::scaffold::draft::{Conflict, Draft};
 use crate::sys::document::Document;
@@ -11,13 +11,17 @@ use crate::team::{Team, names};
 pub fn sync(draft: &mut Draft, before: &Team, scope: Scope) -> Result<()> {
     let mut files = match scope {
         Scope::Missing => wanted::agents(before, draft.agents_folder())?,
+        Scope::Connection => Vec::new(),
         _ => wanted::agents(&draft.team()?, draft.agents_folder())?,
     };
-    if scope != Scope::Missing {
+    if matches!(scope, Scope::Agents | Scope::All(_)) {
         prune(draft, &files)?;
     }
-    if scope != Scope::Agents {
+    if matches!(scope, Scope::Missing | Scope::All(_)) {
         files.extend(wanted::others()?);
+    }
+    if scope != Scope::Agents {
+        files.extend(connection::kept(draft)?);
     }
     for (name, new) in files {
         let root = &draft.project.root;
@@ -54,7 +58,7 @@ fn update(
         }
         Some(base) if !is_forced => merge::markdown(&base, &edited, &new),
         None if !is_forced && edited != new => {
-            if scope == Scope::All(OnClash::Report) {
+            if matches!(scope, Scope::All(OnClash::Report) | Scope::Connection) {
                 draft.note(format!("{name} was not generated here, so it is kept; `upgrade --force` replaces it and saves a copy"));
             }
             let text = with_model(draft, name, &edited, &new, before)?;

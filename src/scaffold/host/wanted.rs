@@ -11,12 +11,13 @@ use crate::templates;
 
 /// What the coordinator may run even if the user has OpenCode ask before every command.
 /// None of these changes the user's code or writes to GitHub.
-const TRUSTED_COMMANDS: [&str; 19] = [
+const TRUSTED_COMMANDS: [&str; 22] = [
     "brief",
     "cast",
     "charter",
     "decide",
     "doctor",
+    "git-health",
     "models",
     "recall",
     "route",
@@ -31,7 +32,12 @@ const TRUSTED_COMMANDS: [&str; 19] = [
     "task run",
     "task show",
     "task stop",
+    "task wait",
+    "workflow list",
 ];
+
+/// Likewise, of our MCP server.
+const TRUSTED_TOOLS: [&str; 6] = ["add", "decide", "list", "plan", "recall", "wait"];
 
 /// What OpenCode asks about even if it asks about nothing else. The later rule wins.
 const GUARDED_FLAGS: [&str; 5] = [
@@ -53,7 +59,7 @@ const SKILLS: [(&str, &str); 2] = [
     ),
 ];
 
-const COMMANDS: [(&str, &str); 4] = [
+const COMMANDS: [(&str, &str); 9] = [
     ("squad-status", "Show the team and its tasks"),
     (
         "squad-cast",
@@ -64,6 +70,20 @@ const COMMANDS: [(&str, &str); 4] = [
         "squad-brief",
         "What was finished, what is next, and what needs you",
     ),
+    ("squad-config", "Show the settings, or change one"),
+    (
+        "squad-capacity",
+        "Show or record how much of each engine's limit is used",
+    ),
+    (
+        "squad-git-health",
+        "Find broken links, spent branches and unsaved work",
+    ),
+    (
+        "squad-generate",
+        "Draft a skill, and install it after your yes",
+    ),
+    ("squad-workflow", "List the workflows, or run one"),
 ];
 
 /// A path from the project's root, and the text for it.
@@ -81,11 +101,18 @@ pub fn agents(team: &Team, folder: &str) -> Result<Vec<File>> {
 fn coordinator(team: &Team) -> Result<File> {
     let trusted = TRUSTED_COMMANDS.map(|command| (format!("squad-oc {command} *"), "allow"));
     let guarded = GUARDED_FLAGS.map(|flag| (format!("squad-oc * {flag}*"), "ask"));
+    let mut permission =
+        json!({ "task": "allow", "bash": Value::from_iter(trusted.into_iter().chain(guarded)) });
+    for tool in TRUSTED_TOOLS {
+        permission[format!("squad_{tool}")] = "allow".into();
+    }
+    // OpenCode takes no notice of a tool's being marked destructive.
+    permission["squad_merge"] = "ask".into();
     let fields = agent_fields(
         "Squad — Coordinator: sets up the team and hands it work",
         "primary",
         team.coordinator_model.as_deref(),
-        json!({ "task": "allow", "bash": Value::from_iter(trusted.into_iter().chain(guarded)) }),
+        permission,
     );
     let body = coordinator_prompt(true)?;
     Ok((
@@ -136,6 +163,13 @@ fn agent_fields(description: &str, mode: &str, model: Option<&str>, permission: 
     fields
 }
 
+pub fn skill(folder: &str, name: &str, description: &str) -> Result<File> {
+    let fields = json!({ "name": name, "description": description });
+    let body = templates::render(&format!("opencode/skills/{name}.md"), ())?;
+    let path = format!("{folder}/skills/{name}/SKILL.md");
+    Ok((path, frontmatter::compose(&fields, &body)?))
+}
+
 /// The files that are the same for every team.
 pub fn others() -> Result<Vec<File>> {
     let render = |name: &str| templates::render(name, ());
@@ -147,9 +181,7 @@ pub fn others() -> Result<Vec<File>> {
         ),
     ];
     for (name, description) in SKILLS {
-        let fields = json!({ "name": name, "description": description });
-        let text = frontmatter::compose(&fields, &render(&format!("opencode/skills/{name}.md"))?)?;
-        files.push((format!(".opencode/skills/{name}/SKILL.md"), text));
+        files.push(skill(".opencode", name, description)?);
     }
     for (name, description) in COMMANDS {
         let fields = json!({ "description": description, "agent": names::COORDINATOR });

@@ -1,5 +1,6 @@
 //! MCP servers that a team shares in `mcp-config.json`, and their copies in OpenCode's config.
 
+mod install;
 mod server;
 
 use std::collections::BTreeMap;
@@ -7,6 +8,8 @@ use std::collections::BTreeMap;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::{Map, Value};
+
+pub use install::{Client, Direction, has_claude_hooks, install};
 
 use super::places::MCP;
 use super::plan::Plan;

@@ -1,0 +1,94 @@
+//! What a tool call amounts to, in OpenCode's names or Claude Code's.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+/// Shell commands that only print the files that they are given.
+const PRINTERS: [&str; 4] = ["cat", "head", "tail", "nl"];
+const PATCH_HEADERS: [&str; 4] = [
+    "*** Add File:",
+    "*** Update File:",
+    "*** Delete File:",
+    "*** Move to:",
+];
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Act {
+    Read(Vec<PathBuf>),
+    Edit(Vec<PathBuf>),
+    Web,
+    Delegate,
+    /// The conversation becomes the window of this name.
+    Join(String),
+    Other,
+}
+
+impl Act {
+    pub fn of(tool: &str, arguments: &Value, here: &Path) -> Self {
+        let text = |key: &str| arguments[key].as_str().unwrap_or_default();
+        let named = ["filePath", "file_path", "notebook_path"].map(text);
+        match tool
+            .to_lowercase()
+            .replace("mcp__squad__", "squad_")
+            .as_str()
+        {
+            "read" => Self::Read(located(named, here)),
+            "edit" | "write" | "multiedit" | "notebookedit" => Self::Edit(located(named, here)),
+            "apply_patch" => Self::Edit(located(patched(text("patchText")), here)),
+            "websearch" | "webfetch" => Self::Web,
+            "task" | "agent" | "squad_add" | "squad_plan" => Self::Delegate,
+            "squad_work" if text("action") == "assign" => Self::Delegate,
+            "squad_join" => Self::Join(text("name").into()),
+            "bash" => Self::of_command(text("command"), &here.join(text("workdir"))),
+            _ => Self::Other,
+        }
+    }
+
+    fn of_command(command: &str, here: &Path) -> Self {
+        let words = shlex::split(command).unwrap_or_default();
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        let is_ours = |word: &&str| {
+            Path::new(word)
+                .file_stem()
+                .is_some_and(|it| it == "squad-oc")
+        };
+        if let Some(place) = words.iter().position(is_ours) {
+            return match words[place + 1..] {
+                _ if words.contains(&"--help") => Self::Other,
+                ["task", "add" | "plan", ..] | ["window", "assign", ..] => Self::Delegate,
+                ["window", "join", name, ..] => Self::Join(name.into()),
+                _ => Self::Other,
+            };
+        }
+        let operands = match words[..] {
+            ["sed", "-n", ref rest @ ..] => rest,
+            [program, ref rest @ ..] if PRINTERS.contains(&program) => rest,
+            _ => return Self::Other,
+        };
+        let operands = operands.iter().copied();
+        let operands = operands.take_while(|word| !word.starts_with(['>', '<', '|', '&']));
+        let mut files = located(operands, here);
+        files.retain(|file| file.is_file());
+        Self::Read(files)
+    }
+}
+
+fn patched(patch: &str) -> impl Iterator<Item = &str> {
+    patch.lines().filter_map(|line| {
+        let mut headers = PATCH_HEADERS.iter();
+        headers.find_map(|header| Some(line.trim().strip_prefix(header)?.trim()))
+    })
+}
+
+/// Each path with the links resolved in as much of it as exists.
+fn located<'a>(names: impl IntoIterator<Item = &'a str>, here: &Path) -> Vec<PathBuf> {
+    let real = |path: PathBuf| {
+        path.ancestors().find_map(|known| {
+            let real = dunce::canonicalize(known).ok()?;
+            Some(real.iter().chain(path.strip_prefix(known).ok()?).collect())
+        })
+    };
+    let names = names.into_iter().filter(|name| !name.is_empty());
+    names.filter_map(|name| real(here.join(name))).collect()
+}

@@ -1,0 +1,68 @@
+//! Whether the hooks that make the coordinator delegate are live.
+
+use super::{Level, Report};
+use crate::app::delegation::{self, Host, Tally};
+use crate::engine::opencode::PLUGIN_FILE;
+use crate::error::Result;
+use crate::settings::{DelegationMode, OPENCODE, Settings};
+use crate::share::mcp;
+use crate::sys::text::count;
+use crate::team::Project;
+
+const NAME: &str = "delegation";
+
+/// `quick` starts no host, and so proves nothing.
+pub async fn examine(report: &mut Report, project: &Project, quick: bool) {
+    // Another row reports settings that cannot be read.
+    let Ok(settings) = Settings::load(&project.local_dir()) else {
+        return;
+    };
+    let (mode, if_dead, if_absent) = match settings.delegation.mode {
+        DelegationMode::Off => return report.add(Level::Note, NAME, "off"),
+        DelegationMode::Advisory => ("advisory", Level::Warn, Level::Note),
+        DelegationMode::Strict => ("strict", Level::Fail, Level::Fail),
+    };
+    report.check(
+        Level::Warn,
+        NAME,
+        delegation::tally(project, None),
+        |tally| {
+            let Tally {
+                made,
+                taken,
+                blocked,
+            } = *tally;
+            let (made, blocked) = (
+                count(made as usize, "suggestion"),
+                count(blocked as usize, "call"),
+            );
+            format!("{mode}; {made} made, {taken} taken, {blocked} blocked")
+        },
+    );
+    let has_plugin = Ok(project.root.join(PLUGIN_FILE).is_file());
+    let hosts: [(_, _, _, Result<bool>); 2] = [
+        (Host::Opencode, OPENCODE, "opencode hook", has_plugin),
+        (
+            Host::Claude,
+            "claude",
+            "claude hook",
+            mcp::has_claude_hooks(project),
+        ),
+    ];
+    if hosts.iter().all(|(.., is_set)| matches!(is_set, Ok(false))) {
+        let way_out = "no hook is installed; run `squad-oc mcp install opencode`, or `claude`";
+        report.add(if_absent, NAME, way_out);
+    }
+    for (host, engine, name, is_set) in hosts {
+        let proof = match (is_set, settings.engines.locate(engine)) {
+            (Ok(true), Ok(program)) if !quick => {
+                delegation::prove(host, &program, &project.root).await
+            }
+            (Err(error), Ok(_)) => Err(error),
+            _ => continue,
+        };
+        report.check(if_dead, name, proof, |()| {
+            format!("live: {engine} was started, and called it")
+        });
+    }
+}
