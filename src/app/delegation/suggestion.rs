@@ -1,8 +1,7 @@
 //! Who should have the work instead, how to hand it over, and what that would save.
 
 use super::{Conversation, FREE_READS, Hook, Host};
-use crate::app::usage::{self, Saving};
-use crate::app::windows;
+use crate::app::{usage, windows};
 use crate::error::Result;
 use crate::runner::existing_ledger;
 use crate::scaffold::agent_file;
@@ -104,9 +103,10 @@ impl Hook {
     }
 
     fn saving(&self, files: &[String], ledger: Option<&Ledger>) -> Result<String> {
-        if let Some(Saving { tokens, sample }) =
+        if let Some(saving) =
             ledger.map(usage::saving_per_task).transpose()?.flatten()
         {
+            let (tokens, sample) = (saving.tokens, saving.sample);
             return Ok(format!(
                 "about {tokens} tokens (the median of {sample} tasks)"
             ));
