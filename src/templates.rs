@@ -28,7 +28,8 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment
 });
 
-fn source(name: &str) -> Option<String> {
+/// The text of `templates/<name>`, unrendered.
+pub fn source(name: &str) -> Option<String> {
     let text = files::decode(&Embedded::get(name)?.data);
     // A Windows checkout may have given the templates other line endings.
     Some(if text.contains('\r') {

@@ -116,6 +116,7 @@ pub async fn ask(program: &Path, arguments: &str, input: &str, folder: &Path) ->
     command
         .args(arguments.split_whitespace())
         .current_dir(folder);
+    super::opencode::fail_fast_when_offline(&mut command);
     let output = process::capture(command, input.as_bytes(), Duration::from_secs(90)).await?;
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());

@@ -16,8 +16,8 @@ pub use actions::add_workflow;
 pub use cast::{Recruit, add, pin, remove};
 pub use draft::Outcome;
 pub use host::{
-    COORDINATOR_FILE, OnClash, Record, agent_file, broken_agents, connect, coordinator_prompt,
-    disconnect, is_our_plugin, normalized, recast, tools_skill, upgrade,
+    COORDINATOR_FILE, OnClash, PLUGIN_PARTS, Record, agent_file, broken_agents, connect,
+    coordinator_prompt, disconnect, is_our_plugin, normalized, recast, tools_skill, upgrade,
 };
 pub use init::{Founding, Preset, create_global_project, global_project, init};
 pub use theme::{Theme, set_theme};

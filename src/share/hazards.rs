@@ -48,8 +48,9 @@ pub fn of(change: &Change) -> Vec<Hazard> {
     let host_place = path
         .strip_prefix(".opencode/")
         .and_then(|rest| rest.split('/').next());
+    let is_ours = |bytes: &[u8]| scaffold::is_our_plugin(&change.name, bytes);
     let details = match (host_place, name) {
-        _ if change.after.as_deref().is_none_or(scaffold::is_our_plugin) => Vec::new(),
+        _ if change.after.as_deref().is_none_or(is_ours) => Vec::new(),
         (Some(place), _) if is_one_of(place, &INERT_PLACES) => Vec::new(),
         (_, "opencode.json" | "opencode.jsonc") => {
             new_values(change, json, |key| !INERT_OPENCODE_KEYS.contains(&key))

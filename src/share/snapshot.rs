@@ -11,8 +11,8 @@ use serde_json::{Map, Value};
 use super::places::{self, CONFIG, EXTERNAL_KEYS, LINK_KEYS};
 use super::plan::Plan;
 use super::tree::{self, File, Tree};
-use crate::engine::opencode::PLUGIN_FILE;
 use crate::error::{Context, Error, Result};
+use crate::scaffold;
 use crate::sys::changes::Changes;
 use crate::sys::{files, secrets};
 use crate::team::{Config, Project};
@@ -105,17 +105,24 @@ fn read_team(project: &Project, dir: &Path, destination: &Path) -> Result<Tree> 
     Ok(team)
 }
 
+/// Our plugin goes along only as it was written: an edited `.npmrc` may hold a token.
 fn read_host(project: &Project) -> Result<Tree> {
-    Tree::read(&project.root, tree::TEAM, |path| {
+    let leads_to_plugin = |path: &str| {
+        let mut parts = scaffold::PLUGIN_PARTS.iter();
+        parts.any(|(part, _)| Path::new(part).starts_with(path))
+    };
+    let mut host = Tree::read(&project.root, tree::TEAM, |path| {
         let mut parts = path.split('/');
         match (parts.next(), parts.next()) {
             (Some(".opencode"), Some(name)) => {
-                let leads_to_our_plugin = Path::new(PLUGIN_FILE).starts_with(path);
-                HOST_FOLDERS.contains(&name) || HOST_FILES.contains(&name) || leads_to_our_plugin
+                HOST_FOLDERS.contains(&name) || HOST_FILES.contains(&name) || leads_to_plugin(path)
             }
             _ => path == ".opencode" || HOST_CONFIGS.contains(&path),
         }
-    })
+    })?;
+    host.files
+        .retain(|path, file| !leads_to_plugin(path) || scaffold::is_our_plugin(path, &file.bytes));
+    Ok(host)
 }
 
 /// These files may hold a provider's key, and a snapshot is made to be handed on.

@@ -68,14 +68,12 @@ fn claude_code_is_advised_then_blocked_and_adds_a_task() {
         "{results:#?}"
     );
     assert!(!results[3].contains("inside db/d.sql") && !world.exists("db/e.sql"));
-    assert_eq!(world.task("From Claude Code")["member"], "backend");
+    assert_eq!(world.task("From Claude Code")["member"], "Backend");
     let of_helper = model.requests_about("Helper, go on").pop().unwrap();
     assert!(of_helper.results[3].contains("inside db/d.sql"));
 
     world.run(&["mcp", "install", "opencode", "--undo"]).ok();
-    let before = model.requests().len();
     assert!(finding(&world, &[], "claude hook").starts_with("ok: live"));
-    let _ = before;
     world.write(
         ".claude/settings.local.json",
         r#"{"disableAllHooks": true}"#,

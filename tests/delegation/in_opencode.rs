@@ -82,7 +82,7 @@ fn opencode_is_advised_then_blocked_and_adds_a_task() {
     assert_eq!(marked(&blocked, "subagent_type \"backend\""), [3, 4]);
     assert_eq!(marked(&blocked, "inside db/"), [0, 1, 2]);
     assert!(!world.exists("db/e.sql"));
-    assert_eq!(world.task("From OpenCode")["member"], "backend");
+    assert_eq!(world.task("From OpenCode")["member"], "Backend");
     for agent in ["backend", "general"] {
         let worker = model
             .requests_about(&format!("Read as {agent}"))
@@ -120,7 +120,14 @@ fn opencode_is_advised_then_blocked_and_adds_a_task() {
 }
 
 fn each_slash_command_runs_its_command(window: &Window) {
-    for (name, shown) in [("config", "delegation.mode"), ("generate", "$(quince)")] {
+    window.world.run(&["capacity", "claude", "10"]).ok();
+    for (name, shown) in [
+        ("config", "delegation.mode"),
+        ("capacity", "claude"),
+        ("git-health", "db/a.sql"),
+        ("workflow", "design-review"),
+        ("generate", "$(quince)"),
+    ] {
         window.post(
             "command",
             json!({"command": format!("squad-{name}"), "arguments": "$(quince)"}),

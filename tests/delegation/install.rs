@@ -136,6 +136,26 @@ fn opencode_has_it_from_init_and_an_undo_lasts() {
     assert!(world.files() == before);
 }
 
+#[test]
+fn the_plugin_travels_in_a_snapshot_and_the_users_npmrc_is_left_alone() {
+    const NPMRC: &str = ".opencode/.npmrc";
+    let (world, copy) = (World::new(), World::new());
+    world.write(NPMRC, "PRIVATE");
+    let snapshot = copy.home.join("team.json");
+    let snapshot = snapshot.to_str().unwrap();
+    for args in [
+        &["init"][..],
+        &["upgrade", "--force"],
+        &["export", snapshot],
+    ] {
+        world.run(args).ok();
+    }
+    copy.run(&["import", snapshot, "--with-host"]).ok();
+    assert!(copy.read(PLUGIN) == world.read(PLUGIN) && !copy.exists(NPMRC));
+    install(&world, "opencode", &["--undo"]).ok();
+    assert_eq!(world.read(NPMRC), "PRIVATE");
+}
+
 #[cfg(unix)]
 #[test]
 fn claude_codes_hooks_never_block_where_the_program_is_missing_or_another() {

@@ -143,7 +143,7 @@ fn an_obstacle_leaves_nothing_half_made() {
 #[test]
 fn prompts_name_only_commands_that_exist() {
     let world = new_team();
-    let mention = regex::Regex::new(r"`squad-oc ((?:task )?[a-z-]+)([^`]*)`").unwrap();
+    let mention = regex::Regex::new(r"`squad-oc ((?:task |workflow )?[a-z-]+)([^`]*)`").unwrap();
     let flag = regex::Regex::new(r"--[a-z-]+").unwrap();
     let files = world.files();
     let texts = files.iter().filter(|(path, _)| path.ends_with(".md"));

@@ -103,23 +103,25 @@ impl Hook {
     }
 
     fn saving(&self, files: &[String], ledger: Option<&Ledger>) -> Result<String> {
-        if let Some(saving) =
-            ledger.map(usage::saving_per_task).transpose()?.flatten()
-        {
-            let (tokens, sample) = (saving.tokens, saving.sample);
-            return Ok(format!(
-                "about {tokens} tokens (the median of {sample} tasks)"
-            ));
-        }
         let sizes = files
             .iter()
             .flat_map(|file| self.project.root.join(file).metadata());
         let bytes: u64 = sizes.map(|file| file.len().min(MOST_BYTES_READ)).sum();
-        let (tokens, basis) = match bytes.div_ceil(BYTES_PER_TOKEN) {
-            0 => (GUESSED_TOKENS, "a guess".to_owned()),
-            tokens => (tokens, "from the size of these files".to_owned()),
+        let (tokens, basis) = match ledger.map(usage::saving_per_task).transpose()?.flatten() {
+            Some(saving) => (
+                saving.tokens,
+                format!("the median of {} tasks", saving.sample),
+            ),
+            None if bytes == 0 => (GUESSED_TOKENS, "a guess".into()),
+            None => (
+                bytes.div_ceil(BYTES_PER_TOKEN),
+                "from the size of these files".into(),
+            ),
         };
-        Ok(format!("about {tokens} tokens ({basis})"))
+        Ok(format!(
+            "about {} tokens ({basis})",
+            usage::thousands(tokens)
+        ))
     }
 }
 

@@ -20,6 +20,7 @@ pub mod wire;
 
 pub use conversation::Approver;
 pub use project_files::PLUGIN_FILE;
+pub use serve::fail_fast_when_offline;
 pub use shared::SharedServer;
 pub use task_server::{TaskServer, TaskServerConfig};
 

@@ -66,7 +66,7 @@ pub async fn start(
 }
 
 /// OpenCode waits for npm before it loads a plugin, and npm's retries take over a minute.
-fn fail_fast_when_offline(command: &mut Command) {
+pub fn fail_fast_when_offline(command: &mut Command) {
     command.env("npm_config_fetch_retries", "0");
     command.env("npm_config_fetch_timeout", "20000");
 }

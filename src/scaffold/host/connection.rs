@@ -9,12 +9,20 @@ use crate::engine::opencode::PLUGIN_FILE;
 use crate::error::Result;
 use crate::scaffold::draft::{Draft, Outcome};
 use crate::team::Project;
+use crate::templates;
 
-const PLUGIN: &str = include_str!("../../../templates/opencode/plugin.ts");
+const NPMRC: &str = ".opencode/.npmrc";
+/// Each path, and the template that is copied to it as it is.
+pub const PLUGIN_PARTS: [(&str, &str); 2] = [
+    (PLUGIN_FILE, "opencode/plugin.ts"),
+    (NPMRC, "opencode/npmrc"),
+];
 
-/// Whether these bytes are this release's plugin, unchanged.
-pub fn is_our_plugin(bytes: &[u8]) -> bool {
-    String::from_utf8_lossy(bytes).lines().eq(PLUGIN.lines())
+/// Whether this is a part of the plugin just as this release writes it.
+pub fn is_our_plugin(path: &str, bytes: &[u8]) -> bool {
+    let part = PLUGIN_PARTS.iter().find(|(known, _)| *known == path);
+    let ours = part.and_then(|(_, template)| templates::source(template));
+    ours.is_some_and(|ours| ours == sync::normalized(bytes))
 }
 
 /// The skill about the server's tools, for a client that keeps its files in `folder`.
@@ -23,20 +31,26 @@ pub fn tools_skill(folder: &str) -> Result<File> {
     wanted::skill(folder, "squad-tools", description)
 }
 
-fn files() -> Result<[File; 2]> {
-    let plugin = (PLUGIN_FILE.to_owned(), PLUGIN.replace("\r\n", "\n"));
-    Ok([plugin, tools_skill(".opencode")?])
+/// An `.npmrc` that the user wrote is never among them.
+fn files(draft: &Draft) -> Result<Vec<File>> {
+    let is_generated = draft.record.files.get(NPMRC).is_some_and(Option::is_some);
+    let has_own = !is_generated && draft.project.root.join(NPMRC).exists();
+    let parts = PLUGIN_PARTS.into_iter();
+    let parts = parts.filter(|(path, _)| !(has_own && *path == NPMRC));
+    let parts =
+        parts.filter_map(|(path, template)| Some((path.into(), templates::source(template)?)));
+    Ok(parts.chain([tools_skill(".opencode")?]).collect())
 }
 
 /// Those that the user has not taken out.
 pub fn kept(draft: &Draft) -> Result<Vec<File>> {
     let is_kept = |(name, _): &File| draft.record.files.get(name) != Some(&None);
-    Ok(files()?.into_iter().filter(is_kept).collect())
+    Ok(files(draft)?.into_iter().filter(is_kept).collect())
 }
 
 pub fn connect(project: &Project) -> Result<Outcome> {
     let mut draft = Draft::begin(project)?;
-    for (name, _) in files()? {
+    for (name, _) in files(&draft)? {
         if draft.record.files.get(&name) == Some(&None) {
             draft.record.files.remove(&name);
         }
@@ -45,10 +59,10 @@ pub fn connect(project: &Project) -> Result<Outcome> {
     draft.finish(&team, Scope::Connection)
 }
 
-/// The record then calls both files the user's own, so that `init` and `upgrade` leave them out.
+/// The record then calls the files the user's own, so that `init` and `upgrade` leave them out.
 pub fn disconnect(project: &Project) -> Result<Outcome> {
     let mut draft = Draft::begin(project)?;
-    for (name, new) in files()? {
+    for (name, new) in files(&draft)? {
         let generated = draft.record.files.insert(name.clone(), None).flatten();
         let present = draft.outcome.changes.read(&project.root, &name)?;
         if present.is_some_and(|bytes| sync::normalized(&bytes) != generated.unwrap_or(new)) {

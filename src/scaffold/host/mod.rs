@@ -7,7 +7,7 @@ mod record;
 mod sync;
 mod wanted;
 
-pub use connection::{connect, disconnect, is_our_plugin, tools_skill};
+pub use connection::{PLUGIN_PARTS, connect, disconnect, is_our_plugin, tools_skill};
 pub use lint::broken_agents;
 pub use record::{FILE as RECORD_FILE, Record};
 pub use sync::{normalized, sync};

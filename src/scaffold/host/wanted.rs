@@ -11,13 +11,12 @@ use crate::templates;
 
 /// What the coordinator may run even if the user has OpenCode ask before every command.
 /// None of these changes the user's code or writes to GitHub.
-const TRUSTED_COMMANDS: [&str; 22] = [
+const TRUSTED_COMMANDS: [&str; 20] = [
     "brief",
     "cast",
     "charter",
     "decide",
     "doctor",
-    "git-health",
     "models",
     "recall",
     "route",
@@ -33,11 +32,7 @@ const TRUSTED_COMMANDS: [&str; 22] = [
     "task show",
     "task stop",
     "task wait",
-    "workflow list",
 ];
-
-/// Likewise, of our MCP server.
-const TRUSTED_TOOLS: [&str; 6] = ["add", "decide", "list", "plan", "recall", "wait"];
 
 /// What OpenCode asks about even if it asks about nothing else. The later rule wins.
 const GUARDED_FLAGS: [&str; 5] = [
@@ -101,13 +96,12 @@ pub fn agents(team: &Team, folder: &str) -> Result<Vec<File>> {
 fn coordinator(team: &Team) -> Result<File> {
     let trusted = TRUSTED_COMMANDS.map(|command| (format!("squad-oc {command} *"), "allow"));
     let guarded = GUARDED_FLAGS.map(|flag| (format!("squad-oc * {flag}*"), "ask"));
-    let mut permission =
-        json!({ "task": "allow", "bash": Value::from_iter(trusted.into_iter().chain(guarded)) });
-    for tool in TRUSTED_TOOLS {
-        permission[format!("squad_{tool}")] = "allow".into();
-    }
-    // OpenCode takes no notice of a tool's being marked destructive.
-    permission["squad_merge"] = "ask".into();
+    let permission = json!({
+        "task": "allow",
+        "bash": Value::from_iter(trusted.into_iter().chain(guarded)),
+        // OpenCode takes no notice of a tool's being marked destructive.
+        "squad_merge": "ask",
+    });
     let fields = agent_fields(
         "Squad — Coordinator: sets up the team and hands it work",
         "primary",
