@@ -72,11 +72,18 @@ fn claude_code_is_advised_then_blocked_and_adds_a_task() {
     let of_helper = model.requests_about("Helper, go on").pop().unwrap();
     assert!(of_helper.results[3].contains("inside db/d.sql"));
 
+    world.add_task("Queued before the compaction");
+    say(&world, &model, "/compact", &["--continue"]);
+    let later = say(&world, &model, "And now?", &["--continue"])
+        .body
+        .to_string();
+    assert!(later.contains("Queued before the compaction") && !later.contains("inside db/"));
+
     world.run(&["mcp", "install", "opencode", "--undo"]).ok();
-    assert!(finding(&world, &[], "claude hook").starts_with("ok: live"));
+    assert!(finding(&world, "claude hook").starts_with("ok: live"));
     world.write(
         ".claude/settings.local.json",
         r#"{"disableAllHooks": true}"#,
     );
-    assert!(finding(&world, &[], "claude hook").starts_with("fail: it started and got no answer"));
+    assert!(finding(&world, "claude hook").starts_with("fail: it started and got no answer"));
 }

@@ -112,11 +112,9 @@ fn opencode_is_advised_then_blocked_and_adds_a_task() {
     assert!(marked(&plain, "inside db/").len() == 4 && has_our_tools(&plain));
     each_slash_command_runs_its_command(&window);
 
-    assert!(finding(&world, &[], "opencode hook").starts_with("ok: live"));
+    assert!(finding(&world, "opencode hook").starts_with("ok: live"));
     world.write(".opencode/plugins/squad-oc.ts", "export const = ;");
-    assert!(
-        finding(&world, &[], "opencode hook").starts_with("fail: it started and got no answer")
-    );
+    assert!(finding(&world, "opencode hook").starts_with("fail: it started and got no answer"));
 }
 
 fn each_slash_command_runs_its_command(window: &Window) {

@@ -34,12 +34,13 @@ fn set_mode(world: &World, mode: &str) {
 }
 
 /// The detail of `doctor`'s row with this name, after its level.
-fn finding(world: &World, flags: &[&str], name: &str) -> String {
-    let report = world.run(&[&["doctor", "--json"], flags].concat()).json();
-    let rows = report["checks"].as_array().unwrap().iter();
-    let rows = rows.filter(|row| row["name"] == name);
-    let rows = rows.map(|row| format!("{}: {}", row["level"], row["detail"]).replace('"', ""));
-    rows.collect::<Vec<_>>().join("\n")
+#[cfg(target_os = "linux")]
+fn finding(world: &World, name: &str) -> String {
+    let report = world.run(&["doctor", "--json"]).json();
+    let mut rows = report["checks"].as_array().unwrap().iter();
+    let row = rows.find(|row| row["name"] == name);
+    let row = row.unwrap_or_else(|| panic!("no {name} in {report:#}"));
+    format!("{}: {}", row["level"], row["detail"]).replace('"', "")
 }
 
 /// One turn of the scripted model, with one call.

@@ -50,9 +50,8 @@ fn fourth_read(world: &World) -> String {
     fourth
 }
 
-fn counts(mut world: World) -> String {
-    world.set_env("PATH", "");
-    finding(&world, &["--quick"], "delegation")
+fn counts(world: &World) -> Value {
+    world.run(&["usage", "--json"]).ok().json()["delegation"].take()
 }
 
 #[test]
@@ -73,10 +72,11 @@ fn advice_names_the_owner_and_the_saving_and_is_counted_once() {
     assert!(fourth_read(&world).contains(ADVISED));
     ask(hook(&world), &event("UserPromptSubmit", "", json!({})));
     assert!(before(&world, "WebSearch", json!({})).contains("Agent tool"));
-    assert_eq!(
-        counts(world),
-        "ok: advisory; 3 suggestions made, 1 taken, 0 calls blocked"
-    );
+    assert_eq!(counts(&world), json!({"made": 3, "taken": 1, "blocked": 0}));
+    world
+        .run(&["usage"])
+        .ok()
+        .prints("3 suggestions made, 1 taken");
 }
 
 #[test]
@@ -120,7 +120,10 @@ fn reads_made_together_are_all_counted() {
         .collect();
     let answers = hooks.into_iter().map(|hook| Outcome::of(hook).ok().stdout);
     assert_eq!(answers.filter(String::is_empty).count(), 3);
-    assert!(counts(world).contains("1 suggestion made, 0 taken, 13 calls blocked"));
+    assert_eq!(
+        counts(&world),
+        json!({"made": 1, "taken": 0, "blocked": 13})
+    );
 }
 
 #[test]
@@ -136,6 +139,9 @@ fn no_worker_is_blocked() {
     let mut in_its_checkout = hook(&world);
     in_its_checkout.current_dir(window["checkout"].as_str().unwrap());
     assert_eq!(ask(in_its_checkout, &editing), "");
+    let mut plugin = world.squad(&["hook", "opencode"]);
+    plugin.current_dir(window["checkout"].as_str().unwrap());
+    assert!(ask(plugin, &json!({"event": "load"})).contains("backend"));
     after(&world, "mcp__squad__join", json!({"name": "Ana"}));
     assert!(ask(hook(&world), &editing).contains(BLOCKED));
     world.run(&["task", "add", "Tidy", "--window", "ana"]).ok();

@@ -33,10 +33,11 @@ pub fn answer(here: &Path, question: Question) -> Result<Option<Value>> {
     };
     // A hook starts wherever the model's shell last went.
     let opened_in = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
-    let start = opened_in.and_then(|folder| dunce::canonicalize(folder).ok());
-    let start = start.as_deref().unwrap_or(here);
+    let opened_in = opened_in.and_then(|folder| dunce::canonicalize(folder).ok());
+    let opened_in = opened_in.as_deref().unwrap_or(here);
     // Advice carries no decision: `allow` would skip the user's own permission rules.
-    let mut output = match super::judge(Host::Claude, start, &question.session_id, event)? {
+    let mut output = match super::judge(Host::Claude, opened_in, here, &question.session_id, event)?
+    {
         Answer::Nothing => return Ok(None),
         Answer::State(text) | Answer::Advice(text) => json!({ "additionalContext": text }),
         Answer::Block(reason) => {

@@ -18,10 +18,11 @@ use serde_json::Value;
 pub use proof::prove;
 pub use tally::{Tally, tally};
 
+use super::windows;
 use crate::error::{Context, Result};
 use crate::git::Layout;
 use crate::settings::{DelegationMode, Settings};
-use crate::sys::{mark, paths};
+use crate::sys::{files, paths};
 use crate::team::Project;
 use act::Act;
 use conversation::Conversation;
@@ -66,7 +67,7 @@ struct Hook {
 
 /// Answers one `question` in the host's own format. `None` is to be passed on as silence.
 pub fn answer(host: Host, here: &Path, question: &[u8]) -> Result<Option<Value>> {
-    if mark::is_worker() || paths::checkout_around(here).is_some() {
+    if windows::refuse_workers(here).is_err() {
         return Ok(None);
     }
     let answer = match host {
@@ -78,7 +79,7 @@ pub fn answer(host: Host, here: &Path, question: &[u8]) -> Result<Option<Value>>
 }
 
 fn read<T: serde::de::DeserializeOwned>(question: &[u8]) -> Result<T> {
-    serde_json::from_str(&crate::sys::files::decode(question))
+    serde_json::from_str(&files::decode(question))
         .context(|| "stdin does not hold a hook's event")
         .map_err(|error| error.hint("`squad-oc mcp install` sets up the callers of this command"))
 }
@@ -87,11 +88,13 @@ fn folder_of(project: &Project) -> Result<PathBuf> {
     Ok(Layout::of(&project.root)?.state_dir().join("delegation"))
 }
 
-fn judge(host: Host, start: &Path, session: &str, event: Event) -> Result<Answer> {
-    if matches!(event, Event::Before(Act::Other) | Event::After(Act::Other)) {
+/// The project is the one that the host was `opened_in`, though its shell may now be `here`.
+fn judge(host: Host, opened_in: &Path, here: &Path, session: &str, event: Event) -> Result<Answer> {
+    let is_of_no_interest = matches!(event, Event::Before(Act::Other) | Event::After(Act::Other));
+    if is_of_no_interest || paths::checkout_around(here).is_some() {
         return Ok(Answer::Nothing);
     }
-    let Ok(project) = Project::find(start) else {
+    let Ok(project) = Project::find(opened_in) else {
         return Ok(Answer::Nothing);
     };
     let settings = Settings::load(&project.local_dir())?;

@@ -31,7 +31,7 @@ pub fn answer(here: &Path, question: Question) -> Result<Option<Value>> {
         // A teammate's newer release may have written the plugin.
         _ => return Ok(None),
     };
-    let answer = super::judge(Host::Opencode, here, &question.session, event)?;
+    let answer = super::judge(Host::Opencode, here, here, &question.session, event)?;
     Ok(match answer {
         Answer::Nothing => None,
         Answer::State(state) => Some(json!({ "state": state })),

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::sys::files;
+use crate::sys::text::count;
 use crate::team::Project;
 
 /// One `[time, entry]` a line.
@@ -23,10 +24,21 @@ pub enum Entry {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Tally {
-    pub made: u64,
-    pub taken: u64,
+    pub made: usize,
+    pub taken: usize,
     /// Tool calls that strict mode refused.
-    pub blocked: u64,
+    pub blocked: usize,
+}
+
+impl std::fmt::Display for Tally {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (made, blocked) = (count(self.made, "suggestion"), count(self.blocked, "call"));
+        write!(
+            formatter,
+            "{made} made, {} taken, {blocked} blocked",
+            self.taken
+        )
+    }
 }
 
 pub fn add(folder: &Path, entry: Entry) -> Result<()> {

@@ -1,12 +1,11 @@
 //! Whether the hooks that make the coordinator delegate are live.
 
 use super::{Level, Report};
-use crate::app::delegation::{self, Host, Tally};
+use crate::app::delegation::{self, Host};
 use crate::engine::opencode::PLUGIN_FILE;
 use crate::error::Result;
 use crate::settings::{DelegationMode, OPENCODE, Settings};
 use crate::share::mcp;
-use crate::sys::text::count;
 use crate::team::Project;
 
 const NAME: &str = "delegation";
@@ -22,23 +21,8 @@ pub async fn examine(report: &mut Report, project: &Project, quick: bool) {
         DelegationMode::Advisory => ("advisory", Level::Warn, Level::Note),
         DelegationMode::Strict => ("strict", Level::Fail, Level::Fail),
     };
-    report.check(
-        Level::Warn,
-        NAME,
-        delegation::tally(project, None),
-        |tally| {
-            let Tally {
-                made,
-                taken,
-                blocked,
-            } = *tally;
-            let (made, blocked) = (
-                count(made as usize, "suggestion"),
-                count(blocked as usize, "call"),
-            );
-            format!("{mode}; {made} made, {taken} taken, {blocked} blocked")
-        },
-    );
+    let tally = delegation::tally(project, None);
+    report.check(Level::Warn, NAME, tally, |tally| format!("{mode}; {tally}"));
     let has_plugin = Ok(project.root.join(PLUGIN_FILE).is_file());
     let hosts: [(_, _, _, Result<bool>); 2] = [
         (Host::Opencode, OPENCODE, "opencode hook", has_plugin),

@@ -10,6 +10,7 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::delegation;
 use crate::engine::Turn;
 use crate::error::Result;
 use crate::runner::{Workspace, Zones, existing_ledger};
@@ -34,6 +35,7 @@ pub struct Report {
     pub per_merged_task: PerMergedTask,
     pub first_pass: FirstPass,
     pub kept_off_manager: KeptOffManager,
+    pub delegation: delegation::Tally,
     pub advice: Advice,
     pub budget: Zones,
     /// What went wrong without making a figure wrong.
@@ -63,6 +65,7 @@ pub fn report(project: &Project, since: Option<Timestamp>, by: &[By]) -> Result<
         per_merged_task: PerMergedTask::of(&recent),
         first_pass: FirstPass::of(&recent),
         kept_off_manager: KeptOffManager::of(&recent),
+        delegation: delegation::tally(project, since)?,
         advice: Advice::of(&recent, &settings, &budget),
         budget,
         problems: problems.iter().map(ToString::to_string).collect(),

@@ -16,6 +16,7 @@ impl Report {
             format!("First pass by member: {}", rates(&self.first_pass.members)),
             format!("First pass by model: {}", rates(&self.first_pass.models)),
             format!("Kept off the manager: {}", self.kept()),
+            format!("Delegation: {}", self.delegation),
             format!(
                 "Next task: {}{} ({})",
                 advice.engine,
