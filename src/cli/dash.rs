@@ -52,11 +52,13 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
 /// A new task starts from a copy of the user's files, such as the `nohup.out` among them.
 fn require_private_output(workspace: &Workspace) -> Result<()> {
     match dunce::canonicalize("/dev/stdout") {
-        Ok(file) if file.starts_with(&workspace.repository.top) => Err(Error::new(format!(
-            "the link would be written to {}, where agents could read its token",
-            file.display()
-        ))
-        .hint("send the output to a file outside the repository")),
+        Ok(file) if file.is_file() && file.starts_with(&workspace.repository.top) => {
+            Err(Error::new(format!(
+                "the link would be written to {}, where agents could read its token",
+                file.display()
+            ))
+            .hint("send the output to a file outside the repository"))
+        }
         _ => Ok(()),
     }
 }

@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::app::tasks::{self, Deed, Order, plan};
+use crate::app::windows::{self, Caller};
 use crate::error::{Error, Result};
 use crate::runner::{self, Options, Workspace};
 use crate::sys::{ids, text};
-use crate::task::{NewTask, Purpose, State, Task, TaskId};
+use crate::task::{Letter, NewTask, Purpose, State, Task, TaskId};
 
 #[derive(Deserialize)]
 #[serde(tag = "action", rename_all = "kebab-case")]
@@ -37,6 +38,11 @@ pub enum Action {
         purpose: Purpose,
     },
     StartQueue,
+    /// To a window's question.
+    Reply {
+        letter: i64,
+        words: String,
+    },
 }
 
 #[derive(Serialize)]
@@ -49,7 +55,9 @@ pub struct Done {
 /// Differs once there is something else to judge: another state, round, change or question.
 pub fn version(task: &Task) -> String {
     let question = task.question.as_ref().map(|question| &question.text);
-    let judged = (task.state(), task.rounds, &task.tip().tree, question);
+    // A stopped task's files still change, as its partial work is saved.
+    let to_merge = (task.state() == State::Ready).then(|| &task.tip().tree);
+    let judged = (task.state(), task.rounds, to_merge, question);
     ids::digest(format!("{judged:?}"), 16)
 }
 
@@ -88,6 +96,10 @@ impl Action {
                     ..NewTask::default()
                 };
                 return add(workspace, new, options).await;
+            }
+            Self::Reply { letter, words } => {
+                let sent = windows::reply(workspace, &Caller::default(), letter, &words)?;
+                sent.iter().map(Letter::dispatch).collect()
             }
             Self::StartQueue => {
                 let waiting = workspace

@@ -9,8 +9,10 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::app::usage::thousands;
 use crate::error::{Context, Result};
 use crate::sys::{files, text};
+use crate::trace::usage::dollars;
 
 #[derive(rust_embed::Embed)]
 #[folder = "src/dash/views/"]
@@ -26,9 +28,9 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.add_filter("ago", |at: &str| ago(at, Timestamp::now()));
     environment.add_filter("clock", clock);
     environment.add_filter("lasting", lasting);
-    environment.add_filter("grouped", grouped);
+    environment.add_filter("grouped", thousands);
+    environment.add_filter("dollars", dollars);
     environment.add_filter("counted", text::count);
-    environment.add_filter("abridged", text::abridge);
     environment.add_filter("in_url", |text: &str| {
         utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
     });
@@ -94,19 +96,12 @@ fn lasting(seconds: f64) -> String {
     }
 }
 
-fn grouped(number: u64) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn numbers_and_times_change_their_unit_at_the_edges() {
+    fn times_change_their_unit_at_the_edges() {
         assert_eq!(
             [0.0, 0.0421, 0.9999, 2.0, 59.6, 3599.0, 3725.0].map(lasting),
             [
@@ -118,10 +113,6 @@ mod tests {
                 "59 min 59 s",
                 "1 h 2 min"
             ]
-        );
-        assert_eq!(
-            [999, 1000, 12_000_345].map(grouped),
-            ["999", "1,000", "12,000,345"]
         );
         let after = |second| {
             ago(

@@ -71,6 +71,7 @@ CREATE TABLE mail (
 ) STRICT;
 CREATE INDEX mail_by_sender ON mail (sender);
 CREATE INDEX mail_by_task ON mail (task) WHERE task NOT NULL;
+CREATE INDEX mail_open ON mail (recipient) WHERE kind = 'question' AND answer IS NULL;
 CREATE INDEX mail_read ON mail (recipient) WHERE read NOT NULL;
 CREATE INDEX mail_unread ON mail (recipient) WHERE read IS NULL;
 

@@ -24,6 +24,12 @@ pub fn abridge(text: &str, bytes: usize) -> String {
     }
 }
 
+/// Whether each of `words` is somewhere in `text`, in any case.
+pub fn has_words(text: &str, words: &str) -> bool {
+    let (text, words) = (text.to_lowercase(), words.to_lowercase());
+    words.split_whitespace().all(|word| text.contains(word))
+}
+
 /// Lower-case ASCII words joined by `-`: safe in a path, a ref and a label. May be empty.
 pub fn slug(text: &str, bytes: usize) -> String {
     let ascii = deunicode::deunicode(text).to_lowercase();

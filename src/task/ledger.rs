@@ -209,12 +209,11 @@ impl Ledger {
     pub fn search(&self, words: &str) -> Result<Vec<TaskId>> {
         let sql = "SELECT id, concat_ws(' ', 't' || id, '#' || issue, facts ->> 'title',
                    facts ->> 'body', facts ->> 'member') FROM tasks ORDER BY id DESC";
-        let (words, mut found) = (words.to_lowercase(), Vec::new());
+        let mut found = Vec::new();
         let mut query = self.store.read().prepare(sql)?;
         let mut rows = query.query([])?;
         while let Some(row) = rows.next()? {
-            let text = row.get_ref(1)?.as_str()?.to_lowercase();
-            if words.split_whitespace().all(|word| text.contains(word)) {
+            if text::has_words(row.get_ref(1)?.as_str()?, words) {
                 found.push(row.get(0)?);
             }
         }
@@ -270,6 +269,12 @@ impl Ledger {
             &format!("({begun} AND {wanted}) OR id IN ({front})"),
             [requester],
         )
+    }
+
+    /// How many local tasks could start now.
+    pub fn queued_locally(&self) -> Result<u32> {
+        let sql = "SELECT count(*) FROM tasks WHERE state = 'queued' AND +issue IS NULL";
+        Ok(self.store.read().query_row(sql, [], |row| row.get(0))?)
     }
 
     pub fn is_requested(&self, id: TaskId) -> Result<bool> {

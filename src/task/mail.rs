@@ -140,6 +140,13 @@ impl Ledger {
         self.letters(&format!("id IN ({read} UNION {open})"), params![to, most])
     }
 
+    /// The newest questions that `to` has not answered, read or not.
+    pub fn open_questions(&self, to: &str, most: u32) -> Result<Vec<Letter>> {
+        let open =
+            "recipient = ? AND kind = 'question' AND answer IS NULL ORDER BY id DESC LIMIT ?";
+        self.letters(open, params![to, most])
+    }
+
     pub fn sent_mail(&self, from: &str, most: u32) -> Result<Vec<Letter>> {
         self.letters("sender = ? ORDER BY id DESC LIMIT ?", params![from, most])
     }

@@ -21,7 +21,7 @@ export async function press(button, mustConfirm) {
   if (button.name) fields[button.name] = button.value;
   if (mustConfirm && !(await agrees(button))) return;
   form.ariaBusy = button.ariaBusy = "true";
-  const { ok, outcome } = await send({ ...fields, task: Number(fields.task) });
+  const { ok, outcome } = await send({ ...fields, task: Number(fields.task), letter: Number(fields.letter) });
   form.ariaBusy = button.ariaBusy = null;
   if (ok) dropDrafts(form);
   tell(outcome, ok);
@@ -29,15 +29,17 @@ export async function press(button, mustConfirm) {
   else await refresh({ afresh: true });
 }
 
-/** @param {HTMLButtonElement} button */
+/**
+ * Escape leaves it unsettled, which is as good as a no.
+ * @param {HTMLButtonElement} button
+ */
 function agrees(button) {
-  const dialog = byId("confirm", HTMLDialogElement);
+  const [dialog, yes] = [byId("confirm", HTMLDialogElement), byId("confirm-yes", HTMLElement)];
   byId("confirm-question", HTMLElement).textContent = button.dataset.question ?? "";
-  byId("confirm-yes", HTMLElement).textContent = button.textContent;
-  dialog.returnValue = "";
+  yes.textContent = button.textContent;
   dialog.showModal();
   return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+    dialog.onsubmit = (event) => resolve(event.submitter === yes);
   });
 }
 

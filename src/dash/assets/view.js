@@ -50,16 +50,26 @@ function show(address, page) {
   main.hidden = isLocked;
   byId("locked", HTMLElement).hidden = !isLocked;
   if (isLocked) return;
-  const isTyping = document.activeElement?.matches("[data-search]") && address.split("?")[0] === shown.address.split("?")[0];
-  const isNew = address !== shown.address && !isTyping;
-  const staysOnTask = /^\/task\/\d+/.exec(address)?.[0] === (/^\/task\/\d+/.exec(shown.address)?.[0] ?? "");
+  const [before, now] = [placeOf(shown.address), placeOf(address)];
+  const isElsewhere = before.subject !== now.subject;
   shown = { address, stamp: page.stamp };
-  if (isNew && !staysOnTask) main.replaceChildren();
+  if (isElsewhere) main.replaceChildren();
   if (page.isHtml) patch(page.text);
   else main.textContent = page.text;
   restoreDrafts();
   label(address);
-  if (isNew && (!staysOnTask || address.includes("?"))) arrive();
+  const field = main.querySelector("[data-search]");
+  if (field instanceof HTMLInputElement && field !== document.activeElement) field.value = now.words;
+  if (isElsewhere || (before.page !== now.page && field !== document.activeElement)) arrive();
+}
+
+/**
+ * Another tab of a task, or another choice on a page, has the same subject and keeps the user's place.
+ * @param {string} address
+ */
+function placeOf(address) {
+  const query = new URLSearchParams(address.split("?")[1]);
+  return { subject: /^\/\w+(\/\d+)?/.exec(address)?.[0], page: query.get("page"), words: query.get("q") ?? "" };
 }
 
 function arrive() {
@@ -85,6 +95,7 @@ function label(address) {
 export function search(field) {
   const query = field.value.trim() ? `?${new URLSearchParams({ q: field.value })}` : "";
   history.replaceState(null, "", `#${field.dataset.search}${query}`);
+  newest++;
   clearTimeout(timer);
   timer = setTimeout(refresh, 120);
 }

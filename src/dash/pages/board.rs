@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 use super::paging::Paging;
 use super::{Choices, card};
 use crate::app::tasks::{Board, Group, Row};
+use crate::app::windows::Caller;
 use crate::error::Result;
 use crate::runner::Workspace;
-use crate::task::TaskId;
+use crate::task::{Letter, TaskId};
 
 const CARDS: usize = 20;
 const IN_A_COLUMN: usize = 8;
@@ -21,7 +22,18 @@ const COLUMNS: [(Group, &str); 5] = [
     (Group::Ended, "Finished"),
 ];
 
-pub fn for_you(board: &Board) -> impl Iterator<Item = TaskId> {
+/// How many things are on the first page.
+pub fn count_needs(workspace: &Workspace, board: &Board) -> Result<usize> {
+    Ok(for_you(board).count() + questions(workspace)?.len())
+}
+
+/// What windows have asked the user.
+fn questions(workspace: &Workspace) -> Result<Vec<Letter>> {
+    let user = Caller::default();
+    workspace.ledger.open_questions(user.name(), CARDS as u32)
+}
+
+fn for_you(board: &Board) -> impl Iterator<Item = TaskId> {
     board.ids(Group::NeedsYou).chain(board.ids(Group::Ready))
 }
 
@@ -32,10 +44,11 @@ pub fn needs(workspace: &Workspace, board: &Board, choices: &Choices) -> Result<
     Ok(json!({
         "tasks": paging.of(&ids).iter().map(read).collect::<Result<Vec<_>>>()?,
         "paging": paging,
+        "questions": questions(workspace)?,
         "blocked": board.ids(Group::NeedsYou).count(),
         "ready": board.ids(Group::Ready).count(),
         "running": front(workspace, board, Group::Running)?,
-        "idle": idle(workspace, board)?,
+        "idle": idle(workspace)?,
         "is_new": board.tasks.is_empty(),
     }))
 }
@@ -47,7 +60,7 @@ pub fn columns(workspace: &Workspace, board: &Board) -> Result<Value> {
     };
     Ok(json!({
         "columns": COLUMNS.iter().map(column).collect::<Result<Vec<_>>>()?,
-        "idle": idle(workspace, board)?,
+        "idle": idle(workspace)?,
         "is_new": board.tasks.is_empty(),
     }))
 }
@@ -75,11 +88,9 @@ fn front(workspace: &Workspace, board: &Board, group: Group) -> Result<Vec<Value
 }
 
 /// How many tasks are in the queue while nothing works it.
-fn idle(workspace: &Workspace, board: &Board) -> Result<usize> {
-    let queued = board.ids(Group::Queued).count();
-    Ok(if queued == 0 || workspace.is_busy()? {
-        0
-    } else {
-        queued
-    })
+fn idle(workspace: &Workspace) -> Result<u32> {
+    match workspace.ledger.queued_locally()? {
+        queued if queued > 0 && !workspace.is_busy()? => Ok(queued),
+        _ => Ok(0),
+    }
 }

@@ -6,7 +6,7 @@ use crate::app::tasks::{Deed, Row};
 use crate::dash::actions;
 use crate::error::Result;
 use crate::runner::Workspace;
-use crate::task::{State, Task, TaskId};
+use crate::task::{Letter, State, Task, TaskId};
 
 /// Enough for a line of a list.
 pub fn brief(row: &Row) -> Value {
@@ -20,9 +20,10 @@ pub fn brief(row: &Row) -> Value {
         "member": task.member,
         "model": row.model(),
         "seconds": row.seconds(),
-        "cost": (task.spend.tokens > 0).then(|| task.spend.to_string()),
+        "cost": (task.spend.tokens > 0 || task.spend.cost().is_none()).then(|| task.spend.to_string()),
         "updated": task.updated,
         "activity": row.activity,
+        "window": task.turn().map(|(window, _)| window),
         "reason": task.reason(),
     })
 }
@@ -35,11 +36,12 @@ pub fn briefs(workspace: &Workspace, ids: &[TaskId]) -> Result<Vec<Value>> {
 /// Also all that the user needs to decide on it.
 pub fn full(workspace: &Workspace, row: &Row) -> Result<Value> {
     let (task, mut card) = (&row.task, brief(row));
-    let is_idle = State::UNFINISHED.contains(&task.state()) && !workspace.is_moving(task.id)?;
+    let is_for_a_runner = State::UNFINISHED.contains(&task.state()) && task.turn().is_none();
+    let is_idle = is_for_a_runner && !workspace.is_moving(task.id)?;
     let parts = workspace.gathered_by(task)?;
     let unmerged = parts.iter().filter(|part| part.state() != State::Merged);
     let can_undo = task.applied.as_ref().is_some_and(|it| it.commit.is_none());
-    let Value::Object(more) = json!({
+    let more = json!({
         "seen": actions::version(task),
         "deeds": deeds(task, is_idle),
         "idle": is_idle,
@@ -55,17 +57,23 @@ pub fn full(workspace: &Workspace, row: &Row) -> Result<Value> {
         "brings": unmerged.map(|part| part.id).collect::<Vec<_>>(),
         "can_undo": can_undo && task.state() == State::Merged && !task.cleaned,
         "cleaned": task.cleaned,
-    }) else {
-        unreachable!("the literal is an object")
-    };
-    more.into_iter().for_each(|(key, value)| card[key] = value);
+    });
+    for (key, value) in more.as_object().into_iter().flatten() {
+        card[key] = value.clone();
+    }
     Ok(card)
+}
+
+/// Each letter with its receipt.
+pub fn letters(mail: &[Letter]) -> Value {
+    let with_receipt = |letter: &Letter| json!([letter, letter.receipt()]);
+    mail.iter().map(with_receipt).collect()
 }
 
 /// The question to confirm each deed with, by its name.
 fn deeds(task: &Task, is_idle: bool) -> Map<String, Value> {
-    let has_runner = State::UNFINISHED.contains(&task.state()) && !is_idle;
-    let offered = |deed: &Deed| deed.suits(task) && !(*deed == Deed::Run && has_runner);
+    let is_in_hand = State::UNFINISHED.contains(&task.state()) && !is_idle;
+    let offered = |deed: &Deed| deed.suits(task) && !(*deed == Deed::Run && is_in_hand);
     let deeds = Deed::ALL.into_iter().filter(offered);
     deeds
         .map(|deed| (deed.name().into(), deed.question(task).into()))

@@ -2,6 +2,7 @@
 
 mod board;
 mod card;
+mod cost;
 mod diff;
 mod paging;
 mod task;
@@ -12,9 +13,10 @@ use serde_json::{Value, json};
 
 use super::html;
 use crate::app::tasks::{Board, Group};
+use crate::app::usage::By;
 use crate::error::{Error, Result};
-use crate::runner::Workspace;
-use crate::task::{Spend, TaskId};
+use crate::runner::{Workspace, Zones};
+use crate::task::TaskId;
 
 /// What follows `?` in a page's address.
 #[derive(Default, Deserialize)]
@@ -24,6 +26,9 @@ pub struct Choices {
     q: String,
     page: usize,
     group: Option<Group>,
+    days: Option<u16>,
+    by: Option<By>,
+    unit: Option<cost::Unit>,
 }
 
 pub async fn render(workspace: &Workspace, address: &str, choices: &Choices) -> Result<String> {
@@ -35,11 +40,13 @@ pub async fn render(workspace: &Workspace, address: &str, choices: &Choices) -> 
             ("board", board::columns(workspace, &board)?)
         }
         ["board"] => ("board", board::list(workspace, &board, choices)?),
+        ["cost"] => ("cost", cost::page(workspace, choices)?),
         ["new"] => ("new", team::workers(workspace)?),
         ["team"] => ("team", team::members(workspace, &board, choices)?),
         ["decisions"] => ("decisions", team::decisions(workspace, choices)?),
         ["task", id] => ("task", task::overview(workspace, task_id(id)?)?),
         ["task", id, "log"] => ("log", task::log(workspace, task_id(id)?, choices)?),
+        ["task", id, "trace"] => ("trace", task::trace(workspace, task_id(id)?, choices)?),
         ["task", id, "diff"] => ("diff", diff::page(workspace, task_id(id)?, choices).await?),
         _ => return Err(no_such_page()),
     };
@@ -50,17 +57,13 @@ pub async fn render(workspace: &Workspace, address: &str, choices: &Choices) -> 
 
 /// What the bar at the top shows.
 fn frame(workspace: &Workspace, board: &Board) -> Result<Value> {
-    let (usd, prompts) = workspace.ledger.today()?;
-    let today = Spend {
-        usd,
-        ..Spend::default()
-    };
+    let budget = Zones::read(&workspace.settings, Some(&workspace.ledger))?;
     Ok(json!({
         "project": workspace.project.root.file_name().map(|name| name.to_string_lossy()),
-        "for_you": board::for_you(board).count(),
+        "for_you": board::count_needs(workspace, board)?,
         "running": board.ids(Group::Running).count(),
-        "today": (usd > 0.0).then(|| today.to_string()),
-        "prompts": prompts,
+        "budget": budget,
+        "budget_words": budget.phrases(),
     }))
 }
 

@@ -8,10 +8,12 @@ use crate::app::tasks::Row;
 use crate::error::Result;
 use crate::runner::Workspace;
 use crate::task::TaskId;
+use crate::trace::History;
 
 /// The timeline has the newest of them; the log has all.
 const IN_THE_TIMELINE: usize = 60;
-const IN_THE_LOG: usize = 300;
+const LETTERS: u32 = 50;
+const ROWS: usize = 300;
 
 pub fn overview(workspace: &Workspace, id: TaskId) -> Result<Value> {
     let row = Row::read(&workspace.ledger, id)?;
@@ -31,6 +33,8 @@ pub fn overview(workspace: &Workspace, id: TaskId) -> Result<Value> {
         "tokens": task.spend.tokens,
         "models": task.spend.models,
         "created": task.created,
+        "assignment": task.assignment,
+        "mail": card::letters(&workspace.ledger.mail_about(id, LETTERS)?),
         "earlier": earlier,
         "history": history[earlier..],
     }))
@@ -41,10 +45,28 @@ pub fn log(workspace: &Workspace, id: TaskId, choices: &Choices) -> Result<Value
     let row = Row::read(&workspace.ledger, id)?;
     let mut entries = workspace.ledger.log(id, 0)?;
     entries.reverse();
-    let paging = Paging::new(entries.len(), IN_THE_LOG, choices.page);
+    let paging = Paging::new(entries.len(), ROWS, choices.page);
     Ok(json!({
         "task": card::full(workspace, &row)?,
         "entries": paging.of(&entries),
+        "paging": paging,
+    }))
+}
+
+pub fn trace(workspace: &Workspace, id: TaskId, choices: &Choices) -> Result<Value> {
+    let row = Row::read(&workspace.ledger, id)?;
+    let trace = History::open(&workspace.project)?.trace(&row.task.trace)?;
+    let waterfall = trace.map(|trace| trace.waterfall());
+    let (length_ms, spans) = waterfall.map_or((0, Vec::new()), |it| (it.length_ms, it.rows));
+    let paging = Paging::new(spans.len(), ROWS, choices.page);
+    let priced = paging
+        .of(&spans)
+        .iter()
+        .map(|span| json!([span, span.usage.price()]));
+    Ok(json!({
+        "task": card::full(workspace, &row)?,
+        "length_ms": length_ms.max(1),
+        "rows": priced.collect::<Vec<_>>(),
         "paging": paging,
     }))
 }

@@ -1,10 +1,11 @@
-//! The members, and what the team remembers.
+//! The members, the windows that have joined them, and what the team remembers.
 
 use serde_json::{Value, json};
 
 use super::paging::Paging;
 use super::{Choices, card};
 use crate::app::tasks::{Board, Group};
+use crate::app::windows;
 use crate::error::Result;
 use crate::runner::Workspace;
 use crate::sys::text;
@@ -27,11 +28,11 @@ pub fn members(workspace: &Workspace, board: &Board, choices: &Choices) -> Resul
     let team = Team::load(&workspace.project)?;
     let running: Vec<_> = board.ids(Group::Running).collect();
     let running = card::briefs(workspace, &running)?;
-    let (wanted, mut members) = (choices.q.to_lowercase(), Vec::new());
+    let is_wanted = |about: String| text::has_words(&about, &choices.q);
+    let mut members = Vec::new();
     for member in &team.members {
         let charter = member.charter()?;
-        let about = format!("{} {} {charter}", member.name, member.role).to_lowercase();
-        if wanted.split_whitespace().all(|word| about.contains(word)) {
+        if is_wanted(format!("{} {} {charter}", member.name, member.role)) {
             let own = running.iter().filter(|task| task["member"] == member.name);
             members.push(json!({
                 "id": member.id,
@@ -45,7 +46,11 @@ pub fn members(workspace: &Workspace, board: &Board, choices: &Choices) -> Resul
             }));
         }
     }
-    Ok(json!({"members": members}))
+    let mut others = windows::overview(workspace)?;
+    (others.windows).retain(|it| is_wanted(format!("{} {}", it.window.name, it.window.client)));
+    (others.mail).retain(|it| is_wanted(format!("{} {} {}", it.from, it.to, it.text)));
+    let mail = card::letters(&others.mail);
+    Ok(json!({"members": members, "windows": others.windows, "mail": mail}))
 }
 
 /// What a search finds, as `recall` would; without one, the newest.
