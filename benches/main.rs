@@ -6,6 +6,7 @@ mod support;
 
 mod board;
 mod commands;
+mod dash;
 mod everything;
 mod git_health;
 mod hook;
@@ -31,6 +32,7 @@ const CASES: &[(&str, fn())] = &[
     ("usage", usage::beside_stats_and_ccusage),
     ("traces", traces::on_a_long_history),
     ("everything", everything::on_new_and_large),
+    ("dash", dash::on_new_and_large),
 ];
 
 fn main() -> std::process::ExitCode {

@@ -1,6 +1,8 @@
 //! Every test drives the built binary. Only models and GitHub have stand-ins.
 
 mod config;
+#[cfg(target_os = "linux")]
+mod dash;
 mod decide;
 mod delegation;
 #[cfg(target_os = "linux")]

@@ -1,0 +1,4 @@
+//! The dashboard: its door over plain HTTP, and its pages in real Chromium.
+
+mod door;
+mod journey;
