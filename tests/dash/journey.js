@@ -259,7 +259,10 @@ async function windowsAreSeenAndAnswered() {
   await open("task/7");
   await sees("its window has not acknowledged it");
   squad("window", "ack", "7", "--as", "ada");
-  await sees("The window ada is working on it");
+  await sees("with the window ada (active)");
+  await press("2");
+  await sees("with the window ada (active)", "#column-running");
+  await page.locator("#tile-7").click();
   squad("window", "send", "bob", `Mine: ${hostile}`, "--task", "7", "--as", "ada");
   await sees(`Mine: ${asShown}`, "#mail");
   squad("window", "ping", "--seconds", "0", "--as", "ada");

@@ -23,7 +23,6 @@ pub fn brief(row: &Row) -> Value {
         "cost": (task.spend.tokens > 0 || task.spend.cost().is_none()).then(|| task.spend.to_string()),
         "updated": task.updated,
         "activity": row.activity,
-        "window": task.turn().map(|(window, _)| window),
         "reason": task.reason(),
     })
 }
