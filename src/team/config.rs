@@ -87,12 +87,12 @@ impl Config {
 /// Sets or removes one top-level key. Removing a key that was just added is its exact inverse.
 fn edit(document: &mut Document, key: &str, value: Option<&Value>) -> Result<()> {
     // A merge can leave a key there twice, and the last one counts.
-    while edit_last(document, key, value)? && value.is_none() {}
+    while edit_once(document, key, value)? && value.is_none() {}
     Ok(())
 }
 
 /// False if there was nothing to do.
-fn edit_last(document: &mut Document, key: &str, value: Option<&Value>) -> Result<bool> {
+fn edit_once(document: &mut Document, key: &str, value: Option<&Value>) -> Result<bool> {
     let text = &document.text;
     let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default())?;
     let Some(ast::Value::Object(object)) = parsed.value else {
@@ -110,7 +110,14 @@ fn edit_last(document: &mut Document, key: &str, value: Option<&Value>) -> Resul
             Some(next) => (all[0].start()..next.start(), String::new()),
             None => (inside..all[0].end(), String::new()),
         },
-        (Some(place), None) => (all[place - 1].end()..all[place].end(), String::new()),
+        (Some(_), None) => {
+            let copies = all.windows(2).filter(|pair| pair[1].name.as_str() == key);
+            let copies: Vec<_> = copies.map(|pair| pair[0].end()..pair[1].end()).collect();
+            for range in copies.into_iter().rev() {
+                document.text.replace_range(range, "");
+            }
+            return Ok(true);
+        }
         (None, Some(value)) => {
             let pair = format!("{}: {value}", Value::from(key));
             match all.first().zip(all.last()) {

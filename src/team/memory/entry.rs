@@ -184,7 +184,8 @@ pub fn sections(source: &str) -> Vec<Section<'_>> {
 pub fn split(source: &str, has_title: bool) -> Vec<Entry> {
     let sections = sections(source);
     let mut entries: Vec<Entry> = Vec::new();
-    let mut frames: Vec<&Section> = Vec::new();
+    // What each open frame hands down is read once: its title or notes may be long.
+    let mut frames: Vec<(usize, Option<Force>, Option<Date>)> = Vec::new();
     let mut open_level = None;
     for (number, section) in sections.iter().enumerate() {
         let continues = open_level.is_some_and(|level| {
@@ -205,21 +206,21 @@ pub fn split(source: &str, has_title: bool) -> Vec<Entry> {
                 heading::is_group(section.title) && !heading::is_attributed(section.body)
                     || section.only_introduces(sections.get(number + 1))
             };
-        frames.retain(|frame| frame.level < section.level);
-        let lineage = || std::iter::once(section).chain(frames.iter().rev().copied());
-        let inherited = frames.last().and_then(|frame| frame.force());
+        frames.retain(|(level, ..)| *level < section.level);
+        let (_, inherited, outer_date) = frames.last().copied().unwrap_or_default();
+        let (force, date) = (section.force(), section.date().or(outer_date));
         entries.push(Entry {
             range: section.start..section.end(),
             body_start: section.body_start,
             level: section.level,
             title: section.title.to_owned(),
-            date: lineage().find_map(Section::date),
-            force: section.force().or(inherited).unwrap_or(Force::Ordinary),
+            date,
+            force: force.or(inherited).unwrap_or(Force::Ordinary),
             is_frame,
         });
         open_level = (!is_frame).then_some(section.level);
         if is_frame && section.level > 0 {
-            frames.push(section);
+            frames.push((section.level, force, date));
         }
     }
     entries
@@ -273,6 +274,13 @@ mod tests {
         let ordinary = ["B", "Angular directive naming"];
         assert_eq!(titles(source, Force::Ordinary), ordinary);
         assert_eq!(titles(source, Force::Sample), ["YYYY-MM-DD — Title"]);
+    }
+
+    #[test]
+    fn a_long_frame_is_not_read_again_for_each_entry() {
+        let notes = "- a: note\n".repeat(5000);
+        let source = format!("## Standing rules\n{notes}{}", "### A\n".repeat(2000));
+        assert_eq!(titles(&source, Force::Standing).len(), 2000);
     }
 
     proptest! {
