@@ -17,9 +17,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::reply::Reply;
-use super::site::{Site, is_loopback};
+use super::site::Site;
 use super::token;
 use crate::error::{Context, Error, Result};
+use crate::sys::net::is_loopback;
 
 const ATTEMPTS: u32 = 4;
 /// A longer wait is the caller's to make, since it may have better things to do.

@@ -20,4 +20,3 @@ pub use issues::{Actor, Comment, Event, Issue, Label, Listed, Written};
 pub use overview::PullSummary;
 pub use pulls::{Discussion, MergeState, NewPull, Pull, PullState, Review, Verdict};
 pub use repository::Pulse;
-pub use site::is_loopback;

@@ -6,6 +6,7 @@ use reqwest::Url;
 use tokio::process::Command;
 
 use crate::error::{Context, Error, Result};
+use crate::sys::net::is_loopback;
 use crate::sys::process;
 
 const PUBLIC: &str = "github.com";
@@ -102,10 +103,6 @@ fn rest_root(host: &str) -> String {
     } else {
         format!("https://{host}/api/v3")
     }
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"))
 }
 
 fn api_url(source: &str, text: &str) -> Result<Url> {

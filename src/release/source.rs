@@ -7,7 +7,7 @@ use self_update::backends::github::{Update, UpdateBuilder};
 use semver::Version;
 
 use crate::error::{Context, Error, Result};
-use crate::github::is_loopback;
+use crate::sys::net::is_loopback;
 use crate::ui;
 
 pub const UNSET: &str = "this build has no release repository";

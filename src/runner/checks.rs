@@ -11,7 +11,6 @@ use super::pool::{Checkout, Pool, Purpose};
 use super::shell::{self, Ending, Ran};
 use crate::error::{Error, Result};
 use crate::git::Revision;
-use crate::settings::Check;
 use crate::sys::{files, text};
 use crate::task::{CheckOutcome, CheckResult, TaskId};
 
@@ -130,13 +129,7 @@ impl<'w> Checker<'w> {
             baselines.push_front((base.tree.clone(), Baseline::default()));
             baselines[0].1.clone()
         });
-        let commands: Vec<_> = self
-            .workspace
-            .settings
-            .checks
-            .iter()
-            .map(Check::command)
-            .collect();
+        let commands = self.workspace.settings.check_commands();
         let run = || async { self.try_on(&base.commit, &commands).await.map(Rc::from) };
         baseline.get_or_try_init(run).await.cloned()
     }

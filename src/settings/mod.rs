@@ -166,6 +166,10 @@ impl Check {
 }
 
 impl Settings {
+    pub fn check_commands(&self) -> Vec<&str> {
+        self.checks.iter().map(Check::command).collect()
+    }
+
     /// Jobs mostly wait for a model, so two share a core; each wants about 2 GB for its builds.
     pub fn jobs(&self) -> usize {
         self.jobs.map_or_else(

@@ -9,6 +9,7 @@ pub mod fuzz;
 pub mod ids;
 pub mod lock;
 pub mod mark;
+pub mod net;
 pub mod paths;
 pub mod process;
 pub mod sandbox;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Command;
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
 use crate::error::{Error, Result};
 
@@ -24,6 +24,13 @@ const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 pub struct Group {
     pub child: Box<dyn ChildWrapper>,
 }
+
+type Piped = (
+    Group,
+    Option<ChildStdin>,
+    Option<ChildStdout>,
+    Option<ChildStderr>,
+);
 
 impl Group {
     pub fn spawn(command: Command) -> Result<Self> {
@@ -43,6 +50,16 @@ impl Group {
             }
             Err(error) => Err(Error::from(error).context(format!("cannot start `{program}`"))),
         }
+    }
+
+    /// With our ends of its three streams.
+    pub fn spawn_piped(mut command: Command) -> Result<Piped> {
+        command.stdin(Stdio::piped());
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut group = Self::spawn(command)?;
+        let stdin = group.child.stdin().take();
+        let (stdout, stderr) = (group.child.stdout().take(), group.child.stderr().take());
+        Ok((group, stdin, stdout, stderr))
     }
 
     /// Lets the child run on, after this process too.
@@ -101,17 +118,10 @@ pub fn ourselves() -> Result<Command> {
 }
 
 /// Runs `command` to its end with `input` on stdin. A non-zero exit is the caller's to judge.
-pub async fn capture(mut command: Command, input: &[u8], limit: Duration) -> Result<Output> {
+pub async fn capture(command: Command, input: &[u8], limit: Duration) -> Result<Output> {
     let program = program_of(&command);
-    command.stdin(Stdio::piped());
-    command.stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut group = Group::spawn(command)?;
+    let (mut group, stdin, stdout, stderr) = Group::spawn_piped(command)?;
     let child = &mut group.child;
-    let (stdin, stdout, stderr) = (
-        child.stdin().take(),
-        child.stdout().take(),
-        child.stderr().take(),
-    );
     let feed = async {
         if let Some(mut stdin) = stdin {
             // A child may exit without reading; its status then tells the story.

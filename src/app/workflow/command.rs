@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::path::Path;
-use std::process::Stdio;
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -166,16 +165,8 @@ impl Command {
         limit: Duration,
         echo: impl Fn(&str),
     ) -> Result<Option<String>> {
-        let mut command = self.prepare(values, folder)?;
-        command.stdin(Stdio::piped());
-        command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut group = Group::spawn(command)?;
-        let child = &mut group.child;
-        let (stdin, stdout, stderr) = (
-            child.stdin().take(),
-            child.stdout().take(),
-            child.stderr().take(),
-        );
+        let command = self.prepare(values, folder)?;
+        let (mut group, stdin, stdout, stderr) = Group::spawn_piped(command)?;
         let kept = RefCell::new(Some(String::new()));
         let keep = |lines: &str| {
             echo(lines);

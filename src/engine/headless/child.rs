@@ -1,6 +1,6 @@
 //! Running an engine's program for one turn, line by line and under a watchdog.
 
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::time::Instant;
 
 use futures_util::StreamExt;
@@ -42,15 +42,7 @@ pub async fn follow(
     for name in WITHHELD {
         command.env_remove(name);
     }
-    command.stdin(Stdio::piped());
-    command.stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut group = Group::spawn(command).map_err(Failure::of_setup)?;
-    let child = &mut group.child;
-    let (stdin, stdout, stderr) = (
-        child.stdin().take(),
-        child.stdout().take(),
-        child.stderr().take(),
-    );
+    let (group, stdin, stdout, stderr) = Group::spawn_piped(command).map_err(Failure::of_setup)?;
     let complaints = Tail::of(MAX_STDERR_BYTES);
     let feed = async {
         if let Some(mut stdin) = stdin {

@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::failure;
 use crate::engine::{Failure, FailureKind};
 use crate::error::{Error, Result};
+use crate::sys::net::is_loopback;
 
 pub const PASSWORD_VARIABLE: &str = "OPENCODE_SERVER_PASSWORD";
 pub const USER_VARIABLE: &str = "OPENCODE_SERVER_USERNAME";
@@ -87,7 +88,7 @@ impl Client {
             // Loading the system's certificates takes longer than a whole request.
             http = http.tls_certs_only([]);
         }
-        if matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")) {
+        if is_loopback(url) {
             http = http.no_proxy();
         }
         Ok(Self {

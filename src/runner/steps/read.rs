@@ -4,7 +4,7 @@ use crate::engine::Access;
 use crate::error::{Error, Result};
 use crate::runner::ask::{Answer, Ask};
 use crate::runner::job::{Halt, Job};
-use crate::settings::{Check, Tier};
+use crate::settings::Tier;
 use crate::sys::{secrets, text};
 use crate::task::{Event, Plan, Task, prompt, report};
 use crate::team::Member;
@@ -31,13 +31,7 @@ impl Job<'_> {
 
     /// A plan that cannot be used is asked for once more, with the reason.
     pub(super) async fn plan(&mut self, member: &Member) -> Result<(), Halt> {
-        let checks: Vec<_> = self
-            .workspace
-            .settings
-            .checks
-            .iter()
-            .map(Check::command)
-            .collect();
+        let checks = self.workspace.settings.check_commands();
         let request = prompt::plan(
             &self.task,
             &self.briefing(member).await?,

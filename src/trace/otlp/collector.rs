@@ -1,12 +1,12 @@
 //! The collector that the user has named. Only their own environment and settings can name one.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use reqwest::Url;
 
 use crate::error::{Context, Error, Result};
 use crate::settings::{Protocol, Settings};
+use crate::sys::net::is_loopback;
 use crate::sys::{files, secrets};
 use crate::team::{Config, Project};
 use crate::ui;
@@ -95,14 +95,6 @@ impl Collector {
         let (scheme, host) = (self.url.scheme(), self.url.host_str().unwrap_or_default());
         format!("{scheme}://{host}{}", port.unwrap_or_default())
     }
-}
-
-pub(super) fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost"
-        || host
-            .parse()
-            .is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 fn url_of(endpoint: &Variable, protocol: Protocol) -> Result<Url> {

@@ -9,11 +9,12 @@ use opentelemetry_otlp::{
 use opentelemetry_sdk::error::OTelSdkError;
 use opentelemetry_sdk::trace::{SpanData, SpanExporter as _};
 
-use super::collector::{Collector, is_loopback, pem};
+use super::collector::{Collector, pem};
 use super::convert::resource;
 use super::http::{Client, Heard, Log};
 use crate::error::{Error, Result};
 use crate::settings::Protocol;
+use crate::sys::net::is_loopback;
 
 pub struct Exporter {
     inner: SpanExporter,

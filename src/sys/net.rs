@@ -1,0 +1,14 @@
+//! Addresses on the network.
+
+use std::net::IpAddr;
+
+use reqwest::Url;
+
+/// Such an address needs no encryption, and no proxy can reach it.
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost"
+        || host
+            .parse()
+            .is_ok_and(|address: IpAddr| address.is_loopback())
+}
