@@ -158,4 +158,20 @@ mod tests {
             prop_assert!(rows.windows(2).all(|pair| (1..=pair[0].depth + 1).contains(&pair[1].depth)));
         }
     }
+
+    #[test]
+    fn fuzz_span_lines() {
+        let seed = r#"{"name":"gen_ai.chat","traceId":"t","spanId":"a","parentSpanId":"b","start":"2026-01-01T00:00:00Z","end":"9999-12-30T00:00:00Z","inputTokens":18446744073709551615,"outputTokens":1,"cost":0.1}
+{"name":"squad-oc.task","traceId":"t","spanId":"b","start":"0001-01-01T00:00:00Z","end":"0001-01-01T00:00:00Z","status":"ERROR","attributes":null}"#;
+        crate::sys::fuzz::run(&[seed], |file| {
+            let spans = file.lines().flat_map(serde_json::from_str::<Span>);
+            if let Some(trace) = Trace::of(spans.collect()) {
+                let rows = trace.waterfall().rows;
+                assert_eq!(
+                    (rows.len(), rows[0].usage.tokens),
+                    (trace.spans.len(), trace.usage().tokens)
+                );
+            }
+        });
+    }
 }

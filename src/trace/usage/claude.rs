@@ -258,3 +258,23 @@ fn folder_name(folder: &Path) -> String {
         .map(plain)
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_claudes_logs() {
+        let seed = r#"{"timestamp":"9999-12-30T00:00:00Z","message":{"id":"a","model":"m","usage":{"input_tokens":1,"output_tokens":2,"output_tokens_details":{"thinking_tokens":1}}}}
+{"aiTitle":"é","modelUsage":{"m[1m]":{"inputTokens":1,"outputTokens":2e0,"costUSD":0.5}}}"#;
+        crate::sys::fuzz::run(&[seed], |log| {
+            let (mut session, mut adder) = (Session::default(), Adder::new(0));
+            for entry in log.lines().flat_map(serde_json::from_str::<Entry>) {
+                session.take(entry, false);
+            }
+            session.add_to(&mut adder);
+            let mut costs = adder.part.sums.iter().map(|sum| sum.tally.usd);
+            assert!(costs.all(|usd| usd.is_finite() && usd >= 0.0));
+        });
+    }
+}

@@ -142,3 +142,28 @@ impl Thread {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_codexs_logs() {
+        let seed = r#"{"timestamp":"2026-01-01T00:00:00Z","type":"event_msg","payload":{"info":{"total_token_usage":{"input_tokens":9},"last_token_usage":{"input_tokens":5,"cached_input_tokens":2}}}}
+{"timestamp":"2026-01-01T00:00:01Z","type":"token_usage_record","payload":{"model":"m","usage":{"output_tokens":1},"thread_token_usage":{}}}"#;
+        crate::sys::fuzz::run(&[seed], |log| {
+            let (mut thread, mut adder) = (Thread::default(), Adder::new(0));
+            for entry in log.lines().flat_map(serde_json::from_str::<Entry>) {
+                thread.take(entry, &mut adder);
+            }
+            assert!(adder.part.sums.len() <= log.lines().count());
+            assert!(
+                adder
+                    .part
+                    .sums
+                    .iter()
+                    .all(|sum| sum.tally.tokens.total() < 1 << 40)
+            );
+        });
+    }
+}
