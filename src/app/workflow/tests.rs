@@ -1,11 +1,7 @@
-use std::time::Duration;
-
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::file::Workflow;
-use super::step::Action;
-use super::template::Values;
 use crate::error::Result;
 use crate::sys::{files, seeded};
 
@@ -77,10 +73,10 @@ proptest! {
         ]),
     ) {
         let (workflow, folder) = (with_command(&command).unwrap(), tempfile::tempdir().unwrap());
-        let Action::Command(command) = &workflow.steps[0].action else { unreachable!() };
-        let values = Values::from([("x".into(), value.clone())]);
+        let super::step::Action::Command(command) = &workflow.steps[0].action else { unreachable!() };
+        let values = super::template::Values::from([("x".into(), value.clone())]);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let output = runtime.block_on(command.run(&values, folder.path(), Duration::from_secs(180), |_| {}));
+        let output = runtime.block_on(command.run(&values, folder.path(), std::time::Duration::from_secs(180), |_| {}));
         prop_assert_eq!(output.unwrap(), Some(format!("<{value}>")));
         prop_assert!(!folder.path().join("ran").exists());
     }
