@@ -56,6 +56,7 @@ fn only_its_own_page_with_the_token_is_answered() {
     let tasks = world.run(&["task", "list", "--json"]).json();
     assert_eq!(tasks.as_array().unwrap().len(), 1);
 
+    assert!(dash.view("task/1").contains("nothing is working on it"));
     let own = format!("Origin: http://{}", dash.host);
     let board = dash.send("GET /view/board", &[&host, &token, &own], "");
     assert!(board.body.contains("Private plans"), "{}", board.body);
