@@ -5,6 +5,7 @@ mod config;
 mod dash;
 mod decide;
 mod delegation;
+mod docs;
 #[cfg(target_os = "linux")]
 mod engines;
 mod export;

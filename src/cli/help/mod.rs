@@ -139,22 +139,4 @@ fn heading(title: &str) -> String {
 }
 
 #[cfg(test)]
-mod tests {
-    use clap::error::ErrorKind;
-
-    use super::*;
-
-    #[test]
-    fn every_example_is_a_valid_command_line() {
-        for example in EXAMPLES.lines().chain(FIRST_STEPS.lines()) {
-            let (typed, _comment) = example.split_once("  # ").expect(example);
-            let words = shlex::split(typed).unwrap();
-            let words = words
-                .iter()
-                .take_while(|word| !["|", ">"].contains(&word.as_str()));
-            if let Err(error) = Cli::command().try_get_matches_from(words) {
-                assert_eq!(error.kind(), ErrorKind::DisplayHelp, "{example}: {error}");
-            }
-        }
-    }
-}
+mod tests;
