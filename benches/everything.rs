@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use serde_json::{Value, json};
+
 use crate::large;
 use crate::measure::median;
 use crate::support::{Outcome, World};
@@ -23,7 +25,8 @@ pub fn on_new_and_large() {
         world.start_github()
     });
     println!("\n| Command | New | Large | Memory, new | Memory, large |\n|---|---|---|---|---|");
-    for line in COMMANDS.lines() {
+    let only = std::env::var("SQUAD_BENCH_ONLY").unwrap_or_default();
+    for line in COMMANDS.lines().filter(|line| line.contains(&only)) {
         let (command, undo) = line.split_once(" / ").unwrap_or((line, "version"));
         let [new, large] = worlds
             .each_ref()
@@ -33,6 +36,30 @@ pub fn on_new_and_large() {
             .map(|world| megabytes(world, command, undo));
         println!("| `{command}` | {new:.1?} | {large:.1?} | {small:.0} MB | {big:.0} MB |");
     }
+    let mut clients = worlds.each_ref().map(World::connect_mcp);
+    for (tool, arguments) in tool_calls() {
+        let [new, large] = clients.each_mut().map(|client| {
+            typical(|| {
+                let start = Instant::now();
+                client.call(tool, arguments.clone());
+                start.elapsed()
+            })
+        });
+        println!("| MCP `{tool}` | {new:.1?} | {large:.1?} | | |");
+    }
+}
+
+/// `plan` and `merge` are `task plan` and `task merge`; the case `registry` has `work`.
+fn tool_calls() -> [(&'static str, Value); 7] {
+    [
+        ("list", json!({})),
+        ("wait", json!({"ids": [1], "seconds": 0})),
+        ("recall", json!({"query": "invoice rounding"})),
+        ("decide", json!({"text": "Dates are kept in UTC"})),
+        ("join", json!({"name": "bo", "replace": true})),
+        ("mail", json!({"action": "read"})),
+        ("add", json!({"title": "Another", "window": "bo"})),
+    ]
 }
 
 /// The median, after one run that fills caches and does not count.

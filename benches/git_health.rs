@@ -5,7 +5,7 @@ use crate::support::World;
 use crate::support::branches::add_branches;
 
 pub fn beside_a_process_per_branch() {
-    let count = if cfg!(debug_assertions) { 50 } else { 1000 };
+    let count = 1000;
     let world = World::with_repository(&[("README.md", "A project\n")]);
     add_branches(&world, count);
     world.git(&["reset", "--quiet", "--hard"]);

@@ -92,6 +92,18 @@ fn the_commands_of_the_other_guides_work() {
 }
 
 #[test]
+fn the_readmes_commands_work() {
+    let mut world = World::with_repository(&[("Makefile", "test:\n\ttrue\n")]);
+    let _stand_ins = (obliging_model(&mut world), world.start_github());
+    world.write(
+        world.home.join(".squad-oc/settings.toml"),
+        "engines.order = ['claude']",
+    );
+    follow(&world, "README.md");
+    assert!(world.exists("Fix.txt") && world.read("traces.json").contains("invoke_agent"));
+}
+
+#[test]
 fn the_reference_is_current() {
     let current = World::new().run(&["man", "--markdown"]).ok().stdout;
     assert!(
