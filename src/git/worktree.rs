@@ -83,6 +83,22 @@ impl Worktree {
         self.clean(&["-ffdq"], keep).run().await
     }
 
+    /// Like [`Self::restore`], but files that git ignores now, and would not at `commit`, are moved
+    /// to `aside`. True if there were any.
+    pub async fn switch(&self, commit: &str, keep: &[String], aside: &Path) -> Result<bool> {
+        self.clean(&["-ffdq"], keep).run().await?;
+        self.check_out(commit).await?;
+        let exposed = self.untracked(keep).await?;
+        for name in String::from_utf8_lossy(&exposed).split_terminator('\0') {
+            let name = name.trim_end_matches('/');
+            let target = aside.join(name);
+            files::create_private_dir(target.parent().unwrap_or(aside))?;
+            fs_err::rename(self.path.join(name), &target)?;
+        }
+        self.clean(&["-ffdq"], keep).run().await?;
+        Ok(!exposed.is_empty())
+    }
+
     /// Like [`Self::restore`], but ignored files go too.
     pub async fn reset(&self, commit: &str, keep: &[String]) -> Result<()> {
         self.write_link()?;

@@ -113,8 +113,7 @@ impl WindowCheckout<'_> {
         let path = folder.join(format!("window-{}", self.name));
         // Git has forgotten this folder, but it may hold work.
         if path.exists() {
-            let kept = format!("unsaved-{}-{}", self.name, ids::random(6));
-            fs_err::rename(&path, folder.join(kept))?;
+            fs_err::rename(&path, self.folder_aside()?)?;
         }
         let adding = Lock::queue(&workspace.state_dir.join("windows.lock")).await?;
         let worktree = workspace
@@ -131,6 +130,12 @@ impl WindowCheckout<'_> {
             known,
         })
         .await
+    }
+
+    /// A new path, for files that must leave the checkout and that no commit holds.
+    fn folder_aside(&self) -> Result<PathBuf> {
+        let name = format!("unsaved-{}-{}", self.name, ids::random(6));
+        Ok(self.workspace.checkouts_dir()?.join(name))
     }
 
     /// Records its edits as its task's. True if that voided the task's checks and review.
@@ -175,21 +180,22 @@ impl WindowCheckout<'_> {
     }
 
     /// Puts the task's files there, after [`Self::take_in`]. Edits that belong to no task are kept
-    /// under a ref, which is returned.
-    pub async fn load(&mut self, task: &Task) -> Result<Option<String>> {
+    /// under a ref, and files that would no longer be ignored in a folder. Those are returned.
+    pub async fn load(&mut self, task: &Task) -> Result<Vec<String>> {
         let tip = task.tip().clone();
         if self.matches(task) {
-            return Ok(None);
+            return Ok(Vec::new());
         }
         let Some(worktree) = self.record.as_ref().map(|it| it.worktree.clone()) else {
-            return self.make(tip, Some(task.id)).await.map(|()| None);
+            return self.make(tip, Some(task.id)).await.map(|()| Vec::new());
         };
-        let kept = self.keep_strays().await?;
+        let mut kept: Vec<String> = self.keep_strays().await?.into_iter().collect();
         // If this is cut short, the files must not be taken for edits of the last task.
         self.release()?;
-        worktree
-            .restore(&tip.commit, &self.workspace.caches())
-            .await?;
+        let (staying, aside) = (self.workspace.never_committed(), self.folder_aside()?);
+        if worktree.switch(&tip.commit, &staying, &aside).await? {
+            kept.push(aside.display().to_string());
+        }
         self.keep(Record {
             worktree,
             task: Some(task.id),

@@ -107,6 +107,23 @@ fn no_edit_is_lost_as_tasks_and_windows_change() {
 }
 
 #[test]
+fn a_file_that_only_one_task_ignores_outlives_a_change_of_task() {
+    let world = with_windows(&["ana"]);
+    let folder = checkout(&world, "ana");
+    run(&world, "task add One --window ana").ok();
+    run(&world, "task add Two --window ana").ok();
+    take_up(&world, 1, "ana");
+    world.write(folder.join(".gitignore"), "private/\n");
+    world.write(folder.join("private/notes"), "mine");
+
+    let started = take_up(&world, 2, "ana").stdout;
+    let aside = started.split("kept in ").nth(1).unwrap();
+    let aside = aside.trim().trim_end_matches('.');
+    assert_eq!(world.read(format!("{aside}/private/notes")), "mine");
+    assert!(!folder.join("private").exists());
+}
+
+#[test]
 fn bad_terms_and_letters_are_refused() {
     let world = with_windows(&["ana"]);
     for (line, code, cause) in [

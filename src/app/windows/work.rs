@@ -47,7 +47,10 @@ pub async fn start(workspace: &Workspace, caller: &Caller, id: TaskId) -> Result
     ];
     let setup = &workspace.settings.setup;
     lines.extend((!setup.is_empty()).then(|| format!("To set it up: {}", setup.join(" && "))));
-    lines.extend(kept.map(|kept| format!("Edits there that were no task's are kept in {kept}.")));
+    lines.extend(
+        kept.iter()
+            .map(|kept| format!("Edits there that were no task's are kept in {kept}.")),
+    );
     Ok(Outcome {
         task: tasks::Summary::of(&task),
         checkout: Some(folder),
