@@ -124,6 +124,26 @@ fn a_file_that_only_one_task_ignores_outlives_a_change_of_task() {
 }
 
 #[test]
+fn a_later_edit_is_noticed_when_a_task_that_builds_on_it_is_merged() {
+    let world = with_windows(&["ana", "bo"]);
+    let _dismiss = Dismiss(&world);
+    run(&world, "task add One --window ana --reviewer bo").ok();
+    run(&world, "task add Two --window bo --reviewer ana --after 1").ok();
+    for (id, author, reviewer) in [(1, "ana", "bo"), (2, "bo", "ana")] {
+        run(&world, &format!("task log {id} -f")).ok();
+        take_up(&world, id, author);
+        world.write(checkout(&world, author).join(author), "delivered");
+        run(&world, &format!("window deliver {id} --as {author}")).ok();
+        let commit = checked(&world, id);
+        let approve = format!("window approve {id} --commit {commit} --as {reviewer}");
+        run(&world, &approve).ok();
+    }
+    world.write(checkout(&world, "ana").join("ana"), "edited");
+    run(&world, "task merge 2").fails(1, "the work of task 1, which is now working");
+    assert!(!world.exists("ana"));
+}
+
+#[test]
 fn bad_terms_and_letters_are_refused() {
     let world = with_windows(&["ana"]);
     for (line, code, cause) in [

@@ -67,6 +67,11 @@ pub(super) async fn require_unedited(workspace: &Workspace, id: TaskId) -> Resul
             "its window must deliver it again",
         );
     }
+    // The tasks whose work comes with it may have been edited too.
+    let task = workspace.ledger.get(id)?;
+    for part in task.gathered.keys() {
+        workspace.notice_edits(*part).await?;
+    }
     Ok(())
 }
 
