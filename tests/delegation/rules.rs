@@ -147,8 +147,20 @@ fn no_worker_is_blocked() {
     world.run(&["task", "add", "Tidy", "--window", "ana"]).ok();
     assert_eq!(ask(hook(&world), &editing), "");
 
+    for command in ["window join --replace ana", "window ack 1 --as ana"] {
+        let input = json!({"command": format!("squad-oc {command}")});
+        let mut ran = event("PostToolUse", "Bash", input);
+        ran["session_id"] = command.into();
+        editing["session_id"] = command.into();
+        ask(hook(&world), &ran);
+        assert_eq!(ask(hook(&world), &editing), "", "{command}");
+    }
+
     editing["session_id"] = "another".into();
     assert!(ask(hook(&world), &editing).contains(BLOCKED));
+    let mut named = hook(&world);
+    named.env("SQUAD_OC_WINDOW", "ana");
+    assert_eq!(ask(named, &editing), "");
     editing["agent_id"] = "a subagent".into();
     assert_eq!(ask(hook(&world), &editing), "");
 }

@@ -57,8 +57,12 @@ impl Act {
             return match words[place + 1..] {
                 _ if words.contains(&"--help") => Self::Other,
                 ["task", "add" | "plan", ..] | ["window", "assign", ..] => Self::Delegate,
+                ["window", "join", "--replace" | "--json", name, ..] => Self::Join(name.into()),
                 ["window", "join", name, ..] => Self::Join(name.into()),
-                _ => Self::Other,
+                _ => match words.iter().skip_while(|word| **word != "--as").nth(1) {
+                    Some(name) => Self::Join((*name).into()),
+                    None => Self::Other,
+                },
             };
         }
         let operands = match words[..] {

@@ -39,7 +39,9 @@ impl Hook {
         let Some(member) = owner(&team, files) else {
             return Ok(None);
         };
-        if let Some((ledger, window)) = ledger.as_ref().zip(conversation.window.as_ref())
+        let named = std::env::var("SQUAD_OC_WINDOW").ok();
+        let window = conversation.window.as_ref().or(named.as_ref());
+        if let Some((ledger, window)) = ledger.as_ref().zip(window)
             && windows::has_duties(ledger, window)?
         {
             return Ok(None);
