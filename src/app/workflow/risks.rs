@@ -20,7 +20,7 @@ const EVALUATORS: [&str; 8] = [
 ];
 
 /// A program, and the words that it must have. A one-letter option also counts among others.
-const DESTRUCTIVE: [&str; 29] = [
+const DESTRUCTIVE: [&str; 30] = [
     "rm",
     "rmdir",
     "del",
@@ -45,6 +45,7 @@ const DESTRUCTIVE: [&str; 29] = [
     "git push --force-with-lease",
     "git push -d",
     "git push --delete",
+    "git push --mirror",
     "npm publish",
     "cargo publish",
     "docker prune",
@@ -68,6 +69,11 @@ pub fn is_destructive(words: &[Word]) -> bool {
         })
     };
     let program = program.program();
+    // `+main` forces a push, and `:main` deletes the branch.
+    let overwrites = |word: &Word| !word.starts_with_value && word.text.starts_with(['+', ':']);
+    if program == "git" && has("push") && arguments.iter().any(overwrites) {
+        return true;
+    }
     DESTRUCTIVE.iter().any(|rule| {
         let mut parts = rule.split(' ');
         parts.next() == Some(&program) && parts.all(has)

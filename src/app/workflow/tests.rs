@@ -87,6 +87,8 @@ fn a_value_is_refused_where_it_would_be_code() {
     let refused = [
         json!("{{x}}"),
         json!("true && A=1 sudo {{x}} now"),
+        json!("timeout 60 {{x}}"),
+        json!("echo {{x}} | sudo -u me sh"),
         json!("echo \"$({{x}})\""),
         json!("echo `{{x}}`"),
         json!("eval echo {{x}}"),
@@ -114,6 +116,7 @@ fn a_value_is_refused_where_it_would_be_code() {
         "grep node {{x}}",
         "echo $(date) {{x}}",
         "ssh {{x}} uptime",
+        "timeout {{x}} make",
         "echo a | sh",
     ];
     for command in accepted {
@@ -135,12 +138,16 @@ fn destructive_commands_are_recognised_by_their_words() {
         "ls | xargs rm",
         "git reset --hard",
         "git push --force-with-lease=a",
+        "git push origin +main",
+        "timeout 60 sudo -u me rm -r out",
+        "ls | xargs -I {} rm {}",
     ] {
         assert!(is_destructive(command), "{command}");
     }
     for command in [
         "echo rm -rf",
         "git push --follow-tags",
+        "git push -u origin HEAD:main",
         "git commit -m 'clean up; rm it'",
         "make # rm",
     ] {

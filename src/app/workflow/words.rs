@@ -9,6 +9,8 @@ const LEADERS: [&str; 17] = [
     "!", "{", "if", "then", "elif", "else", "while", "until", "do", "sudo", "env", "exec",
     "command", "nohup", "time", "nice", "xargs",
 ];
+/// Likewise, with the word after them: `timeout 60`, `sudo -u NAME`, `xargs -I {}`.
+const PAIRS: [&str; 3] = ["timeout", "-u", "-I"];
 
 #[derive(Debug, Default)]
 pub struct Word {
@@ -53,11 +55,19 @@ impl Word {
 
 /// The words from the program on.
 pub fn from_program(words: &[Word]) -> &[Word] {
-    let leads = |word: &&Word| {
+    let leads = |word: &Word| {
         let assigns = word.text.contains('=') && !word.starts_with_value;
         assigns || word.is_option() || LEADERS.contains(&word.text.as_str())
     };
-    &words[words.iter().take_while(leads).count()..]
+    let leads_two = |word: &Word| word.values.is_empty() && PAIRS.contains(&word.text.as_str());
+    let mut rest = words;
+    loop {
+        rest = match rest {
+            [word, _, after @ ..] if leads_two(word) => after,
+            [word, after @ ..] if leads(word) => after,
+            _ => return rest,
+        };
+    }
 }
 
 #[derive(Default)]
