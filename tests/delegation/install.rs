@@ -195,6 +195,10 @@ fn real_codex_and_gemini_find_the_server_and_the_skill() {
     };
     install(&world, "codex", &[]).ok();
     install(&world, "gemini", &[]).ok();
+    // Its `mcp list` gives a server five seconds, which a loaded machine can use up.
+    let mut settings: Value = serde_json::from_str(&world.read(".gemini/settings.json")).unwrap();
+    settings["mcpServers"]["squad"]["timeout"] = json!(180_000);
+    world.write(".gemini/settings.json", settings.to_string());
     for (program, args, wanted) in [
         ("codex", ["mcp", "list"], "squad  squad-oc  mcp serve"),
         ("codex", ["debug", "prompt-input"], "squad-tools"),

@@ -208,7 +208,9 @@ fn mail_has_receipts_and_a_silent_window_is_replaced() {
         "answer from ana to chief, on m2, about t1",
     );
     chief.expect("wait", json!({"seconds": 0}), "The time is up");
+    // The client kills a server that takes four seconds to end, and then only a ping tells.
     drop(next);
+    chief.call("mail", json!({"action": "ping", "seconds": 0}));
     assert_eq!(seat(&world, "ana")["status"], "stand-by");
 
     run(&world, "monitor")
