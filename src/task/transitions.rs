@@ -107,9 +107,12 @@ impl Task {
         }
     }
 
-    /// Another window, or other paths, need a new acknowledgement.
+    /// Another window needs a new acknowledgement, and so do other paths before a delivery. After
+    /// one it must stand, or the window's edits would no longer void the checks and the review.
     fn assign(&mut self, mut new: Assignment) {
-        let is_same = |old: &Assignment| old.window == new.window && old.paths == new.paths;
+        let is_delivered = !self.work_due;
+        let is_same =
+            |old: &Assignment| old.window == new.window && (is_delivered || old.paths == new.paths);
         let old = self.assignment.take().filter(is_same).unwrap_or_default();
         (new.acknowledged, new.since, new.closed) = (old.acknowledged, old.since, old.closed);
         self.member = Some(new.window.clone());

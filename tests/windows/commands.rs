@@ -94,6 +94,7 @@ fn no_edit_is_lost_as_tasks_and_windows_change() {
     run(&world, &format!("{approve} cy"))
         .ok()
         .prints("t1 ready");
+    run(&world, "window assign 1 --path .").ok();
     world.write(bos.join("late.txt"), "");
     run(&world, "task merge 1").fails(1, "edited after its delivery");
     assert!(!world.exists("one.txt"));
