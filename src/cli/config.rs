@@ -21,9 +21,13 @@ enum Action {
     /// Show every setting, its value and where that comes from
     List,
     /// Print one setting's value
-    Get { key: String },
+    Get {
+        /// A key from `config list`, such as limits.day_usd
+        key: String,
+    },
     /// Change a setting in .squad/squad.toml
     Set {
+        /// A key from `config list`, such as limits.day_usd
         key: String,
         /// Plain text, or TOML such as 4, true or ["a", "b"]
         #[arg(allow_negative_numbers = true)]
@@ -33,6 +37,7 @@ enum Action {
     },
     /// Take a setting out of .squad/squad.toml
     Unset {
+        /// A key from `config list`, such as limits.day_usd
         key: String,
         #[command(flatten)]
         target: Target,

@@ -26,6 +26,7 @@ enum Action {
     },
     /// Forget a marketplace; its installed plugins stay
     Remove {
+        /// A name from `marketplace list`
         name: String,
         /// Print JSON
         #[arg(long)]
@@ -33,6 +34,7 @@ enum Action {
     },
     /// Show the plugins of one marketplace, or of all
     Browse {
+        /// A name from `marketplace list`
         name: Option<String>,
         /// Print JSON
         #[arg(long)]

@@ -26,6 +26,7 @@ enum Action {
     Apply,
     /// Register this program's server and a skill in the project; for OpenCode and Claude Code, hooks too
     Install {
+        /// The agent program
         client: Client,
         /// Take them out again
         #[arg(long)]

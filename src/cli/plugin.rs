@@ -24,6 +24,7 @@ enum Action {
     },
     /// Remove a plugin's files, except those that you edited
     Uninstall {
+        /// A name from `plugin list`
         name: String,
         /// Print JSON
         #[arg(long)]
@@ -34,6 +35,7 @@ enum Action {
 /// Install or update a plugin in .opencode/skills/
 #[derive(Debug, clap::Args)]
 pub struct Install {
+    /// A name from `marketplace browse`
     #[arg(value_name = "NAME[@MARKETPLACE]")]
     plugin: String,
     /// The marketplace; not needed if there is only one

@@ -28,6 +28,7 @@ enum Action {
     },
     /// Forget an upstream, and remove the files it installed that you have not edited
     Remove {
+        /// The name that it goes by here
         name: String,
         /// Leave its files in place
         #[arg(long)]
@@ -38,6 +39,7 @@ enum Action {
     },
     /// Install or update one upstream, or all
     Sync {
+        /// The name that it goes by here
         name: Option<String>,
         /// Replace files that you edited, saving a copy of each
         #[arg(long)]
@@ -49,7 +51,9 @@ enum Action {
 
 #[derive(Debug, clap::Args)]
 pub struct Add {
+    /// The name that it goes by here
     name: String,
+    /// A folder or git URL
     #[arg(value_name = "DIR|URL")]
     source: String,
     /// Print JSON

@@ -97,7 +97,7 @@ impl Task {
     pub fn is_with(&self, window: &str) -> bool {
         let is_open = |it: &Assignment| it.window == window && it.acknowledged && !it.closed;
         self.assignment.as_ref().is_some_and(is_open)
-            && self.hold != Some(Hold::Merged)
+            && !matches!(self.hold, Some(Hold::Merged | Hold::Discarded { .. }))
             && !self.cleaned
     }
 

@@ -88,7 +88,16 @@ pub async fn merge(workspace: &Workspace, id: TaskId, options: &MergeOptions) ->
                 check(head, alone.tree, "without your uncommitted files").await?;
             }
         }
-        // The user may have gone on typing while the checks ran.
+        // Its window, and the user, may have gone on typing while the checks ran.
+        super::require_unedited(workspace, id).await?;
+        let now = workspace.ledger.get(id)?;
+        if now.tip() != task.tip() || now.state() != task.state() {
+            return refuse(
+                &task,
+                "changed while the merge was checked",
+                "nothing was written; merge it again when it is ready",
+            );
+        }
         (before, merge) = onto_files(workspace, &task).await?;
     }
     let committing = if options.commit {

@@ -17,6 +17,7 @@ pub enum Command {
         /// The letter, such as m3
         #[arg(value_parser = parse_letter)]
         id: i64,
+        /// What to say
         text: String,
         #[command(flatten)]
         who: As,
@@ -31,6 +32,7 @@ pub enum Command {
 pub struct Writing {
     /// A window, `user` or `all`
     to: String,
+    /// What to say
     text: String,
     /// The task that it is about
     #[arg(long, value_name = "ID", value_parser = parse_id)]

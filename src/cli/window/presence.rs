@@ -11,6 +11,7 @@ use crate::ui;
 pub enum Command {
     /// Join under a name, and get a checkout of your own
     Join {
+        /// The window's name
         name: String,
         /// Take over the tasks and mail of the active window of that name
         #[arg(long)]
@@ -27,7 +28,10 @@ pub enum Command {
         who: As,
     },
     /// Remove a window that has no open task, and its checkout
-    Leave { name: String },
+    Leave {
+        /// The window's name
+        name: String,
+    },
 }
 
 pub async fn run(workspace: &Workspace, command: Command, json: bool) -> Result<()> {

@@ -10,6 +10,7 @@ use crate::ui;
 pub enum Command {
     /// Write the windows, mail, tasks, history and the tasks' commits to one file
     Save {
+        /// The registry's JSON file
         file: PathBuf,
         /// Overwrite FILE
         #[arg(long)]
@@ -17,6 +18,7 @@ pub enum Command {
     },
     /// Put a saved registry in this repository
     Restore {
+        /// The registry's JSON file
         file: PathBuf,
         /// Replace the tasks and windows that are here, after saving them
         #[arg(long)]

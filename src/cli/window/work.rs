@@ -39,6 +39,7 @@ pub enum Command {
 
 #[derive(Debug, clap::Args)]
 pub struct On {
+    /// A number from `task list`
     #[arg(value_parser = parse_id)]
     id: TaskId,
     #[command(flatten)]
