@@ -141,8 +141,10 @@ def serve_grpc(collector: Collector, options: argparse.Namespace) -> None:
         port = server.add_secure_port(address, keys)
     else:
         port = server.add_insecure_port(address)
-    server.start()
-    print(port, flush=True)
+    # A sender that is already retrying must not get its spans printed before the port.
+    with collector.lock:
+        server.start()
+        print(port, flush=True)
     server.wait_for_termination()
 
 
