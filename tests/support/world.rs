@@ -97,6 +97,12 @@ impl World {
         self.env.insert(name.into(), value.as_ref().into());
     }
 
+    /// Picks the time zone in which it is now about noon, so that "today" outlasts the test.
+    pub fn keep_clear_of_midnight(&mut self) {
+        let hours_west = jiff::Timestamp::now().as_second() / 3600 % 24 - 12;
+        self.set_env("TZ", format!("Etc/GMT{hours_west:+}"));
+    }
+
     /// `program`, set to start in the project with only this world's environment.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);

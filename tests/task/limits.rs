@@ -18,6 +18,7 @@ fn on_model(model: &str, mut rule: Value) -> Value {
 fn a_budget_stops_a_step_half_way_and_the_work_is_kept() {
     let limits = "[limits]\ntask_usd = 1\ntask_tokens = 600_000\nday_usd = 2\n";
     let mut world = World::with_team(&policy(limits));
+    world.keep_clear_of_midnight();
     world
         .run(&["cast", "--model", "tester", "mock/unpriced"])
         .ok();

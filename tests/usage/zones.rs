@@ -63,6 +63,7 @@ fn a_report_is_checked_shown_and_forgotten_in_time() {
 #[test]
 fn work_goes_to_the_engine_with_room_unless_one_is_named() {
     let mut world = World::with_team("");
+    world.keep_clear_of_midnight();
     world.write(
         world.home.join(".squad-oc/settings.toml"),
         "engines.order = ['claude', 'codex']",
