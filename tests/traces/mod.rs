@@ -188,6 +188,17 @@ fn last_keeps_a_long_trace_whole_and_takes_its_newest_root() {
 }
 
 #[test]
+fn an_unmeasured_call_is_neither_listed_nor_exported_as_zero() {
+    let world = team_with(&[
+        line(1, 1, [0, 1], json!({})),
+        line(1, 2, [0, 1], json!({"model": "unknown"})),
+    ]);
+    world.run(&["traces"]).ok().prints("unmeasured  unpriced");
+    let document = world.run(&["traces", "--export", "-"]).ok().stdout;
+    assert!(document.contains("chat unknown") && !document.contains("gen_ai.usage"));
+}
+
+#[test]
 fn a_bad_line_costs_only_itself() {
     let good = |trace| line(trace, 1, [0, 1], json!({}));
     let mut world = team_with(&[

@@ -14,14 +14,17 @@ pub fn traces(history: &mut History, selection: &Selection) -> Result<()> {
     let mut rows = Vec::new();
     for trace in history.traces(history.select(selection)?) {
         let trace = trace?;
-        let (root, usage) = (trace.root(), trace.usage());
+        let root = trace.root();
+        let mut row = Row::new(root, 0, root.start);
+        row.usage = trace.usage();
+        let [tokens, cost] = spend(&row);
         let cells = [
             short_id(root).into(),
             local(root.start, "%F %R"),
-            seconds(Row::new(root, 0, root.start).length_ms),
+            seconds(row.length_ms),
             root.outcome().into(),
-            usage.tokens.to_string(),
-            usage.price(),
+            tokens,
+            cost,
             text::abridge(&trace.subject(), 70),
         ];
         rows.push((root.start, cells));
@@ -57,7 +60,7 @@ pub fn seconds(milliseconds: u64) -> String {
 pub fn spend(row: &Row) -> [String; 2] {
     match row.usage {
         usage if usage.tokens > 0 => [usage.tokens.to_string(), usage.price()],
-        usage if usage.unpriced => ["unmeasured".into(), usage.price()],
+        usage if usage.unpriced || usage.cost.is_some() => ["unmeasured".into(), usage.price()],
         _ => Default::default(),
     }
 }

@@ -148,7 +148,14 @@ impl Attributes {
 
     /// Here, unlike in the file, input includes the cache and output includes reasoning.
     fn count_usage(&mut self, span: &Span) {
+        if let Some(cost) = span.cost {
+            self.set("gen_ai.usage.cost", cost);
+        }
         let tokens = span.tokens();
+        // A backend would take the zeros of an unmeasured call for a measurement.
+        if tokens.total() == 0 {
+            return;
+        }
         let input = [tokens.input, tokens.cache_read, tokens.cache_write];
         for (name, parts) in [
             ("input_tokens", &input[..]),
@@ -159,9 +166,6 @@ impl Attributes {
         ] {
             let count = parts.iter().copied().fold(0, i64::saturating_add_unsigned);
             self.set(&format!("gen_ai.usage.{name}"), count);
-        }
-        if let Some(cost) = span.cost {
-            self.set("gen_ai.usage.cost", cost);
         }
     }
 
