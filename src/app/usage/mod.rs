@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::delegation;
-use crate::engine::Turn;
+use crate::engine::{ModelCall, Turn};
 use crate::error::Result;
 use crate::runner::{Workspace, Zones, existing_ledger};
 use crate::settings::{OPENCODE, Settings};
@@ -75,10 +75,18 @@ pub fn report(project: &Project, since: Option<Timestamp>, by: &[By]) -> Result<
 /// Keeps the calls of a `run` whose server has a database of its own, as on another machine.
 pub async fn keep_if_unrecorded(project: &Project, turn: &Turn) -> Result<()> {
     match turn.calls.first() {
-        Some(call) if !usage::is_in_database(project, &call.conversation) => {
+        Some(first) if !usage::is_in_database(project, &first.conversation) => {
             let ledger = Workspace::open(project.clone()).await?.ledger;
-            let count = |call| ledger.count_call(None, OPENCODE, call);
-            turn.calls.iter().try_for_each(count)
+            // A subagent's calls belong to the conversation that started it.
+            let conversation = turn.conversation.as_ref().unwrap_or(&first.conversation);
+            for call in &turn.calls {
+                let call = ModelCall {
+                    conversation: conversation.clone(),
+                    ..call.clone()
+                };
+                ledger.count_call(None, OPENCODE, &call)?;
+            }
+            Ok(())
         }
         _ => Ok(()),
     }
@@ -96,6 +104,7 @@ fn add_calls(
     if let Some(ledger) = ledger {
         let recorded: HashSet<&str> = conversations.ids().collect();
         ledger.spending(since, |task, line| match recorded.get(line.conversation) {
+            Some(_) if task.is_none() => {}
             Some(id) => _ = owners.entry(*id).or_insert((task, line.agent.to_owned())),
             None => table.add(task, &line),
         })?;
