@@ -89,9 +89,13 @@ impl Usage {
     }
 
     pub fn price(&self) -> String {
+        let dollars = |cost: f64| match cost > 0.0 && cost < 0.0001 {
+            true => super::usage::dollars(cost),
+            false => format!("${cost:.4}"),
+        };
         match (self.cost, self.unpriced) {
-            (Some(cost), false) => format!("${cost:.4}"),
-            (Some(cost), true) => format!("${cost:.4} + unpriced"),
+            (Some(cost), false) => dollars(cost),
+            (Some(cost), true) => format!("{} + unpriced", dollars(cost)),
             (None, true) => "unpriced".into(),
             (None, false) => "-".into(),
         }

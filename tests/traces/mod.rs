@@ -199,6 +199,13 @@ fn an_unmeasured_call_is_neither_listed_nor_exported_as_zero() {
 }
 
 #[test]
+fn a_tiny_cost_is_not_rounded_to_nothing() {
+    let call = json!({"inputTokens": 10, "cost": 0.00002});
+    let world = team_with(&[line(1, 1, [0, 1], json!({})), line(1, 2, [0, 1], call)]);
+    world.run(&["traces"]).ok().prints("<$0.0001");
+}
+
+#[test]
 fn a_bad_line_costs_only_itself() {
     let good = |trace| line(trace, 1, [0, 1], json!({}));
     let mut world = team_with(&[
