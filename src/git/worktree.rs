@@ -83,20 +83,43 @@ impl Worktree {
         self.clean(&["-ffdq"], keep).run().await
     }
 
-    /// Like [`Self::restore`], but files that git ignores now, and would not at `commit`, are moved
-    /// to `aside`. True if there were any.
+    /// Like [`Self::restore`], but files that git ignores now, and would track or not ignore at
+    /// `commit`, are moved to `aside`. True if there were any.
     pub async fn switch(&self, commit: &str, keep: &[String], aside: &Path) -> Result<bool> {
         self.clean(&["-ffdq"], keep).run().await?;
+        let unknown = [
+            "diff-index",
+            "--cached",
+            "--name-only",
+            "--diff-filter=D",
+            "-z",
+            commit,
+        ];
+        let in_the_way = self.move_aside(&self.git(&unknown).bytes().await?, aside)?;
         self.check_out(commit).await?;
-        let exposed = self.untracked(keep).await?;
-        for name in String::from_utf8_lossy(&exposed).split_terminator('\0') {
-            let name = name.trim_end_matches('/');
-            let target = aside.join(name);
-            files::create_private_dir(target.parent().unwrap_or(aside))?;
-            fs_err::rename(self.path.join(name), &target)?;
-        }
+        let exposed = self.move_aside(&self.untracked(keep).await?, aside)?;
         self.clean(&["-ffdq"], keep).run().await?;
-        Ok(!exposed.is_empty())
+        Ok(in_the_way || exposed)
+    }
+
+    /// Moves those of git's `names` that exist. True if there were any.
+    fn move_aside(&self, names: &[u8], aside: &Path) -> Result<bool> {
+        let mut moved = false;
+        for name in String::from_utf8_lossy(names).split_terminator('\0') {
+            let name = name.trim_end_matches('/');
+            let (source, target) = (self.path.join(name), aside.join(name));
+            // A link on the way there would lead out of the checkout.
+            let mut folders = source
+                .ancestors()
+                .skip(1)
+                .take_while(|folder| *folder != self.path);
+            if source.symlink_metadata().is_ok() && !folders.any(Path::is_symlink) {
+                files::create_private_dir(target.parent().unwrap_or(aside))?;
+                fs_err::rename(source, &target)?;
+                moved = true;
+            }
+        }
+        Ok(moved)
     }
 
     /// Like [`Self::restore`], but ignored files go too.

@@ -112,16 +112,23 @@ fn a_file_that_only_one_task_ignores_outlives_a_change_of_task() {
     let world = with_windows(&["ana"]);
     let folder = checkout(&world, "ana");
     run(&world, "task add One --window ana").ok();
+    world.write("private/plan", "tracked by the second");
     run(&world, "task add Two --window ana").ok();
     take_up(&world, 1, "ana");
     world.write(folder.join(".gitignore"), "private/\n");
+    world.write(folder.join("private/plan"), "also mine");
     world.write(folder.join("private/notes"), "mine");
 
     let started = take_up(&world, 2, "ana").stdout;
     let aside = started.split("kept in ").nth(1).unwrap();
     let aside = aside.trim().trim_end_matches('.');
     assert_eq!(world.read(format!("{aside}/private/notes")), "mine");
-    assert!(!folder.join("private").exists());
+    assert_eq!(world.read(format!("{aside}/private/plan")), "also mine");
+    assert_eq!(
+        world.read(folder.join("private/plan")),
+        "tracked by the second"
+    );
+    assert!(!folder.join("private/notes").exists());
 }
 
 #[test]

@@ -52,8 +52,8 @@ struct Message {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Usage {
-    input_tokens: u32,
-    output_tokens: u32,
+    input_tokens: Option<u32>,
+    output_tokens: Option<u32>,
     cache_read_input_tokens: Option<u32>,
     cache_creation_input_tokens: Option<u32>,
     output_tokens_details: Option<OutputDetails>,
@@ -218,10 +218,11 @@ impl Session {
 impl Usage {
     fn tokens(&self) -> Tokens {
         let thinking = self.output_tokens_details.as_ref();
-        let reasoning = thinking.map_or(0, |it| it.thinking_tokens.min(self.output_tokens));
+        let output = self.output_tokens.unwrap_or(0);
+        let reasoning = thinking.map_or(0, |it| it.thinking_tokens.min(output));
         Tokens {
-            input: self.input_tokens.into(),
-            output: (self.output_tokens - reasoning).into(),
+            input: self.input_tokens.unwrap_or(0).into(),
+            output: (output - reasoning).into(),
             reasoning: reasoning.into(),
             cache_read: self.cache_read_input_tokens.unwrap_or(0).into(),
             cache_write: self.cache_creation_input_tokens.unwrap_or(0).into(),
