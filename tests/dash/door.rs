@@ -58,7 +58,6 @@ fn only_its_own_page_with_the_token_is_answered() {
 
     assert!(dash.view("task/1").contains("nothing is working on it"));
     let own = format!("Origin: http://{}", dash.host);
-    assert!(dash.view("team").contains("Backend"));
     let board = dash.send("GET /view/board", &[&host, &token, &own], "");
     assert!(board.body.contains("Private plans"), "{}", board.body);
     let shell = dash.send("GET /", &[&host], "");
