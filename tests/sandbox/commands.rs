@@ -91,7 +91,7 @@ fn trial() -> Trial {
     world.set_env("AWS_SECRET_ACCESS_KEY", "dummy-in-env");
     world.set_env("PIP_INDEX_URL", "http://me:dummy-in-env@127.0.0.1:9/");
     let everyday = "echo more >> .gitignore; git status --short; git diff --stat; git log --format=%s; echo slot $SQUAD_SLOT; \
-        git config user.name; echo kept > /tmp/note";
+        git config user.name; touch /tmp/other && echo kept > $TMPDIR/note";
     let model = world.start_model(json!([
         step(
             "work",
@@ -99,7 +99,7 @@ fn trial() -> Trial {
             json!([
                 bash("sh attempts; echo end"),
                 bash(everyday),
-                bash("cat /tmp/note"),
+                bash("cat $TMPDIR/note"),
                 done("Done.")
             ])
         ),
