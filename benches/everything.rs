@@ -25,16 +25,11 @@ pub fn on_new_and_large() {
         world.start_github()
     });
     println!("\n| Command | New | Large | Memory, new | Memory, large |\n|---|---|---|---|---|");
+    let mut failed = false;
     let only = std::env::var("SQUAD_BENCH_ONLY").unwrap_or_default();
     for line in COMMANDS.lines().filter(|line| line.contains(&only)) {
-        let (command, undo) = line.split_once(" / ").unwrap_or((line, "version"));
-        let [new, large] = worlds
-            .each_ref()
-            .map(|world| typical(|| timed(world, command, undo)));
-        let [small, big] = worlds
-            .each_ref()
-            .map(|world| megabytes(world, command, undo));
-        println!("| `{command}` | {new:.1?} | {large:.1?} | {small:.0} MB | {big:.0} MB |");
+        // The other rows are still worth having.
+        failed |= std::panic::catch_unwind(|| time_command(&worlds, line)).is_err();
     }
     let mut clients = worlds.each_ref().map(World::connect_mcp);
     for (tool, arguments) in tool_calls() {
@@ -47,6 +42,18 @@ pub fn on_new_and_large() {
         });
         println!("| MCP `{tool}` | {new:.1?} | {large:.1?} | | |");
     }
+    assert!(!failed, "a command failed");
+}
+
+fn time_command(worlds: &[World; 2], line: &str) {
+    let (command, undo) = line.split_once(" / ").unwrap_or((line, "version"));
+    let [new, large] = worlds
+        .each_ref()
+        .map(|world| typical(|| timed(world, command, undo)));
+    let [small, big] = worlds
+        .each_ref()
+        .map(|world| megabytes(world, command, undo));
+    println!("| `{command}` | {new:.1?} | {large:.1?} | {small:.0} MB | {big:.0} MB |");
 }
 
 /// `plan` and `merge` are `task plan` and `task merge`; the case `registry` has `work`.

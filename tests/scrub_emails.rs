@@ -58,3 +58,15 @@ fn a_named_folder_needs_no_team_and_is_never_left() {
         .run(&["scrub-emails", "nowhere"])
         .fails(1, "not a folder");
 }
+
+#[test]
+fn a_history_of_any_length_is_scrubbed() {
+    let world = World::new();
+    let filler = format!("{}\n", "x".repeat(1 << 16)).repeat(1025);
+    world.write("traces/spans.jsonl", format!("{filler}to bo@example.com"));
+    world
+        .run(&["scrub-emails", "traces"])
+        .ok()
+        .prints("addresses=1");
+    assert!(world.read("traces/spans.jsonl") == filler + "to [redacted-email]");
+}

@@ -35,9 +35,11 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
         changes.lock(team)?;
         changes.lock(&team.join("traces"))?;
     }
+    ui::busy("Looking for addresses");
     let files = memory::scrub_emails(&mut changes, &folder)?;
     if !args.dry_run && !files.is_empty() {
         changes.apply()?;
+        files.iter().try_for_each(|file| file.finish(&folder))?;
         team.map_or(Ok(()), |team| memory::forget(&team))?;
     }
     let addresses: usize = files.iter().map(|file| file.addresses).sum();

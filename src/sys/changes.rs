@@ -3,6 +3,8 @@
 //! Every file is named by a `folder` that the program chose and a `relative` path that may come
 //! from anywhere. Nothing is touched before [`Changes::apply`], so dropping the set is a dry run.
 
+mod new_folders;
+
 use std::collections::HashMap;
 use std::fs::Permissions;
 use std::path::{Component, Path, PathBuf};
@@ -140,12 +142,18 @@ impl Changes {
         self.iter().next().is_none()
     }
 
-    /// Writes in the order staged, then removes, so that a crash leaves every text in some file.
+    /// Makes new folders, writes in the order staged, then removes, so that a crash leaves every text in some file.
     /// After an error, what was done is undone.
     pub fn apply(&self) -> Result<()> {
         let mut pending: Vec<&Change> = self.iter().collect();
-        pending.sort_by_key(|change| change.after.is_none());
-        for (done, change) in pending.iter().enumerate() {
+        let made = new_folders::make(&self.root, &pending);
+        let is_made = |change: &Change| made.iter().any(|folder| change.path.starts_with(folder));
+        pending.sort_by_key(|change| (!is_made(change), change.after.is_none()));
+        for (done, change) in pending
+            .iter()
+            .enumerate()
+            .skip_while(|(_, change)| is_made(change))
+        {
             let Err(error) = change.put(change.after.as_deref()) else {
                 continue;
             };

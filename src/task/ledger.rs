@@ -379,6 +379,17 @@ impl Ledger {
             .query_row(sql, [today()], |row| Ok((row.get(0)?, row.get(1)?)))?)
     }
 
+    /// Whether today's dollars and prompts are `within` the limits.
+    pub fn is_today(&self, within: impl Fn((f64, u32)) -> bool) -> Result<bool> {
+        let sql = "SELECT total(usd), coalesce(sum(prompts), 0) FROM days WHERE day = (SELECT max(day) FROM days)";
+        let latest = self
+            .store
+            .read()
+            .query_row(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        // Finding the time zone takes a millisecond, which is much of what a hook may take.
+        Ok(within(latest) || within(self.today()?))
+    }
+
     pub fn count_prompt(&self) -> Result<()> {
         self.store
             .write(|transaction| add_to_day(transaction, 0.0, 1))

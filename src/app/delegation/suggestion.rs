@@ -96,11 +96,12 @@ impl Hook {
     ) -> Result<bool> {
         let (engines, limits) = (&self.settings.engines, &self.settings.limits);
         let candidates = engine.map_or_else(|| engines.order(), |engine| vec![engine.clone()]);
-        let (usd, prompts) = ledger.map(Ledger::today).transpose()?.unwrap_or_default();
+        let within = |(usd, prompts): (f64, u32)| {
+            usd < limits.day_usd.0 && u64::from(prompts) < limits.day_prompts
+        };
         let mut folders = self.project.root.ancestors();
         Ok(candidates.iter().any(|name| engines.locate(name).is_ok())
-            && usd < limits.day_usd.0
-            && u64::from(prompts) < limits.day_prompts
+            && ledger.map_or(Ok(within((0.0, 0))), |ledger| ledger.is_today(within))?
             && (matches!(work, Work::Reading) || folders.any(|top| top.join(".git").exists())))
     }
 

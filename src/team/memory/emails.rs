@@ -1,5 +1,6 @@
 //! Taking email addresses out of a folder's text files.
 
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
 
 use regex::bytes::{Captures, Regex};
@@ -25,9 +26,23 @@ const ESCAPE: &str = r"\\+(?:u[0-9A-Fa-f]{4}|[bfnrt])";
 pub struct Scrubbed {
     pub path: String,
     pub addresses: usize,
+    /// Set for a file too large to stage, such as a long history of spans.
+    #[serde(skip)]
+    by_line: Option<Regex>,
 }
 
-/// Stages every text file below `folder` that holds an address.
+impl Scrubbed {
+    /// Rewrites the file if it could not be staged. Call it once the staged ones are written.
+    pub fn finish(&self, folder: &Path) -> Result<()> {
+        let Some(pattern) = &self.by_line else {
+            return Ok(());
+        };
+        let path = folder.join(&self.path);
+        files::write_with(&path, |file| scrub_lines(pattern, &path, file)).map(drop)
+    }
+}
+
+/// Finds every text file below `folder` that holds an address, and stages those that it can.
 pub fn scrub_emails(changes: &mut Changes, folder: &Path) -> Result<Vec<Scrubbed>> {
     let (prose, json) = (pattern(false)?, pattern(true)?);
     let wanted = |path: &str| !matches!(path.rsplit('/').next(), Some(".git" | "node_modules"));
@@ -39,12 +54,22 @@ pub fn scrub_emails(changes: &mut Changes, folder: &Path) -> Result<Vec<Scrubbed
             Some((_, "json" | "jsonc" | "jsonl")) => &json,
             _ => continue,
         };
-        let bytes = changes.read(folder, &path)?.unwrap_or_default();
-        let (content, addresses) = scrub_file(pattern, &bytes)?;
-        if addresses > 0 {
-            changes.write(folder, &path, content)?;
-            scrubbed.push(Scrubbed { path, addresses });
-        }
+        let by_line = (metadata.len() > files::MAX_FILE_BYTES).then(|| pattern.clone());
+        let addresses = if by_line.is_some() {
+            scrub_lines(pattern, &folder.join(&path), &mut io::sink())?
+        } else {
+            let bytes = changes.read(folder, &path)?.unwrap_or_default();
+            let (content, addresses) = scrub_file(pattern, &bytes)?;
+            if addresses > 0 {
+                changes.write(folder, &path, content)?;
+            }
+            addresses
+        };
+        scrubbed.extend((addresses > 0).then_some(Scrubbed {
+            path,
+            addresses,
+            by_line,
+        }));
     }
     Ok(scrubbed)
 }
@@ -65,6 +90,24 @@ fn scrub_file(pattern: &Regex, bytes: &[u8]) -> Result<(Vec<u8>, usize)> {
     let (text, count) = scrub(pattern, document.text.as_bytes());
     document.text = String::from_utf8(text)?;
     Ok((document.to_bytes(), count))
+}
+
+fn scrub_lines(pattern: &Regex, path: &Path, out: &mut dyn Write) -> Result<usize> {
+    let (mut file, mut out) = (
+        BufReader::new(fs_err::File::open(path)?),
+        BufWriter::new(out),
+    );
+    let (mut line, mut addresses) = (Vec::new(), 0);
+    while file.read_until(b'\n', &mut line)? > 0 {
+        if line.contains(&b'@') {
+            let (scrubbed, count) = scrub(pattern, &line);
+            (line, addresses) = (scrubbed, addresses + count);
+        }
+        out.write_all(&line)?;
+        line.clear();
+    }
+    out.flush()?;
+    Ok(addresses)
 }
 
 fn scrub(pattern: &Regex, text: &[u8]) -> (Vec<u8>, usize) {
