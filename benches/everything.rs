@@ -22,6 +22,7 @@ pub fn on_new_and_large() {
             "../pack/skills/tidy/SKILL.md",
             "---\nname: tidy\ndescription: Tidies\n---\nTidy up.\n",
         );
+        world.write("../project-next-door/team.md", world.read(".squad/team.md"));
         world.start_github()
     });
     println!("\n| Command | New | Large | Memory, new | Memory, large |\n|---|---|---|---|---|");

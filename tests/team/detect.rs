@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::*;
+#[cfg(unix)]
 use crate::support::Outcome;
 
 const NODE_TEST: &str = r#"{"scripts": {"test": "node --test"}, "dependencies": {"left": "1"}}"#;
