@@ -52,7 +52,8 @@ jobs:
 
       - if: runner.os == 'macOS'
         run: |
-          brew install tmux
+          brew install git-lfs tmux
+          brew install --cask chromium
           scripts/test
 
       # The other tests drive sh, tmux or the sandbox.

@@ -111,7 +111,7 @@ enum Command {
     Run(run::Args),
     /// Look at or stop the OpenCode server that `run` uses
     Server(server::Args),
-    /// List what tasks and `run` did and cost, or export it as OpenTelemetry JSON
+    /// List or draw what tasks and OpenCode's turns did, or export it as OTLP
     Traces(traces::Args),
     /// Add up tokens and cost, and say what they bought and who should take the next task
     Usage(usage::Args),
@@ -119,7 +119,7 @@ enum Command {
     Capacity(capacity::Args),
     /// Print the team's rules and routing, or one member's charter and notes
     Charter(charter::Args),
-    /// Merge this release's agents, skills and commands with your edits. Never touches team memory
+    /// Merge this release's agents, skills and commands with your edits; or, with --self, get a new release
     Upgrade(upgrade::Args),
     /// Say whether a newer release of squad-oc exists
     UpdateCheck(update_check::Args),
@@ -158,7 +158,7 @@ enum Command {
     Marketplace(marketplace::Args),
     /// Install, list and remove skills from marketplaces
     Plugin(plugin::Args),
-    /// Share MCP servers with the team
+    /// Give other agents the team's tools over MCP, and share MCP servers with the team
     Mcp(mcp::Args),
     /// Answer OpenCode or Claude Code about a tool call of the coordinator
     Hook(hook::Args),
