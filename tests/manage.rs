@@ -14,6 +14,8 @@ fn say(tmux: &Tmux, text: &str) {
 #[test]
 fn opencode_casts_the_team_and_hands_over_at_its_limit() {
     let mut world = World::with_team("");
+    // Without it OpenCode takes the account's login shell, and a service account has none.
+    world.set_env("SHELL", "/bin/bash");
     world
         .run(&[
             "config",

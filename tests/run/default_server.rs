@@ -15,8 +15,11 @@ struct DefaultPort<'a> {
 
 impl<'a> DefaultPort<'a> {
     fn take(world: &'a World) -> Self {
-        let lock =
-            std::fs::File::create(std::env::temp_dir().join("squad-oc-port-4096.lock")).unwrap();
+        let path = std::env::temp_dir().join("squad-oc-port-4096.lock");
+        // Another user's run may have made it.
+        let lock = std::fs::File::open(&path)
+            .or_else(|_| std::fs::File::create(&path))
+            .unwrap();
         lock.lock().unwrap();
         TcpListener::bind("127.0.0.1:4096").expect("this test needs port 4096 to be free");
         Self { world, _lock: lock }
