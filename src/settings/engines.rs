@@ -1,6 +1,7 @@
 //! `[engines]`, which only the user's own settings may hold, and `[engine_for]`, which assigns them.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +9,7 @@ use super::{Settings, Tier};
 use crate::error::{Error, Result};
 
 pub const OPENCODE: &str = "opencode";
-/// Each is also the name of its program.
+/// Each is also the usual name of its program.
 pub const NATIVE_ENGINES: [&str; 4] = [OPENCODE, "claude", "codex", "gemini"];
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -26,12 +27,14 @@ pub struct Engines {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct OpenCode {
+    program: Option<ProgramName>,
     effort: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Claude {
+    program: Option<ProgramName>,
     models: ByTier,
     effort: Option<String>,
 }
@@ -39,6 +42,7 @@ pub struct Claude {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Codex {
+    program: Option<ProgramName>,
     models: ByTier,
     effort: Option<String>,
     pub profile: Option<String>,
@@ -47,6 +51,7 @@ pub struct Codex {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gemini {
+    program: Option<ProgramName>,
     models: ByTier,
 }
 
@@ -67,6 +72,11 @@ pub struct CommandEngine {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "Vec<String>")]
 pub struct Words(pub Vec<String>);
+
+/// A name on PATH, or a path that does not depend on the current folder, which is a repository's.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+struct ProgramName(String);
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
@@ -105,6 +115,18 @@ impl TryFrom<Vec<String>> for Words {
         names_a_program
             .then_some(Self(words))
             .ok_or("expected a program and its arguments")
+    }
+}
+
+impl TryFrom<String> for ProgramName {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        let path = Path::new(&name);
+        let is_anchored = path.is_absolute() || name.starts_with("~/");
+        (is_anchored || path.components().count() == 1)
+            .then_some(Self(name))
+            .ok_or("expected a program's name, or a path that starts with / or ~/")
     }
 }
 
@@ -173,7 +195,7 @@ impl Engines {
     pub fn program<'a>(&'a self, engine: &'a str) -> Result<&'a str> {
         match self.command(engine) {
             Some(command) => Ok(&command.run.0[0]),
-            None if NATIVE_ENGINES.contains(&engine) => Ok(engine),
+            None if NATIVE_ENGINES.contains(&engine) => Ok(self.named_program(engine).unwrap_or(engine)),
             None => Err(Error::usage(format!("there is no engine `{engine}`")).hint(format!(
                 "use one of {}, or define it under [engines.commands] in ~/.squad-oc/settings.toml",
                 self.names().collect::<Vec<_>>().join(", ")
@@ -181,13 +203,31 @@ impl Engines {
         }
     }
 
+    fn named_program(&self, engine: &str) -> Option<&str> {
+        let named = match engine {
+            OPENCODE => &self.opencode.program,
+            "claude" => &self.claude.program,
+            "codex" => &self.codex.program,
+            "gemini" => &self.gemini.program,
+            _ => &None,
+        };
+        named.as_ref().map(|name| name.0.as_str())
+    }
+
     /// Where the engine's program is. Fails, saying how to get it, if it is not installed.
-    pub fn locate(&self, engine: &str) -> Result<std::path::PathBuf> {
+    pub fn locate(&self, engine: &str) -> Result<PathBuf> {
         let program = self.program(engine)?;
-        which::which(program).map_err(|_| {
+        let path = match program.strip_prefix("~/") {
+            Some(rest) => etcetera::home_dir()?.join(rest),
+            None => program.into(),
+        };
+        which::which(path).map_err(|_| {
             let install = |package| format!("install it with `npm install -g {package}`");
             Error::new(format!("`{program}` was not found")).hint(match engine {
-                OPENCODE => install("opencode-ai"),
+                _ if self.named_program(engine).is_some() => {
+                    format!("correct engines.{engine}.program in ~/.squad-oc/settings.toml")
+                }
+                OPENCODE => install("@opencode/cli"),
                 "claude" => install("@anthropic-ai/claude-code"),
                 "codex" => install("@openai/codex"),
                 "gemini" => install("@google/gemini-cli"),

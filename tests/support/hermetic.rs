@@ -47,6 +47,7 @@ pub fn configure(home: &Path, model_url: &str) -> Vec<(String, OsString)> {
     let switches = [
         "AUTOUPDATE",
         "MODELS_FETCH",
+        "FREE_MODELS",
         "LSP_DOWNLOAD",
         "DEFAULT_PLUGINS",
         "CLAUDE_CODE",

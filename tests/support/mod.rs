@@ -20,7 +20,7 @@ mod world;
 
 pub use mcp::McpClient;
 pub use model::{Model, Request, bash};
-pub use opencode::{OpenCode, free_port};
+pub use opencode::{OpenCode, Version, free_port};
 pub use outcome::Outcome;
 pub use processes::{is_running, signal};
 pub use tmux::Tmux;

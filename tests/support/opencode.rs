@@ -1,14 +1,44 @@
 //! Real OpenCode in a test's world.
 
 use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 
 use serde_json::Value;
 
+use super::world::peers;
 use super::{Model, World, hermetic};
 
+/// Of a server that a test starts. Version 2 always wants one.
+const PASSWORD: &str = "dummy-server-password";
+
+/// The two pinned releases of OpenCode.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Version {
+    V1,
+    V2,
+}
+
+impl Version {
+    pub fn program(self) -> PathBuf {
+        let folder = match self {
+            Self::V1 => peers(),
+            Self::V2 => peers().join("opencode"),
+        };
+        folder.join("node_modules/.bin/opencode")
+    }
+}
+
 impl World {
+    /// Makes this release the `opencode` on the world's PATH.
+    pub fn use_opencode(&mut self, version: Version) {
+        let first = version.program().parent().unwrap().to_owned();
+        let rest = std::env::split_paths(&self.env["PATH"]);
+        let path = std::env::join_paths([first].into_iter().chain(rest)).unwrap();
+        self.set_env("PATH", path);
+        self.opencode = version;
+    }
+
     /// Starts a scripted model and makes it OpenCode's only provider. Keep it until the test ends.
     #[must_use]
     #[track_caller]
@@ -29,7 +59,10 @@ impl World {
     fn serve_on(&self, port: u16) -> Option<OpenCode> {
         let mut command = self.command("opencode");
         command.args(["serve", "--port", &port.to_string()]);
+        let password = (self.opencode == Version::V2).then_some(PASSWORD);
+        command.envs(password.map(|password| ("OPENCODE_SERVER_PASSWORD", password)));
         let mut server = OpenCode {
+            password,
             url: format!("http://127.0.0.1:{port}"),
             child: command.stdout(Stdio::piped()).spawn().unwrap(),
         };
@@ -48,6 +81,7 @@ pub fn free_port() -> u16 {
 /// Serves until it is dropped.
 pub struct OpenCode {
     pub url: String,
+    pub password: Option<&'static str>,
     child: Child,
 }
 
@@ -77,12 +111,19 @@ impl OpenCode {
                 Some(body) => client.post(url).json(&body),
                 None => client.get(url),
             };
+            let request = match self.password {
+                Some(password) => request.basic_auth("opencode", Some(password)),
+                None => request,
+            };
             let request = request.timeout(std::time::Duration::from_secs(180));
             let request = request.header("x-opencode-directory", directory.to_string());
             let response = request.send().await.unwrap();
             (response.status(), response.text().await.unwrap())
         });
         assert!(status.is_success(), "{route}: {status} {body}");
+        if body.is_empty() {
+            return Value::Null;
+        }
         serde_json::from_str(&body).unwrap()
     }
 }

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use super::Outcome;
+use super::{Outcome, Version};
 
 pub struct World {
     /// Holds everything below; deleted when the test ends.
@@ -15,6 +15,8 @@ pub struct World {
     pub project: PathBuf,
     /// The whole environment of every command.
     pub env: BTreeMap<String, OsString>,
+    /// Which release is the `opencode` on its PATH.
+    pub opencode: Version,
 }
 
 /// Where `scripts/install-peers` puts OpenCode and the other peers.
@@ -79,6 +81,7 @@ impl World {
             home,
             project,
             env,
+            opencode: Version::V1,
         }
     }
 

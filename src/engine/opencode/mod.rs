@@ -10,6 +10,7 @@ pub mod for_others;
 pub mod guard;
 mod kept;
 mod private_config;
+mod program;
 pub mod project_files;
 mod retention;
 mod serve;
@@ -19,10 +20,8 @@ mod transcript;
 pub mod wire;
 
 pub use conversation::Approver;
+pub use program::{Major, Program, TESTED_VERSION, install_command};
 pub use project_files::PLUGIN_FILE;
 pub use serve::fail_fast_when_offline;
 pub use shared::SharedServer;
 pub use task_server::{TaskServer, TaskServerConfig};
-
-/// The release that the tests run against.
-pub const TESTED_VERSION: &str = "1.19.5";
