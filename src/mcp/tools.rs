@@ -101,12 +101,12 @@ impl Tools {
     }
 
     async fn pass(&self, call: Call, asked: Asked) -> Said {
-        let client = asked.peer.peer_info();
+        let client = asked.client_info();
         let (reply, said) = oneshot::channel();
         // If it is not taken, `reply` is dropped with it.
         let _ = self.requests.send(Request {
             call,
-            client: client.map_or("mcp".into(), |it| it.client_info.name.clone()),
+            client: client.map_or("mcp".into(), |it| it.name),
             cancelled: asked.ct,
             reply,
         });

@@ -133,6 +133,30 @@ fn a_window_has_the_team_plan_work_and_review() {
 }
 
 #[test]
+fn a_client_without_a_handshake_is_named_by_its_request() {
+    let world = World::with_team("");
+    let mut serve = world.squad(&["mcp", "serve"]);
+    let serve = serve.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut server = serve.spawn().unwrap();
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientInfo": {"name": "stateless", "version": "1"},
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    let mut output = BufReader::new(server.stdout.take().unwrap()).lines();
+    let mut call = |id: u32, name: &str, arguments| {
+        let params = json!({"name": name, "arguments": arguments, "_meta": meta});
+        let request = json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params});
+        writeln!(server.stdin.as_ref().unwrap(), "{request}").unwrap();
+        output.next().unwrap().unwrap()
+    };
+    call(1, "decide", json!({"text": "Money is kept in cents"}));
+    let recalled = call(2, "recall", json!({"query": "money"}));
+    assert!(server.wait().unwrap().success());
+    assert!(recalled.contains("stateless (an agent)"), "{recalled}");
+}
+
+#[test]
 fn a_wait_ends_when_its_client_hangs_up() {
     let world = World::with_team("");
     let mut serve = world.squad(&["mcp", "serve"]);
