@@ -10,6 +10,7 @@ use opentelemetry_sdk::resource::EnvResourceDetector;
 use opentelemetry_sdk::trace::SpanData;
 use serde_json::json;
 
+use crate::engine::UNKNOWN_MODEL;
 use crate::trace::span::{
     AGENT, CHAT, ERROR_MESSAGE, FINISH_REASON, OPEN, SESSION_GROUP, Span, Status, TOOL, TOOL_NAME,
 };
@@ -98,6 +99,22 @@ fn operation(span: &Span) -> Option<(&'static str, &'static str, &str)> {
     }
 }
 
+/// The conventions' name for an engine's provider, or for one as OpenCode names it.
+fn provider_name(ours: &str) -> &str {
+    match ours {
+        "claude" => "anthropic",
+        "codex" => "openai",
+        "gemini" | "google" => "gcp.gemini",
+        "google-vertex" | "google-vertex-anthropic" => "gcp.vertex_ai",
+        "amazon-bedrock" => "aws.bedrock",
+        "azure" | "azure-cognitive-services" => "azure.ai.openai",
+        "mistral" => "mistral_ai",
+        "xai" => "x_ai",
+        "watsonx" => "ibm.watsonx.ai",
+        same => same,
+    }
+}
+
 #[derive(Default)]
 struct Attributes(Vec<KeyValue>);
 
@@ -121,8 +138,13 @@ impl Attributes {
         self.text(SESSION_GROUP, group.unwrap_or(&span.session_id));
         self.text("gen_ai.conversation.id", &span.session_id);
         self.text("gen_ai.agent.name", &span.agent);
-        self.text("gen_ai.provider.name", &span.provider);
+        self.text("gen_ai.provider.name", provider_name(&span.provider));
+        self.text("squad.provider", &span.provider);
         if span.name == CHAT {
+            // An engine reports one model for a call, which is the one that served it.
+            if span.model != UNKNOWN_MODEL {
+                self.text("gen_ai.response.model", &span.model);
+            }
             self.count_usage(span);
         }
         if span.status == Status::Error {
@@ -163,6 +185,8 @@ impl Attributes {
             ("reasoning.output_tokens", &[tokens.reasoning]),
             ("cache_read.input_tokens", &[tokens.cache_read]),
             ("cache_write.input_tokens", &[tokens.cache_write]),
+            // The earlier name of the same, which many backends still read.
+            ("cache_creation.input_tokens", &[tokens.cache_write]),
         ] {
             let count = parts.iter().copied().fold(0, i64::saturating_add_unsigned);
             self.set(&format!("gen_ai.usage.{name}"), count);
