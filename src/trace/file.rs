@@ -13,7 +13,7 @@ use crate::sys::lock::Lock;
 use crate::team::Project;
 
 /// The format is in the name, so that another release makes an index of its own.
-pub(super) const INDEX: &str = "index-1.db";
+pub(super) const INDEX: &str = "index-2.db";
 
 #[derive(Debug, Clone)]
 pub struct SpanFile {
@@ -26,7 +26,7 @@ impl SpanFile {
         Ok(Self { folder })
     }
 
-    fn path(&self) -> PathBuf {
+    pub(super) fn path(&self) -> PathBuf {
         self.beside("spans.jsonl")
     }
 

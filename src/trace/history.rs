@@ -8,21 +8,26 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::file::INDEX;
-use super::reader::{Position, Reader};
+use super::reader::{LineCounts, Position, Reader};
 use super::span::CHAT;
 use super::{Span, SpanFile, Trace};
+use crate::engine::Tokens;
+use crate::engine::opencode::database::Total;
 use crate::error::{Context, Result};
-use crate::sys::files;
 use crate::sys::lock::Lock;
+use crate::sys::{files, text};
 use crate::team::Project;
 
 const POSITION: &str = "position";
+const LINES: &str = "lines";
 
 pub struct History {
-    pub(super) file: SpanFile,
+    file: SpanFile,
     index: Connection,
     /// `None` while there is no file.
     reader: Option<Reader>,
+    /// Why the index had to be made again.
+    rebuilt: Option<String>,
 }
 
 /// The traces that meet every condition given.
@@ -74,7 +79,15 @@ impl History {
             file.beside(INDEX),
         );
         let attempt = || Self::over(file, Connection::open(&path)?);
-        let history = attempt().or_else(|_damaged| files::remove(&path).and_then(|()| attempt()));
+        let history = attempt().or_else(|damage| -> Result<Self> {
+            files::remove(&path)?;
+            let (path, cause) = (path.display(), damage.message);
+            let rebuilt = Some(format!("cannot read {path}, so it was made again: {cause}"));
+            Ok(Self {
+                rebuilt,
+                ..attempt()?
+            })
+        });
         let history = history.context(|| format!("cannot update {}", path.display()))?;
         Ok((history, lock))
     }
@@ -89,24 +102,48 @@ impl History {
             file: file.clone(),
             index,
             reader: None,
+            rebuilt: None,
         };
         history.catch_up()?;
         history.index.execute_batch("COMMIT")?;
         Ok(history)
     }
 
-    /// Runs `change` as one transaction.
-    pub(super) fn write(&mut self, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        self.index.execute_batch("BEGIN")?;
-        change(self)?;
+    pub(super) fn begin(&self) -> Result<()> {
+        Ok(self.index.execute_batch("BEGIN")?)
+    }
+
+    pub(super) fn commit(&self) -> Result<()> {
         Ok(self.index.execute_batch("COMMIT")?)
+    }
+
+    pub(super) fn append(&mut self, spans: &[Span]) -> Result<()> {
+        if !spans.is_empty() {
+            self.file.append(spans)?;
+            self.catch_up()?;
+        }
+        Ok(())
+    }
+
+    /// What could not be read of the file or its index.
+    pub(super) fn warnings(&self) -> Result<Vec<String>> {
+        let counts: LineCounts = self.note(LINES)?;
+        let damage = counts.first.map(|first| {
+            let (lines, path) = (
+                text::count(counts.damaged, "damaged line"),
+                self.file.path(),
+            );
+            let path = path.display();
+            format!("left out {lines} of {path}, first at line {first}; mend or delete each")
+        });
+        Ok(self.rebuilt.iter().cloned().chain(damage).collect())
     }
 
     pub(super) fn catch_up(&mut self) -> Result<()> {
         let known = self.position()?;
         let mut reader = self.file.read_from(&known)?;
         if reader.as_ref().map_or(0, Reader::offset) != known.offset {
-            for table in ["lines", "traces", "calls", "notes"] {
+            for table in ["lines", "traces", "calls", "totals", "notes"] {
                 self.run(&format!("DELETE FROM {table}"), [])?;
             }
         }
@@ -115,6 +152,9 @@ impl History {
                 self.enter(&span, at.cast_signed())?;
             }
             self.set_note(POSITION, &reader.position()?)?;
+            if reader.seen.lines > 0 {
+                self.set_note(LINES, &self.note::<LineCounts>(LINES)?.and(reader.seen))?;
+            }
         }
         self.reader = reader;
         Ok(())
@@ -133,9 +173,49 @@ impl History {
         }
         self.name_call(&CallName::Began(span.start.as_millisecond()), at)?;
         match span.message_id.as_str() {
-            "" => self.name_call(&CallName::FirstOf(&span.session_id), at),
-            id => self.name_call(&CallName::Message(id), at),
+            "" => self.name_call(&CallName::FirstOf(&span.session_id), at)?,
+            id => self.name_call(&CallName::Message(id), at)?,
         }
+        // A call that is written twice has its name already.
+        if self.index.changes() > 0 {
+            self.add_to_total(span)?;
+        }
+        Ok(())
+    }
+
+    fn add_to_total(&self, call: &Span) -> Result<()> {
+        let sql = "INSERT INTO totals VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+                   ON CONFLICT DO UPDATE SET input = input + ?2, output = output + ?3,
+                     reasoning = reasoning + ?4, cache_read = cache_read + ?5,
+                     cache_write = cache_write + ?6, dollars = dollars + ?7";
+        let values = params![
+            call.session_id,
+            call.input_tokens as f64,
+            call.output_tokens as f64,
+            call.reasoning_tokens as f64,
+            call.cache_read_tokens as f64,
+            call.cache_write_tokens as f64,
+            call.cost.unwrap_or_default(),
+        ];
+        self.run(sql, values)
+    }
+
+    /// What the session's calls in the file add up to.
+    pub(super) fn total(&self, session: &str) -> Result<Total> {
+        let sql = "SELECT * FROM totals WHERE session = ?";
+        let total = self.index.prepare_cached(sql)?.query_row([session], |row| {
+            let count = |column| row.get(column).map(|count: f64| count as u64);
+            let tokens = Tokens {
+                input: count(1)?,
+                output: count(2)?,
+                reasoning: count(3)?,
+                cache_read: count(4)?,
+                cache_write: count(5)?,
+            };
+            let dollars = row.get(6)?;
+            Ok(Total { tokens, dollars })
+        });
+        Ok(total.optional()?.unwrap_or_default())
     }
 
     fn run(&self, sql: &str, values: impl Params) -> Result<()> {

@@ -13,13 +13,14 @@ mod recording;
 mod span;
 mod turn;
 pub mod usage;
+mod warnings;
 mod waterfall;
 
 pub use file::SpanFile;
 pub use group::{Trace, Usage};
 pub use history::{History, Selection};
 pub use ingest::ingest;
-pub use places::{Places, find_database};
+pub use places::{Places, find_databases};
 pub use reader::Position;
 pub use recording::{Recording, append};
 pub use span::Span;

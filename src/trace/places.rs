@@ -9,21 +9,27 @@ use crate::error::Result;
 use crate::git::layout::{self, Layout};
 use crate::team::{Config, Project};
 
-/// `None` if OpenCode has not made one yet.
-pub fn find_database(project: &Project) -> Result<Option<PathBuf>> {
-    let config = Config::load(project)?;
-    database::locate(
-        config
-            .get("opencode_db")
-            .map(|path| project.root.join(path)),
-    )
+/// Empty if OpenCode has not made one yet.
+pub fn find_databases(project: &Project) -> Vec<Result<PathBuf>> {
+    let config = Config::load(project);
+    let named = config.as_ref().ok().and_then(|it| it.get("opencode_db"));
+    let mut files = database::locate(named.map(|path| project.root.join(path)));
+    files.extend(config.err().map(Err));
+    files
 }
 
 /// The project's folder, the same folder in its other git worktrees, and its tasks' checkouts.
 pub struct Places {
     roots: Vec<PathBuf>,
     checkouts: PathBuf,
-    judged: RefCell<HashMap<PathBuf, bool>>,
+    judged: RefCell<HashMap<PathBuf, Place>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Project,
+    Checkout,
+    Elsewhere,
 }
 
 impl Places {
@@ -44,6 +50,14 @@ impl Places {
 
     /// Another repository or team inside the project is not the project.
     pub fn holds(&self, directory: &Path) -> bool {
+        self.judge(directory) != Place::Elsewhere
+    }
+
+    pub fn is_checkout(&self, directory: &Path) -> bool {
+        self.judge(directory) == Place::Checkout
+    }
+
+    fn judge(&self, directory: &Path) -> Place {
         if let Some(known) = self.judged.borrow().get(directory) {
             return *known;
         }
@@ -53,11 +67,17 @@ impl Places {
             is_root(folder) || signs.any(|sign| folder.join(sign).exists())
         };
         let folder = real(directory);
-        let holds = folder.starts_with(&self.checkouts)
-            || folder.ancestors().any(is_root)
-                && folder.ancestors().find(is_border).is_some_and(is_root);
-        self.judged.borrow_mut().insert(directory.into(), holds);
-        holds
+        let place = if folder.starts_with(&self.checkouts) {
+            Place::Checkout
+        } else if folder.ancestors().any(is_root)
+            && folder.ancestors().find(is_border).is_some_and(is_root)
+        {
+            Place::Project
+        } else {
+            Place::Elsewhere
+        };
+        self.judged.borrow_mut().insert(directory.into(), place);
+        place
     }
 }
 

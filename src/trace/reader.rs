@@ -23,6 +23,32 @@ pub struct Reader {
     source: BufReader<fs_err::File>,
     offset: u64,
     line: Vec<u8>,
+    /// Of the lines that this reader has passed.
+    pub(super) seen: LineCounts,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct LineCounts {
+    pub lines: usize,
+    pub damaged: usize,
+    /// The number of the first damaged line.
+    pub first: Option<usize>,
+}
+
+impl LineCounts {
+    /// These lines, and then `later`.
+    pub fn and(self, later: Self) -> Self {
+        Self {
+            lines: self.lines + later.lines,
+            damaged: self.damaged + later.damaged,
+            first: self.first.or(later.first.map(|first| self.lines + first)),
+        }
+    }
+
+    fn pass_damage(&mut self) {
+        self.damaged += 1;
+        self.first.get_or_insert(self.lines);
+    }
 }
 
 impl Reader {
@@ -31,6 +57,7 @@ impl Reader {
             source: BufReader::new(file),
             offset: 0,
             line: Vec::new(),
+            seen: LineCounts::default(),
         };
         reader.go_to(from.offset)?;
         if reader.position()? != *from {
@@ -71,14 +98,19 @@ impl Reader {
             let mut bounded = (&mut self.source).take(MAX_LINE_BYTES as u64 + 1);
             self.offset += bounded.read_until(b'\n', &mut self.line)? as u64;
             let is_whole = self.line.ends_with(b"\n");
+            self.seen.lines += usize::from(is_whole);
             if !is_whole && self.line.len() > MAX_LINE_BYTES {
                 self.offset += self.source.skip_until(b'\n')? as u64;
+                self.seen.lines += 1;
+                self.seen.pass_damage();
             } else if let Some(span) = Span::parse(&self.line) {
                 return Ok(Some((span, at)));
             } else if !is_whole {
                 // Its writer may be about to add the rest.
                 self.go_to(at)?;
                 return Ok(None);
+            } else if !self.line.trim_ascii().is_empty() {
+                self.seen.pass_damage();
             }
         }
     }

@@ -5,8 +5,9 @@ use std::path::Path;
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
+use super::follow::Follower;
 use super::{FILE, all_spans, line};
-use crate::support::{Outcome, World};
+use crate::support::{Outcome, World, wait_until};
 
 const PATH: &str = ".local/share/opencode/opencode.db";
 
@@ -123,7 +124,11 @@ fn a_call_is_counted_once_whatever_is_forked_deleted_or_damaged() {
     assert_eq!(tokens(&world), 1157);
 
     let before = world.read(FILE);
-    world.write(".squad/traces/index-1.db", "damaged ".repeat(1000));
+    world.write(".squad/traces/index-2.db", "damaged ".repeat(1000));
+    world
+        .run(&["traces"])
+        .ok()
+        .warns("index-2.db, so it was made again");
     assert_eq!((tokens(&world), world.read(FILE)), (1157, before));
     // Rows that have been read are not read again.
     stored.run("UPDATE message SET data = '{}' WHERE time_created < 500");
@@ -187,20 +192,38 @@ fn a_database_that_cannot_be_read_is_named_and_hides_no_other_trace() {
     stored.run(
         "UPDATE message SET data = json_remove(data, '$.tokens') WHERE session_id = 'changed'",
     );
-    let refused = world
-        .run(&["traces"])
-        .fails(1, "changed-10r: missing field `tokens`");
-    refused.warns("update squad-oc").prints("4321");
-    stored.run("ALTER TABLE message RENAME data TO body");
-    for args in [&["traces"][..], &["traces", "--follow"]] {
-        world.run(args).fails(1, "`message` has no column `data`");
+    stored.turn("changed", 20, 765);
+    stored.run("INSERT INTO part VALUES ('torn', 'sound-10r', '{')");
+    stored.run("INSERT INTO session VALUES ('nowhere', NULL, NULL, '', 0, 0)");
+    for _ in 0..2 {
+        let listed = world.run(&["traces"]).ok().prints("4321").prints("765");
+        let listed = listed
+            .warns("row changed-10r of `message`")
+            .warns("no `tokens`");
+        let listed = listed
+            .warns("row torn of `part`")
+            .warns("row nowhere of `session`");
+        listed.warns("update squad-oc");
     }
+    stored.run("DELETE FROM part; DELETE FROM session WHERE id != 'sound'");
+    assert_eq!(world.run(&["traces"]).ok().stderr, "");
+    stored.run("ALTER TABLE message RENAME data TO body");
+    let listed = world.run(&["traces"]).ok().prints("4321");
+    listed.warns("`message` has no column `data`");
+    let mut follower = Follower::start(&world);
+    wait_until("it follows", || !follower.spans().is_empty());
+    let second = Stored::at(&world.home.join(PATH).with_file_name("opencode-v1.db"));
+    second.session("second", &world.project, 0);
+    second.run(r#"INSERT INTO part VALUES ('p', 'second-30', '{"type":"text","text":"beside"}')"#);
+    second.turn("second", 30, 10_000);
+    follower.wait_for("beside");
+    follower.interrupt();
 
     let other = Stored::at(&world.project.join("kept/here.db"));
     other.session("other", &world.project, 0);
     other.turn("other", 50, 1000);
     world.write(".squad/config.json", r#"{"opencode_db": "kept/here.db"}"#);
-    assert_eq!(tokens(&world), 5321);
+    assert_eq!(tokens(&world), 4321 + 765 + 10_000 + 1000);
     world.write(
         world.home.join("data/opencode/notes.txt"),
         "text ".repeat(100),
@@ -212,7 +235,7 @@ fn a_database_that_cannot_be_read_is_named_and_hides_no_other_trace() {
         ("notes.txt", "not a database"),
     ] {
         world.set_env("OPENCODE_DB", name);
-        world.run(&["traces"]).fails(1, cause);
+        world.run(&["traces"]).ok().warns(cause).prints("4321");
     }
 }
 

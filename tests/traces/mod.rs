@@ -3,6 +3,7 @@
 mod database;
 mod follow;
 mod opencode;
+mod opencode_2;
 mod push;
 mod receiver;
 
@@ -85,7 +86,7 @@ fn no_traces_is_an_empty_result() {
 #[test]
 fn the_export_follows_the_conventions_and_holds_no_message_text() {
     let call = json!({
-        "provider": "acme", "model": "big", "agent": "lead", "sessionId": "ses_1", "cost": 0.25,
+        "provider": "claude", "model": "big", "agent": "lead", "sessionId": "ses_1", "cost": 0.25,
         "inputTokens": 10, "cacheReadTokens": 200, "cacheWriteTokens": 3000, "outputTokens": 5, "reasoningTokens": 70,
         "prompt": "private words", "completion": "private words", "attributes": {"finish_reason": "stop"},
     });
@@ -132,7 +133,17 @@ fn the_export_follows_the_conventions_and_holds_no_message_text() {
     assert_eq!(chat["parentSpanId"], root["spanId"]);
     for (key, value) in [
         ("operation.name", json!({"stringValue": "chat"})),
-        ("provider.name", json!({"stringValue": "acme"})),
+        ("provider.name", json!({"stringValue": "anthropic"})),
+        ("request.model", json!({"stringValue": "big"})),
+        ("response.model", json!({"stringValue": "big"})),
+        (
+            "usage.cache_write.input_tokens",
+            json!({"intValue": "3000"}),
+        ),
+        (
+            "usage.cache_creation.input_tokens",
+            json!({"intValue": "3000"}),
+        ),
         ("conversation.id", json!({"stringValue": "ses_1"})),
         ("usage.input_tokens", json!({"intValue": "3210"})),
         ("usage.output_tokens", json!({"intValue": "75"})),
@@ -217,12 +228,17 @@ fn a_bad_line_costs_only_itself() {
         good(5),
     ]);
     world.write(FILE, world.read(FILE) + &good(6)[..40]);
+    for _ in 0..2 {
+        let listed = world.run(&["traces"]).ok().warns("3 damaged lines");
+        listed.warns("spans.jsonl, first at line 2");
+    }
     world.set_env(
         "OPENCODE_BASE_URL",
         format!("127.0.0.1:{}", crate::support::free_port()),
     );
     let failed = world.run(&["run", "-p", "hi", "--json"]).json();
-    let spans = world.run(&["traces", "--json"]).ok().json();
+    let spans = world.run(&["traces", "--json"]).ok();
+    let spans = spans.warns("4 damaged lines").json();
     let ids: Vec<_> = spans
         .as_array()
         .unwrap()

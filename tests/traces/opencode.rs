@@ -1,4 +1,4 @@
-//! Turns made in real OpenCode, held to OpenCode's own totals.
+//! Turns made in real OpenCode 1, held to OpenCode's own totals.
 
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use super::follow::Follower;
 use super::receiver::{ENDPOINT, Receiver};
 use super::{all_spans, outline};
 use crate::support::pipeline::bash;
-use crate::support::{Model, OpenCode, Outcome, World, wait_until};
+use crate::support::{Model, OpenCode, Outcome, Version, World, wait_until};
 
 struct Scene {
     world: World,
@@ -82,6 +82,7 @@ fn rules(world: &World) -> Value {
 #[test]
 fn totals_equal_opencodes_own_with_subagents_retries_aborts_and_forks() {
     let mut world = World::with_team("");
+    world.use_opencode(Version::V1);
     let model = world.start_model(rules(&world));
     let server = world.start_opencode();
     let receiver = Receiver::start(&world, &[]);

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 
 use crate::support::history::{HOUR, History, answer};
-use crate::support::{World, sized};
+use crate::support::{Version, World, sized};
 
 /// 2026-03-01, 00:00 UTC.
 const MARCH: i64 = 1_772_323_200_000;
@@ -13,6 +13,7 @@ const MARCH: i64 = 1_772_323_200_000;
 #[test]
 fn the_database_is_summed_once_and_followed_as_it_changes() {
     let mut world = World::with_team("");
+    world.use_opencode(Version::V1);
     let _model = world.start_model(json!([]));
     let empty = world.run(&["usage"]).ok().prints("No model calls");
     empty.prints("Cost per merged task: too little data");
@@ -32,6 +33,7 @@ fn the_database_is_summed_once_and_followed_as_it_changes() {
         assert!(aged.unwrap().success());
     }
     let still = world.usage(&[]);
+    assert_eq!(still["problems"].as_array().unwrap().len(), 1);
     assert_eq!(world.usage(&[]), still);
     let later = world.usage_by("conversation", &["--since", "2026-03-02"]);
     assert_eq!(later[0], "fork 1 8888 $0.12");
@@ -47,7 +49,8 @@ fn the_database_is_summed_once_and_followed_as_it_changes() {
         .unwrap();
     world
         .run(&["usage"])
-        .fails(1, "`message` has no column `data`");
+        .ok()
+        .warns("`message` has no column `data`");
 }
 
 fn rows_are_grouped_and_cut_at_any_moment(world: &mut World, history: &History) {
@@ -155,6 +158,7 @@ fn a_fork_counts_what_its_original_no_longer_has(world: &World, history: &Histor
         world.usage_by("conversation", &[])[1],
         "other 1 null unmeasured"
     );
+    world.run(&["usage"]).ok().warns("other of `message`");
 }
 
 fn the_cache_is_private_and_only_ever_costs_time(world: &World) {
@@ -173,6 +177,8 @@ fn the_cache_is_private_and_only_ever_costs_time(world: &World) {
     bytes[last_cost] ^= 0x40;
     for damaged in [&bytes[..], &bytes[..3]] {
         world.write(&cache, damaged);
+        let report = world.run(&["usage", "--json"]).ok();
+        assert_eq!(report.warns("it is damaged").json()["rows"], right["rows"]);
         assert_eq!(world.usage(&[]), right);
     }
     std::fs::remove_dir_all(&folder).unwrap();
@@ -188,7 +194,13 @@ fn the_cache_is_private_and_only_ever_costs_time(world: &World) {
 
 #[test]
 fn soak_totals_equal_a_plain_query_after_any_changes() {
+    totals_equal_a_plain_query(Version::V1, ["session", "message"]);
+    totals_equal_a_plain_query(Version::V2, ["session_v2", "session_message"]);
+}
+
+fn totals_equal_a_plain_query(version: Version, [sessions, messages]: [&str; 2]) {
     let mut world = World::with_team("");
+    world.use_opencode(version);
     let _model = world.start_model(json!([]));
     let history = History::of(&world);
     history.fill(2000);
@@ -196,9 +208,10 @@ fn soak_totals_equal_a_plain_query_after_any_changes() {
         fastrand::Rng::with_seed(7),
         jiff::Timestamp::now().as_millisecond(),
     );
-    for round in 0..sized(12, 300) {
-        let sql =
-            "SELECT id FROM session ORDER BY id LIMIT 1 OFFSET ? % (SELECT count(*) FROM session)";
+    for round in 0..sized(8, 300) {
+        let sql = &format!(
+            "SELECT id FROM {sessions} ORDER BY id LIMIT 1 OFFSET ? % (SELECT count(*) FROM {sessions})"
+        );
         let session: String = history
             .connection
             .query_row(sql, [random.u16(..)], |row| row.get(0))
@@ -208,21 +221,24 @@ fn soak_totals_equal_a_plain_query_after_any_changes() {
             0 => {
                 history
                     .connection
-                    .execute("DELETE FROM session WHERE id = ?", [session])
+                    .execute(&format!("DELETE FROM {sessions} WHERE id = ?"), [session])
                     .unwrap();
                 history.session(&format!("new{round}"), "New", at);
             }
             _ => history.message(&session, at, answer("lead", "fast", random.u64(1..50))),
         }
         // A moment within a conversation, so that a cached sum lies on both sides of it.
-        let sql = "SELECT time_created FROM message ORDER BY id LIMIT 1 OFFSET ? % (SELECT count(*) FROM message)";
+        let sql = &format!(
+            "SELECT time_created FROM {messages} ORDER BY id LIMIT 1 OFFSET ? % (SELECT count(*) FROM {messages})"
+        );
         let since: i64 = history
             .connection
             .query_row(sql, [random.u16(..)], |row| row.get(0))
             .unwrap();
-        let sql =
-            "SELECT count(*), sum(data ->> '$.tokens.total'), sum(data ->> 'cost') FROM message
-                   WHERE data ->> 'role' = 'assistant' AND time_created >= ?";
+        let sql = &format!(
+            "SELECT count(*), sum(data ->> '$.tokens.cache.read'), sum(data ->> 'cost') FROM {messages}
+             WHERE data ->> 'cost' AND time_created >= ?"
+        );
         let plain = |row: &rusqlite::Row| <(i64, i64, f64)>::try_from(row);
         let expected = history.connection.query_row(sql, [since], plain).unwrap();
 
@@ -230,7 +246,7 @@ fn soak_totals_equal_a_plain_query_after_any_changes() {
             .unwrap()
             .to_string();
         let total = &world.usage(&["--since", &since])["total"];
-        let found = json!([total["calls"], total["tokens"]["total"], total["cost"]]);
+        let found = json!([total["calls"], total["tokens"]["cached"], total["cost"]]);
         assert_eq!(found, json!(expected), "round {round}");
     }
 }

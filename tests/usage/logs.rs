@@ -116,6 +116,28 @@ fn claude_codes_calls_count_once_through_subagents_resumes_forks_and_tasks() {
         world.write(&log, text + "{\"message\":{\"usage\":{");
     }
     assert_eq!(world.usage_by("task", &[])[1], "null 5 5250 unpriced");
+    assert_eq!(world.usage(&[])["problems"], json!([]));
+
+    // Neither a line that stays torn nor another engine's records hide anything.
+    let torn = world.read(&original).lines().count();
+    world.write(&original, world.read(&original) + "\n{\"type\":\"us\n");
+    world.write(
+        world.home.join(".local/share/opencode/opencode.db"),
+        "text ".repeat(100),
+    );
+    std::fs::remove_dir_all(world.home.join(".codex")).unwrap();
+    world.write(world.home.join(".codex"), "no folder");
+    for _ in 0..2 {
+        let said = world
+            .run(&["usage", "--json"])
+            .ok()
+            .warns("2 damaged lines");
+        let said = said.warns(&format!("{id}.jsonl, first at line {torn};"));
+        let said = said
+            .warns("opencode.db: file is not a database")
+            .warns(".codex/sessions");
+        assert_eq!(said.json()["total"]["calls"], 6);
+    }
 }
 
 #[test]
@@ -174,6 +196,18 @@ fn codexs_calls_count_once_through_resumes_forks_and_tasks() {
     world.write(&logs[1], format!("{head}\n{original}{rest}"));
     std::fs::remove_file(&logs[0]).unwrap();
     let archive = world.home.join(".codex/archived_sessions");
-    world.write(archive.join(logs[0].file_name().unwrap()), original);
+    let archived = archive.join(logs[0].file_name().unwrap());
+    let compressed = zstd::encode_all(original.as_bytes(), 3).unwrap();
+    world.write(archived.with_extension("jsonl.zst"), &compressed);
     assert_eq!(world.usage_by("member", &[]), members);
+    assert_eq!(world.usage(&[])["problems"], json!([]));
+
+    let conversations = world.usage_by("conversation", &[]);
+    world.write(&logs[2], &world.read(&logs[2])[1..]);
+    world.write(archive.join("cut.jsonl.zst"), &compressed[..40]);
+    for _ in 0..2 {
+        let said = world.run(&["usage"]).ok().warns("cut.jsonl.zst");
+        said.warns(&format!("{twin}.jsonl, first at line 1;"));
+    }
+    assert_eq!(world.usage_by("conversation", &[]), conversations);
 }

@@ -38,14 +38,14 @@ pub struct Report {
     pub delegation: delegation::Tally,
     pub advice: Advice,
     pub budget: Zones,
-    /// What went wrong without making a figure wrong.
+    /// What could not be read, and so is left out, or could not be cached.
     pub problems: Vec<String>,
 }
 
 pub fn report(project: &Project, since: Option<Timestamp>, by: &[By]) -> Result<Report> {
     let (settings, team) = (Settings::load(&project.local_dir())?, Team::load(project)?);
     let ledger = existing_ledger(project)?;
-    let (conversations, problems) = Conversations::read(project, since)?;
+    let conversations = Conversations::read(project, since)?;
     let start = since.unwrap_or(Timestamp::MIN);
     let outcomes = ledger.as_ref().map(|ledger| ledger.outcomes(None));
     let outcomes = outcomes.transpose()?.unwrap_or_default();
@@ -68,7 +68,7 @@ pub fn report(project: &Project, since: Option<Timestamp>, by: &[By]) -> Result<
         delegation: delegation::tally(project, since)?,
         advice: Advice::of(&recent, &settings, &budget),
         budget,
-        problems: problems.iter().map(ToString::to_string).collect(),
+        problems: conversations.problems,
     })
 }
 

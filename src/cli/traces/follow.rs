@@ -10,30 +10,30 @@ use crate::ui;
 const POLL: Duration = Duration::from_millis(500);
 
 /// Prints `earlier`, then each span after `position` whose trace's id begins with `only`.
+/// A warning is given once for as long as it holds, and those in `warned` have been.
 pub async fn run(
     project: &Project,
     earlier: &[Span],
     mut position: Position,
     only: &str,
     json: bool,
+    mut warned: Vec<String>,
 ) -> Result<()> {
     let mut interrupted = std::pin::pin!(process::interrupted()?);
     let file = SpanFile::of(project)?;
     earlier.iter().try_for_each(|span| print(span, json))?;
     ui::note("Following; Ctrl-C ends it");
     otlp::send_in_background(project);
-    let mut last_failure = None;
     loop {
         tokio::select! {
             _ = &mut interrupted => return Ok(()),
             () = tokio::time::sleep(POLL) => {}
         }
         // A database that is busy or being upgraded is no reason to end a night's watch.
-        let failure = trace::ingest(project).err().map(|error| error.to_string());
-        if failure != last_failure {
-            failure.iter().for_each(ui::warn);
-            last_failure = failure;
-        }
+        let warnings = trace::ingest(project).unwrap_or_else(|error| vec![error.to_string()]);
+        let new = warnings.iter().filter(|warning| !warned.contains(warning));
+        new.for_each(ui::warn);
+        warned = warnings;
         let Some(mut reader) = file.read_from(&position)? else {
             continue;
         };

@@ -67,15 +67,19 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     if outbox.is_none() && !args.follow {
         otlp::warn_of_committed_endpoint(&project)?;
     }
-    // What is in the file is still shown if OpenCode's database cannot be read.
+    // What is in the file is still shown if no more can be added to it.
     ui::busy("Reading what is new");
-    let ingested = trace::ingest(&project);
+    let (warnings, ingested) = match trace::ingest(&project) {
+        Ok(warnings) => (warnings, Ok(())),
+        Err(error) => (Vec::new(), Err(error)),
+    };
+    warnings.iter().for_each(ui::warn);
     match &args.command {
         Some(Command::Show(args)) => show::run(&project, args).await?,
         None if args.push => return push(outbox, args.json).await.and(ingested),
         None if args.follow => {
             ingested?;
-            return args.follow(&project).await;
+            return args.follow(&project, warnings).await;
         }
         None => args.report(&project).await?,
     }
@@ -98,12 +102,12 @@ impl Args {
         }
     }
 
-    async fn follow(&self, project: &Project) -> Result<()> {
+    async fn follow(&self, project: &Project, warned: Vec<String>) -> Result<()> {
         let (mut history, selection) = self.open(project).await?;
         let (from, only) = (history.position()?, selection.id.clone());
         let earlier = self.spans(project, &mut history, selection)?;
         drop(history);
-        follow::run(project, &earlier, from, &only, self.json).await
+        follow::run(project, &earlier, from, &only, self.json, warned).await
     }
 
     /// Does the export, if one is asked for, and returns what is to be printed.

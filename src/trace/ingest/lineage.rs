@@ -37,25 +37,36 @@ pub fn trace_id_of(session: &Session, turn: &str) -> String {
     ids::digest(format!("{} {turn}", session.id), 32)
 }
 
+/// The tool call that asked a subagent. The ids hold even if it still runs, and so is not in the file.
+pub struct Asker {
+    pub trace: String,
+    pub span: String,
+    /// The trace is sure, and the tool may turn out to be another.
+    pub is_provisional: bool,
+}
+
 impl Ingest<'_> {
-    /// The trace and the span of the tool call that asked the first of `sessions` at time `at`.
-    /// The ids hold even if that call is still running, and so not yet in the file.
-    pub(super) fn asker(&mut self, sessions: &[Session], at: i64) -> Result<Option<[String; 2]>> {
+    /// What asked the first of `sessions` at time `at`.
+    pub(super) fn asker(&mut self, sessions: &[Session], at: i64) -> Result<Option<Asker>> {
         let [child, parent, ..] = sessions else {
             return Ok(None);
         };
         let Some(asked) = self.database.delegation(&parent.id, &child.id, at)? else {
             return Ok(None);
         };
-        let recorded = self.history.call(&CallName::Message(asked.reply.id()))?;
+        let recorded = self.history.call(&CallName::Message(&asked.reply.id))?;
         let recorded = recorded.map(|at| self.history.span_at(at)).transpose()?;
         let trace = match recorded.flatten() {
             Some(call) => call.trace_id,
             None => match self.asker(&sessions[1..], asked.reply.created)? {
-                Some([trace, _]) => trace,
-                None => trace_id_of(parent, asked.reply.turn()),
+                Some(above) => above.trace,
+                None => trace_id_of(parent, &asked.reply.turn),
             },
         };
-        Ok(Some([trace, tool_span_id(asked.reply.id(), &asked.tool)]))
+        Ok(Some(Asker {
+            trace,
+            span: tool_span_id(&asked.reply.id, &asked.tool),
+            is_provisional: asked.is_provisional,
+        }))
     }
 }

@@ -1,4 +1,4 @@
-//! Turns made in OpenCode itself, copied from its database. Only what is new is read.
+//! Turns made in OpenCode itself, copied from its databases. Only what is new is read.
 
 mod lineage;
 mod turn;
@@ -8,9 +8,9 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{History, Places, Recording, SpanFile, find_database};
-use crate::engine::opencode::database::{Database, Mark, Session};
-use crate::error::{Context, Result};
+use super::{History, Places, Recording, Span, SpanFile, find_databases, warnings};
+use crate::engine::opencode::database::{self, Database, Mark, Session, Source};
+use crate::error::Result;
 use crate::team::Project;
 use lineage::Lineage;
 
@@ -22,6 +22,8 @@ struct Progress {
     mark: Option<Mark>,
     /// Sessions to read again, because a message can be completed without a new row.
     open: BTreeSet<String>,
+    /// Sessions to read again in full, so that their damage is named until it is gone.
+    damaged: BTreeSet<String>,
 }
 
 struct Ingest<'a> {
@@ -30,58 +32,91 @@ struct Ingest<'a> {
     now: Timestamp,
     /// Our own turns that began before this are either in the file or never will be.
     quiet: Option<Timestamp>,
+    progress: Progress,
+    warnings: &'a mut Vec<String>,
 }
 
-/// A session that cannot be read is an error, but only after the others have been.
-pub fn ingest(project: &Project) -> Result<()> {
-    let Some(path) = find_database(project)? else {
-        return Ok(());
-    };
-    let (database, file) = (Database::open(&path)?, SpanFile::of(project)?);
+/// Gives a warning for what cannot be read, here or in the file of spans. It fails only if spans
+/// cannot be kept.
+pub fn ingest(project: &Project) -> Result<Vec<String>> {
+    let (mut sources, mut said) = (Vec::new(), Vec::new());
+    for file in find_databases(project) {
+        for source in file.map_or_else(|error| vec![Err(error)], |it| database::sources(&it)) {
+            match source {
+                Ok(source) => sources.push(source),
+                Err(error) => said.push(error.to_string()),
+            }
+        }
+    }
+    let file = SpanFile::of(project)?;
+    if sources.is_empty() {
+        said.extend(History::open(project)?.warnings()?);
+        return Ok(said);
+    }
     let (mut history, _lock) = History::lock(&file)?;
     let quiet = Recording::quiet_moment(&file)?;
-    history.write(History::catch_up)?;
-    database.freeze()?;
-    // Several projects can share one team, and so one index.
-    let key = format!("{} in {}", project.root.display(), path.display());
-    let sessions = changed_sessions(project, &database, history.note(&key)?)?;
-
-    let (mut open, mut unread) = (BTreeSet::new(), None);
-    for batch in sessions.chunks(SESSIONS_AT_ONCE) {
-        history.write(|history| {
-            let (database, now) = (&database, Timestamp::now());
-            let mut ingest = Ingest {
-                database,
-                history,
-                now,
-                quiet,
-            };
-            for session in batch {
-                let settled = ingest.session(session).unwrap_or_else(|error| {
-                    unread.get_or_insert(error);
-                    false
-                });
-                open.extend((!settled).then(|| session.id.clone()));
-            }
-            Ok(())
-        })?;
+    history.begin()?;
+    history.catch_up()?;
+    history.commit()?;
+    for source in &sources {
+        let unread = take_in(project, source, &mut history, quiet)?;
+        said.extend(warnings::abridged("OpenCode's records", unread));
     }
-    let mark = database.mark()?;
-    history.set_note(&key, &Progress { mark, open })?;
-    let outcome = unread.map_or(Ok(()), Err);
-    outcome.context(|| format!("cannot take in every turn from {}", path.display()))
+    said.extend(history.warnings()?);
+    Ok(said)
+}
+
+fn take_in(
+    project: &Project,
+    source: &Source,
+    history: &mut History,
+    quiet: Option<Timestamp>,
+) -> Result<Vec<String>> {
+    // Several projects can share one team, and so one index.
+    let key = format!("{} from {}", project.root.display(), source.name());
+    let last: Progress = history.note(&key)?;
+    let listed = source.open().and_then(|database| {
+        let sessions = changed_sessions(project, &database, &last)?;
+        Ok((database.mark()?, sessions, database))
+    });
+    let (mark, sessions, database) = match listed {
+        Ok(listed) => listed,
+        Err(error) => return Ok(vec![source.blame(error).to_string()]),
+    };
+    let mut warnings = Vec::new();
+    let mut ingest = Ingest {
+        database: &database,
+        history,
+        now: Timestamp::now(),
+        quiet,
+        progress: Progress {
+            mark,
+            ..Progress::default()
+        },
+        warnings: &mut warnings,
+    };
+    ingest.note_damage();
+    for batch in sessions.chunks(SESSIONS_AT_ONCE) {
+        ingest.history.begin()?;
+        for session in batch {
+            ingest.session(session, last.damaged.contains(&session.id))?;
+        }
+        ingest.history.commit()?;
+    }
+    ingest.history.set_note(&key, &ingest.progress)?;
+    Ok(warnings)
 }
 
 /// Oldest first, so that an original comes before its forks and a parent before its subagents.
 fn changed_sessions(
     project: &Project,
     database: &Database,
-    last: Progress,
+    last: &Progress,
 ) -> Result<Vec<Session>> {
-    let moved = last.mark.map(|mark| database.sessions_after(&mark));
+    let moved = last.mark.as_ref().map(|mark| database.sessions_after(mark));
     let mut sessions = match moved.transpose()?.flatten() {
         Some(moved) => {
-            let ids: BTreeSet<_> = moved.into_iter().chain(last.open).collect();
+            let ids: BTreeSet<_> = last.open.union(&last.damaged).chain(&moved).collect();
             let found = ids.iter().filter_map(|id| database.session(id).transpose());
             found.collect::<Result<_>>()?
         }
@@ -95,14 +130,56 @@ fn changed_sessions(
     Ok(sessions)
 }
 
+/// What one reading of a session found.
+#[derive(Default)]
+struct Reading {
+    spans: Vec<Span>,
+    /// When the turn began from which to read the next time.
+    next: i64,
+    /// Whether more may come of the session without a new message.
+    is_open: bool,
+}
+
 impl Ingest<'_> {
-    /// Whether nothing more is to come of the session without a new message.
-    fn session(&mut self, session: &Session) -> Result<bool> {
-        let turns = self
-            .database
-            .turns(&session.id, self.history.note(&session.id)?)?;
+    fn session(&mut self, session: &Session, was_damaged: bool) -> Result<()> {
+        let key = format!("{} of {}", session.id, self.database.source.name());
+        let from = match was_damaged {
+            true => 0,
+            false => self.history.note(&key)?,
+        };
+        let reading = self.read(session, from, was_damaged);
+        self.note_damage();
+        match reading {
+            Ok(reading) => {
+                self.history.append(&reading.spans)?;
+                self.history.set_note(&key, &reading.next)?;
+                let open = reading.is_open.then(|| session.id.clone());
+                self.progress.open.extend(open);
+            }
+            Err(error) => {
+                let error = error.context(format!("conversation {}", session.id));
+                let error = self.database.source.blame(error);
+                self.warnings.push(error.to_string());
+                self.progress.damaged.insert(session.id.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn note_damage(&mut self) {
+        for row in self.database.take_damage() {
+            self.progress.damaged.insert(row.session);
+            self.warnings.push(row.warning);
+        }
+    }
+
+    fn read(&mut self, session: &Session, from: i64, was_damaged: bool) -> Result<Reading> {
+        let turns = self.database.turns(&session.id, from)?;
         let Some(last) = turns.last() else {
-            return Ok(true);
+            return Ok(Reading {
+                next: from,
+                ..Reading::default()
+            });
         };
         let lineage = Lineage::of(self.database, session)?;
         let (mut spans, mut unsettled) = (Vec::new(), None);
@@ -110,14 +187,24 @@ impl Ingest<'_> {
             if !self.turn(&lineage, turn, std::ptr::eq(turn, last), &mut spans)? {
                 unsettled.get_or_insert(turn.began);
             }
+            // The damage may be in the text of a call that the file has, which is not read otherwise.
+            if was_damaged {
+                self.database.prompt(turn)?;
+                let mut replies = turn.replies.iter();
+                replies.try_for_each(|reply| self.database.call(reply).map(drop))?;
+            }
         }
-        if !spans.is_empty() {
-            self.history.file.append(&spans)?;
-            self.history.catch_up()?;
+        self.note_damage();
+        // A damaged call would be taken for one that left no message.
+        if unsettled.is_none() && !self.progress.damaged.contains(&session.id) {
+            self.unlisted_calls(&lineage, &mut spans)?;
         }
-        // The last turn is read once more with the next, in case it went on after all.
-        let from = unsettled.unwrap_or(last.began);
-        self.history.set_note(&session.id, &from)?;
-        Ok(unsettled.is_none())
+        let awaits_title = session.title.is_empty() && !self.is_long_ago(session.updated);
+        Ok(Reading {
+            spans,
+            // The last turn is read once more with the next, in case it went on after all.
+            next: unsettled.unwrap_or(last.began),
+            is_open: unsettled.is_some() || awaits_title,
+        })
     }
 }

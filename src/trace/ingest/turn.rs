@@ -8,7 +8,7 @@ use crate::engine::opencode::database::{Reply, Session, StoredTurn};
 use crate::error::Result;
 use crate::trace::Span;
 use crate::trace::history::CallName;
-use crate::trace::span::{AGENT, PARENT_SESSION, SESSION, SESSION_GROUP, fit_text};
+use crate::trace::span::{AGENT, CHAT, PARENT_SESSION, SESSION, SESSION_GROUP, fit_text};
 use crate::trace::turn::call_spans;
 
 /// A server that is killed leaves its turn unfinished for ever.
@@ -47,6 +47,7 @@ impl Ingest<'_> {
             calls.extend(self.database.call(reply)?);
         }
         let root = self.root_span(lineage, turn, stage)?;
+        let is_settled = !root.is_open();
         let (parent, owns_root) = match &recorded {
             Some(call) if call.parent_span_id != root.span_id => (parent_of(call), false),
             Some(_) => (root, true),
@@ -65,14 +66,49 @@ impl Ingest<'_> {
         if owns_root && !self.history.has(&parent)? {
             spans.push(parent);
         }
-        Ok(stage != Stage::Running)
+        Ok(is_settled)
+    }
+
+    /// Adds what the session's total has beyond the file and `spans`, to its first turn.
+    pub(super) fn unlisted_calls(
+        &mut self,
+        lineage: &Lineage,
+        spans: &mut Vec<Span>,
+    ) -> Result<()> {
+        let session = lineage.own();
+        let Some(total) = self.database.total(&session.id)? else {
+            return Ok(());
+        };
+        let mut counted = self.history.total(&session.id)?;
+        for call in spans.iter().filter(|span| span.name == CHAT) {
+            counted.add(call.tokens(), call.cost);
+        }
+        let Some(rest) = total.beyond(&counted) else {
+            return Ok(());
+        };
+        let turns = self.database.turns(&session.id, session.created)?;
+        let Some(turn) = turns.first() else {
+            return Ok(());
+        };
+        let parent = match self.sort_replies(session, turn, Stage::Over)? {
+            (Some(recorded), _) => parent_of(&recorded),
+            (None, _) => self.root_span(lineage, turn, Stage::Over)?,
+        };
+        let id = format!("{}-{}", session.id, total.tokens.total());
+        let call = rest.to_call(id, &session.id, turn.began);
+        spans.extend(call_spans(&parent, &call));
+        Ok(())
+    }
+
+    pub(super) fn is_long_ago(&self, time: i64) -> bool {
+        self.now.as_millisecond().saturating_sub(time) > ABANDONED_AFTER_MS
     }
 
     fn stage(&self, turn: &StoredTurn, is_last: bool) -> Stage {
         let last = &turn.replies[turn.replies.len() - 1];
-        if !is_last || last.ends_its_turn() {
+        if !is_last || last.ends_its_turn {
             Stage::Over
-        } else if self.now.as_millisecond() - last.touched > ABANDONED_AFTER_MS {
+        } else if self.is_long_ago(last.touched) {
             Stage::Abandoned
         } else {
             Stage::Running
@@ -88,7 +124,7 @@ impl Ingest<'_> {
     ) -> Result<(Option<Span>, Vec<&'t Reply>)> {
         let (mut recorded, mut missing) = (None, Vec::new());
         for reply in &turn.replies {
-            let is_final = reply.is_complete()
+            let is_final = reply.is_complete
                 || !session.inherited(reply.created)
                     && (stage == Stage::Over || stage == Stage::Abandoned && reply.is_measured());
             match self.find(session, reply)? {
@@ -104,17 +140,14 @@ impl Ingest<'_> {
     /// Where the file has this call, whether it was seen live, read before, or copied by a fork.
     fn find(&self, session: &Session, reply: &Reply) -> Result<Option<i64>> {
         let history = &self.history;
-        let (by_id, by_time) = (
-            CallName::Message(reply.id()),
-            CallName::Began(reply.created),
-        );
+        let (by_id, by_time) = (CallName::Message(&reply.id), CallName::Began(reply.created));
         let mut found = history.call(&by_id)?;
         if found.is_none() && session.inherited(reply.created) {
             return history.call(&by_time);
         }
         if found.is_none()
             && let Some(at) = history.call(&CallName::FirstOf(&session.id))?
-            && self.database.is_first_reply(&session.id, reply)?
+            && self.database.is_first_reply(reply)?
         {
             history.name_call(&by_id, at)?;
             found = Some(at);
@@ -130,9 +163,9 @@ impl Ingest<'_> {
         let (first, last) = (&turn.replies[0], &turn.replies[turn.replies.len() - 1]);
         let trace_id = trace_id_of(lineage.own(), &turn.id);
         let mut span = Span::root(SESSION, &trace_id, time(turn.began))
-            .attribute(AGENT, first.agent())
+            .attribute(AGENT, &first.charge.agent)
             .attribute("source", "sqlite")
-            .attribute("message_id", first.id())
+            .attribute("message_id", &first.id)
             .attribute("parent_message_id", &turn.id);
         span.session_id = lineage.own().id.clone();
         if let Some(parent) = &lineage.own().parent {
@@ -140,13 +173,15 @@ impl Ingest<'_> {
                 .attribute(PARENT_SESSION, parent)
                 .attribute(SESSION_GROUP, &lineage.top().id);
         }
-        if let Some(asker) = self.asker(&lineage.0, turn.began)? {
-            [span.trace_id, span.parent_span_id] = asker;
-        }
         let is_running = stage == Stage::Running;
-        let cut_off = (!is_running && !last.is_complete()).then(|| "the turn never ended".into());
-        let span = span.ended(time(last.touched), last.error().or(cut_off));
-        Ok(span.open_if(is_running))
+        let mut may_move = false;
+        if let Some(asker) = self.asker(&lineage.0, turn.began)? {
+            (span.trace_id, span.parent_span_id) = (asker.trace, asker.span);
+            may_move = asker.is_provisional && !self.is_long_ago(last.touched);
+        }
+        let cut_off = (!is_running && !last.is_complete).then(|| "the turn never ended".into());
+        let span = span.ended(time(last.touched), last.failure().or(cut_off));
+        Ok(span.open_if(is_running || may_move))
     }
 }
 

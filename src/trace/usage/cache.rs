@@ -1,6 +1,7 @@
 //! One engine's sums, kept in a private file between commands. Deleting it costs only time.
 
 use std::collections::{HashMap, HashSet};
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -14,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::sys::files;
 
 /// Raise it when the file, or the meaning of a sum, changes.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const MAX_THREADS: usize = 4;
 /// Fewer parts than this are not worth a thread.
 const PARTS_PER_THREAD: usize = 16;
@@ -29,19 +30,28 @@ pub struct Shelf {
 }
 
 impl Shelf {
-    /// Empty if the file is missing, damaged, or was summed under other rules.
-    pub fn load(path: &Path) -> Self {
-        let read = || {
-            let bytes = std::fs::read(path).ok()?;
-            let (body, found) = bytes.split_last_chunk()?;
-            (*found == seal(body)).then(|| postcard::from_bytes(body).ok())?
+    /// Empty if the file is missing, or was summed under other rules.
+    pub fn load(path: &Path) -> Result<Self> {
+        let bytes = match std::fs::read(path) {
+            Err(error) if matches!(error.kind(), NotFound | NotADirectory) => {
+                return Ok(Self::default());
+            }
+            read => read?,
         };
-        read().unwrap_or_default()
+        let damaged = || Error::new("it is damaged");
+        let (found, rest) = bytes.split_first_chunk().ok_or_else(damaged)?;
+        if *found != rules() {
+            return Ok(Self::default());
+        }
+        match rest.split_last_chunk() {
+            Some((body, sum)) if *sum == checksum(body) => Ok(postcard::from_bytes(body)?),
+            _ => Err(damaged()),
+        }
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
-        let mut bytes = postcard::to_stdvec(self)?;
-        bytes.extend(seal(&bytes));
+        let body = postcard::to_stdvec(self)?;
+        let bytes = [&rules()[..], &body, &checksum(&body)].concat();
         files::create_private_dir(path.parent().expect("it is in the user's folder"))?;
         // Replacing a file waits for the disk, and this one is not worth that.
         let _ = std::fs::remove_file(path);
@@ -51,6 +61,7 @@ impl Shelf {
     /// Reads the parts that are new or changed, and forgets those that are gone. Says whether any was.
     pub fn refresh(&mut self, records: &impl Records) -> Result<bool> {
         let marks = records.marks();
+        self.parts.retain(|part| !part.has_failed);
         if self.parts.iter().map(|part| &part.mark).eq(&marks) {
             return Ok(false);
         }
@@ -90,7 +101,7 @@ impl Shelf {
         let work = || -> Result<(Vec<(usize, Part)>, Callers)> {
             let (mut read, mut adder, mut done) = (records.reader()?, Adder::new(since), vec![]);
             while let Some(&place) = places.get(next.fetch_add(1, Ordering::Relaxed)) {
-                read(place, &mut adder)?;
+                read(place, &mut adder);
                 done.push((place, adder.finish(self.parts[place].mark)));
             }
             Ok((done, adder.callers))
@@ -126,10 +137,14 @@ impl Shelf {
     }
 }
 
-/// A checksum that also covers what the sums depend on. They are cut at local midnights.
-fn seal(body: &[u8]) -> [u8; 8] {
+/// Stands for what the sums depend on. They are cut at local midnights.
+fn rules() -> [u8; 8] {
     let zone = TimeZone::system();
     let offset = zone.to_offset(Timestamp::now()).seconds();
     let version = env!("CARGO_PKG_VERSION");
-    hash((FORMAT, version, zone.iana_name(), offset, body)).to_le_bytes()
+    hash((FORMAT, version, zone.iana_name(), offset)).to_le_bytes()
+}
+
+fn checksum(body: &[u8]) -> [u8; 8] {
+    hash(body).to_le_bytes()
 }

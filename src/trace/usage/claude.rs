@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::log_file::{self, LogFile, mentions};
+use super::log_file::{self, LogFile};
 use super::sums::{Adder, Call};
 use super::{Records, hash, short_title};
 use crate::engine::Tokens;
@@ -40,6 +40,11 @@ struct Entry {
     model_usage: Option<HashMap<String, Totals>>,
     #[serde(default)]
     has_unknown_model_cost: bool,
+}
+
+impl log_file::Entry for Entry {
+    const WORDS: &[&str] = &["\"usage\"", "\"cost-state\"", "Title\":"];
+    const TYPES: &[&str] = &["assistant", "cost-state"];
 }
 
 #[derive(Deserialize)]
@@ -94,24 +99,18 @@ struct Logged {
 }
 
 impl<'a> Logs<'a> {
-    pub fn of(project: &'a Project, places: &Places) -> Result<Self> {
+    pub fn of(project: &'a Project, places: &Places, problems: &mut Vec<String>) -> Result<Self> {
         let top = log_file::home("CLAUDE_CONFIG_DIR", ".claude")?.join("projects");
         let ours: Vec<_> = places.roots().map(folder_name).collect();
         let mut sessions: BTreeMap<String, Vec<LogFile>> = BTreeMap::new();
-        for folder in top
-            .is_dir()
-            .then(|| fs_err::read_dir(&top))
-            .transpose()?
-            .into_iter()
-            .flatten()
-        {
-            let folder = folder?.path();
+        let folders = walkdir::WalkDir::new(top).min_depth(1).max_depth(1);
+        for (folder, _) in log_file::list(folders, problems) {
             let name = folder.file_name().unwrap_or_default().to_string_lossy();
             // This only narrows the search, as `app-old` and `app/old` get the same name.
             if !ours.iter().any(|ours| name.starts_with(ours)) {
                 continue;
             }
-            for file in LogFile::under(&folder)? {
+            for file in LogFile::under(&folder, problems) {
                 let session = file.path.strip_prefix(&folder)?.iter().next();
                 let session = session.unwrap_or_default().to_string_lossy();
                 let session = session.trim_end_matches(".jsonl").to_owned();
@@ -124,30 +123,29 @@ impl<'a> Logs<'a> {
     }
 }
 
-fn read(places: &Places, id: &str, files: &[LogFile], adder: &mut Adder) -> Result<()> {
+fn read(places: &Places, id: &str, files: &[LogFile], adder: &mut Adder) {
     let mut session = Session::default();
     // The shell may wander, but the session stays with the folder that it was started in.
     let mut is_ours = None;
     for file in files.iter().rev() {
         let by_subagent = file.path.file_stem() != Some(id.as_ref());
-        file.lines(|line| {
-            if mentions(line, &["\"usage\"", "\"cost-state\"", "Title\":"])
-                && let Ok(entry) = serde_json::from_slice::<Entry>(line)
-            {
-                is_ours = is_ours.or_else(|| Some(places.holds(entry.cwd.as_ref()?)));
-                session.take(entry, by_subagent);
-            }
+        let trouble = file.entries(|entry: Entry| {
+            is_ours = is_ours.or_else(|| Some(places.holds(entry.cwd.as_ref()?)));
+            session.take(entry, by_subagent);
             match is_ours {
                 Some(false) => ControlFlow::Break(()),
                 _ => ControlFlow::Continue(()),
             }
-        })?;
+        });
+        if is_ours == Some(false) {
+            return adder.part.problems.clear();
+        }
+        trouble.note_in(&mut adder.part);
     }
     if is_ours == Some(true) {
         adder.part.conversation = id.into();
         session.add_to(adder);
     }
-    Ok(())
 }
 
 impl Records for Logs<'_> {
@@ -155,11 +153,11 @@ impl Records for Logs<'_> {
         self.sessions.iter().map(hash).collect()
     }
 
-    fn reader(&self) -> Result<impl FnMut(usize, &mut Adder) -> Result<()>> {
+    fn reader(&self) -> Result<impl FnMut(usize, &mut Adder)> {
         let places = Places::of(self.project)?;
         Ok(move |place: usize, adder: &mut Adder| {
             let (id, files) = &self.sessions[place];
-            read(&places, id, files, adder)
+            read(&places, id, files, adder);
         })
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::log_file::{self, LogFile, mentions};
+use super::log_file::{self, LogFile};
 use super::sums::{Adder, Call};
 use super::{Records, hash};
 use crate::engine::UNKNOWN_MODEL;
@@ -14,8 +14,6 @@ use crate::engine::headless::CodexUsage as Usage;
 use crate::error::Result;
 use crate::team::Project;
 use crate::trace::Places;
-
-const OF_USE: [&str; 3] = ["token_usage\"", "\"turn_context\"", "\"session_meta\""];
 
 pub struct Logs<'a> {
     project: &'a Project,
@@ -29,6 +27,16 @@ struct Entry {
     #[serde(rename = "type")]
     kind: String,
     payload: Payload,
+}
+
+impl log_file::Entry for Entry {
+    const WORDS: &[&str] = &["token_usage\"", "\"turn_context\"", "\"session_meta\""];
+    const TYPES: &[&str] = &[
+        "session_meta",
+        "turn_context",
+        "token_usage_record",
+        "event_msg",
+    ];
 }
 
 #[derive(Deserialize)]
@@ -64,38 +72,49 @@ struct Thread {
 }
 
 impl<'a> Logs<'a> {
-    pub fn of(project: &'a Project) -> Result<Self> {
+    pub fn of(project: &'a Project, problems: &mut Vec<String>) -> Result<Self> {
         let home = log_file::home("CODEX_HOME", ".codex")?;
-        let mut files = LogFile::under(&home.join("sessions"))?;
-        files.extend(LogFile::under(&home.join("archived_sessions"))?);
+        let mut files = LogFile::under(&home.join("sessions"), problems);
+        files.extend(LogFile::under(&home.join("archived_sessions"), problems));
         files.sort_by(|one, other| one.path.file_name().cmp(&other.path.file_name()));
         Ok(Self { project, files })
     }
 }
 
-fn read(places: &Places, file: &LogFile, adder: &mut Adder) -> Result<()> {
+fn read(places: &Places, file: &LogFile, adder: &mut Adder) {
     let mut thread: Option<Thread> = None;
-    file.lines(|line| {
-        let entry = mentions(line, &OF_USE).then(|| serde_json::from_slice::<Entry>(line));
-        match (entry.and_then(Result::ok), &mut thread) {
-            (None, _) => {}
-            (Some(entry), Some(thread)) => thread.take(entry, adder),
-            (Some(Entry { payload: first, .. }), None) => {
-                if !first.cwd.is_some_and(|folder| places.holds(&folder)) {
-                    return ControlFlow::Break(());
-                }
-                let id = first.id.unwrap_or_default();
-                adder.part.conversation = first.session_id.unwrap_or_else(|| id.clone());
-                thread = Some(Thread {
-                    is_subagent: adder.part.conversation != id,
-                    turn: id,
-                    has_records: first.history_base.is_some(),
-                    ..Thread::default()
-                });
+    let trouble = file.entries(|entry: Entry| {
+        // If the first line is damaged, the first turn's context names the folder too.
+        if let (None, Some(folder)) = (&thread, &entry.payload.cwd) {
+            if !places.holds(folder) {
+                return ControlFlow::Break(());
             }
+            let first = &entry.payload;
+            let id = first.id.clone().unwrap_or_else(|| id_in_name(file));
+            adder.part.conversation = first.session_id.as_ref().unwrap_or(&id).clone();
+            thread = Some(Thread {
+                is_subagent: adder.part.conversation != id,
+                turn: id,
+                has_records: first.history_base.is_some(),
+                ..Thread::default()
+            });
+        }
+        if let Some(thread) = &mut thread {
+            thread.take(entry, adder);
         }
         ControlFlow::Continue(())
-    })
+    });
+    trouble.note_in(&mut adder.part);
+}
+
+/// A log is named `rollout-2026-03-01T10-00-00-ID`.
+fn id_in_name(file: &LogFile) -> String {
+    let name = file
+        .path
+        .file_prefix()
+        .unwrap_or_default()
+        .to_string_lossy();
+    name.splitn(7, '-').last().unwrap_or_default().into()
 }
 
 impl Records for Logs<'_> {
@@ -103,7 +122,7 @@ impl Records for Logs<'_> {
         self.files.iter().map(hash).collect()
     }
 
-    fn reader(&self) -> Result<impl FnMut(usize, &mut Adder) -> Result<()>> {
+    fn reader(&self) -> Result<impl FnMut(usize, &mut Adder)> {
         let places = Places::of(self.project)?;
         Ok(move |place: usize, adder: &mut Adder| read(&places, &self.files[place], adder))
     }

@@ -1,20 +1,41 @@
 //! What Claude Code's and Codex's logs have in common: files of JSON lines under a home folder.
 
-use std::io::{BufRead, BufReader, ErrorKind, Read};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::error::{Context, Result};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::sums::Part;
+use crate::error::{Error, Result};
+use crate::sys::text;
 
 /// A line with a pasted image can be tens of megabytes. One with usage in it is far below this.
 const MAX_LINE_BYTES: u64 = 16 << 20;
+/// Codex can be set to compress its old logs.
+const COMPRESSED: &str = ".jsonl.zst";
 
 #[derive(Debug, Hash)]
 pub struct LogFile {
     pub path: PathBuf,
     pub modified: Option<SystemTime>,
     size: u64,
+}
+
+/// What is read of an engine's lines.
+pub trait Entry: DeserializeOwned {
+    /// A line with none of these is of no use.
+    const WORDS: &[&str];
+    /// A line with such a `type` that does not parse is damaged. Any other is only of no use.
+    const TYPES: &[&str];
+}
+
+#[derive(Deserialize)]
+struct AnyLine {
+    #[serde(default, rename = "type")]
+    kind: String,
 }
 
 /// The folder that `variable` names, or else `usual` in the user's home.
@@ -25,60 +46,118 @@ pub fn home(variable: &str, usual: &str) -> Result<PathBuf> {
     }
 }
 
-impl LogFile {
-    /// Those at any depth under `folder`, which need not exist, by name.
-    pub fn under(folder: &Path) -> Result<Vec<Self>> {
-        let mut files = Vec::new();
-        for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
-            let found = entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path())));
-            match found {
-                Ok((facts, path))
-                    if facts.is_file() && path.extension() == Some("jsonl".as_ref()) =>
-                {
-                    let (modified, size) = (facts.modified().ok(), facts.len());
-                    files.push(Self {
-                        path,
-                        modified,
-                        size,
-                    });
-                }
-                Err(error)
-                    if error
-                        .io_error()
-                        .is_none_or(|it| it.kind() != ErrorKind::NotFound) =>
-                {
-                    return Err(error).context(|| "cannot list an engine's logs");
-                }
-                _ => {}
-            }
+/// What `walk` finds, by name. A folder need not exist, and one that cannot be listed is a problem.
+pub fn list(
+    walk: walkdir::WalkDir,
+    problems: &mut Vec<String>,
+) -> Vec<(PathBuf, std::fs::Metadata)> {
+    let mut found = Vec::new();
+    for entry in walk.sort_by_file_name() {
+        match entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))) {
+            Ok((facts, path)) => found.push((path, facts)),
+            Err(error) => match (error.path(), error.io_error()) {
+                (_, Some(cause)) if cause.kind() == ErrorKind::NotFound => {}
+                (Some(path), Some(cause)) => problems.push(unreadable(path, cause).to_string()),
+                _ => problems.push(format!("cannot list an engine's logs: {error}")),
+            },
         }
-        Ok(files)
+    }
+    found
+}
+
+fn unreadable(path: &Path, cause: &io::Error) -> Error {
+    Error::new(format!("cannot read {}: {cause}", path.display()))
+        .hint("mend it or its permissions, or move it away; until then its calls are left out")
+}
+
+impl LogFile {
+    /// Those at any depth under `folder`, by name.
+    pub fn under(folder: &Path, problems: &mut Vec<String>) -> Vec<Self> {
+        let found = list(walkdir::WalkDir::new(folder), problems).into_iter();
+        let files = found.filter(|(_, facts)| facts.is_file());
+        let files = files.map(|(path, facts)| Self {
+            path,
+            modified: facts.modified().ok(),
+            size: facts.len(),
+        });
+        files
+            .filter(|file| file.ends_with(".jsonl") || file.ends_with(COMPRESSED))
+            .collect()
     }
 
-    /// Shows `visit` each line until it has seen enough. A file that is gone by now has none.
-    pub fn lines(&self, mut visit: impl FnMut(&[u8]) -> ControlFlow<()>) -> Result<()> {
-        let mut file = match fs_err::File::open(&self.path) {
+    fn ends_with(&self, ending: &str) -> bool {
+        let name = self.path.as_os_str().as_encoded_bytes();
+        name.ends_with(ending.as_bytes())
+    }
+
+    /// Shows `visit` each entry until it finds the file to be another project's.
+    pub fn entries<E: Entry>(&self, mut visit: impl FnMut(E) -> ControlFlow<()>) -> Trouble {
+        let (mut damaged, mut first, mut flow) = (0, 0, ControlFlow::Continue(()));
+        let read = self.lines(|number, line| {
+            match parse(line) {
+                Ok(Some(entry)) => flow = visit(entry),
+                // The last line may be half written.
+                Err(_) if line.ends_with(b"\n") && !line.trim_ascii().is_empty() => {
+                    first = if damaged == 0 { number } else { first };
+                    damaged += 1;
+                }
+                _ => {}
+            }
+            flow
+        });
+        let damage = (damaged > 0 && flow.is_continue()).then(|| {
+            let (path, lines) = (self.path.display(), text::count(damaged, "damaged line"));
+            format!("left out {lines} of {path}, first at line {first}; mend or delete each")
+        });
+        let failure = read.err().map(|cause| unreadable(&self.path, &cause));
+        Trouble { damage, failure }
+    }
+
+    /// With their numbers. A file that is gone by now has none.
+    fn lines(&self, mut visit: impl FnMut(usize, &[u8]) -> ControlFlow<()>) -> io::Result<()> {
+        let file: Box<dyn Read> = match std::fs::File::open(&self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
-            opened => BufReader::with_capacity(64 << 10, opened?),
+            opened if self.ends_with(COMPRESSED) => Box::new(zstd::Decoder::new(opened?)?),
+            opened => Box::new(opened?),
         };
-        let mut line = Vec::new();
-        loop {
+        let (mut file, mut line) = (BufReader::with_capacity(64 << 10, file), Vec::new());
+        for number in 1.. {
             line.clear();
-            match (&mut file)
-                .take(MAX_LINE_BYTES)
-                .read_until(b'\n', &mut line)? as u64
-            {
-                0 => return Ok(()),
+            let mut bounded = (&mut file).take(MAX_LINE_BYTES);
+            match bounded.read_until(b'\n', &mut line)? as u64 {
+                0 => break,
                 MAX_LINE_BYTES if !line.ends_with(b"\n") => _ = file.skip_until(b'\n')?,
-                _ if visit(&line).is_break() => return Ok(()),
+                _ if visit(number, &line).is_break() => break,
                 _ => {}
             }
         }
+        Ok(())
     }
 }
 
-/// Far quicker than parsing the line to find that it is of no use.
-pub fn mentions(line: &[u8], words: &[&str]) -> bool {
+/// What could not be read of one file.
+#[must_use]
+pub struct Trouble {
+    damage: Option<String>,
+    failure: Option<Error>,
+}
+
+impl Trouble {
+    pub fn note_in(self, part: &mut Part) {
+        part.problems.extend(self.damage);
+        self.failure.iter().for_each(|error| part.fail(error));
+    }
+}
+
+/// `None` for a sound line that is of no use.
+fn parse<E: Entry>(line: &[u8]) -> serde_json::Result<Option<E>> {
     let is_there = |word: &&str| memchr::memmem::find(line, word.as_bytes()).is_some();
-    words.iter().any(is_there)
+    let is_wanted = E::WORDS.iter().any(is_there);
+    let refusal = match is_wanted.then(|| serde_json::from_slice(line)) {
+        Some(Ok(entry)) => return Ok(Some(entry)),
+        parsed => parsed.and_then(Result::err),
+    };
+    let AnyLine { kind } = serde_json::from_slice(line)?;
+    let refusal = refusal.filter(|_| E::TYPES.contains(&kind.as_str()));
+    refusal.map_or(Ok(None), Err)
 }

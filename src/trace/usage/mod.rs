@@ -12,12 +12,12 @@ mod sums;
 mod tally;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use super::{Places, find_database};
-use crate::error::{Error, Result};
+use super::{Places, find_databases, warnings};
+use crate::error::Result;
 use crate::sys::{paths, text};
 use crate::team::Project;
 use cache::Shelf;
@@ -40,6 +40,10 @@ pub struct Line<'a> {
 pub struct Conversations {
     shelves: Vec<(&'static str, Shelf)>,
     since: i64,
+    /// Where the sums are kept.
+    folder: PathBuf,
+    /// What could not be read or kept. Everything else is counted.
+    pub problems: Vec<String>,
 }
 
 /// One engine's records of this project, as parts that can be summed alone.
@@ -48,56 +52,86 @@ trait Records: Sync {
     fn marks(&self) -> Vec<u64>;
 
     /// Gives a function that adds up the part at a place in [`Self::marks`]. One is made per thread.
-    fn reader(&self) -> Result<impl FnMut(usize, &mut sums::Adder) -> Result<()>>;
+    /// What it cannot read, it notes in the part.
+    fn reader(&self) -> Result<impl FnMut(usize, &mut sums::Adder)>;
 }
 
 impl Conversations {
-    /// Also gives what went wrong with the cache, which costs only time.
-    pub fn read(project: &Project, since: Option<Timestamp>) -> Result<(Self, Vec<Error>)> {
-        let since = since.map_or(i64::MIN, Timestamp::as_millisecond);
+    pub fn read(project: &Project, since: Option<Timestamp>) -> Result<Self> {
         let folder = paths::user_dir()?.join("usage");
-        let folder = folder.join(paths::key_for(&project.root));
         let mut read = Self {
             shelves: Vec::new(),
-            since,
+            since: since.map_or(i64::MIN, Timestamp::as_millisecond),
+            folder: folder.join(paths::key_for(&project.root)),
+            problems: Vec::new(),
         };
-        let places = Places::of(project)?;
-        let database = find_database(project)?;
-        let stamp = database
-            .as_ref()
-            .and_then(|it| opencode::stamp(it, &places));
-        let troubles = [
-            read.add("opencode", &folder, stamp, || {
-                opencode::Sessions::of(database, &places)
-            })?,
-            read.add("claude", &folder, None, || {
-                claude::Logs::of(project, &places)
-            })?,
-            read.add("codex", &folder, None, || codex::Logs::of(project))?,
-        ];
-        Ok((read, troubles.into_iter().flatten().collect()))
+        let (places, mut databases) = (Places::of(project)?, Vec::new());
+        for found in find_databases(project) {
+            match found {
+                Ok(path) => databases.push(path),
+                Err(error) => read.problems.push(error.to_string()),
+            }
+        }
+        let stamp = opencode::stamp(&databases, &places);
+        read.add("opencode", stamp, |problems| {
+            Ok(opencode::Sessions::of(&databases, &places, problems))
+        });
+        read.add("claude", None, |problems| {
+            claude::Logs::of(project, &places, problems)
+        });
+        read.add("codex", None, |problems| codex::Logs::of(project, problems));
+        Ok(read)
     }
 
-    /// While `stamp` stays the same, so do the records, and they need not even be listed.
     fn add<R: Records>(
         &mut self,
         engine: &'static str,
-        folder: &Path,
         stamp: Option<u64>,
-        list: impl FnOnce() -> Result<R>,
-    ) -> Result<Option<Error>> {
-        let path = folder.join(engine);
-        let (mut shelf, mut trouble) = (Shelf::load(&path), None);
+        list: impl FnOnce(&mut Vec<String>) -> Result<R>,
+    ) {
+        let (source, mut unread) = (format!("{engine}'s records"), Vec::new());
+        match self.shelf(engine, stamp, list, &mut unread) {
+            Ok(shelf) => {
+                let of_parts = shelf.parts.iter().flat_map(|part| &part.problems);
+                unread.extend(of_parts.cloned());
+                self.shelves.push((engine, shelf));
+            }
+            Err(error) => unread.push(format!("cannot read {source}: {error}")),
+        }
+        self.problems.extend(warnings::abridged(&source, unread));
+    }
+
+    /// While `stamp` stays the same, so do the records, and they need not even be listed.
+    fn shelf<R: Records>(
+        &mut self,
+        engine: &str,
+        stamp: Option<u64>,
+        list: impl FnOnce(&mut Vec<String>) -> Result<R>,
+        unlisted: &mut Vec<String>,
+    ) -> Result<Shelf> {
+        let path = self.folder.join(engine);
+        let loaded = Shelf::load(&path).inspect_err(|cause| {
+            let path = path.display();
+            let said = format!("cannot read the cache {path}, so it is made again: {cause}");
+            self.problems.push(said);
+        });
+        let is_lost = loaded.is_err();
+        let mut shelf = loaded.unwrap_or_default();
         if stamp.is_none() || stamp != shelf.stamp || !shelf.across(self.since).is_empty() {
-            let records = list()?;
-            if shelf.refresh(&records)? || stamp != shelf.stamp {
+            let records = list(unlisted)?;
+            let has_changed = shelf.refresh(&records)?;
+            // What failed is tried again the next time, and so said again.
+            let is_whole = unlisted.is_empty() && !shelf.parts.iter().any(|part| part.has_failed);
+            let stamp = stamp.filter(|_| is_whole);
+            if is_lost || has_changed || stamp != shelf.stamp {
                 shelf.stamp = stamp;
-                trouble = shelf.save(&path).err();
+                let unsaved = shelf.save(&path).err().map(|error| error.to_string());
+                let unsaved = unsaved.filter(|said| !self.problems.contains(said));
+                self.problems.extend(unsaved);
             }
             shelf.read(&records, &shelf.across(self.since), self.since)?;
         }
-        self.shelves.push((engine, shelf));
-        Ok(trouble)
+        Ok(shelf)
     }
 
     pub fn ids(&self) -> impl Iterator<Item = &str> {

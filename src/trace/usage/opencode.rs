@@ -1,161 +1,182 @@
-//! The calls in OpenCode's database, a session at a time. Only the table `message` is scanned.
+//! The calls in OpenCode's databases, a session at a time.
 
-use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, OptionalExtension, params};
-use serde::Deserialize;
-
 use super::sums::{Adder, Call};
 use super::{Records, hash, short_title};
-use crate::engine::opencode::database::{Database, Session};
-use crate::engine::{Tokens, UNKNOWN_MODEL};
-use crate::error::{Context, Result};
+use crate::engine::opencode::database::{self, Charge, Database, Session, Source, Total};
+use crate::error::Result;
 use crate::team::Project;
-use crate::trace::{Places, find_database};
+use crate::trace::{Places, find_databases};
 
-/// How a user's message begins. It may go on with whole diffs.
-const FROM_USER: &[u8] = br#"{"role":"user""#;
 /// Far more than a session's time of update has been seen to lag behind its messages.
 const LAG_MILLISECONDS: i64 = 60 * 60 * 1000;
 /// Some file systems keep times no finer than this, so a later write could leave the same one.
 const SETTLED: Duration = Duration::from_secs(2);
+const DEEPEST: usize = 32;
 
 #[derive(Default)]
 pub struct Sessions {
-    path: PathBuf,
-    /// Oldest first.
-    sessions: Vec<Session>,
-    /// For each, the place of the session that a person started.
-    roots: Vec<usize>,
-    marks: Vec<u64>,
+    sources: Vec<Source>,
+    /// Oldest first. One that both versions have is here twice, with different messages.
+    listed: Vec<Listed>,
 }
 
-#[derive(Deserialize)]
-struct Message<'a> {
-    role: &'a str,
-    #[serde(borrow, default)]
-    agent: Cow<'a, str>,
-    /// What older versions called the agent.
-    #[serde(borrow, default)]
-    mode: Cow<'a, str>,
-    #[serde(borrow, default, rename = "providerID")]
-    provider: Cow<'a, str>,
-    #[serde(borrow, default, rename = "modelID")]
-    model: Cow<'a, str>,
-    #[serde(default)]
-    cost: f64,
-    tokens: Option<crate::engine::opencode::wire::Usage>,
+struct Listed {
+    session: Session,
+    /// A place in [`Sessions::sources`].
+    source: usize,
+    /// Whether it is in a task's checkout.
+    is_of_task: bool,
+    /// The place of the session that a person or a task started.
+    root: usize,
+    mark: u64,
 }
 
 pub fn is_in_database(project: &Project, session: &str) -> bool {
-    let look = || {
-        let database = Database::open(&find_database(project).ok()??).ok()?;
-        let sql = "SELECT 1 FROM session WHERE id = ?";
-        database
-            .connection()
-            .query_one(sql, [session], |_| Ok(()))
-            .ok()
-    };
-    look().is_some()
+    let files = find_databases(project).into_iter().flatten();
+    let mut sources = files.flat_map(|file| database::sources(&file)).flatten();
+    sources.any(|source| {
+        matches!(
+            source.open().and_then(|it| it.session(session)),
+            Ok(Some(_))
+        )
+    })
 }
 
-/// Changes whenever the database does. `None` if it was written to just now.
-pub fn stamp(database: &Path, places: &Places) -> Option<u64> {
-    let mut log = database.canonicalize().ok()?.into_os_string();
-    log.push("-wal");
+/// Changes whenever a database does. `None` if one was written to just now.
+pub fn stamp(databases: &[PathBuf], places: &Places) -> Option<u64> {
     let mut facts = Vec::new();
-    for file in [database, Path::new(&log)] {
-        // A reader leaves an empty log behind.
-        if let Some(found) = file.metadata().ok().filter(|found| found.len() > 0) {
-            let written = found.modified().ok()?;
-            written.elapsed().ok().filter(|age| *age > SETTLED)?;
-            facts.push((file, found.len(), written));
+    for database in databases {
+        let mut log = database.canonicalize().ok()?.into_os_string();
+        log.push("-wal");
+        for file in [database, Path::new(&log)] {
+            // A reader leaves an empty log behind.
+            if let Some(found) = file.metadata().ok().filter(|found| found.len() > 0) {
+                let written = found.modified().ok()?;
+                written.elapsed().ok().filter(|age| *age > SETTLED)?;
+                facts.push((file.to_owned(), found.len(), written));
+            }
         }
     }
     Some(hash((facts, places.roots().collect::<Vec<_>>())))
 }
 
 impl Sessions {
-    pub fn of(path: Option<PathBuf>, places: &Places) -> Result<Self> {
-        let Some(path) = path else {
-            return Ok(Self::default());
-        };
-        let database = Database::open(&path)?;
-        let _one_view = database.connection().unchecked_transaction()?;
-        let mut sessions = database.sessions()?;
-        sessions.retain(|session| places.holds(&session.directory));
-        let roots = roots(&sessions);
-        let mark = |(session, root): (&Session, &usize)| {
-            let change = match session.change {
-                None => last_write(database.connection(), session)?,
-                counted => counted,
-            };
-            let root = &sessions[*root];
-            Ok(hash((
-                &session.id,
-                change,
-                session.updated,
-                &root.id,
-                &root.title,
-            )))
-        };
-        let marks = sessions
-            .iter()
-            .zip(&roots)
-            .map(mark)
-            .collect::<Result<_>>()?;
-        Ok(Self {
-            path,
-            sessions,
-            roots,
-            marks,
-        })
-    }
-
-    fn read(&self, connection: &Connection, place: usize, adder: &mut Adder) -> Result<()> {
-        let (session, root) = (&self.sessions[place], &self.sessions[self.roots[place]]);
-        adder.part.conversation.clone_from(&root.id);
-        adder.part.title = short_title(&root.title);
-        let sql =
-            "SELECT time_created, data FROM message WHERE session_id = ? ORDER BY time_created";
-        let mut query = connection.prepare_cached(sql)?;
-        let mut rows = query.query([&session.id])?;
-        let mut elsewhere = None;
-        while let Some(row) = rows.next()? {
-            let (at, data) = (row.get(0)?, row.get_ref(1)?.as_bytes()?);
-            if session.inherited(at) && elsewhere.is_none() {
-                elsewhere = Some(self.originals(connection, place, at, adder)?);
-            }
-            let is_copy = |times: &HashSet<i64>| session.inherited(at) && times.contains(&at);
-            if !data.starts_with(FROM_USER) && !elsewhere.as_ref().is_some_and(is_copy) {
-                add_message(at, data, adder);
+    pub fn of(files: &[PathBuf], places: &Places, problems: &mut Vec<String>) -> Self {
+        let mut all = Self::default();
+        for source in files.iter().flat_map(|file| database::sources(file)) {
+            match source.and_then(|it| all.list(&it, places).map_err(|error| it.blame(error))) {
+                Ok(damage) => problems.extend(damage),
+                Err(error) => problems.push(error.to_string()),
             }
         }
+        all.listed.sort_by_key(|listed| listed.session.created);
+        all.link();
+        all
+    }
+
+    /// Gives a warning for each session that cannot be read.
+    fn list(&mut self, source: &Source, places: &Places) -> Result<Vec<String>> {
+        let (database, mut listed) = (source.open()?, Vec::new());
+        let name = hash(source.name());
+        for session in database.sessions()? {
+            if !places.holds(&session.directory) {
+                continue;
+            }
+            let change = match session.change {
+                None => database.last_write(&session.id)?,
+                counted => counted,
+            };
+            listed.push(Listed {
+                mark: hash((name, &session.id, change, session.updated)),
+                source: self.sources.len(),
+                is_of_task: places.is_checkout(&session.directory),
+                root: 0,
+                session,
+            });
+        }
+        self.listed.append(&mut listed);
+        self.sources.push(source.clone());
+        let damage = database.take_damage().into_iter();
+        Ok(damage.map(|row| row.warning).collect())
+    }
+
+    /// Finds each session's root, and makes its mark cover what its sums take from other sessions.
+    fn link(&mut self) {
+        // Of a session that both versions have: version 2's place, and a mark of both.
+        let mut known = HashMap::<&str, (usize, u64)>::with_capacity(self.listed.len());
+        for (place, listed) in self.listed.iter().enumerate() {
+            let entry = known.entry(&listed.session.id).or_default();
+            *entry = (place, entry.1 ^ listed.mark);
+        }
+        let parent = |place: &usize| {
+            let id = self.listed[*place].session.parent.as_deref()?;
+            Some(known.get(id)?.0)
+        };
+        let link = |listed: &Listed| {
+            let (place, both) = known[listed.session.id.as_str()];
+            let line = std::iter::successors(Some(place), parent);
+            let root = line.take(DEEPEST).last().unwrap_or(place);
+            let Session { id, title, .. } = &self.listed[root].session;
+            (root, hash((listed.mark, both, id, title)))
+        };
+        let links: Vec<_> = self.listed.iter().map(link).collect();
+        for (listed, link) in self.listed.iter_mut().zip(links) {
+            (listed.root, listed.mark) = link;
+        }
+    }
+
+    fn read(&self, databases: &[Result<Database>], place: usize, adder: &mut Adder) -> Result<()> {
+        let listed = &self.listed[place];
+        let (session, root) = (&listed.session, &self.listed[listed.root].session);
+        let database = databases[listed.source].as_ref().map_err(Clone::clone)?;
+        let (mut own, mut copies) = (Total::default(), Vec::new());
+        database.charges(&session.id, &mut |at, charge| {
+            if session.inherited(at) {
+                copies.push((at, charge.clone().into_owned()));
+            } else {
+                own.add(charge.tokens.unwrap_or_default(), charge.cost());
+                add(at, charge, adder);
+            }
+        })?;
+        // The ledger still has a task's calls when their conversation is gone.
+        if let Some((first, _)) = copies.first().filter(|_| !listed.is_of_task) {
+            let counted = self.originals(databases, place, *first, adder)?;
+            for (at, charge) in copies.iter().filter(|(at, _)| !counted.contains(at)) {
+                add(*at, charge, adder);
+            }
+        }
+        let total = database.total(&session.id)?;
+        let damage = database.take_damage();
+        // A damaged call is counted already, as unmeasured.
+        if let Some(rest) = total.and_then(|it| it.beyond(&own).filter(|_| damage.is_empty())) {
+            add(session.created, &rest, adder);
+        }
+        adder.part.problems = damage.into_iter().map(|row| row.warning).collect();
+        adder.part.conversation.clone_from(&root.id);
+        adder.part.title = short_title(&root.title);
         Ok(())
     }
 
-    /// The times of all messages in the older sessions that begin as this fork does, at `first`.
-    /// What they no longer have, as one was deleted, counts for the fork.
+    /// The times of all messages in the older sessions that have this fork's first call, made at
+    /// `first`. What they no longer have, as one was deleted, counts for the fork.
     fn originals(
         &self,
-        connection: &Connection,
+        databases: &[Result<Database>],
         fork: usize,
         first: i64,
         adder: &mut Adder,
     ) -> Result<HashSet<i64>> {
-        let sql = "SELECT time_created FROM message WHERE session_id = ?1
-                   AND EXISTS (SELECT 1 FROM message WHERE session_id = ?1 AND time_created = ?2)";
-        let (mut query, mut times) = (connection.prepare_cached(sql)?, HashSet::new());
-        let older = self.sessions[..fork].iter().zip(&self.marks);
-        for (session, mark) in
-            older.filter(|(it, _)| it.updated >= first.saturating_sub(LAG_MILLISECONDS))
-        {
-            let found = query.query_map(params![session.id, first], |row| row.get(0))?;
-            let found: Vec<i64> = found.collect::<Result<_, _>>()?;
-            adder.part.relies_on.extend(found.first().map(|_| mark));
+        let mut times = HashSet::new();
+        let is_recent = |it: &&Listed| it.session.updated >= first.saturating_sub(LAG_MILLISECONDS);
+        for older in self.listed[..fork].iter().filter(is_recent) {
+            let database = databases[older.source].as_ref().map_err(Clone::clone)?;
+            let found = database.times_if_it_has(&older.session.id, first)?;
+            let mark = found.first().map(|_| older.mark);
+            adder.part.relies_on.extend(mark);
             times.extend(found);
         }
         Ok(times)
@@ -164,69 +185,37 @@ impl Sessions {
 
 impl Records for Sessions {
     fn marks(&self) -> Vec<u64> {
-        self.marks.clone()
+        self.listed.iter().map(|listed| listed.mark).collect()
     }
 
-    fn reader(&self) -> Result<impl FnMut(usize, &mut Adder) -> Result<()>> {
-        let database = Database::open(&self.path)?;
-        // One lock for all of its queries, held until the connection closes.
-        database.connection().execute_batch("BEGIN")?;
+    fn reader(&self) -> Result<impl FnMut(usize, &mut Adder)> {
+        let databases: Vec<_> = self.sources.iter().map(Source::open).collect();
         Ok(move |place: usize, adder: &mut Adder| {
-            let read = self.read(database.connection(), place, adder);
-            read.context(|| format!("cannot read OpenCode's database {}", self.path.display()))
+            let Err(error) = self.read(&databases, place, adder) else {
+                return;
+            };
+            let Listed {
+                session, source, ..
+            } = &self.listed[place];
+            // With none of its calls here, the ledger's record of it counts.
+            adder.finish(0);
+            databases[*source]
+                .iter()
+                .for_each(|it| _ = it.take_damage());
+            let error = error.context(format!("conversation {}", session.id));
+            adder.part.fail(&self.sources[*source].blame(error));
         })
     }
 }
 
-fn add_message(at: i64, data: &[u8], adder: &mut Adder) {
-    let parsed = str::from_utf8(data)
-        .ok()
-        .map(serde_json::from_str::<Message>);
-    let Some(Ok(message)) = parsed else {
-        return adder.add(&Call {
-            at,
-            agent: UNKNOWN_MODEL,
-            provider: UNKNOWN_MODEL,
-            model: UNKNOWN_MODEL,
-            ..Call::default()
-        });
-    };
-    if message.role == "assistant" {
-        adder.add(&Call {
-            identity: None,
-            is_copy: false,
-            at,
-            agent: if message.agent.is_empty() {
-                &message.mode
-            } else {
-                &message.agent
-            },
-            provider: &message.provider,
-            model: &message.model,
-            tokens: message.tokens.as_ref().map(Tokens::from),
-            // OpenCode gives 0 for a model whose price it does not know.
-            cost: Some(message.cost).filter(|cost| *cost > 0.0),
-        });
-    }
-}
-
-/// A parent is older than its subagents, so its root is known by then.
-fn roots(sessions: &[Session]) -> Vec<usize> {
-    let mut known = HashMap::with_capacity(sessions.len());
-    let mut roots = Vec::new();
-    for (place, session) in sessions.iter().enumerate() {
-        let parent = session.parent.as_ref().and_then(|id| known.get(id));
-        roots.push(parent.copied().unwrap_or(place));
-        known.insert(&session.id, roots[place]);
-    }
-    roots
-}
-
-fn last_write(connection: &Connection, session: &Session) -> Result<Option<i64>> {
-    let sql =
-        "SELECT time_updated FROM message WHERE session_id = ? ORDER BY time_created DESC LIMIT 1";
-    let mut query = connection.prepare_cached(sql)?;
-    Ok(query
-        .query_row([&session.id], |row| row.get(0))
-        .optional()?)
+fn add(at: i64, charge: &Charge, adder: &mut Adder) {
+    adder.add(&Call {
+        at,
+        agent: &charge.agent,
+        provider: &charge.provider,
+        model: &charge.model,
+        tokens: charge.tokens,
+        cost: charge.cost(),
+        ..Call::default()
+    });
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Tally, hash};
 use crate::engine::Tokens;
+use crate::error::Error;
 
 /// A count above this in one call is damage, and would overflow a total.
 const MAX_TOKENS: u64 = 1 << 32;
@@ -21,6 +22,17 @@ pub struct Part {
     pub conversation: String,
     pub title: String,
     pub sums: Vec<Sum>,
+    /// What could not be read. It is kept, so that it is said each time.
+    pub problems: Vec<String>,
+    /// Whether reading it failed in a way that may pass while its mark stays the same.
+    pub has_failed: bool,
+}
+
+impl Part {
+    pub fn fail(&mut self, error: &Error) {
+        self.problems.push(error.to_string());
+        self.has_failed = true;
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

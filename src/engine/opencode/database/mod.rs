@@ -1,175 +1,153 @@
 //! OpenCode's own SQLite database, which holds every conversation. It is only ever read, and
 //! never its tables of accounts and credentials.
+//!
+//! Versions 1 and 2 keep different tables in the same file, and each set is read as a [`Database`]
+//! of its own. No message is given by both.
 
+mod format;
+mod location;
+mod records;
+mod sessions;
 mod turns;
+mod v1;
+mod v2;
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Row};
+use rusqlite::{Connection, OpenFlags, Params, Row};
 
 use super::TESTED_VERSION;
-use super::retention::OWN_TITLE;
 use crate::error::{Context, Error, Result};
-pub use turns::{Mark, Reply, StoredTurn};
+use format::Format;
+pub use location::locate;
+#[expect(unused_imports, reason = "for starting OpenCode 1")]
+pub use location::version_1_override;
+pub use records::{Charge, Reply, StoredTurn, Total};
+pub use sessions::Session;
+pub use turns::Mark;
 
-const VARIABLE: &str = "OPENCODE_DB";
+/// How the title of a conversation begins if a task or `run` started it.
+pub const OWN_TITLE: &str = "squad-oc ";
 
-/// The tables that are read, each with the columns that are.
-const SCHEMA: [(&str, &str); 3] = [
-    (
-        "session",
-        "id parent_id directory title time_created time_updated",
-    ),
-    ("message", "id session_id time_created time_updated data"),
-    ("part", "id message_id data"),
-];
-
-const SESSION_COLUMNS: &str = "id, parent_id, directory, title, time_created, time_updated";
+/// One version's tables in one file.
+#[derive(Clone)]
+pub struct Source {
+    pub path: PathBuf,
+    format: &'static dyn Format,
+}
 
 pub struct Database {
+    pub source: Source,
     connection: Connection,
+    damage: RefCell<Vec<Damage>>,
 }
 
-/// A conversation. Times are milliseconds since 1970.
-#[derive(Debug, Clone)]
-pub struct Session {
-    pub id: String,
-    /// Set for a subagent's.
-    pub parent: Option<String>,
-    pub directory: PathBuf,
-    pub title: String,
-    pub created: i64,
-    /// May lag behind its messages.
-    pub updated: i64,
-    /// Rises with every change. Sessions from before OpenCode kept events have none.
-    pub change: Option<i64>,
+/// A row that was passed over.
+pub struct Damage {
+    pub session: String,
+    pub warning: String,
 }
 
-impl Session {
-    /// Whether a message of this session, made at `created`, is a fork's copy of another.
-    ///
-    /// A copy has a new id and its original's time. It counts only if no call with that time
-    /// has been counted, as when the original was deleted. So read the oldest session first.
-    pub fn inherited(&self, created: i64) -> bool {
-        created < self.created
+impl Source {
+    /// The same for the same tables, from one command to the next.
+    pub fn name(&self) -> String {
+        format!("{} in {}", self.format.messages(), self.path.display())
     }
 
-    /// Whether a task or `run` began it. A person may have gone on with it since.
-    pub fn is_ours(&self) -> bool {
-        self.title.starts_with(OWN_TITLE)
-    }
-
-    fn read(row: &Row) -> rusqlite::Result<Self> {
-        Ok(Self {
-            id: row.get(0)?,
-            parent: row.get(1)?,
-            directory: row.get::<_, String>(2)?.into(),
-            title: row.get(3)?,
-            created: row.get(4)?,
-            updated: row.get(5)?,
-            change: row.get(6)?,
+    /// Every query sees the database as it is at the first of them.
+    pub fn open(&self) -> Result<Database> {
+        Ok(Database {
+            connection: connect(&self.path).context(|| unreadable(&self.path))?,
+            source: self.clone(),
+            damage: RefCell::default(),
         })
     }
+
+    /// Names the file in an error that came of reading it.
+    pub fn blame(&self, error: Error) -> Error {
+        blame(&self.path, error)
+    }
 }
 
-/// The file that `OPENCODE_DB` names, else `configured`, else the usual one if it exists.
-pub fn locate(configured: Option<PathBuf>) -> Result<Option<PathBuf>> {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
-    let data = match variable("XDG_DATA_HOME") {
-        Some(folder) => PathBuf::from(folder),
-        // OpenCode uses this on every system.
-        None => etcetera::home_dir()?.join(".local/share"),
+/// The sets of tables in the file, version 1's first. One that cannot be read hides no other.
+pub fn sources(path: &Path) -> Vec<Result<Source>> {
+    let formats = connect(path).and_then(|connection| format::all_in(&connection));
+    let source = |format| Source {
+        path: path.into(),
+        format,
     };
-    let data = data.join("opencode");
-    let (path, source) = match (variable(VARIABLE), configured) {
-        (Some(name), _) => (data.join(name), VARIABLE),
-        (None, Some(path)) => (path, "`opencode_db` in .squad/config.json"),
-        (None, None) => return Ok(Some(data.join("opencode.db")).filter(|path| path.is_file())),
-    };
-    let problem = if path.ends_with(":memory:") {
-        format!("{source} is `:memory:`, which only OpenCode itself can read")
-    } else if !path.is_file() {
-        format!("{source} names {}, which is no file", path.display())
-    } else {
-        return Ok(Some(path));
-    };
-    Err(Error::new(problem).hint("correct or remove it; `opencode db path` prints the usual file"))
+    let formats = formats.unwrap_or_else(|error| vec![Err(error)]).into_iter();
+    formats
+        .map(|format| format.map(source).map_err(|error| blame(path, error)))
+        .collect()
 }
 
 impl Database {
-    pub fn open(path: &Path) -> Result<Self> {
-        let connect = || -> Result<Self> {
-            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-            let connection = Connection::open_with_flags(path, flags)?;
-            connection.busy_timeout(Duration::from_secs(10))?;
-            let database = Self { connection };
-            database.check_schema()?;
-            Ok(database)
-        };
-        connect().context(|| format!("cannot read OpenCode's database {}", path.display()))
+    /// The rows that have been passed over since this was last asked.
+    pub fn take_damage(&self) -> Vec<Damage> {
+        self.damage.take()
     }
 
-    pub fn connection(&self) -> &Connection {
-        &self.connection
-    }
-
-    fn columns(&self, table: &str) -> Result<Vec<String>> {
-        let sql = "SELECT name FROM pragma_table_info(?)";
+    /// A row that `visit` cannot make sense of costs only itself. Its id must be the first column.
+    /// `session` is `None` if the rows are sessions.
+    fn each_row(
+        &self,
+        (table, session): (&str, Option<&str>),
+        sql: &str,
+        values: impl Params,
+        mut visit: impl FnMut(&Row) -> Result<()>,
+    ) -> Result<()> {
         let mut query = self.connection.prepare_cached(sql)?;
-        let names = query.query_map([table], |row| row.get(0))?;
-        Ok(names.collect::<Result<_, _>>()?)
-    }
-
-    fn has_rows(&self, table: &str) -> Result<bool> {
-        let sql = format!("SELECT 1 FROM {table}");
-        Ok(!self.columns(table)?.is_empty() && self.connection.prepare(&sql)?.exists([])?)
-    }
-
-    fn check_schema(&self) -> Result<()> {
-        for (table, wanted) in SCHEMA {
-            let found = self.columns(table)?;
-            let is_missing = |column: &&str| found.iter().all(|name| name != column);
-            if found.is_empty() {
-                return Err(unknown_schema(format!("it has no table `{table}`")));
-            } else if let Some(column) = wanted.split(' ').find(is_missing) {
-                return Err(unknown_schema(format!(
-                    "`{table}` has no column `{column}`"
-                )));
-            }
-        }
-        // The table of OpenCode's second API. Read as it is, such a database would look idle.
-        if !self.has_rows("message")? && self.has_rows("session_message")? {
-            return Err(unknown_schema("its messages are in `session_message`"));
+        let mut rows = query.query(values)?;
+        while let Some(row) = rows.next()? {
+            let Err(error) = visit(row) else { continue };
+            let (id, path) = (row.get(0).unwrap_or(String::new()), &self.source.path);
+            let session = session.unwrap_or(&id).to_owned();
+            let (path, cause) = (path.display(), error.message);
+            let warning = format!(
+                "cannot read row {id} of `{table}` in OpenCode's database {path}: {cause}; \
+                 update squad-oc, or else delete the conversation {session}"
+            );
+            self.damage.borrow_mut().push(Damage { session, warning });
         }
         Ok(())
     }
+}
 
-    /// Without its `change`.
-    pub fn session(&self, id: &str) -> Result<Option<Session>> {
-        let sql = format!("SELECT {SESSION_COLUMNS}, NULL FROM session WHERE id = ?");
-        let mut query = self.connection.prepare_cached(&sql)?;
-        Ok(query.query_row([id], Session::read).optional()?)
-    }
+fn connect(path: &Path) -> Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(path, flags)?;
+    connection.busy_timeout(Duration::from_secs(10))?;
+    connection.execute_batch("BEGIN")?;
+    Ok(connection)
+}
 
-    /// Every project's sessions, archived ones too, oldest first.
-    pub fn sessions(&self) -> Result<Vec<Session>> {
-        let change = match self.has_rows("event_sequence")? {
-            true => "(SELECT seq FROM event_sequence WHERE aggregate_id = session.id)",
-            false => "NULL",
-        };
-        let mut query = self.connection.prepare(&format!(
-            "SELECT {SESSION_COLUMNS}, {change} FROM session ORDER BY time_created, rowid"
-        ))?;
-        let sessions = query.query_map([], Session::read)?;
-        Ok(sessions.collect::<Result<_, _>>()?)
+fn tables(connection: &Connection) -> Result<Vec<String>> {
+    let sql = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'";
+    let mut query = connection.prepare(sql)?;
+    let names = query.query_map([], |row| row.get(0))?;
+    Ok(names.collect::<Result<_, _>>()?)
+}
+
+fn unreadable(path: &Path) -> String {
+    format!("cannot read OpenCode's database {}", path.display())
+}
+
+fn blame(path: &Path, mut error: Error) -> Error {
+    let way_out = || "see that you may read it, and that OpenCode itself can open it".into();
+    error.hint.get_or_insert_with(way_out);
+    match error.message == unreadable(path) {
+        true => error,
+        false => error.context(unreadable(path)),
     }
 }
 
-pub fn unknown_schema(detail: impl Into<String>) -> Error {
+fn unknown_schema(detail: impl Into<String>) -> Error {
     Error::new(detail)
         .context("its schema is not one that this squad-oc knows")
         .hint(format!(
-            "update squad-oc; this release reads the database of OpenCode {TESTED_VERSION}"
+            "update squad-oc; this release reads databases up to OpenCode {TESTED_VERSION}"
         ))
 }
