@@ -7,8 +7,8 @@ use serde_json::json;
 use sysinfo::{Pid, ProcessesToUpdate, System};
 
 use crate::measure::{medians, report, time};
-use crate::support::World;
 use crate::support::history::History;
+use crate::support::{Version, World};
 
 /// Four in five are model calls, so these make a little over a million spans.
 const MESSAGES: i64 = 1_250_000;
@@ -33,6 +33,8 @@ pub fn on_a_long_history() {
 /// With the time that it took to read it all.
 fn with_history(messages: i64) -> (World, Duration) {
     let mut world = World::with_team("");
+    // In version 2 so long a history would take gigabytes.
+    world.use_opencode(Version::V1);
     let _model = world.start_model(json!([]));
     History::of(&world).fill(messages);
     let took = time(world.squad(&["traces"]));

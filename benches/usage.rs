@@ -7,11 +7,12 @@ use serde_json::json;
 
 use crate::measure::{medians, report, report_memory, time};
 use crate::support::history::{History, answer};
-use crate::support::{Outcome, World};
+use crate::support::{Outcome, Version, World};
 
 pub fn beside_stats_and_ccusage() {
-    compare(100_000, 5);
-    compare(1_000_000, 3);
+    compare(Version::V2, 100_000, 5);
+    compare(Version::V1, 100_000, 5);
+    compare(Version::V1, 1_000_000, 3);
 }
 
 fn ccusage(world: &World) -> Command {
@@ -21,8 +22,9 @@ fn ccusage(world: &World) -> Command {
     command
 }
 
-fn compare(messages: i64, runs: usize) {
+fn compare(version: Version, messages: i64, runs: usize) {
     let mut world = World::with_team("");
+    world.use_opencode(version);
     let _model = world.start_model(json!([]));
     let history = History::of(&world);
     history.fill(messages);
@@ -43,6 +45,10 @@ fn compare(messages: i64, runs: usize) {
     // Several times slower than ccusage, so it is timed only once.
     let mut stats = world.command("opencode");
     stats.arg("stats");
+    // Otherwise version 2 would start its background service, and leave it running.
+    if version == Version::V2 {
+        stats.args(["--standalone", "--all"]);
+    }
     let stats = time(stats);
     let now = || jiff::Timestamp::now().as_millisecond();
     history.session("live", "Under way", now());
@@ -59,7 +65,9 @@ fn compare(messages: i64, runs: usize) {
             &after_a_call,
         ],
     );
-    let (case, peer) = (format!("`usage`, {messages} messages"), "ccusage 20.0.24");
+    let release = if version == Version::V1 { 1 } else { 2 };
+    let case = format!("`usage`, {messages} messages of OpenCode {release}");
+    let peer = "ccusage 20.0.24";
     report(&format!("{case}: first"), first, "`opencode stats`", stats);
     report(&format!("{case}: first"), first, peer, theirs);
     report(&format!("{case}: repeat"), repeat, peer, theirs);
