@@ -1,4 +1,4 @@
-//! What a tool call amounts to, in OpenCode's names or Claude Code's.
+//! What a tool call amounts to, in the names of OpenCode 1, OpenCode 2 or Claude Code.
 
 use std::path::{Path, PathBuf};
 
@@ -27,7 +27,7 @@ pub enum Act {
 impl Act {
     pub fn of(tool: &str, arguments: &Value, here: &Path) -> Self {
         let text = |key: &str| arguments[key].as_str().unwrap_or_default();
-        let named = ["filePath", "file_path", "notebook_path"].map(text);
+        let named = ["path", "filePath", "file_path", "notebook_path"].map(text);
         match tool
             .to_lowercase()
             .replace("mcp__squad__", "squad_")
@@ -35,12 +35,14 @@ impl Act {
         {
             "read" => Self::Read(located(named, here)),
             "edit" | "write" | "multiedit" | "notebookedit" => Self::Edit(located(named, here)),
-            "apply_patch" => Self::Edit(located(patched(text("patchText")), here)),
-            "websearch" | "webfetch" => Self::Web,
-            "task" | "agent" | "squad_add" | "squad_plan" => Self::Delegate,
+            "patch" | "apply_patch" => Self::Edit(located(patched(text("patchText")), here)),
+            "websearch" | "webfetch" | "browser_navigate" | "browser_tabs_open" => Self::Web,
+            // The tools that a script calls are asked about one by one, but `fetch` is no tool.
+            "execute" if calls_fetch(text("code")) => Self::Web,
+            "task" | "subagent" | "agent" | "squad_add" | "squad_plan" => Self::Delegate,
             "squad_work" if text("action") == "assign" => Self::Delegate,
             "squad_join" => Self::Join(text("name").into()),
-            "bash" => Self::of_command(text("command"), &here.join(text("workdir"))),
+            "bash" | "shell" => Self::of_command(text("command"), &here.join(text("workdir"))),
             _ => Self::Other,
         }
     }
@@ -76,6 +78,16 @@ impl Act {
         files.retain(|file| file.is_file());
         Self::Read(files)
     }
+}
+
+/// Whether JavaScript calls the global `fetch`, and not something else whose name ends so.
+fn calls_fetch(code: &str) -> bool {
+    code.match_indices("fetch").any(|(place, word)| {
+        let before = &code[..place];
+        let before = before.strip_suffix("globalThis.").unwrap_or(before);
+        !before.ends_with(|last: char| last.is_alphanumeric() || "_$.".contains(last))
+            && code[place + word.len()..].trim_start().starts_with('(')
+    })
 }
 
 fn patched(patch: &str) -> impl Iterator<Item = &str> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Act, Answer, Event, Host};
+use super::{Act, Answer, Caller, Event};
 use crate::error::Result;
 
 #[derive(Deserialize)]
@@ -36,14 +36,14 @@ pub fn answer(here: &Path, question: Question) -> Result<Option<Value>> {
     let opened_in = opened_in.and_then(|folder| dunce::canonicalize(folder).ok());
     let opened_in = opened_in.as_deref().unwrap_or(here);
     // Advice carries no decision: `allow` would skip the user's own permission rules.
-    let mut output = match super::judge(Host::Claude, opened_in, here, &question.session_id, event)?
-    {
-        Answer::Nothing => return Ok(None),
-        Answer::State(text) | Answer::Advice(text) => json!({ "additionalContext": text }),
-        Answer::Block(reason) => {
-            json!({ "permissionDecision": "deny", "permissionDecisionReason": reason })
-        }
-    };
+    let mut output =
+        match super::judge(Caller::Claude, opened_in, here, &question.session_id, event)? {
+            Answer::Nothing => return Ok(None),
+            Answer::State(text) | Answer::Advice(text) => json!({ "additionalContext": text }),
+            Answer::Block(reason) => {
+                json!({ "permissionDecision": "deny", "permissionDecisionReason": reason })
+            }
+        };
     output["hookEventName"] = question.hook_event_name.into();
     Ok(Some(json!({ "hookSpecificOutput": output })))
 }

@@ -6,6 +6,7 @@ mod act;
 mod claude;
 mod conversation;
 mod opencode;
+mod plugin_loading;
 mod proof;
 mod state;
 mod suggestion;
@@ -15,10 +16,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-pub use proof::prove;
+pub use proof::{prove, require_current_plugin};
 pub use tally::{Tally, tally};
 
 use super::windows;
+use crate::engine::opencode::Major;
 use crate::error::{Context, Result};
 use crate::git::Layout;
 use crate::settings::{DelegationMode, Settings};
@@ -40,6 +42,13 @@ pub enum Host {
     Claude,
 }
 
+/// Who asks. Each has its own way to hand work over.
+#[derive(Clone, Copy)]
+enum Caller {
+    Opencode(Major),
+    Claude,
+}
+
 enum Event {
     /// The conversation began, or was compacted.
     Start,
@@ -58,7 +67,7 @@ enum Answer {
 }
 
 struct Hook {
-    host: Host,
+    caller: Caller,
     project: Project,
     settings: Settings,
     /// Holds a file for each conversation, and the tally.
@@ -89,7 +98,13 @@ fn folder_of(project: &Project) -> Result<PathBuf> {
 }
 
 /// The project is the one that the host was `opened_in`, though its shell may now be `here`.
-fn judge(host: Host, opened_in: &Path, here: &Path, session: &str, event: Event) -> Result<Answer> {
+fn judge(
+    caller: Caller,
+    opened_in: &Path,
+    here: &Path,
+    session: &str,
+    event: Event,
+) -> Result<Answer> {
     let is_of_no_interest = matches!(event, Event::Before(Act::Other) | Event::After(Act::Other));
     if is_of_no_interest || paths::checkout_around(here).is_some() {
         return Ok(Answer::Nothing);
@@ -102,7 +117,7 @@ fn judge(host: Host, opened_in: &Path, here: &Path, session: &str, event: Event)
         return Ok(Answer::Nothing);
     }
     let hook = Hook {
-        host,
+        caller,
         folder: folder_of(&project)?,
         project,
         settings,

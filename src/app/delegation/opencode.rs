@@ -5,7 +5,8 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Act, Answer, Event, Host};
+use super::{Act, Answer, Caller, Event};
+use crate::engine::opencode::Major;
 use crate::error::Result;
 use crate::team::{Project, Team, names};
 
@@ -18,6 +19,8 @@ pub struct Question {
     tool: String,
     #[serde(default)]
     args: Value,
+    /// OpenCode's major version. A plugin that does not say loads only in version 1.
+    major: Option<u64>,
 }
 
 pub fn answer(here: &Path, question: Question) -> Result<Option<Value>> {
@@ -31,7 +34,11 @@ pub fn answer(here: &Path, question: Question) -> Result<Option<Value>> {
         // A teammate's newer release may have written the plugin.
         _ => return Ok(None),
     };
-    let answer = super::judge(Host::Opencode, here, here, &question.session, event)?;
+    let caller = Caller::Opencode(match question.major {
+        None | Some(1) => Major::V1,
+        Some(_) => Major::V2,
+    });
+    let answer = super::judge(caller, here, here, &question.session, event)?;
     Ok(match answer {
         Answer::Nothing => None,
         Answer::State(state) => Some(json!({ "state": state })),

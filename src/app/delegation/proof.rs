@@ -1,20 +1,24 @@
-//! Seeing that a host really calls the hook. Both carry on in silence without one that is broken.
+//! Seeing that a host really calls the hook. Each carries on in silence without one that is broken.
 
 use std::path::Path;
 use std::time::Duration;
 
 use tokio::process::Command;
 
-use super::Host;
+use super::{Host, plugin_loading};
+use crate::engine::opencode::{Major, PLUGIN_FILE, Program};
 use crate::error::{Error, Result};
 use crate::sys::{files, process};
 
 /// Names a folder in which the hook leaves [`RECEIPT`].
 const VARIABLE: &str = "SQUAD_OC_HOOK_PROOF";
 const RECEIPT: &str = "answered";
+const PATIENCE: Duration = Duration::from_secs(90);
 /// With nothing on stdin, this starts a conversation and ends it before any prompt.
 const CLAUDE_FLAGS: &str = "--print --input-format=stream-json --output-format=stream-json --verbose \
     --strict-mcp-config --no-session-persistence";
+const CHECK_PATH: &str = "this squad-oc is the first on PATH";
+const RESTORE: &str = "to restore the plugin, delete it and run `squad-oc mcp install opencode`";
 
 pub fn acknowledge() -> Result<()> {
     match std::env::var_os(VARIABLE) {
@@ -23,32 +27,72 @@ pub fn acknowledge() -> Result<()> {
     }
 }
 
-/// Starts the host's `program` in the project, with no call of a model.
-pub async fn prove(host: Host, program: &Path, project: &Path) -> Result<()> {
-    let (arguments, causes) = match host {
-        Host::Opencode => (
-            "debug config",
-            "unset OPENCODE_PURE, see that `opencode debug config` runs, and that this squad-oc is the first on PATH; \
-             to restore the plugin, delete it and run `squad-oc mcp install opencode`",
-        ),
-        Host::Claude => (
-            CLAUDE_FLAGS,
-            "see that no settings file of Claude Code has `disableAllHooks`, and that this squad-oc is the first on PATH",
-        ),
-    };
-    let folder = tempfile::tempdir()?;
-    let mut command = Command::new(program);
-    command.args(arguments.split_whitespace());
-    command.current_dir(project).env("PWD", project);
-    // OpenCode would first wait for npm, though the plugin needs no package.
-    command.env("npm_config_offline", "true");
-    command.env(VARIABLE, folder.path());
-    process::capture(command, b"", Duration::from_secs(90)).await?;
-    if folder.path().join(RECEIPT).exists() {
+/// An error if the project's plugin is of a shape that this OpenCode does not load.
+pub async fn require_current_plugin(opencode: &Path, project: &Path) -> Result<()> {
+    let plugin = files::read_text(&project.join(PLUGIN_FILE))?.unwrap_or_default();
+    if !plugin.contains("export const SquadOc") {
         return Ok(());
     }
-    Err(
-        Error::new("it started and got no answer from the hook, so nothing is enforced")
-            .hint(causes),
-    )
+    // Another row reports a program that does not start.
+    match Program::recall(opencode.into()).await {
+        Ok(Program { major: Major::V2, version, .. }) => Err(Error::new(format!(
+            "{PLUGIN_FILE} was written for OpenCode 1, and OpenCode {version} does not load it, \
+             so its windows have neither the team's tools nor the hook"
+        ))
+        .hint("run `squad-oc upgrade`; if you have edited the plugin, add `--force`, which saves your copy")),
+        _ => Ok(()),
+    }
+}
+
+/// Starts the host's `program` in the project, with no call of a model.
+pub async fn prove(host: Host, program: &Path, project: &Path) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let in_project = |mut command: Command| {
+        command.current_dir(project).env("PWD", project);
+        // OpenCode would first wait for npm, though the plugin needs no package.
+        command.env("npm_config_offline", "true");
+        command.env(VARIABLE, folder.path());
+        command
+    };
+    let run = async |command: Command, arguments: &str| {
+        let mut command = in_project(command);
+        command.args(arguments.split_whitespace());
+        process::capture(command, b"", PATIENCE).await
+    };
+    let mut failure = None;
+    let causes = match host {
+        Host::Claude => {
+            run(Command::new(program), CLAUDE_FLAGS).await?;
+            format!(
+                "see that no settings file of Claude Code has `disableAllHooks`, and that {CHECK_PATH}"
+            )
+        }
+        Host::Opencode => {
+            let program = Program::examine(program.into()).await?;
+            match program.major {
+                Major::V1 => {
+                    run(program.command(), "debug config").await?;
+                    format!(
+                        "unset OPENCODE_PURE, see that `opencode debug config` runs, and that {CHECK_PATH}; {RESTORE}"
+                    )
+                }
+                Major::V2 => {
+                    let command = in_project(program.command());
+                    failure = plugin_loading::failure(command, project, PATIENCE).await?;
+                    format!(
+                        "unset OPENCODE_DISABLE_PROJECT_CONFIG, see that `plugins` in opencode.json does not turn \
+                         `squad-oc` off, and that {CHECK_PATH}; {RESTORE}"
+                    )
+                }
+            }
+        }
+    };
+    let error = Error::new("it started and got no answer from the hook, so nothing is enforced");
+    match failure {
+        Some(cause) => {
+            Err(Error::new(format!("{error}: {PLUGIN_FILE} failed to load: {cause}")).hint(RESTORE))
+        }
+        None if folder.path().join(RECEIPT).exists() => Ok(()),
+        None => Err(error.hint(causes)),
+    }
 }

@@ -1,7 +1,8 @@
 //! Who should have the work instead, how to hand it over, and what that would save.
 
-use super::{Conversation, FREE_READS, Hook, Host};
+use super::{Caller, Conversation, FREE_READS, Hook};
 use crate::app::{usage, windows};
+use crate::engine::opencode::Major;
 use crate::error::Result;
 use crate::runner::existing_ledger;
 use crate::scaffold::agent_file;
@@ -64,10 +65,14 @@ impl Hook {
         let Member {
             id, name, agent, ..
         } = member;
-        let (flag, kind) = match (self.host, work) {
-            (Host::Opencode, _) => {
+        let (flag, kind) = match (self.caller, work) {
+            (Caller::Opencode(major), _) => {
                 let is_cast = self.project.root.join(agent_file(agent)).exists();
-                let how = format!("{name}: call the task tool with subagent_type \"{agent}\"");
+                let call = match major {
+                    Major::V1 => "task tool with subagent_type",
+                    Major::V2 => "subagent tool with agent",
+                };
+                let how = format!("{name}: call the {call} \"{agent}\"");
                 return Ok(is_cast.then_some(how));
             }
             // Tasks have no web tools.

@@ -9,6 +9,7 @@ use crate::share::mcp;
 use crate::team::Project;
 
 const NAME: &str = "delegation";
+const OPENCODE_HOOK: &str = "opencode hook";
 
 /// `quick` starts no host, and so proves nothing.
 pub async fn examine(report: &mut Report, project: &Project, quick: bool) {
@@ -16,6 +17,16 @@ pub async fn examine(report: &mut Report, project: &Project, quick: bool) {
     let Ok(settings) = Settings::load(&project.local_dir()) else {
         return;
     };
+    let is_strict = settings.delegation.mode == DelegationMode::Strict;
+    // Even with delegation off, the plugin is what brings the team's tools.
+    let mut is_outdated = false;
+    if let Ok(opencode) = settings.engines.locate(OPENCODE)
+        && let Err(error) = delegation::require_current_plugin(&opencode, &project.root).await
+    {
+        let level = if is_strict { Level::Fail } else { Level::Warn };
+        report.add(level, OPENCODE_HOOK, error);
+        is_outdated = true;
+    }
     let (mode, if_dead, if_absent) = match settings.delegation.mode {
         DelegationMode::Off => return report.add(Level::Note, NAME, "off"),
         DelegationMode::Advisory => ("advisory", Level::Warn, Level::Note),
@@ -25,7 +36,7 @@ pub async fn examine(report: &mut Report, project: &Project, quick: bool) {
     report.check(Level::Warn, NAME, tally, |tally| format!("{mode}; {tally}"));
     let has_plugin = Ok(project.root.join(PLUGIN_FILE).is_file());
     let hosts: [(_, _, _, Result<bool>); 2] = [
-        (Host::Opencode, OPENCODE, "opencode hook", has_plugin),
+        (Host::Opencode, OPENCODE, OPENCODE_HOOK, has_plugin),
         (
             Host::Claude,
             "claude",
@@ -39,6 +50,7 @@ pub async fn examine(report: &mut Report, project: &Project, quick: bool) {
     }
     for (host, engine, name, is_set) in hosts {
         let proof = match (is_set, settings.engines.locate(engine)) {
+            _ if is_outdated && host == Host::Opencode => continue,
             (Ok(true), Ok(program)) if !quick => {
                 delegation::prove(host, &program, &project.root).await
             }
