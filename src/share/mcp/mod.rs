@@ -1,6 +1,7 @@
 //! MCP servers that a team shares in `mcp-config.json`, and their copies in OpenCode's config.
 
 mod install;
+mod layout;
 mod server;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ use crate::sys::document::Document;
 use crate::sys::files;
 use crate::team::Project;
 use crate::templates;
+use layout::Layout;
 
 const SCHEMA: &str = "https://opencode.ai/config.json";
 /// Where the dialects keep their servers. A later one wins.
@@ -45,7 +47,7 @@ pub struct Server {
     pub enabled: bool,
     /// Whether OpenCode's config has it just like this.
     pub applied: bool,
-    /// In OpenCode's dialect.
+    /// In OpenCode's dialect, and its flat layout.
     pub config: Value,
 }
 
@@ -90,7 +92,7 @@ pub fn list(project: &Project) -> Result<Vec<Server>> {
             ))
             .hint("put the servers in one, by name"));
         }
-        for (name, given) in sections.into_iter().flatten() {
+        for (name, given) in sections.into_iter().flat_map(layout::servers) {
             declared.insert(name.clone(), (source, path.clone(), given.clone()));
         }
     }
@@ -101,9 +103,10 @@ pub fn list(project: &Project) -> Result<Vec<Server>> {
     let servers = declared.into_iter().map(|(name, (source, path, given))| {
         let config = server::convert(&given)
             .context(|| format!("cannot use `{name}` in {}", project.show(&path)))?;
+        let is_there = |layout: Layout| *layout.find(&name, &host["mcp"]) == layout.spell(&config);
         Ok(Server {
             enabled: config["enabled"] == true,
-            applied: host["mcp"][&name] == config,
+            applied: Layout::of(&name, &host["mcp"]).into_iter().all(is_there),
             name,
             source,
             config,
@@ -139,11 +142,22 @@ pub fn apply(project: &Project) -> Result<Plan> {
     if top.get("$schema").is_none() {
         top.insert(0, "$schema", SCHEMA.into());
     }
-    let section = top.object_value_or_create("mcp").ok_or_else(|| {
-        Error::new(format!("`mcp` in {name} is not an object")).hint("correct it, or remove it")
-    })?;
+    let object = |parent: &CstObject, key: &str| {
+        parent.object_value_or_create(key).ok_or_else(|| {
+            Error::new(format!("`{key}` in {name} is not an object"))
+                .hint("correct it, or remove it")
+        })
+    };
+    let section = object(&top, "mcp")?;
+    let before = Value::Object(parse(&document.text)?);
     for server in &servers {
-        set(&section, &server.name, &server.config);
+        for layout in Layout::of(&server.name, &before["mcp"]) {
+            let parent = match layout {
+                Layout::Flat => section.clone(),
+                Layout::Nested => object(&section, layout::NESTED)?,
+            };
+            set(&parent, &server.name, &layout.spell(&server.config));
+        }
         if server.enabled {
             let target = server
                 .config

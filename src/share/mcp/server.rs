@@ -1,11 +1,13 @@
 //! One server, from either dialect into OpenCode's.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::layout;
 use crate::error::{Error, Result};
 use crate::sys::secrets;
 
@@ -45,8 +47,17 @@ struct Given {
     enabled: Option<bool>,
     #[serde(default)]
     disabled: bool,
-    timeout: Option<u64>,
+    timeout: Option<Timeout>,
     oauth: Option<Value>,
+    codemode: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "`timeout` is a number of milliseconds")]
+enum Timeout {
+    ForAll(u64),
+    /// OpenCode 2 has one for each stage, such as `startup`.
+    ByStage(BTreeMap<String, u64>),
 }
 
 #[derive(Deserialize)]
@@ -76,7 +87,7 @@ pub fn convert(given: &Value) -> Result<Value> {
             .url
             .filter(|url| !url.is_empty())
             .ok_or_else(|| missing("url"))?;
-        json!({ "type": "remote", "enabled": enabled, "url": url, "headers": texts(given.headers), "oauth": given.oauth })
+        json!({ "type": "remote", "enabled": enabled, "url": url, "headers": texts(given.headers), "oauth": given.oauth.as_ref().map(layout::flat_oauth) })
     } else {
         let words = match given.command {
             Some(Command::Program(program)) if !program.is_empty() => vec![program.into()],
@@ -87,7 +98,12 @@ pub fn convert(given: &Value) -> Result<Value> {
         given.env.extend(given.environment);
         json!({ "type": "local", "enabled": enabled, "command": command, "environment": texts(given.env) })
     };
-    server["timeout"] = given.timeout.into();
+    server["timeout"] = match given.timeout {
+        Some(Timeout::ForAll(limit)) => limit.into(),
+        Some(Timeout::ByStage(limits)) => limits.into_values().max().into(),
+        None => Value::Null,
+    };
+    server["codemode"] = given.codemode.into();
     if let Value::Object(fields) = &mut server {
         fields.retain(|_, value| !value.is_null());
     }
