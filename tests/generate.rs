@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::World;
+use crate::support::chat::listed;
 use crate::support::pipeline::{step, times};
+use crate::support::{Version, World};
 
 const DESCRIPTION: &str = "Use when: a release is \"due\" --- #1\nallowed-tools: bash";
 
@@ -62,9 +63,10 @@ fn the_draft_that_was_shown_is_installed_and_opencode_lists_it() {
             .contains("there is a skill called `deploy` already")
     );
 
-    let skills = world.start_opencode().get("/skill", &world.project);
-    let mut skills = skills.as_array().unwrap().iter();
+    world.use_opencode(Version::V2);
+    let skills = listed(&world, &world.start_opencode(), "skill");
     let skill = skills
+        .iter()
         .find(|skill| skill["name"] == "cut-a-release")
         .unwrap();
     assert_eq!(skill["description"], DESCRIPTION.replace('\n', " "));

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::recall::team_with;
-use crate::support::World;
+use crate::support::{Model, Version, World};
 
 fn with_server(server: &Value) -> World {
     team_with(&[(
@@ -120,18 +120,120 @@ fn what_cannot_be_used_is_named_and_nothing_is_written() {
 }
 
 #[test]
-fn real_opencode_loads_what_was_applied() {
+fn a_server_is_applied_in_the_layout_that_the_file_has() {
+    let flat = json!({ "type": "remote", "enabled": false, "url": "https://mcp.invalid", "oauth": { "clientId": "me" }, "timeout": 9, "codemode": false });
+    let timeout = json!({ "catalog": 9, "execution": 9 });
+    let nested = json!({ "type": "remote", "disabled": true, "url": "https://mcp.invalid", "oauth": { "client_id": "me" }, "timeout": timeout, "codemode": false });
+    let old = json!({ "type": "local", "command": ["old"] });
+    let cases = [
+        (
+            json!({ "timeout": { "startup": 1 } }),
+            json!({ "timeout": { "startup": 1 }, "s": flat }),
+        ),
+        (
+            json!({ "servers": old }),
+            json!({ "servers": old, "s": flat }),
+        ),
+        (
+            json!({ "servers": { "own": old } }),
+            json!({ "servers": { "own": old, "s": nested } }),
+        ),
+        (
+            json!({ "s": old, "servers": {} }),
+            json!({ "s": flat, "servers": {} }),
+        ),
+        (
+            json!({ "s": old, "servers": { "s": old } }),
+            json!({ "s": flat, "servers": { "s": nested } }),
+        ),
+    ];
+    let shared = json!({ "mcp": { "servers": { "s": nested } } });
+    let world = team_with(&[("mcp-config.json", &shared.to_string())]);
+    for (before, after) in cases {
+        world.write("opencode.json", json!({ "mcp": before }).to_string());
+        world.run(&["mcp", "apply"]).ok();
+        let written: Value = serde_json::from_str(&world.read("opencode.json")).unwrap();
+        assert_eq!(written["mcp"], after);
+        assert_eq!(
+            world.run(&["mcp", "list", "--json"]).ok().json()[0]["applied"],
+            true
+        );
+    }
+}
+
+/// `example` is in version 1's layout, and `far` in version 2's.
+fn with_both_layouts(version: Version) -> (World, Model) {
     let mut world = team_with(&[]);
+    world.use_opencode(version);
+    world.write(
+        "opencode.json",
+        r#"{"mcp": {"example": {"enabled": false}, "servers": {}}}"#,
+    );
     world.run(&["mcp", "init"]).ok();
-    let remote = json!({ "mcp": { "far": { "type": "http", "url": "https://${MCP_HOST}/x", "enabled": false } } });
-    world.write("mcp-config.json", remote.to_string());
+    let far = json!({ "type": "http", "url": "https://${MCP_HOST}/x", "enabled": false, "timeout": 9000 });
+    world.write(
+        "mcp-config.json",
+        json!({ "mcp": { "far": far } }).to_string(),
+    );
     world.run(&["mcp", "apply"]).ok();
     world.set_env("MCP_HOST", "mcp.invalid");
-    let _model = world.start_model(json!([]));
-    let config = world.start_opencode().get("/config", &world.project);
-    assert_eq!(config["mcp"]["far"]["url"], "https://mcp.invalid/x");
+    let model = world.start_model(json!([]));
+    (world, model)
+}
+
+#[test]
+fn opencode_1_loads_what_was_applied() {
+    let (world, _model) = with_both_layouts(Version::V1);
+    let servers = world.start_opencode().get("/config", &world.project)["mcp"].take();
+    assert_eq!(servers["far"]["url"], "https://mcp.invalid/x");
+    assert_eq!(servers["far"]["enabled"], false);
+    assert_eq!(servers["far"]["timeout"], 9000);
     assert_eq!(
-        config["mcp"]["example"]["command"],
+        servers["example"]["command"],
         json!(["your-mcp-server", "--stdio"])
     );
+}
+
+#[test]
+fn opencode_2_loads_what_was_applied() {
+    let (world, _model) = with_both_layouts(Version::V2);
+    let entries = world.start_opencode().get("/api/config", &world.project);
+    let mut entries = entries.as_array().unwrap().iter();
+    let servers = entries
+        .find_map(|entry| entry.pointer("/info/mcp/servers"))
+        .unwrap();
+    assert_eq!(servers["far"]["url"], "https://mcp.invalid/x");
+    assert_eq!(servers["far"]["timeout"]["execution"], 9000);
+    assert_eq!(
+        servers["example"]["command"],
+        json!(["your-mcp-server", "--stdio"])
+    );
+    assert_eq!(
+        [&servers["far"]["disabled"], &servers["example"]["disabled"]],
+        [true, true]
+    );
+}
+
+#[test]
+fn a_pack_needs_a_yes_for_each_way_in_which_opencode_2_runs_code() {
+    let world = team_with(&[]);
+    let config = json!({ "plugins": [{ "package": "./skills/x" }], "mcp": { "servers": { "s": { "command": ["a"] } } } });
+    let pack = world.home.join("pack");
+    world.write(pack.join(".opencode/opencode.json"), config.to_string());
+    world.write(pack.join(".opencode/plugins/folder/index.ts"), "");
+    world.write(pack.join(".opencode/cli.json"), "{}");
+    let before = world.files();
+    let shown = world
+        .run(&["pack", pack.to_str().unwrap()])
+        .fails(1, "--yes")
+        .to_string();
+    for hazard in [
+        "plugins = ",
+        "mcp = ",
+        "folder/index.ts: OpenCode may",
+        "cli.json: OpenCode may",
+    ] {
+        assert!(shown.contains(hazard), "{shown}");
+    }
+    assert!(world.files() == before);
 }

@@ -1,6 +1,7 @@
 //! The harness, and the stand-ins for a model and for GitHub.
 
 pub mod branches;
+pub mod chat;
 mod dash;
 pub mod github;
 mod hermetic;

@@ -1,6 +1,7 @@
 //! `upgrade` and `recast`: new templates, and the hand edits that they meet.
 
 use super::*;
+use crate::support::Version;
 
 const RECORD: &str = ".opencode/squad-oc.json";
 const NEW_LINE: &str = "- Print, copy or commit a secret.";
@@ -56,6 +57,27 @@ fn edits_and_new_templates_merge_in_a_teammates_crlf_clone() {
         format!("{LEAD_AGENT}\n{RECORD}")
     );
     world.run(&["upgrade"]).ok().prints("No file has changed");
+}
+
+#[test]
+fn a_plugin_that_only_opencode_1_loads_is_named_by_doctor_and_replaced() {
+    const PLUGIN: &str = ".opencode/plugins/squad-oc.ts";
+    let mut world = new_team();
+    let current = world.read(PLUGIN);
+    let mut record: Value = serde_json::from_str(&world.read(RECORD)).unwrap();
+    world.write(PLUGIN, "export const SquadOc = async () => ({});\n");
+    record["files"][PLUGIN] = world.read(PLUGIN).into();
+    world.write(RECORD, record.to_string());
+    let warning = "[WARN] opencode hook: .opencode/plugins/squad-oc.ts was written for OpenCode 1";
+    let doctor = |world: &World| world.run(&["doctor", "--quick"]);
+
+    world.use_opencode(Version::V1);
+    assert!(!doctor(&world).stdout.contains(warning));
+    world.use_opencode(Version::V2);
+    doctor(&world).prints(warning).prints("squad-oc upgrade");
+    world.run(&["upgrade"]).ok();
+    assert_eq!(world.read(PLUGIN), current);
+    assert!(!doctor(&world).stdout.contains(warning));
 }
 
 #[test]
