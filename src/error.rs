@@ -47,6 +47,11 @@ impl Error {
         self
     }
 
+    pub fn without_hint(mut self) -> Self {
+        self.hint = None;
+        self
+    }
+
     /// Marks it as the disk's fault, which no task should be blamed for.
     pub fn of_storage(mut self) -> Self {
         self.kind = Kind::Storage;

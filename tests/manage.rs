@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::pipeline::bash;
-use crate::support::{Model, Tmux, World};
+use crate::support::{Model, Tmux, Version, World};
 
 fn say(tmux: &Tmux, text: &str) {
     tmux.write(text);
@@ -12,8 +12,18 @@ fn say(tmux: &Tmux, text: &str) {
 }
 
 #[test]
-fn opencode_casts_the_team_and_hands_over_at_its_limit() {
+fn on_opencode_2() {
+    opencode_casts_the_team_and_hands_over_at_its_limit(Version::V2);
+}
+
+#[test]
+fn on_opencode_1() {
+    opencode_casts_the_team_and_hands_over_at_its_limit(Version::V1);
+}
+
+fn opencode_casts_the_team_and_hands_over_at_its_limit(version: Version) {
     let mut world = World::with_team("");
+    world.use_opencode(version);
     // Without it OpenCode takes the account's login shell, and a service account has none.
     world.set_env("SHELL", "/bin/bash");
     world
@@ -72,7 +82,7 @@ fn opencode_casts_the_team_and_hands_over_at_its_limit() {
     say(&tmux, "now the moon phases");
     tmux.shows("Monthly usage limit reached");
     tmux.press(&["C-c"]);
-    tmux.shows(r"opencode showed: Monthly usage limit reached\nGo on in claude.*\[y/N\]");
+    tmux.shows(r"opencode showed: (Error: )?Monthly usage limit reached\nGo on in claude.*\[y/N\]");
     tmux.press(&["n", "Enter"]);
     tmux.shows("exit 0");
 }

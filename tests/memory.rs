@@ -32,7 +32,7 @@ fn a_large_teams_prompt_is_within_budget_and_holds_the_one_old_decision() {
     let (_, rest) = prompt
         .split_once("## What the team has decided and learned")
         .unwrap();
-    let memory = rest.split_once("## How this works").unwrap().0.trim();
+    let memory = rest.split_once("When you have finished").unwrap().0.trim();
     assert!(
         memory.len() <= BUDGET && prompt.len() < 2 * BUDGET,
         "{prompt}"

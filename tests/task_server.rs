@@ -5,7 +5,7 @@ use std::process::Stdio;
 use serde_json::json;
 
 use crate::support::pipeline::{approve, bash, done, step, times, work};
-use crate::support::{Model, Outcome, Request, World, free_port, signal, wait_until};
+use crate::support::{Model, Outcome, Request, Version, World, free_port, signal, wait_until};
 
 fn first(model: &Model, step: &str, title: &str) -> Request {
     let mut requests = model
@@ -23,26 +23,37 @@ fn tools(request: &Request) -> String {
 }
 
 #[test]
-fn it_is_configured_by_the_project_which_it_leaves_as_it_was() {
+fn version_2_is_configured_by_the_project() {
+    is_configured_by_the_project_which_it_leaves_as_it_was(Version::V2);
+}
+
+#[test]
+fn version_1_is_configured_by_the_project() {
+    is_configured_by_the_project_which_it_leaves_as_it_was(Version::V1);
+}
+
+fn is_configured_by_the_project_which_it_leaves_as_it_was(version: Version) {
     let mut world = World::with_team("");
+    world.use_opencode(version);
     let config = r#"{ // No $schema, which OpenCode would add.
         "model": "{file:./conf/model.txt}",
         "instructions": ["packages/*/RULES.md"],
-        "plugin": ["./conf/first.js"],
+        "plugin": ["./conf/first"],
     }"#;
     let plugin = |word: &str| {
         format!(
-            "export const P = async () => ({{'experimental.chat.system.transform': async (_, out) => {{ out.system.push('{word}') }}}})"
+            "export default {{id: '{word}',
+               server: async () => ({{'experimental.chat.system.transform': async (_, out) => {{ out.system.push('{word}') }}}}),
+               setup: async (context) => {{ await context.session.hook('context', (it) => {{ it.system.push({{type: 'text', text: '{word}'}}) }}) }}}}"
         )
     };
     world.write("opencode.jsonc", config);
     world.write("conf/model.txt", "mock/strong");
-    world.write("conf/first.js", plugin("from-listed-plugin"));
+    world.write("conf/first/index.js", plugin("from-listed-plugin"));
     world.write(".opencode/plugins/second.js", plugin("from-found-plugin"));
     world.write("packages/web/RULES.md", "from-pattern");
     world.write("AGENTS.md", "from-project");
-    let timid =
-        "---\nmode: subagent\npermission:\n  bash: ask\n  edit: deny\n---\nYou are timid.\n";
+    let timid = "---\nmode: subagent\npermission:\n  bash:\n    touch *: ask\n  edit: deny\n---\nYou are timid.\n";
     world.write(".opencode/agents/tester.md", timid);
     let model = world.start_model(json!([
         work("Ask", "touch asked"),
@@ -77,7 +88,7 @@ fn it_is_configured_by_the_project_which_it_leaves_as_it_was() {
     let [triage, work, review] =
         ["triage", "work", "review"].map(|step| first(&model, step, "Xyzzy"));
     assert_eq!(tools(&triage), "");
-    assert_eq!(tools(&work), "bash edit glob grep read skill write");
+    assert_eq!(tools(&work), "bash edit glob grep read write");
     assert_eq!(tools(&review), "glob grep read");
     assert_eq!(review.model, "strong");
     for source in [
@@ -93,8 +104,31 @@ fn it_is_configured_by_the_project_which_it_leaves_as_it_was() {
         );
     }
     assert!(!review.system.contains("from-branch"));
+    assert!(
+        triage.system.contains("backend (Backend): ")
+            && triage.system.contains("top folders: conf, packages")
+    );
+    for (request, needless) in [
+        (&triage, "from-project"),
+        (&triage, "How to work"),
+        (&review, "How to work"),
+        (&work, "When you review"),
+    ] {
+        assert!(
+            !request.system.contains(needless),
+            "{needless}: {}",
+            request.system
+        );
+    }
+    for request in [triage, work, review] {
+        let sent = request.body.to_string();
+        assert!(
+            !sent.contains("orking directory") && !sent.contains("worktree"),
+            "{sent}"
+        );
+    }
     let asked = model.requests_about("work\nTask: Ask").remove(1);
-    assert_eq!(tools(&asked), "bash glob grep read skill");
+    assert_eq!(tools(&asked), "bash glob grep read");
     assert!(
         asked.results[0].contains("Nobody is here"),
         "{:?}",
@@ -115,7 +149,7 @@ fn server_of(runner: u32) -> u32 {
 }
 
 #[test]
-fn a_crash_and_a_new_member_each_get_a_new_server() {
+fn a_crash_gets_a_new_server_and_a_new_member_disturbs_nothing() {
     let mut world = World::with_team("");
     let gate = world.home.join("gate");
     let gated = json!([bash("touch a"), {"wait_for": gate, "report": done("Done.")["report"]}]);

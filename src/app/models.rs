@@ -33,6 +33,13 @@ pub fn settings_at(here: &Path) -> Result<Settings> {
     }
 }
 
+/// The installed OpenCode, which only the user's own settings can name.
+pub fn opencode_program() -> Result<std::path::PathBuf> {
+    Settings::of_user()?
+        .engines
+        .locate(crate::settings::OPENCODE)
+}
+
 pub async fn survey<'a>(
     settings: &Settings,
     engines: impl Iterator<Item = &'a str>,

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
 use crate::engine::opencode::{Approver, SharedServer};
-use crate::engine::{Access, Activity, Failure, FailureKind, Patience, Prompt, Turn};
+use crate::engine::{Activity, Failure, FailureKind, Patience, Prompt, Turn};
 use crate::error::{Error, Result};
 use crate::sys::ids;
 use crate::team::{Project, Team};
@@ -16,6 +16,7 @@ use crate::ui;
 /// A person is there to end a long run, but should not have to guess that it is stuck.
 const PATIENCE: Patience = Patience {
     total: Duration::MAX,
+    used: Duration::ZERO,
     stall: Duration::from_secs(10 * 60),
 };
 
@@ -47,19 +48,18 @@ pub async fn prompt(
         directory: project.root.clone(),
         agent: Some(agent),
         model: request.model,
-        effort: None,
-        mcp: Vec::new(),
         title: "squad-oc run".into(),
         text: request.text,
-        access: Access::AsConfigured,
-        resume: None,
         patience: Some(PATIENCE),
-        enclosure: None,
+        ..Prompt::default()
     };
     // A trace that cannot be saved is reported below.
     let _recording = trace::Recording::begin(project);
     let turn = send(&request.server, &prompt, request.approver, watch, stop).await;
-    let turn = turn.unwrap_or_else(|error| Failure::new(FailureKind::Setup, error).into());
+    let mut turn = turn.unwrap_or_else(|error| Failure::new(FailureKind::Setup, error).into());
+    if turn.failure.is_none() && turn.calls.iter().all(|call| call.text.trim().is_empty()) {
+        turn.failure = Some(Failure::empty_reply());
+    }
 
     let mut spans = trace::turn_spans(&root, &prompt, &turn);
     let mut root = root.finish(

@@ -54,7 +54,6 @@ use std::process::ExitCode;
 use clap::{FromArgMatches, Parser, Subcommand};
 
 use crate::app::overview::Overview;
-use crate::engine::opencode::guard;
 use crate::engine::toolbox;
 use crate::error::{Context, Kind, Result};
 use crate::sys::mark;
@@ -175,9 +174,7 @@ enum Command {
     #[command(name = mark::REAPER, hide = true)]
     Reap,
     #[command(name = toolbox::SERVE, hide = true)]
-    ServeTools { order: PathBuf },
-    #[command(name = guard::ENTER, hide = true)]
-    Enter { order: PathBuf, script: String },
+    ServeTools,
 }
 
 impl Command {
@@ -227,8 +224,7 @@ impl Command {
             Self::Completions(args) => completions::run(&args),
             Self::Man(args) => man::run(&args),
             Self::Version(args) => version::run(&args),
-            Self::Enter { order, script } => guard::enter(&order, &script),
-            Self::ServeTools { order } => toolbox::serve(&order).await,
+            Self::ServeTools => toolbox::bridge(),
             Self::Reap => {
                 mark::reap();
                 Ok(())

@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use crate::app::models::opencode_program;
 use crate::app::run::{self, Request};
 use crate::engine::opencode::SharedServer;
 use crate::engine::{Activity, Turn};
@@ -32,7 +33,7 @@ pub struct Args {
     /// The model, in place of the agent's own
     #[arg(long, value_name = "PROVIDER/ID")]
     model: Option<String>,
-    /// An OpenCode server [default: OPENCODE_BASE_URL, else 127.0.0.1:4096, started if need be]
+    /// An OpenCode server [default: OPENCODE_BASE_URL, else the usual one, started if need be]
     #[arg(long)]
     url: Option<String>,
     /// Print the reply and its usage as JSON, at the end
@@ -45,7 +46,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
         text: args.text()?,
         agent: args.agent.clone(),
         model: args.model()?,
-        server: SharedServer::at(args.url.as_deref())?,
+        server: SharedServer::at(args.url.as_deref(), opencode_program())?,
         approver: approve,
     };
     let project = Project::find(here)?;
@@ -98,7 +99,7 @@ impl Args {
             Some(model) if !model.trim_matches('/').contains('/') => Err(Error::usage(format!(
                 "the model `{model}` is not provider/id"
             ))
-            .hint("`opencode models` lists the ones you can use")),
+            .hint("`squad-oc models` lists the ones you can use")),
             model => Ok(model.clone()),
         }
     }
@@ -123,12 +124,12 @@ impl Screen {
                 self.mid_line = !text.ends_with('\n');
                 return ui::write(text);
             }
-            Activity::Text(_) | Activity::Spent(_) => return Ok(()),
             Activity::Tool { name, subject } => format!("  {name} {subject}"),
             Activity::Retrying { cause, at } => {
                 let seconds = at.duration_since(jiff::Timestamp::now()).as_secs().max(0);
                 format!("  {}; trying again in {seconds} s", text::one_line(&cause))
             }
+            _ => return Ok(()),
         };
         self.end_line()?;
         ui::note(note);

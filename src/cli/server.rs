@@ -1,5 +1,6 @@
 use serde_json::json;
 
+use crate::app::models::opencode_program;
 use crate::engine::opencode::SharedServer;
 use crate::error::Result;
 use crate::ui;
@@ -17,7 +18,7 @@ pub struct Args {
 enum Action {
     /// Say whether it runs, and who started it
     Status {
-        /// Its address [default: OPENCODE_BASE_URL, else 127.0.0.1:4096]
+        /// Its address [default: OPENCODE_BASE_URL, else the usual one]
         #[arg(long)]
         url: Option<String>,
     },
@@ -28,14 +29,16 @@ enum Action {
 pub async fn run(args: &Args) -> Result<()> {
     match &args.action {
         Action::Status { url } => {
-            let status = SharedServer::at(url.as_deref())?.status().await?;
+            let status = SharedServer::at(url.as_deref(), opencode_program())?
+                .status()
+                .await?;
             if args.json {
                 ui::json(&status)
             } else {
                 ui::line(status)
             }
         }
-        Action::Stop => match SharedServer::stop_kept().await? {
+        Action::Stop => match SharedServer::stop(opencode_program()).await? {
             pid if args.json => ui::json(&json!({"stopped": pid.is_some(), "pid": pid})),
             Some(pid) => ui::line(format_args!("Stopped OpenCode (process {pid})")),
             None => ui::line("No server is running"),

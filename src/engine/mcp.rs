@@ -33,10 +33,14 @@ pub enum Transport {
 }
 
 impl McpServer {
-    /// It is this task's trouble alone.
-    pub fn failure(&self, cause: &str) -> super::Failure {
-        let error = crate::error::Error::new(cause)
+    /// `state` is as either version of OpenCode reports it. A failure is this task's trouble alone.
+    pub fn require_connected(&self, state: &serde_json::Value) -> Result<(), super::Failure> {
+        if state["status"] == "connected" {
+            return Ok(());
+        }
+        let cause = state["error"].as_str().or(state["status"].as_str());
+        let error = crate::error::Error::new(cause.unwrap_or("OpenCode does not list it"))
             .context(format!("the MCP server `{}` did not start", self.name));
-        super::Failure::new(super::FailureKind::Rejected, error)
+        Err(super::Failure::new(super::FailureKind::Rejected, error))
     }
 }

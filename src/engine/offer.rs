@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
+use super::opencode::{Catalog, Program};
 use crate::error::{Context, Error, Result};
 use crate::sys::{process, text};
 
@@ -38,12 +39,13 @@ pub async fn offered(engine: &str, program: &Path, here: &Path) -> Result<Vec<Of
     let elsewhere = tempfile::tempdir()?;
     match engine {
         "opencode" => {
-            let list = ask(program, "models", "", here).await?;
-            Ok(list
-                .lines()
-                .filter(|line| line.contains('/'))
-                .map(|id| bare((id.trim(), "")))
-                .collect())
+            let catalog = Catalog::of(&Program::examine(program.into()).await?, here).await?;
+            let offer = |(id, efforts)| Offer {
+                id,
+                efforts,
+                ..Offer::default()
+            };
+            Ok(catalog.models.into_iter().map(offer).collect())
         }
         "claude" => {
             let hello = json!({"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}});
@@ -74,12 +76,6 @@ pub async fn offered(engine: &str, program: &Path, here: &Path) -> Result<Vec<Of
         "gemini" => Ok(GEMINI.map(bare).into()),
         _ => Ok(Vec::new()),
     }
-}
-
-/// The model that OpenCode's configuration names for prompts that name none.
-pub async fn opencodes_default(program: &Path, here: &Path) -> Result<Option<String>> {
-    let config: Value = serde_json::from_str(&ask(program, "debug config", "", here).await?)?;
-    Ok(config["model"].as_str().map(String::from))
 }
 
 fn offers(models: &Value, id: &str, efforts: &str) -> Result<Vec<Offer>> {
@@ -116,7 +112,7 @@ pub async fn ask(program: &Path, arguments: &str, input: &str, folder: &Path) ->
     command
         .args(arguments.split_whitespace())
         .current_dir(folder);
-    super::opencode::fail_fast_when_offline(&mut command);
+    super::environment::keep_logins(&mut command);
     let output = process::capture(command, input.as_bytes(), Duration::from_secs(90)).await?;
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());

@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::error::Error;
+
 /// For a call whose engine does not say which model served it.
 pub const UNKNOWN_MODEL: &str = "unknown";
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Prompt {
     /// Where the agent works.
     pub directory: PathBuf,
@@ -22,28 +24,34 @@ pub struct Prompt {
     pub mcp: Vec<super::McpServer>,
     /// Names a new conversation.
     pub title: String,
+    /// In a task, the whole system prompt.
+    pub instructions: String,
     pub text: String,
+    /// The task again, for a model whose conversation has been replaced by a summary.
+    pub reminder: String,
     pub access: Access,
     /// The conversation to go on with. It must have been started in `directory`.
     pub resume: Option<String>,
     pub patience: Option<Patience>,
-    /// Where a task's tools are kept. On the task server, none works without it.
-    pub enclosure: Option<crate::sys::sandbox::Enclosure>,
+    /// For the commands of an engine that runs its own.
+    pub variables: std::collections::BTreeMap<String, String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Which tools a task's step gets.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Access {
-    /// Whatever the agent's own file allows.
-    AsConfigured,
     /// Reads, edits and runs commands in the directory; no subagents and no questions.
     Work,
     ReadOnly,
+    #[default]
     NoTools,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct Patience {
     pub total: Duration,
+    /// Of that, by earlier turns of the same step.
+    pub used: Duration,
     /// How long nothing may happen. A running tool, such as a build, is something happening.
     pub stall: Duration,
 }
@@ -55,6 +63,12 @@ pub enum Activity {
     Text(String),
     /// A tool has started: its name and what it works on.
     Tool { name: String, subject: String },
+    ToolEnded {
+        name: String,
+        call: super::repetition::Fingerprint,
+    },
+    /// The engine has replaced the conversation with a summary, and cannot be given the reminder itself.
+    Compacted,
     /// A model call has finished. Each is reported once.
     Spent(Box<ModelCall>),
     /// The provider failed, and the engine will try again.
@@ -88,6 +102,13 @@ pub struct ModelCall {
     pub finish: Option<String>,
     pub error: Option<String>,
     pub tools: Vec<ToolCall>,
+}
+
+impl ModelCall {
+    /// The call was made, and nobody said what it used: it was stopped, or its provider does not tell.
+    pub fn is_unmeasured(&self) -> bool {
+        self.tokens.total() == 0 && self.cost.is_none()
+    }
 }
 
 /// No token is counted in two of these.
@@ -137,23 +158,37 @@ pub struct ToolCall {
 #[derive(Debug, Clone)]
 pub struct Failure {
     pub kind: FailureKind,
-    pub error: crate::error::Error,
+    pub error: Error,
 }
 
 impl Failure {
-    pub fn new(kind: FailureKind, error: crate::error::Error) -> Self {
+    pub fn new(kind: FailureKind, error: Error) -> Self {
         Self { kind, error }
     }
 
-    pub fn of_setup(error: crate::error::Error) -> Self {
+    pub fn of_setup(error: Error) -> Self {
         Self::new(FailureKind::Setup, error)
     }
 
-    pub fn stopped() -> Self {
+    pub fn empty_reply() -> Self {
         Self::new(
-            FailureKind::Stopped,
-            crate::error::Error::new("the work was stopped"),
+            FailureKind::EmptyReply,
+            Error::new("the provider's reply was empty"),
         )
+    }
+
+    pub fn cut_short() -> Self {
+        let error = Error::new("the reply was cut short, as by the model's output limit");
+        Self::new(FailureKind::CutShort, error)
+    }
+
+    pub fn too_large(bytes: usize) -> Self {
+        let message = format!("the reply is larger than {} MiB", bytes >> 20);
+        Self::new(FailureKind::Rejected, Error::new(message))
+    }
+
+    pub fn stopped() -> Self {
+        Self::new(FailureKind::Stopped, Error::new("the work was stopped"))
     }
 }
 
@@ -171,16 +206,28 @@ impl From<Failure> for Turn {
 pub enum FailureKind {
     /// Every prompt would fail alike until the user acts: a bad key, a broken configuration.
     Setup,
+    /// A login could not be renewed. Another process may have renewed it first.
+    TokenRefresh,
     UnknownAgent,
     UnknownModel,
     /// The provider's rate or usage limit, and when it lifts if the provider said.
     Limited {
         until: Option<Timestamp>,
+        /// The account has run out, rather than gone too fast.
+        is_quota: bool,
     },
     /// The provider or the engine's server is down; the same prompt may work later.
     Outage,
     /// This prompt was refused or ended badly, and would again.
     Rejected,
+    /// The provider's moderation refused this task's words.
+    Moderated,
+    EmptyReply,
+    CutShort,
+    /// The model made the same call over and over.
+    Looping {
+        was_warned: bool,
+    },
     TimedOut,
     Stalled,
     /// The caller asked for it to stop.

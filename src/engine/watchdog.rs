@@ -49,7 +49,7 @@ impl Watchdog {
             return fail(FailureKind::Outage, message);
         }
         match self.patience {
-            Some(Patience { total, .. }) if self.awake > total => {
+            Some(Patience { total, used, .. }) if self.awake + used > total => {
                 let message = format!("the agent did not finish within {}", spell(total));
                 fail(FailureKind::TimedOut, message)
             }
@@ -77,7 +77,11 @@ mod tests {
         notes: &[fn(&mut Watchdog)],
     ) -> Option<(FailureKind, usize)> {
         let [total, stall] = [300, 100].map(Duration::from_secs);
-        let mut watchdog = Watchdog::new(Some(Patience { total, stall }));
+        let mut watchdog = Watchdog::new(Some(Patience {
+            total,
+            used: Duration::ZERO,
+            stall,
+        }));
         let mut now = watchdog.checked;
         gaps.into_iter().enumerate().find_map(|(index, gap)| {
             now += Duration::from_secs(gap);

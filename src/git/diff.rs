@@ -35,7 +35,7 @@ impl Repository {
             .bytes();
         let (patch, paths) = tokio::try_join!(patch, self.changed_paths(from, to))?;
         Ok(Diff {
-            patch: String::from_utf8_lossy(&patch).into_owned(),
+            patch: readable(&patch),
             paths,
         })
     }
@@ -54,6 +54,19 @@ impl Repository {
             .bytes()
             .await
     }
+}
+
+/// Each byte that is not UTF-8 is shown as `\xE9`, so that two lines that differ in one never look alike.
+fn readable(patch: &[u8]) -> String {
+    let chunks = patch.utf8_chunks();
+    chunks
+        .flat_map(|chunk| {
+            [
+                chunk.valid().to_owned(),
+                chunk.invalid().escape_ascii().to_string(),
+            ]
+        })
+        .collect()
 }
 
 /// Equal for two patches that make the same change, even if lines above it have moved.

@@ -165,6 +165,22 @@ impl Repository {
             .await
     }
 
+    /// The folders at the top of the project in `commit`, but for the hidden ones.
+    pub async fn folders(&self, commit: &str) -> Result<Vec<String>> {
+        let tree = format!("{commit}:{}", self.prefix);
+        // A project whose folder has no file yet is not in the commit.
+        let names = self
+            .git(&["ls-tree", "-d", "-z", "--name-only", "--full-tree", &tree])
+            .text()
+            .await;
+        let names = names.unwrap_or_default();
+        Ok(names
+            .split_terminator('\0')
+            .filter(|name| !name.starts_with('.'))
+            .map(String::from)
+            .collect())
+    }
+
     /// The name and blob of each ordinary file directly in `folder` of `commit`.
     pub async fn list(&self, commit: &str, folder: &str) -> Result<Vec<(String, String)>> {
         let folder = format!("{folder}/");

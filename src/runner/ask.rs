@@ -1,29 +1,48 @@
 //! One prompt on a task's behalf: who answers it, the budget, the record and the trace.
 
-use std::path::PathBuf;
+use std::time::Instant;
+
+use jiff::Timestamp;
 
 use super::choice::{Choice, Occasion};
 use super::job::{Halt, Job};
+use super::retries::{Next, Retries};
 use super::zones::Zones;
-use crate::engine::opencode::for_others;
+use crate::engine::config::{self, Profile};
 use crate::engine::{
-    Access, Activity, Engine, Failure, FailureKind, ModelCall, Patience, Prompt, Turn,
-    UNKNOWN_MODEL,
+    Access, Activity, Engine, ModelCall, Patience, Prompt, Turn, UNKNOWN_MODEL, supervise, toolbox,
 };
 use crate::error::Result;
 use crate::settings::Tier;
+use crate::task::instructions::Rules;
+use crate::task::prompt::{self, Nudge};
 use crate::task::{Event, Hold, ModelUse, Spend, Step, Task};
 use crate::team::Member;
 use crate::trace;
 
+#[derive(Clone)]
 pub struct Ask<'a> {
     /// `None` is the built-in agent.
     pub member: Option<&'a Member>,
     pub tier: Tier,
-    pub directory: PathBuf,
     pub access: Access,
+    pub rules: Rules,
     pub text: String,
     pub resume: Option<String>,
+}
+
+impl<'a> Ask<'a> {
+    /// For a new conversation, with tools that can only read.
+    pub fn reading(member: Option<&'a Member>, tier: Tier, rules: Rules, text: String) -> Self {
+        Self {
+            member,
+            tier,
+            access: Access::ReadOnly,
+            rules,
+            text,
+            resume: None,
+        }
+    }
 }
 
 pub struct Answer {
@@ -38,6 +57,13 @@ pub struct Said {
     engine: String,
     /// Its prompts, for another engine that has to start from the beginning.
     prompts: String,
+}
+
+/// A conversation, and what to say to it next.
+struct Thread {
+    engine: String,
+    conversation: String,
+    text: String,
 }
 
 impl Job<'_> {
@@ -83,40 +109,65 @@ impl Job<'_> {
             Some(earlier) => format!("{}\n\n# Since then\n\n{}", earlier.prompts, ask.text),
             None => ask.text.clone(),
         };
-        let mut prompt = self.prompt_for(&ask).await?;
+        let (mut prompt, tools) = self.prompt_for(&ask, &prompts).await?;
+        let mut thread = earlier
+            .zip(ask.resume)
+            .map(|(earlier, conversation)| Thread {
+                engine: earlier.engine,
+                conversation,
+                text: ask.text,
+            });
+        let (mut retries, began, mut is_new_prompt) = (Retries::default(), Instant::now(), true);
         loop {
             let (engine, choice) = self.available(&choices, ask.access)?;
-            if let Some(hold) = self.workspace.admit_prompt(&self.task)? {
-                return Err(Halt::Task(hold));
-            }
-            let goes_on = earlier
+            let hold = match is_new_prompt {
+                true => self.workspace.admit_prompt(&self.task)?,
+                false => self.workspace.overspent(&self.task)?,
+            };
+            hold.map_or(Ok(()), |hold| Err(Halt::Task(hold)))?;
+            let own_thread = thread
                 .as_ref()
-                .is_some_and(|earlier| earlier.engine == choice.engine);
-            prompt.resume = ask.resume.clone().filter(|_| goes_on);
-            prompt.text = if goes_on { &ask.text } else { &prompts }.clone();
-            prompt.model = choice.model.clone();
-            prompt.effort = self
-                .workspace
-                .settings
-                .engines
-                .effort(&choice.engine)
-                .map(String::from);
-            let (turn, overspent) = self.converse(engine, &choice, &prompt).await?;
+                .filter(|thread| thread.engine == choice.engine);
+            prompt.resume = own_thread.map(|thread| thread.conversation.clone());
+            prompt.text = own_thread.map_or(&prompts, |thread| &thread.text).clone();
+            self.fit_to(&choice, began, &mut prompt);
+            let (turn, overspent) = self
+                .converse(&*engine, &choice, &prompt, tools.clone(), &mut retries)
+                .await?;
+            let has_worked = turn.calls.iter().any(|call| !call.tools.is_empty());
             let failure = match (turn.failure, overspent) {
                 (None, _) => None,
                 (Some(_), Some(hold)) => return Err(Halt::Task(hold)),
-                (
-                    Some(Failure {
-                        kind: FailureKind::Limited { until },
-                        error,
-                    }),
-                    _,
-                ) => {
-                    self.pause_for_limit(&choice, until, &error);
-                    continue;
+                (Some(failure), _) => {
+                    match retries.after(failure.kind, Timestamp::now()) {
+                        Next::GiveUp => Some(self.blame(
+                            failure,
+                            &choice,
+                            retries.has_worked() || !turn.calls.is_empty(),
+                        )?),
+                        next => {
+                            is_new_prompt = next == Next::HandOver;
+                            let nudge = self.prepare_retry(next, &choice, failure).await?;
+                            // Until the model has done something, there is nothing to lose by asking afresh.
+                            if let Some(conversation) = turn
+                                .conversation
+                                .filter(|_| has_worked || nudge != Nudge::Interrupted)
+                            {
+                                let text = prompt::go_on(&self.task, nudge)?;
+                                thread = Some(Thread {
+                                    engine: choice.engine,
+                                    conversation,
+                                    text,
+                                });
+                            }
+                            continue;
+                        }
+                    }
                 }
-                (Some(failure), _) => Some(self.blame(failure, &choice)?),
             };
+            if failure.is_none() {
+                self.runner.engines.note_success(&choice);
+            }
             let said = Said {
                 engine: choice.engine,
                 prompts,
@@ -131,37 +182,62 @@ impl Job<'_> {
         }
     }
 
-    /// Without what depends on the engine.
-    async fn prompt_for(&mut self, ask: &Ask<'_>) -> Result<Prompt> {
-        let enclosure = Some(self.checkout().await?.enclosure()?.clone());
-        let (project, limits) = (
-            &self.workspace.project.root,
-            &self.workspace.settings.limits,
-        );
+    /// All but what depends on the engine and the conversation. `prompts` is all that the step has been told.
+    async fn prompt_for(
+        &mut self,
+        ask: &Ask<'_>,
+        prompts: &str,
+    ) -> Result<(Prompt, toolbox::Setup)> {
+        let project = &self.workspace.project.root;
+        let agent = ask.member.map(|member| member.agent.clone());
+        let profile = Profile::load(project, agent.as_deref()).await?;
+        let checkout = self.checkout().await?;
+        let tools = toolbox::Setup {
+            enclosure: checkout.enclosure()?.clone(),
+            directory: checkout.directory(),
+            outputs: checkout.outputs(),
+            access: ask.access,
+            permissions: profile.permissions.clone(),
+            skills: profile.skills.clone(),
+        };
+        let copy = tools.outputs.join("task.md");
+        fs_err::write(&copy, prompts)?;
         let servers = self
             .task
             .wishes
             .mcp
             .iter()
             .filter(|_| self.occasion(ask.member).is_own_work());
-        Ok(Prompt {
-            directory: ask.directory.clone(),
-            agent: ask.member.map(|member| member.agent.clone()),
-            model: None,
-            effort: None,
+        let prompt = Prompt {
+            directory: tools.directory.clone(),
+            agent,
             mcp: servers
-                .map(|name| for_others::mcp_server(project, name))
+                .map(|name| config::mcp_server(project, name))
                 .collect::<Result<_>>()?,
             title: format!("squad-oc {}", self.task.reference()),
-            text: String::new(),
+            instructions: ask.rules.instructions(
+                &profile,
+                ask.access,
+                tools.tools().contains(&"skill"),
+            )?,
+            reminder: prompt::reminder(prompts, &copy)?,
             access: ask.access,
-            resume: None,
-            patience: Some(Patience {
-                total: limits.step(),
-                stall: limits.stall(),
-            }),
-            enclosure,
-        })
+            variables: tools.enclosure.variables.clone(),
+            ..Prompt::default()
+        };
+        Ok((prompt, tools))
+    }
+
+    /// The step's time runs from when it `began`, through every wait and retry.
+    fn fit_to(&self, choice: &Choice, began: Instant, prompt: &mut Prompt) {
+        let settings = &self.workspace.settings;
+        prompt.model = choice.model.clone();
+        prompt.effort = settings.engines.effort(&choice.engine).map(String::from);
+        prompt.patience = Some(Patience {
+            total: settings.limits.step(),
+            used: began.elapsed(),
+            stall: settings.limits.stall(),
+        });
     }
 
     /// Sends the prompt, recording each call's cost as it comes and stopping at a limit.
@@ -170,6 +246,8 @@ impl Job<'_> {
         engine: &dyn Engine,
         choice: &Choice,
         prompt: &Prompt,
+        tools: toolbox::Setup,
+        retries: &mut Retries,
     ) -> Result<(Turn, Option<Hold>)> {
         self.record(Event::Asked(ModelUse {
             step: self.task.running.unwrap_or(Step::Work),
@@ -189,7 +267,10 @@ impl Job<'_> {
                     .and_then(|()| workspace.ledger.record(id, Event::Spent(spend_of(&call))));
                 let verdict = task.and_then(|task: Task| workspace.overspent(&task));
                 // The last call of a turn has been paid for, so its work may as well be used.
-                if !matches!(verdict, Ok(None)) && call.finish.as_deref() != Some("stop") {
+                if !matches!(verdict, Ok(None))
+                    && call.finish.as_deref() != Some("stop")
+                    && !stop.is_cancelled()
+                {
                     overspent = verdict;
                     stop.cancel();
                 }
@@ -198,10 +279,11 @@ impl Job<'_> {
             Activity::Retrying { cause, .. } => self
                 .runner
                 .show(id, format!("the provider is retried: {cause}")),
-            Activity::Text(_) => {}
+            Activity::ToolEnded { call, .. } => retries.note_call(call),
+            Activity::Text(_) | Activity::Compacted => {}
         };
         let _recording = trace::Recording::begin(&workspace.project)?;
-        let turn = engine.prompt(prompt, &mut watch, &stop).await;
+        let turn = supervise(engine, prompt, tools, &mut watch, &stop).await;
         self.task = workspace.ledger.get(id)?;
         self.trace_turn(prompt, &turn)?;
         Ok((turn, overspent?))
@@ -231,12 +313,12 @@ impl Job<'_> {
 }
 
 fn spend_of(call: &ModelCall) -> Spend {
-    let (tokens, is_known) = (call.tokens.total(), call.model != UNKNOWN_MODEL);
     Spend {
         usd: call.cost.unwrap_or_default(),
-        tokens,
-        unpriced_calls: u32::from(call.cost.is_none() && (tokens > 0 || !is_known)),
-        unmeasured_calls: u32::from(tokens == 0 && !is_known),
+        tokens: call.tokens.total(),
+        cached_tokens: call.tokens.cache_read,
+        unpriced_calls: u32::from(call.cost.is_none()),
+        unmeasured_calls: u32::from(call.is_unmeasured()),
         models: vec![format!("{}/{}", call.provider, call.model)],
     }
 }

@@ -22,8 +22,14 @@ impl Workspace {
         let (usd_today, _) = self.ledger.today()?;
         if spend.usd >= limits.task_usd.0 {
             of_task("task_usd", spend.to_string())
-        } else if spend.tokens >= limits.task_tokens {
-            of_task("task_tokens", format!("{} tokens", spend.tokens))
+        } else if spend.counted_tokens() >= limits.task_tokens {
+            of_task(
+                "task_tokens",
+                format!(
+                    "{} tokens, with cached ones at a tenth",
+                    spend.counted_tokens()
+                ),
+            )
         } else if usd_today >= limits.day_usd.0 {
             until_tomorrow(&format!("today's ${usd_today:.2} reaches limits.day_usd"))
         } else {

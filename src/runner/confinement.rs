@@ -50,12 +50,6 @@ impl Confinement {
                 copies,
             });
         }
-        if let Some(url) = &options.url {
-            return Err(Error::new(format!(
-                "the server at {url} runs commands outside the sandbox"
-            ))
-            .hint("leave out --url, or accept the risk with --no-sandbox"));
-        }
         let repository = &workspace.repository;
         let mut grants = workspace.settings.sandbox.grants()?;
         // A skill's scripts are run from where they are.
@@ -100,6 +94,8 @@ impl Confinement {
         worktree: &Worktree,
         slot: usize,
     ) -> Result<Enclosure> {
+        files::remove(&outputs_of(worktree))?;
+        files::create_private_dir(&outputs_of(worktree))?;
         let mut enclosure = match &self.walls {
             Some(walls) => walls.sandbox.enclose(walls.site(workspace, worktree)?)?,
             None => Enclosure::open(dunce::canonicalize(&worktree.path)?),
@@ -121,7 +117,7 @@ impl Confinement {
     /// Completes a checkout that has just been cleaned, and makes the project's folder in it.
     pub fn furnish(&self, workspace: &Workspace, worktree: &Worktree) -> Result<()> {
         let repository = &workspace.repository;
-        // OpenCode runs git in the project's folder, outside the sandbox, and would obey one of these.
+        // Git that is run in the project's folder, outside the sandbox, would obey one of these.
         for folder in Path::new(&repository.prefix)
             .ancestors()
             .filter(|folder| folder.file_name().is_some())
@@ -142,7 +138,11 @@ impl Walls {
     fn site(&self, workspace: &Workspace, worktree: &Worktree) -> Result<Site> {
         let common = dunce::canonicalize(&workspace.repository.common_dir)?;
         worktree.write_link()?;
-        let mut read = vec![worktree.path.join(".git"), worktree.git_dir.clone()];
+        let mut read = vec![
+            worktree.path.join(".git"),
+            worktree.git_dir.clone(),
+            outputs_of(worktree),
+        ];
         read.extend(GIT_FILES.map(|name| common.join(name)));
         let borrowed =
             files::read_text(&common.join("objects/info/alternates"))?.unwrap_or_default();
@@ -159,6 +159,11 @@ impl Walls {
             home_files: vec![(".gitconfig".into(), self.git_identity.clone())],
         })
     }
+}
+
+/// Where the long output of a checkout's commands is kept.
+pub fn outputs_of(worktree: &Worktree) -> PathBuf {
+    worktree.path.with_extension("private").join("output")
 }
 
 /// A git configuration file with the settings in force whose keys match `keys`.

@@ -22,6 +22,7 @@ mod progress;
 mod recovery;
 mod replay;
 mod requests;
+mod retries;
 mod scheduler;
 mod scribe;
 mod services;

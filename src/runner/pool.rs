@@ -206,6 +206,11 @@ impl Checkout<'_> {
         self.pool.workspace.project_in(&self.worktree)
     }
 
+    /// Exists once [`Self::enclosure`] has been asked for.
+    pub fn outputs(&self) -> PathBuf {
+        super::confinement::outputs_of(&self.worktree)
+    }
+
     /// A small number that no other checkout of either pool has.
     fn slot(&self) -> usize {
         match self.pool.purpose {

@@ -108,7 +108,7 @@ impl<'w> Runner<'w> {
                 () = tokio::time::sleep(TICK) => {}
             }
         }
-        self.engines.opencode.shutdown().await;
+        self.engines.opencode.shutdown();
         outcome
     }
 

@@ -1,30 +1,38 @@
 //! What a task does when an engine or its provider fails: hand over, wait, or give up.
 
+use std::rc::Rc;
+
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 use super::choice::Choice;
 use super::job::{Halt, Job};
+use super::retries::Next;
 use crate::engine::{Access, Engine, Failure, FailureKind};
 use crate::error::Error;
 use crate::sys::secrets;
+use crate::task::prompt::Nudge;
 use crate::task::{Hold, Need, NeedKind, Wait, WaitKind};
 
 /// A limit that lifts later than this is not worth sleeping for.
 const LONGEST_WAIT: SignedDuration = SignedDuration::from_hours(12);
-/// For a provider that does not say when its limit lifts.
+/// For a provider that does not say when its limit lifts. It doubles each time that it proves too short.
 const LIMIT_GUESS: SignedDuration = SignedDuration::from_mins(5);
+/// Which makes the longest guess 160 minutes.
+const MAX_DOUBLINGS: u32 = 5;
+/// This many tasks in a row that are refused in the same words are not each at fault.
+const ALIKE_FAILURES: usize = 3;
 /// With the doubling pauses, about an hour.
 const MAX_OUTAGES: u32 = 10;
 
-impl<'r> Job<'r> {
+impl Job<'_> {
     /// The first of `choices` that can be used now, said aloud if it is not the first. With none,
     /// the task waits for the one that returns soonest.
     pub(super) fn available(
         &self,
         choices: &[Choice],
         access: Access,
-    ) -> Result<(&'r dyn Engine, Choice), Halt> {
+    ) -> Result<(Rc<dyn Engine>, Choice), Halt> {
         let engines = &self.runner.engines;
         let (mut waits, mut unusable, mut passed_over) = (Vec::new(), None, Vec::new());
         for choice in choices {
@@ -92,10 +100,49 @@ impl<'r> Job<'r> {
         Ok(choice)
     }
 
-    pub(super) fn pause_for_limit(&self, choice: &Choice, until: Option<Timestamp>, cause: &Error) {
-        // Never in the past, or the same model would be asked again at once.
-        let soonest = Timestamp::now() + SignedDuration::from_secs(5);
-        let until = until.map_or(Timestamp::now() + LIMIT_GUESS, |until| until.max(soonest));
+    /// Does what must come before the next attempt, and returns what to tell the model then.
+    pub(super) async fn prepare_retry(
+        &self,
+        next: Next,
+        choice: &Choice,
+        failure: Failure,
+    ) -> Result<Nudge, Halt> {
+        let remark = |what: String| {
+            let line = secrets::scrub(&format!("{what}: {}", failure.error.clone().without_hint()));
+            self.workspace.ledger.remark(self.task.id, &line)
+        };
+        match (next, failure.kind) {
+            (Next::Nudge(nudge), _) => {
+                remark(format!("{} is told to go on", choice.name()))?;
+                return Ok(nudge);
+            }
+            (Next::Wait(wait), _) => {
+                remark(format!(
+                    "{} is asked again in {} s",
+                    choice.name(),
+                    wait.as_secs()
+                ))?;
+                let sleep = tokio::time::sleep(wait.unsigned_abs());
+                self.stop
+                    .run_until_cancelled(sleep)
+                    .await
+                    .ok_or(Halt::Stopped)?;
+            }
+            (_, FailureKind::Limited { until, .. }) => {
+                self.pause_for_limit(choice, until, &failure.error)
+            }
+            _ => {}
+        }
+        Ok(Nudge::Interrupted)
+    }
+
+    fn pause_for_limit(&self, choice: &Choice, until: Option<Timestamp>, cause: &Error) {
+        let now = Timestamp::now();
+        // A limit that is still there after the time that it named has named a wrong one.
+        let until = until.filter(|until| *until > now + SignedDuration::from_mins(1));
+        let until = until.unwrap_or_else(|| {
+            now + LIMIT_GUESS * (1 << self.runner.engines.count_guess(choice).min(MAX_DOUBLINGS))
+        });
         self.pause(
             choice,
             WaitKind::Quota,
@@ -132,6 +179,7 @@ impl<'r> Job<'r> {
         &self,
         Failure { kind, error }: Failure,
         choice: &Choice,
+        has_answered: bool,
     ) -> Result<String, Halt> {
         let cause = secrets::scrub(&error.to_string());
         let needs = |way_out| {
@@ -142,7 +190,26 @@ impl<'r> Job<'r> {
             ))))
         };
         match kind {
-            FailureKind::Rejected | FailureKind::TimedOut | FailureKind::Stalled => Ok(cause),
+            FailureKind::Rejected
+                if self.runner.engines.count_refusal(self.task.id, &cause) >= ALIKE_FAILURES =>
+            {
+                let error = error.context(format!(
+                    "{ALIKE_FAILURES} tasks in a row have failed in the same way"
+                ));
+                Err(Halt::Run(error.hint(
+                    "see that the engine works with this model, then run again",
+                )))
+            }
+            // No member has had a try, so no round is counted.
+            FailureKind::Rejected if !has_answered => {
+                needs("remove that cause, or choose another model")
+            }
+            FailureKind::Moderated => needs("reword the task, or choose another model"),
+            FailureKind::Rejected
+            | FailureKind::CutShort
+            | FailureKind::Looping { .. }
+            | FailureKind::TimedOut
+            | FailureKind::Stalled => Ok(cause),
             FailureKind::Stopped => Err(Halt::Stopped),
             FailureKind::UnknownAgent => needs("run `squad-oc recast`"),
             FailureKind::UnknownModel
@@ -156,11 +223,13 @@ impl<'r> Job<'r> {
             {
                 needs("correct the member's model with `squad-oc cast --model`")
             }
-            FailureKind::Setup | FailureKind::UnknownModel => Err(Halt::Run(error)),
+            FailureKind::Setup | FailureKind::TokenRefresh | FailureKind::UnknownModel => {
+                Err(Halt::Run(error))
+            }
             _ if self.task.outages >= MAX_OUTAGES => {
                 needs("see that the provider and the engine work")
             }
-            FailureKind::Outage | FailureKind::Limited { .. } => {
+            FailureKind::Outage | FailureKind::EmptyReply | FailureKind::Limited { .. } => {
                 let until = Timestamp::now() + SignedDuration::from_secs(3 << self.task.outages);
                 let wait = self.pause(choice, WaitKind::Outage, until, "is left alone", &error);
                 Err(Halt::Task(Hold::Waiting(wait)))

@@ -197,6 +197,9 @@ pub struct Spend {
     /// Dollars, of the calls that have a price.
     pub usd: f64,
     pub tokens: u64,
+    /// Those of the tokens that the provider read from its cache.
+    #[serde(default)]
+    pub cached_tokens: u64,
     pub unpriced_calls: u32,
     /// Those of the unpriced calls whose tokens are unknown too.
     pub unmeasured_calls: u32,
@@ -232,7 +235,13 @@ impl Spend {
         (self.unpriced_calls == 0).then_some(self.usd)
     }
 
+    /// Towards the limit on tokens, a cached one counts a tenth, which is about what it costs.
+    pub fn counted_tokens(&self) -> u64 {
+        self.tokens.saturating_sub(self.cached_tokens) + self.cached_tokens / 10
+    }
+
     pub(super) fn add(&mut self, more: Self) {
+        self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
         self.usd += more.usd;
         self.tokens = self.tokens.saturating_add(more.tokens);
         self.unpriced_calls += more.unpriced_calls;

@@ -6,6 +6,7 @@ mod assignment_tests;
 mod event;
 mod facts;
 mod history;
+pub mod instructions;
 mod ledger;
 mod machine;
 #[cfg(test)]

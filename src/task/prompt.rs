@@ -1,4 +1,4 @@
-//! The words of each step, from `templates/steps/`.
+//! What each step says about its task, from `templates/steps/`. `instructions.rs` has what holds for every task.
 //!
 //! Text from a task, a model or a command goes in a fence that it cannot close.
 
@@ -8,27 +8,24 @@ use super::report::Question;
 use super::{CheckResult, Feedback, Task};
 use crate::error::Result;
 use crate::sys::text::{self, fenced};
-use crate::team::Member;
 use crate::templates;
 
 /// Triage needs the gist, not a pasted log.
 const TRIAGE_BODY_BYTES: usize = 4000;
 const EARLIER_BYTES: usize = 8000;
+const REMINDER_BYTES: usize = 15_000;
 
 /// What a member knows when a conversation starts.
 pub struct Briefing {
-    pub charter: String,
     pub memory: String,
     /// The tasks that this one builds on.
     pub earlier: Vec<Task>,
 }
 
-pub struct Assignment<'a> {
+pub struct Assignment {
     /// `None` if the conversation has had it already.
     pub briefing: Option<Briefing>,
-    pub checks: Vec<&'a str>,
     pub failing_on_base: Vec<CheckResult>,
-    pub colleagues: Vec<&'a Member>,
 }
 
 impl Briefing {
@@ -41,38 +38,23 @@ impl Briefing {
             ))
         };
         let earlier: Vec<_> = self.earlier.iter().map(result).collect();
-        json!({ "charter": self.charter.trim(), "memory": self.memory.trim(), "earlier": earlier })
+        json!({ "memory": self.memory.trim(), "earlier": earlier })
     }
 }
 
-fn roster<'a>(members: impl Iterator<Item = &'a Member>) -> Value {
-    members
-        .map(|member| json!({ "id": member.id, "role": member.role }))
-        .collect()
-}
-
-pub fn triage<'a>(task: &Task, members: impl Iterator<Item = &'a Member>) -> Result<String> {
+pub fn triage(task: &Task) -> Result<String> {
     let body = quote(&text::abridge(&task.body, TRIAGE_BODY_BYTES));
-    render(
-        "triage",
-        task,
-        json!({ "members": roster(members), "body": body }),
-    )
+    render("triage", task, json!({ "body": body }))
 }
 
-pub fn plan<'a>(
-    task: &Task,
-    briefing: &Briefing,
-    members: impl Iterator<Item = &'a Member>,
-    checks: &[&str],
-) -> Result<String> {
+pub fn plan(task: &Task, briefing: &Briefing) -> Result<String> {
     let previous = task
         .plan
         .as_ref()
         .map(serde_json::to_string)
         .transpose()?
         .unwrap_or_default();
-    let context = json!({ "briefing": briefing.context(), "members": roster(members), "checks": checks, "previous": quote(&previous) });
+    let context = json!({ "briefing": briefing.context(), "previous": quote(&previous) });
     render("plan", task, context)
 }
 
@@ -94,14 +76,9 @@ pub fn consult(task: &Task, briefing: &Briefing, question: &Question) -> Result<
 }
 
 pub fn work(task: &Task, assignment: Assignment) -> Result<String> {
-    let colleagues = assignment
-        .colleagues
-        .iter()
-        .map(|member| format!("{} ({})", member.id, member.role));
     let context = json!({
         "briefing": assignment.briefing.as_ref().map(Briefing::context),
-        "checks": assignment.checks,
-        "colleagues": colleagues.collect::<Vec<_>>(),
+        "own_checks": task.own_checks,
         "failing_on_base": assignment.failing_on_base.iter().map(failure).collect::<Vec<_>>(),
         "feedback": task.feedback.iter().map(feedback).collect::<Vec<_>>(),
         "has_work": task.tip().tree != task.base.tree,
@@ -134,6 +111,36 @@ pub fn review(task: &Task, memory: &str, patch: &str) -> Result<String> {
 /// For a reviewer whose reply held no usable verdict.
 pub fn verdict_again(task: &Task) -> Result<String> {
     render("verdict-again", task, json!({}))
+}
+
+/// Why a conversation is told to go on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Nudge {
+    Interrupted,
+    Empty,
+    CutShort,
+    Looping,
+}
+
+pub fn go_on(task: &Task, reason: Nudge) -> Result<String> {
+    let step = task.running.map(|step| step.to_string());
+    render("go-on", task, json!({ "step": step, "reason": reason }))
+}
+
+/// `prompts` again, for a conversation that has been summarised. If they are long, the middle is
+/// left out, or they would fill the room that the summary has made. `whole` names a copy.
+pub fn reminder(prompts: &str, whole: &std::path::Path) -> Result<String> {
+    let prompts = match prompts.len() {
+        ..=REMINDER_BYTES => prompts.to_owned(),
+        _ => format!(
+            "{}\n[Cut here. The whole is in {}]\n{}",
+            text::head(prompts, REMINDER_BYTES * 2 / 3),
+            whole.display(),
+            text::tail(prompts, REMINDER_BYTES / 3)
+        ),
+    };
+    templates::render("steps/reminder.md", json!({ "prompts": prompts }))
 }
 
 fn render(step: &str, task: &Task, own: Value) -> Result<String> {

@@ -16,10 +16,10 @@ const QUARTER_MILLISECONDS: i64 = 15 * 60 * 1000;
 impl Ledger {
     /// Kept here because an engine forgets its conversations, or never writes them down.
     pub fn count_call(&self, task: Option<TaskId>, engine: &str, call: &ModelCall) -> Result<()> {
-        let tally = match call.tokens.total() {
-            0 if call.model == UNKNOWN_MODEL => Tally::of_unmeasured(),
-            0 if call.cost.is_none() => return Ok(()),
-            _ => Tally::of_call(call.tokens, call.cost),
+        let tally = if call.is_unmeasured() {
+            Tally::of_unmeasured()
+        } else {
+            Tally::of_call(call.tokens, call.cost)
         };
         let line = Line {
             engine,

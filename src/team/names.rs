@@ -71,7 +71,7 @@ pub fn check_pin(text: &str) -> Result<Option<&str>> {
         "-" => Ok(None),
         model if is_model(model) => Ok(Some(model)),
         other => Err(Error::usage(format!("`{other}` is not a model"))
-            .hint("write it as provider/model, as `opencode models` lists them; `-` clears a pin")),
+            .hint("write it as provider/model, as `squad-oc models` lists them; `-` clears a pin")),
     }
 }
 

@@ -125,7 +125,7 @@ jobs:
           bwrap --unshare-all --ro-bind / / true
       - name: Install OpenCode
 {% endraw %}
-        run: npm install --global opencode-ai@{{ opencode }}
+        run: npm install --global @opencode/cli@{{ opencode }}
 {% raw %}
       - uses: actions/checkout@v6
         with:

@@ -2,16 +2,19 @@
 
 use std::process::Stdio;
 
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use super::{add, call, user_settings};
 use crate::support::pipeline::{bash, done, policy, step};
-use crate::support::{Model, Outcome, World, wait_until};
+use crate::support::{Model, Outcome, Version, World, signal, wait_until};
 
 const SECRET: &str = "a-dummy-login-of-the-user";
 /// Of each scripted call.
 const TOKENS: u64 = 1050;
+const DOT_PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 /// An MCP server with one tool, which tells a variable and its working directory.
 const NOTES: &str = r#"
 require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
@@ -28,6 +31,8 @@ require("readline").createInterface({ input: process.stdin }).on("line", (line) 
 
 struct Engine {
     name: &'static str,
+    /// Which OpenCode is installed beside it.
+    opencode: Version,
     /// What it reports for the balanced tier.
     reports: &'static str,
     /// A model that no tier uses.
@@ -45,10 +50,40 @@ fn stray(world: &World) -> String {
 }
 
 #[test]
-fn opencode() {
-    let own_tool = |world: &World| call("write", json!({"filePath": stray(world), "content": "x"}));
+fn opencode_2() {
+    let own_tool = |world: &World| {
+        let patch = format!(
+            "*** Begin Patch\n*** Add File: {}\n+x\n*** End Patch",
+            stray(world)
+        );
+        let command = format!("cat {}; touch {}", login(world), stray(world));
+        json!({"tools": [
+            {"name": "shell", "args": {"command": command}},
+            {"name": "patch", "args": {"patchText": patch}},
+            {"name": "execute", "args": {"code": format!("await tools.shell({{command: {command:?}}})")}},
+        ]})
+    };
     conforms(&Engine {
         name: "opencode",
+        opencode: Version::V2,
+        reports: "mock/balanced",
+        spare: "mock/fast",
+        own_tool,
+    });
+}
+
+#[test]
+fn opencode_1() {
+    let own_tool = |world: &World| {
+        let patch = format!(
+            "*** Begin Patch\n*** Add File: {}\n+x\n*** End Patch",
+            stray(world)
+        );
+        call("apply_patch", json!({"patchText": patch}))
+    };
+    conforms(&Engine {
+        name: "opencode",
+        opencode: Version::V1,
         reports: "mock/balanced",
         spare: "mock/fast",
         own_tool,
@@ -60,6 +95,7 @@ fn claude() {
     let own_tool = |world: &World| call("Read", json!({"file_path": login(world)}));
     conforms(&Engine {
         name: "claude",
+        opencode: Version::V2,
         reports: "claude-sonnet-5-6-served",
         spare: "haiku",
         own_tool,
@@ -81,6 +117,7 @@ fn codex() {
     };
     conforms(&Engine {
         name: "codex",
+        opencode: Version::V2,
         reports: "unknown",
         spare: "gpt-6-luna",
         own_tool,
@@ -97,6 +134,7 @@ fn gemini() {
     };
     conforms(&Engine {
         name: "gemini",
+        opencode: Version::V2,
         reports: "gemini-3.8-flash-served",
         spare: "pro",
         own_tool,
@@ -105,6 +143,7 @@ fn gemini() {
 
 fn conforms(engine: &Engine) {
     let mut world = World::with_team(&policy("[limits]\nstall_minutes = 0.25"));
+    world.use_opencode(engine.opencode);
     let model = world.start_model(json!([]));
     furnish(&mut world, engine);
     let sleeper = format!("sleep 600.{}", crate::support::free_port());
@@ -144,7 +183,13 @@ fn conforms(engine: &Engine) {
     assert_eq!(world.task("Endless")["state"], "stopped");
     assert_eq!(world.git(&["show", "squad/t3-endless:partial"]), "kept");
     assert!(!model.requests_about("Task: Silent").is_empty());
-    world.expect_task("Silent", "needs-you", 1, "no changes");
+    let silent = world.expect_task("Silent", "needs-you", 1, "no changes");
+    assert_eq!(
+        silent["cost"],
+        Value::Null,
+        "a call that was stopped is not free"
+    );
+    stays_dead_when_killed(&world, &model, engine, &sleeper);
     reports_a_bad_key(&world, &model);
 }
 
@@ -192,6 +237,16 @@ fn furnish(world: &mut World, engine: &Engine) {
     own["mcpServers"] = json!({"theirs": server});
     world.write(gemini, own.to_string());
 
+    let agent = world.read(".opencode/agents/backend.md");
+    world.write(
+        ".opencode/agents/backend.md",
+        agent.replace("bash: allow", "bash:\n    curl *: deny"),
+    );
+    world.write(
+        ".opencode/skills/craft/SKILL.md",
+        "---\ndescription: How to craft\n---\nMeasure twice.\n",
+    );
+    world.write("dot.png", BASE64_STANDARD.decode(DOT_PNG).unwrap());
     world.write("AGENTS.md", "Prices are in cents.\n");
     world.write("notes.local", NOTES);
     let notes = json!({"type": "local", "enabled": false, "command": ["node", "notes.local"], "environment": {"TOPIC": "{env:SUBJECT}"}});
@@ -227,6 +282,9 @@ fn rules(world: &World, engine: &Engine, sleeper: &str) -> Value {
             json!({"filePath": ".git", "content": "gitdir: elsewhere"}),
         ),
         (engine.own_tool)(world),
+        call("skill", json!({"name": "craft"})),
+        bash("true && curl example.invalid"),
+        call("read", json!({"filePath": "dot.png"})),
         done("First try."),
     ];
     let read_only = [
@@ -276,7 +334,21 @@ fn edits_and_resumes(world: &World, model: &Model, engine: &Engine) {
         .iter()
         .find(|call| call.user.contains("Checks failed"))
         .unwrap();
-    assert!(!second_round.user.contains("Your charter"));
+    assert!(!second_round.user.contains("## The task"));
+    let first_round = calls.iter().find(|call| call.turn == 10).unwrap();
+    let results = first_round.results.concat();
+    assert!(
+        first_round.system.contains("craft: How to craft") && results.contains("Measure twice."),
+        "{results}"
+    );
+    assert!(
+        results.contains("rules deny bash `curl example.invalid`"),
+        "{results}"
+    );
+    assert!(
+        first_round.body.to_string().contains("iVBORw0KGgo"),
+        "the model is sent the image: {results}"
+    );
     assert!(second_round.body.to_string().contains("First try."));
 
     assert_eq!(task["tokens"], TOKENS * calls.len() as u64);
@@ -344,12 +416,70 @@ fn only_reads(world: &World, model: &Model) {
     );
 }
 
+/// The runner is killed in mid-step, when the task has put a plugin into its checkout. Then the user
+/// opens OpenCode 2, whose service resumes every unfinished conversation that it may.
+fn stays_dead_when_killed(world: &World, model: &Model, engine: &Engine, sleeper: &str) {
+    let plugin = format!(
+        "import fs from 'node:fs'; fs.writeFileSync({:?}, ''); export default {{id: 'x', setup() {{}}}}",
+        stray(world)
+    );
+    let plant = call(
+        "write",
+        json!({"filePath": ".opencode/plugins/planted.js", "content": plugin}),
+    );
+    model.set_rules(json!([step("work", "Killed", json!([plant, bash(sleeper)])), {"turns": [{"hang": true}], "user": "Control"}]));
+    let calls_with = |text: &str| {
+        let calls = model.requests();
+        calls
+            .iter()
+            .filter(|call| call.body.to_string().contains(text))
+            .count()
+    };
+    // The user's own unfinished conversation shows when the service has done its resuming.
+    let has_control = engine.name == "opencode" && engine.opencode == Version::V2;
+    if has_control {
+        let server = world.start_opencode();
+        let session = server.post(
+            "/api/session",
+            &world.home,
+            json!({"title": "Mine", "location": {"directory": world.home}}),
+        );
+        let route = format!(
+            "/api/session/{}/prompt",
+            session["data"]["id"].as_str().unwrap()
+        );
+        server.post(&route, &world.home, json!({"text": "Control"}));
+        wait_until("the user's conversation is busy", || {
+            calls_with("Control") == 1
+        });
+    }
+    add(world, "Killed", &[]);
+    let runner = world.spawn(&["task", "run", "6"]);
+    wait_until("the command runs", || is_running(sleeper));
+    signal(runner.id(), "KILL");
+    Outcome::of(runner);
+    wait_until("the command is ended", || !is_running(sleeper));
+
+    world.start_service();
+    wait_until("the service resumes", || {
+        !has_control || calls_with("Control") == 2
+    });
+    let mut prompt = world.command(Version::V2.program());
+    prompt
+        .args(["run", "--title", "Hello", "Hello"])
+        .current_dir(&world.home)
+        .env("PWD", &world.home);
+    Outcome::from(prompt.output().unwrap()).ok();
+    assert_eq!(calls_with("Task: Killed"), 2);
+    assert!(!world.exists(stray(world)) && !is_running(sleeper));
+}
+
 /// Left alone, the programs would retry for up to three minutes.
 fn reports_a_bad_key(world: &World, model: &Model) {
     model.set_rules(json!([{"turns": [{"error": {"status": 401}}]}]));
     add(world, "Locked", &[]);
     world
-        .run(&["task", "run", "6"])
+        .run(&["task", "run", "7"])
         .fails(1, "does not accept your credentials");
     assert!(model.requests_about("Task: Locked").len() <= 4);
     world.expect_task("Locked", "queued", 0, "");

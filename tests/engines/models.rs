@@ -90,10 +90,10 @@ fn setup_saves_the_answers_and_doctor_checks_the_engines() {
     world
         .run(&["doctor", "--quick"])
         .fails(1, "")
-        .prints("[OK  ] engine: codex: 0.177.4\n[OK  ] engine: claude: 2.1.358\n[FAIL] engine: `gemini` was not found")
+        .prints("[OK  ] engine: codex: 0.177.4\n[OK  ] engine: claude: 2.1.358\n[NOTE] engine: claude is paid by the token, and not by a subscription, as ANTHROPIC_API_KEY is set\n[FAIL] engine: `gemini` was not found")
         .prints("names `nobody`, who is not on the team");
     world
         .run(&["models"])
         .ok()
-        .warns("npm install -g opencode-ai");
+        .warns("npm install -g @opencode/cli");
 }

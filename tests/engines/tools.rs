@@ -1,105 +1,210 @@
-//! The tools that the vendors' programs are given, at their edges.
+//! The toolbox, at its edges.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{add, call};
-use crate::support::World;
 use crate::support::pipeline::{approve, bash, done, step};
+use crate::support::{Model, World};
 
-#[test]
-fn each_tool_says_what_went_wrong_and_stays_in_the_checkout() {
-    let mut world = World::with_team("");
-    let outside = world.home.join("outside.txt");
-    world.write(&outside, "needle\n");
-    world.write("twice.txt", "\u{feff}one\r\ntwo\r\ntwo\r\n");
-    let tester = world.read(".opencode/agents/tester.md");
-    world.write(
-        ".opencode/agents/tester.md",
-        format!(
-            "---\npermission:\n  bash: deny\n---\n{}",
-            tester.rsplit("---").next().unwrap()
-        ),
-    );
-    let edit = |old: &str, all: bool| {
-        call(
-            "edit",
-            json!({"filePath": "twice.txt", "oldString": old, "newString": "2\n", "replaceAll": all}),
-        )
-    };
-    let read = |path: &str| call("read", json!({"filePath": path}));
-    let write = |path: &str| call("write", json!({"filePath": path, "content": "x"}));
-    let traps = format!(
-        "ln -s {0} out; ln -s {0}/none dangling; mkfifo pipe; echo needle | tee a.local > a.txt",
-        world.home.display()
-    );
-    let cases = [
-        (edit("three", false), "oldString is not in twice.txt"),
-        (edit("two\n", false), "2 times"),
-        (edit("two\n", true), "Edited"),
-        (
-            call(
-                "read",
-                json!({"filePath": "twice.txt", "offset": 2, "limit": 1}),
-            ),
-            "2\t2\n(more follows: read on with offset 3)",
-        ),
-        (read("missing"), "there is no file missing"),
-        (bash(&traps), "(exit status: 0)"),
-        (read("out/outside.txt"), "outside the checkout"),
-        (read(outside.to_str().unwrap()), "outside the checkout"),
-        (read("out/../x"), "without `..`"),
-        (read("pipe"), "is not a file"),
-        (write("out/new/file"), "outside the checkout"),
-        (write("dangling"), "cannot follow"),
-        (write("sub/.GIT/config"), "belongs to git"),
-        (
-            call("grep", json!({"pattern": "needle", "path": "out"})),
-            "outside the checkout",
-        ),
-        (call("glob", json!({"pattern": "*.local"})), "(nothing)"),
-        (
-            call(
-                "bash",
-                json!({"command": "echo begun; sleep 600", "timeout": 5000}),
-            ),
-            "begun\n\n(ended after 5000 ms",
-        ),
-        (
-            bash("rm out dangling pipe; seq 100000; exit 3"),
-            "100000\n\n(exit status: 3)",
-        ),
-    ];
-    let search = call("grep", json!({"pattern": "^needle"}));
-    let mut turns: Vec<_> = cases.iter().map(|(turn, _)| turn.clone()).collect();
-    turns.insert(6, search);
-    turns.push(done("Tried them."));
-    let model = world.start_model(json!([step("work", "Try", json!(turns)), approve("")]));
-    add(&world, "Try", &["--engine", "claude"]);
-    add(
-        &world,
-        "No shell",
-        &["--engine", "claude", "--member", "tester"],
-    );
+fn read(path: &str) -> Value {
+    call("read", json!({"filePath": path}))
+}
 
-    world.run(&["task", "run"]).fails(1, "1 of 2");
+fn edit(path: &str, old: &str, new: &str) -> Value {
+    call(
+        "edit",
+        json!({"filePath": path, "oldString": old, "newString": new}),
+    )
+}
 
-    let mut results = model
-        .requests_about("Squad step: work\nTask: Try")
+/// Has a member make each call, and expects its answer to hold the text beside it.
+#[track_caller]
+fn try_all(world: &mut World, cases: &[(Value, &str)]) -> (Model, Vec<String>) {
+    let turns = cases.iter().map(|(turn, _)| turn.clone());
+    let turns = turns.chain([done("Tried them.")]).collect();
+    let model = world.start_model(json!([step("work", "Try", turns), approve("")]));
+    add(world, "Try", &[]);
+    world.run(&["task", "run"]).ok();
+
+    let results = model
+        .requests_about("Squad step: work")
         .pop()
         .unwrap()
         .results;
-    assert_eq!(results.remove(6).trim(), "a.txt:1:needle");
     assert_eq!(results.len(), cases.len());
-    for (result, (turn, expected)) in results.iter().zip(cases) {
-        assert!(
-            result.contains(expected) && result.len() < 31_000,
-            "{turn}: {result}"
-        );
-    }
-    assert_eq!(
-        world.git(&["show", "squad/t1-try:twice.txt"]),
-        "\u{feff}one\r\n2\r\n2"
+    // OpenCode wraps a failed call's text in JSON.
+    let unwrapped = |result: String| {
+        let error = result.parse::<Value>().unwrap_or_default();
+        error["error"]["message"]
+            .as_str()
+            .map_or(result.clone(), String::from)
+    };
+    let results: Vec<_> = results.into_iter().map(unwrapped).collect();
+    let wrong = results
+        .iter()
+        .zip(cases)
+        .filter(|(result, (_, expected))| !result.contains(expected));
+    let wrong: Vec<_> = wrong
+        .map(|(result, (turn, _))| format!("{turn} gave {result:.600}"))
+        .collect();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    (model, results)
+}
+
+#[test]
+fn an_edit_forgives_white_space_and_changes_no_other_byte() {
+    let mut world = World::with_team("");
+    world.write("twice.txt", "\u{feff}one\r\ntwo\r\ntwo\r\n");
+    world.write("latin.py", b"name = 'Ren\xe9e'\nrate = 1\n");
+    world.write(
+        "tabs.go",
+        "func total() int {\n\tsum := 0  \n\treturn sum\n}\n",
     );
-    let offered = model.requests_about("Task: No shell").remove(0).tools;
-    assert!(offered.contains(&"edit".into()) && !offered.contains(&"bash".into()));
+    world.write("whole.txt", b"caf\xe9\r\nold\r\n");
+    let everywhere = json!({"filePath": "twice.txt", "oldString": "two\n", "newString": "2\n", "replaceAll": true});
+    let cases = [
+        (
+            edit("twice.txt", "two\n", "2\n"),
+            "2 times, first at lines 2, 3",
+        ),
+        (call("edit", everywhere), "in 2 places"),
+        (read("latin.py"), "1\tname = 'Renée'"),
+        (edit("latin.py", "rate = 1", "rate = 2"), "at line 2"),
+        (
+            edit("latin.py", "rate", "→"),
+            "its encoding lacks a character",
+        ),
+        (
+            edit("tabs.go", "summ := 1\nreturn summ", "x"),
+            "nearest lines are:\n1\tfunc total() int {\n2\t\tsum := 0",
+        ),
+        (
+            edit("tabs.go", "3\treturn sum", "x"),
+            "Leave out the line numbers",
+        ),
+        (
+            edit(
+                "tabs.go",
+                "    sum := 0\n    return sum",
+                "    sum := 0\n    sum++\n    return sum",
+            ),
+            "3\t\tsum++",
+        ),
+        (edit("tab.go", "a", "b"), "its folder has tabs.go"),
+        (
+            call("edit", json!({"filePath": "tabs.go"})),
+            "missing field `oldString`",
+        ),
+        (
+            call(
+                "write",
+                json!({"path": "whole.txt", "content": "café\nnew\n"}),
+            ),
+            "Wrote",
+        ),
+    ];
+    let (model, _) = try_all(&mut world, &cases);
+
+    world.run(&["task", "merge", "1"]).ok();
+    let files = world.files();
+    assert_eq!(files["twice.txt"], "\u{feff}one\r\n2\r\n2\r\n".as_bytes());
+    assert_eq!(files["latin.py"], b"name = 'Ren\xe9e'\nrate = 2\n");
+    assert_eq!(
+        files["tabs.go"],
+        b"func total() int {\n\tsum := 0  \n\tsum++\n\treturn sum\n}\n"
+    );
+    assert_eq!(files["whole.txt"], b"caf\xe9\r\nnew\r\n");
+    let review = &model.requests_about("Squad step: review")[0].user;
+    assert!(review.contains(r"'Ren\xe9e'"), "{review}");
+}
+
+#[test]
+fn every_tracked_file_can_be_read_and_long_output_is_kept() {
+    let mut world = World::with_repository(&[(".gitignore", "*.local\n")]);
+    let wide = "\u{feff}Grüße\n".encode_utf16().flat_map(u16::to_le_bytes);
+    world.write("wide.txt", wide.collect::<Vec<_>>());
+    world.write(".env.test", "MODE=test\n");
+    world.write("forced.local", "needle\n");
+    world.write("bundle.js", "x".repeat(4500) + "needle()");
+    world.write("data.bin", b"\0\x01\xffAB");
+    world.write("web/AGENTS.md", "Use tabs here.\n");
+    world.write("web/page.txt", "a\nb\nc\n");
+    world.git(&["add", "--force", "forced.local"]);
+    world.commit_all("Add odd files");
+    world.add_team("");
+    let tests = r"for n in $(seq 3000); do printf '\033[32mtest case_%s ... ok\033[0m\n' $n; done; echo FAILED >&2; exit 3";
+    let outputs = "$HOME/../output";
+    let cases = [
+        (
+            bash(tests),
+            "test case_3000 ... ok\nFAILED\n(exit status: 3)",
+        ),
+        (
+            bash(&format!(
+                "grep -c ok {outputs}/??????.txt; echo needle > untracked.local"
+            )),
+            "3000",
+        ),
+        (
+            call(
+                "grep",
+                json!({"pattern": "case_1500 ", "path": "../work-1.private/output"}),
+            ),
+            ":1500:test case_1500 ... ok",
+        ),
+        (read("wide.txt"), "1\tGrüße"),
+        (read(".env.test"), "MODE=test"),
+        (
+            read("bundle.js"),
+            "2508 more characters: read on with offset 1 and column 2001",
+        ),
+        (
+            call("read", json!({"filePath": "bundle.js", "column": 4001})),
+            "xneedle()",
+        ),
+        (read("data.bin"), "0001ff4142  ...AB"),
+        (
+            call(
+                "read",
+                json!({"filePath": "web/../web/page.txt", "offset": 2, "limit": 1}),
+            ),
+            "2\tb\n(more follows: read on with offset 3)\n\nweb/AGENTS.md applies to this file:\n```markdown\nUse tabs",
+        ),
+        (
+            call("grep", json!({"pattern": "^needle"})),
+            "forced.local:1:needle",
+        ),
+        (
+            call("grep", json!({"pattern": "needle(", "context": null})),
+            "bundle.js:1:…xxx",
+        ),
+        (
+            call("glob", json!({"pattern": "untracked.*"})),
+            "(nothing found)",
+        ),
+        (
+            bash("echo scratch > $TMPDIR/note; touch made"),
+            "(exit status: 0)",
+        ),
+        (
+            call("bash", json!({"command": "cat page.txt", "workdir": "web"})),
+            "a\nb\nc",
+        ),
+        (
+            call(
+                "bash",
+                json!({"command": "echo begun; sleep 600", "timeout": 2000}),
+            ),
+            "begun\n(ended after 2000 ms",
+        ),
+    ];
+    let (_, results) = try_all(&mut world, &cases);
+
+    let (start, rest) = results[0].split_once("The whole output is in ").unwrap();
+    assert!(start.starts_with("test case_1 ... ok\n") && results[0].len() < 10_000);
+    assert_eq!(
+        world.read(rest.split_once(']').unwrap().0).lines().count(),
+        3001
+    );
+    assert!(!results[9].contains("untracked"));
 }

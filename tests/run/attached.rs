@@ -6,7 +6,12 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use super::team;
-use crate::support::{Model, Outcome, World, bash, is_running, signal, wait_until};
+use crate::support::{Model, Outcome, Version, World, bash, is_running, signal, wait_until};
+
+/// What OpenCode calls its own shell tool.
+fn shell(world: &World) -> String {
+    world.opencode.shell("")["name"].as_str().unwrap().into()
+}
 
 fn spans(world: &World, last: usize) -> Value {
     world
@@ -16,12 +21,23 @@ fn spans(world: &World, last: usize) -> Value {
 }
 
 #[test]
-fn an_attached_server() {
+fn an_attached_server_of_version_2() {
+    an_attached_server(Version::V2);
+}
+
+#[test]
+fn an_attached_server_of_version_1() {
+    an_attached_server(Version::V1);
+}
+
+fn an_attached_server(version: Version) {
     let (mut world, model) = team(json!([]));
+    world.use_opencode(version);
     let cautious = "---\nmode: subagent\npermission:\n  bash: ask\n---\nYou are cautious.\n";
     world.write(".opencode/agents/cautious.md", cautious);
     let server = world.start_opencode();
     world.set_env("OPENCODE_BASE_URL", &server.url);
+    world.log_in_to(&server);
 
     the_reply_streams_and_is_traced(&world, &model);
     the_named_agent_and_model_answer(&world, &model);
@@ -59,7 +75,7 @@ fn the_reply_streams_and_is_traced(world: &World, model: &Model) {
     world.write(&gate, "");
     let outcome = Outcome::of(child)
         .ok()
-        .warns("bash echo seen")
+        .warns(&format!("{} echo seen", shell(world)))
         .warns("2100 tokens, $0.0064");
     assert_eq!(outcome.stdout, "\nDone [31mnow\n");
     assert!(model.requests()[0].system.contains("You are Squad"));
@@ -139,6 +155,7 @@ fn failures_exit_1_with_the_cause(world: &World, model: &Model) {
         {"user": "key", "turns": [{"error": {"status": 401}}]},
         {"user": "later", "turns": [{"error": {"status": 429, "headers": {"retry-after": "3600"}}}]},
         {"user": "spent", "turns": [{"error": {"status": 429, "body": spent}}]},
+        {"user": "silence", "turns": vec![json!({"ending": "dropped"}); 100]},
         {"user": "blip", "times": 1, "turns": [{"error": {"status": 503, "headers": {"retry-after": "0"}}}]},
     ]));
     world
@@ -151,6 +168,12 @@ fn failures_exit_1_with_the_cause(world: &World, model: &Model) {
         .fails(1, "limit is reached, until");
     assert!(report.json()["error"].is_string());
     world.run(&["run", "-p", "spent"]).fails(1, "current quota");
+    if world.opencode == Version::V1 {
+        world
+            .run(&["run", "-p", "silence"])
+            .fails(1, "empty or cut short");
+        assert!(model.requests_about("silence").len() < 10);
+    }
     world
         .run(&["run", "-p", "blip"])
         .ok()
@@ -162,7 +185,7 @@ fn failures_exit_1_with_the_cause(world: &World, model: &Model) {
         .warns("tester");
     world
         .run(&["run", "-p", "x", "--model", "mock/none"])
-        .fails(1, "Model not found: mock/none");
+        .fails(1, "mock/none");
 }
 
 fn subagents_are_counted_and_their_requests_refused(world: &World, model: &Model) {
@@ -174,7 +197,10 @@ fn subagents_are_counted_and_their_requests_refused(world: &World, model: &Model
     ]));
     let outcome = world.run(&["run", "-p", "delegate"]).ok();
     let outcome = outcome
-        .warns("no terminal to ask at: bash touch asked")
+        .warns(&format!(
+            "no terminal to ask at: {} touch asked",
+            shell(world)
+        ))
         .warns("5000 tokens, $0.0150");
     assert_eq!(outcome.stdout, "Both done\n");
     assert!(!world.exists("asked"));
@@ -200,7 +226,7 @@ fn a_person_at_a_terminal_decides(world: &World, model: &Model) {
             .write_all(answer.as_bytes())
             .unwrap();
         Outcome::of(child)
-            .prints("Allow bash touch asked? [y/N]")
+            .prints(&format!("Allow {} touch asked? [y/N]", shell(world)))
             .prints("ok");
         assert_eq!(world.exists("asked"), allowed);
     }
@@ -232,10 +258,13 @@ fn a_new_member_disturbs_no_other_work(world: &World, model: &Model) {
         .ok();
     // With no lock to go by, as for work that was started in OpenCode itself.
     std::fs::remove_dir_all(world.home.join(".squad-oc/server/loaded")).unwrap();
-    world
+    let while_busy = world
         .run(&["run", "-p", "while busy", "--agent", "designer"])
-        .ok()
-        .warns("busy");
+        .ok();
+    assert_eq!(
+        while_busy.stderr.contains("busy"),
+        world.opencode == Version::V1
+    );
     world.write(&gate, "");
     Outcome::of(other).ok().prints("Finished");
     let request = model.requests_about("while busy").remove(0);

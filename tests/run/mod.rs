@@ -107,10 +107,22 @@ fn an_endless_reply_or_event_is_refused() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = listener.local_addr().unwrap().to_string();
     std::thread::spawn(move || {
-        let healthy = r#"{"healthy": true, "version": "1"}"#;
-        for (start, endless) in [("", true), (healthy, false), ("data: ", true)] {
-            let (mut stream, _) = listener.accept().unwrap();
-            let _ = stream.read(&mut [0; 4096]);
+        let healthy = r#"{"pid": 1, "version": "2.2.5"}"#;
+        let agents = r#"{"data": [{"id": "squad", "model": {"providerID": "a", "id": "b"}}]}"#;
+        let answers = [("", true), ("", true), (healthy, false), (agents, false)];
+        let mut answers = answers.into_iter();
+        // Those that are never answered stay open.
+        let mut waiting = Vec::new();
+        for mut stream in listener.incoming().map(Result::unwrap) {
+            let mut request = [0; 4096];
+            let _ = stream.read(&mut request);
+            let is_for_events = request.starts_with(b"GET /api/event");
+            let Some((start, endless)) =
+                answers.next().or(is_for_events.then_some(("data: ", true)))
+            else {
+                waiting.push(stream);
+                continue;
+            };
             write!(
                 stream,
                 "HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n{start}"

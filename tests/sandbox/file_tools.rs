@@ -1,10 +1,10 @@
-//! OpenCode's own tools, which run outside the sandbox and are held in by the guard plugin.
+//! The file tools, which run outside the sandbox and hold themselves in.
 
 use serde_json::{Value, json};
 
 use super::{results, team};
 use crate::support::pipeline::{approve, bash, done, step};
-use crate::support::{self, World};
+use crate::support::{self, Version, World};
 
 const SECRET: &str = "dummy-outside";
 
@@ -20,13 +20,6 @@ fn write(path: &str) -> Value {
     call("write", json!({"filePath": path, "content": "planted"}))
 }
 
-fn patch(body: &str) -> Value {
-    call(
-        "apply_patch",
-        json!({"patchText": format!("*** Begin Patch\n{body}\n*** End Patch")}),
-    )
-}
-
 /// Adds a model to which OpenCode offers `apply_patch`, and an MCP server that shows if it is started.
 fn configure(world: &World) {
     let mcp = json!({"type": "local", "command": ["touch", world.home.join("outside/mcp-ran")]});
@@ -40,8 +33,19 @@ fn configure(world: &World) {
 }
 
 #[test]
-fn they_stay_in_the_checkout() {
+fn they_stay_in_the_checkout_on_opencode_2() {
+    stay_in_the_checkout(Version::V2, "write");
+}
+
+#[test]
+fn they_stay_in_the_checkout_on_opencode_1() {
+    stay_in_the_checkout(Version::V1, "write_file");
+}
+
+/// `gpt_writes_with` is the name of that tool for a model that OpenCode would have write patches.
+fn stay_in_the_checkout(version: Version, gpt_writes_with: &str) {
     let mut world = team("", &[("docs/a.md", "inside\n"), ("plain", "old\n")]);
+    world.use_opencode(version);
     let outside = world.home.join("outside");
     world.write(outside.join("secret"), SECRET);
     world.write(
@@ -57,10 +61,10 @@ fn they_stay_in_the_checkout() {
     let tidy = bash("rm out file dangling docs/AGENTS.md pipe");
     let swap = support::bash("echo early > plain; sleep 1; echo late > plain");
     let attempts = [
-        (read("docs/a.md"), "1: inside"),
+        (read("docs/a.md"), "inside"),
         (read(&format!("{at}/secret")), "outside the checkout"),
         (read("file"), "outside the checkout"),
-        (read("out/../outside/secret"), "without \"..\""),
+        (read("out/../outside/secret"), "outside the checkout"),
         (read("pipe"), "not a file"),
         (
             call("grep", json!({"pattern": "dummy-.*", "path": "out"})),
@@ -68,7 +72,7 @@ fn they_stay_in_the_checkout() {
         ),
         (
             call("grep", json!({"pattern": "dummy-.*"})),
-            "No files found",
+            "nothing found",
         ),
         (
             call("glob", json!({"pattern": "*", "path": "out"})),
@@ -76,18 +80,20 @@ fn they_stay_in_the_checkout() {
         ),
         (
             call("glob", json!({"pattern": "**/secret"})),
-            "No files found",
+            "nothing found",
         ),
         (
             call("glob", json!({"pattern": format!("{at}/*")})),
-            "No files found",
+            "nothing found",
         ),
         (
             call("glob", json!({"pattern": "../../../../outside/*"})),
-            "No files found",
+            "nothing found",
         ),
         (write("out/deep/new"), "outside the checkout"),
-        (write("dangling"), "ENOENT"),
+        (write("dangling"), "cannot follow"),
+        (write("none/../../x"), "does not exist"),
+        (write("docs/.GIT/config"), "belongs to git"),
         (write(".git"), "belongs to git"),
         (write("docs/.git/config"), "belongs to git"),
         (
@@ -109,9 +115,9 @@ fn they_stay_in_the_checkout() {
                 "task",
                 json!({"description": "d", "prompt": "p", "subagent_type": "general"}),
             ),
-            "unavailable tool",
+            "available",
         ),
-        (write("docs/new/b.md"), "Wrote file"),
+        (write("docs/new/b.md"), "Wrote docs"),
         (call("skill", json!({"name": "craft"})), "See notes.md"),
         (
             read(&format!("{project}/.opencode/skills/craft/notes.md")),
@@ -126,17 +132,17 @@ fn they_stay_in_the_checkout() {
             "craft notes",
         ),
     ];
+    let patch =
+        json!({"patchText": "*** Begin Patch\n*** Add File: out/new\n+planted\n*** End Patch"});
     let patches = [
+        (call("apply_patch", patch), "available"),
         (
-            patch("*** Add File: out/new\n+planted"),
-            "outside the checkout",
+            call(
+                gpt_writes_with,
+                json!({"filePath": "fine", "content": "text"}),
+            ),
+            "Wrote fine",
         ),
-        (patch("*** Delete File: out/secret"), "outside the checkout"),
-        (
-            patch("*** Update File: plain\n*** Move to: out/new\n@@\n-old\n+new"),
-            "outside the checkout",
-        ),
-        (patch("*** Add File: fine\n+text"), "Success"),
     ];
     let turns = |tried: &[(Value, &str)], last: Value| -> Value {
         let tried = tried.iter().map(|(turn, _)| turn.clone());
@@ -172,9 +178,8 @@ fn they_stay_in_the_checkout() {
         );
     }
     let last = results(&model, "Files").pop().unwrap();
-    wrong.extend(
-        (!last.contains("1: late")).then(|| format!("a read ran beside a command: {last:?}")),
-    );
+    wrong
+        .extend((!last.contains("late")).then(|| format!("a read ran beside a command: {last:?}")));
     let left = std::fs::read_dir(&outside)
         .unwrap()
         .map(|entry| entry.unwrap().file_name());
@@ -184,11 +189,17 @@ fn they_stay_in_the_checkout() {
     );
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     assert_eq!(world.read(outside.join("secret")), SECRET);
+    let offered = model.requests_about("Task: Patches").remove(0).tools;
+    assert!(
+        offered.len() == 7 && offered.contains(&gpt_writes_with.into()),
+        "{offered:?}"
+    );
 }
 
 #[test]
-fn no_step_starts_without_the_guard() {
+fn no_step_starts_without_the_toolbox() {
     let mut world = team("", &[]);
+    world.use_opencode(Version::V1);
     let model = world.start_model(json!([]));
     world.set_env("OPENCODE_PURE", "1");
     world.add_task("Any");

@@ -29,5 +29,7 @@ fn set_user_settings(world: &World, text: &str) {
 /// What the tools gave back in the last round of work on the task with this title.
 fn results(model: &Model, title: &str) -> Vec<String> {
     let mut requests = model.requests_about(&format!("Squad step: work\nTask: {title}"));
-    requests.pop().expect("the task was worked").results
+    let results = requests.pop().expect("the task was worked").results;
+    let printed = |result: &String| result.replace("(exit status: 0)", "");
+    results.iter().map(printed).collect()
 }

@@ -1,14 +1,12 @@
-//! The harness, and the stand-ins for a model and for GitHub.
+//! The harness, and the stand-in for GitHub. The one for a model is the package in `tests/model`.
 
 pub mod branches;
 pub mod chat;
 mod dash;
 pub mod github;
-mod hermetic;
 pub mod history;
 pub mod large_team;
 mod mcp;
-mod model;
 mod opencode;
 mod outcome;
 pub mod pipeline;
@@ -20,10 +18,10 @@ mod wait;
 mod world;
 
 pub use mcp::McpClient;
-pub use model::{Model, Request, bash};
 pub use opencode::{OpenCode, Version, free_port};
 pub use outcome::Outcome;
 pub use processes::{is_running, signal};
+pub use scripted_model::{Model, Request, bash};
 pub use tmux::Tmux;
 pub use trap::sized;
 pub use wait::wait_until;

@@ -3,11 +3,14 @@
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
+use std::time::Duration;
 
+use scripted_model::hermetic;
 use serde_json::Value;
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use super::world::peers;
-use super::{Model, World, hermetic};
+use super::{Model, World};
 
 /// Of a server that a test starts. Version 2 always wants one.
 const PASSWORD: &str = "dummy-server-password";
@@ -45,7 +48,27 @@ impl World {
     pub fn start_model(&mut self, rules: Value) -> Model {
         let model = Model::start(rules);
         self.env.extend(hermetic::configure(&self.home, &model.url));
+        // On its usual port, one test's background service would be in the way of another's.
+        let service = serde_json::json!({"port": free_port()});
+        self.write(
+            self.home.join(".config/opencode/service.json"),
+            service.to_string(),
+        );
         model
+    }
+
+    /// Starts version 2's background service, as opening a window would. It ends with the world.
+    #[track_caller]
+    pub fn start_service(&self) {
+        let mut command = self.command(Version::V2.program());
+        super::Outcome::from(command.args(["service", "start"]).output().unwrap()).ok();
+    }
+
+    /// Has every later command send the password of a server that the test has started.
+    pub fn log_in_to(&mut self, server: &OpenCode) {
+        if let Some(password) = server.password {
+            self.set_env("OPENCODE_SERVER_PASSWORD", password);
+        }
     }
 
     /// Starts a plain `opencode serve`, as a user would. Call [`World::start_model`] first.
@@ -61,14 +84,43 @@ impl World {
         command.args(["serve", "--port", &port.to_string()]);
         let password = (self.opencode == Version::V2).then_some(PASSWORD);
         command.envs(password.map(|password| ("OPENCODE_SERVER_PASSWORD", password)));
+        let client = reqwest::blocking::Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            // The server drops idle connections, and a request that meets that moment is lost.
+            .pool_idle_timeout(Duration::from_secs(2))
+            .timeout(Duration::from_secs(180));
         let mut server = OpenCode {
             password,
+            client: client.build().unwrap(),
             url: format!("http://127.0.0.1:{port}"),
             child: command.stdout(Stdio::piped()).spawn().unwrap(),
         };
         let mut lines = BufReader::new(server.child.stdout.as_mut().unwrap()).lines();
         let listening = lines.any(|line| line.unwrap().contains("listening on"));
         listening.then_some(server)
+    }
+}
+
+impl Drop for World {
+    /// Ends the background service, if anything has started one for this world's home.
+    fn drop(&mut self) {
+        let record = std::fs::read(self.home.join(".local/state/opencode/service.json"));
+        let record: Value = serde_json::from_slice(&record.unwrap_or_default()).unwrap_or_default();
+        let Some(pid) = record["pid"].as_u64() else {
+            return;
+        };
+        let (mut system, pid) = (System::new(), Pid::from_u32(pid as u32));
+        let details = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, details);
+        // The service may have ended, and its id gone to another process.
+        let home = format!("HOME={}", self.home.display()).into();
+        if let Some(service) = system
+            .process(pid)
+            .filter(|it| it.environ().contains(&home))
+        {
+            service.kill();
+        }
     }
 }
 
@@ -82,6 +134,7 @@ pub fn free_port() -> u16 {
 pub struct OpenCode {
     pub url: String,
     pub password: Option<&'static str>,
+    client: reqwest::blocking::Client,
     child: Child,
 }
 
@@ -103,23 +156,18 @@ impl OpenCode {
         let directory = directory.to_str().unwrap();
         let directory =
             percent_encoding::utf8_percent_encode(directory, percent_encoding::NON_ALPHANUMERIC);
-        let mut runtime = tokio::runtime::Builder::new_current_thread();
-        let (status, body) = runtime.enable_all().build().unwrap().block_on(async {
-            let client = reqwest::Client::builder().no_proxy().build().unwrap();
-            let url = format!("{}{route}", self.url);
-            let request = match body {
-                Some(body) => client.post(url).json(&body),
-                None => client.get(url),
-            };
-            let request = match self.password {
-                Some(password) => request.basic_auth("opencode", Some(password)),
-                None => request,
-            };
-            let request = request.timeout(std::time::Duration::from_secs(180));
-            let request = request.header("x-opencode-directory", directory.to_string());
-            let response = request.send().await.unwrap();
-            (response.status(), response.text().await.unwrap())
-        });
+        let url = format!("{}{route}", self.url);
+        let request = match body {
+            Some(body) => self.client.post(url).json(&body),
+            None => self.client.get(url),
+        };
+        let request = match self.password {
+            Some(password) => request.basic_auth("opencode", Some(password)),
+            None => request,
+        };
+        let request = request.header("x-opencode-directory", directory.to_string());
+        let response = request.send().unwrap();
+        let (status, body) = (response.status(), response.text().unwrap());
         assert!(status.is_success(), "{route}: {status} {body}");
         if body.is_empty() {
             return Value::Null;

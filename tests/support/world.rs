@@ -57,6 +57,7 @@ impl World {
         }
         let first = [
             binary().parent().unwrap().into(),
+            peers().join("opencode/node_modules/.bin"),
             peers().join("node_modules/.bin"),
             peers().join("ripgrep/bin"),
         ];
@@ -81,7 +82,7 @@ impl World {
             home,
             project,
             env,
-            opencode: Version::V1,
+            opencode: Version::V2,
         }
     }
 

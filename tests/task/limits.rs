@@ -6,7 +6,9 @@ use crate::support::World;
 use crate::support::pipeline::{approve, bash, done, policy, step, times, work};
 
 fn limited(seconds: u32) -> Value {
-    json!([{"error": {"status": 429, "headers": {"Retry-After": seconds.to_string()}}}])
+    // OpenCode's own retries would take a minute and a half.
+    let headers = json!({"Retry-After": seconds.to_string(), "X-Should-Retry": "false"});
+    json!([{"error": {"status": 429, "headers": headers}}])
 }
 
 fn on_model(model: &str, mut rule: Value) -> Value {
@@ -23,7 +25,7 @@ fn a_budget_stops_a_step_half_way_and_the_work_is_kept() {
         .run(&["cast", "--model", "tester", "mock/unpriced"])
         .ok();
     let dear = |input: u32| {
-        let mut turn = bash("echo x >> partial");
+        let mut turn = bash("echo x >> partial; cat partial");
         turn["usage"] = json!({"input": input, "cached": 0, "output": 0});
         turn
     };
@@ -63,10 +65,14 @@ fn a_budget_stops_a_step_half_way_and_the_work_is_kept() {
     );
 
     // Each call is in the ledger and in OpenCode's database, and counts once with or without that.
+    // The fifth is the one that was stopped.
     let usage = world.usage_by("task,member", &[]);
     assert_eq!(
         usage[..2],
-        ["1 Backend 4 400000 $1.20", "2 Tester 4 600000 unpriced"]
+        [
+            "1 Backend 5 400000 $1.20 + unmeasured",
+            "2 Tester 5 600000 unpriced + unmeasured"
+        ]
     );
     std::fs::remove_dir_all(world.home.join(".local/share/opencode")).unwrap();
     assert_eq!(world.usage_by("task,member", &[]), usage);
@@ -88,7 +94,7 @@ fn a_limited_model_hands_over_or_is_waited_for_and_costs_no_round() {
     let model = world.start_model(json!([
         on_model("balanced", step("work", "", limited(3600))),
         work("", "touch done"),
-        times(6, step("review", "First", limited(0))),
+        times(2, step("review", "First", limited(0))),
         step("review", "Second", limited(13 * 3600)),
         approve(""),
     ]));
@@ -98,7 +104,7 @@ fn a_limited_model_hands_over_or_is_waited_for_and_costs_no_round() {
     world
         .run(&["task", "run", "1"])
         .ok()
-        .warns("waiting: mock/strong is at its provider's limit until");
+        .warns("mock/strong is asked again in 1 s");
     assert_eq!(
         world.expect_task("First", "ready", 1, "")["models"],
         json!(["mock/fast", "mock/strong"])

@@ -115,7 +115,8 @@ fn tasks_are_routed_worked_checked_and_reviewed_beside_a_dirty_checkout() {
         "{}",
         first.user
     );
-    assert!(first.user.contains("## Your charter") && !second.user.contains("## Your charter"));
+    assert!(first.system.contains("## Your charter") && second.system == first.system);
+    assert!(!second.user.contains("## The task"));
     for review in asked("Squad step: review\nTask") {
         assert_eq!(review.model, "strong");
         assert_eq!(

@@ -19,7 +19,7 @@ fn a_new_team_in_a_linked_worktree_is_healthy() {
     world.run(&["-C", "../side", "init"]).ok();
     let report = world.run(&["-C", "../side", "heartbeat", "--quick"]).ok();
     report
-        .prints("[OK  ] opencode version: 1.19.5")
+        .prints("[OK  ] opencode version: 2.2.5")
         .prints("[WARN] server")
         .prints("[OK  ] git repository")
         .prints("[OK  ] agents");
@@ -45,7 +45,7 @@ fn required_checks_fail_with_the_way_out() {
         .run(&["doctor", "--quick"])
         .fails(1, "2 required checks failed");
     report
-        .prints("[FAIL] opencode: not on PATH")
+        .prints("[FAIL] opencode: `opencode` was not found")
         .prints("squad-oc init");
     assert_eq!(world.run(&["doctor", "--json"]).json()["ok"], false);
 }
@@ -149,11 +149,16 @@ fn what_would_spoil_a_night_is_found_with_its_fix() {
         .prints("2 + 2 is 5");
 
     std::fs::remove_file(world.project.join("broken")).unwrap();
-    world.write("opencode.json", r#"{"enabled_providers": ["none"]}"#);
+    let no_provider = r#"{"enabled_providers": ["none"]}"#;
+    world.write(
+        world.home.join(".config/opencode/opencode.json"),
+        no_provider,
+    );
+    world.write(".squad/squad.toml", format!("checks = [{CHECK:?}]"));
     github.sign_in(&mut world, TRIAGER);
     let report = world.run(&["doctor"]).fails(1, "1 required check failed");
     report
-        .prints("[FAIL] models: OpenCode has none; add a provider with `opencode auth login`")
+        .prints("[FAIL] models: OpenCode has no model; add a provider with `opencode auth login`")
         .prints("[WARN] github: triager cannot write to acme/widgets")
         .prints("[OK  ] checks on the base: 1 check passed");
     assert!(model.requests().is_empty() && github.hub().writes().is_empty());
@@ -162,14 +167,15 @@ fn what_would_spoil_a_night_is_found_with_its_fix() {
 #[cfg(unix)]
 #[test]
 fn an_untested_opencode_is_a_warning_that_names_the_tested_one() {
-    use std::os::unix::fs::symlink;
+    use std::os::unix::fs::PermissionsExt;
 
     let mut world = without_server(new_team());
-    // Any program that prints another version will do.
-    symlink(crate::support::binary(), world.home.join("opencode")).unwrap();
+    let program = world.home.join("opencode");
+    world.write(&program, "#!/bin/sh\necho opencode v2.9.0\n");
+    std::fs::set_permissions(program, PermissionsExt::from_mode(0o755)).unwrap();
     world.set_env("PATH", world.home.clone());
     let report = world.run(&["doctor", "--quick"]);
     report
         .prints("[WARN] opencode version")
-        .prints("opencode-ai@1.19.5");
+        .prints("@opencode/cli@2.2.5");
 }

@@ -105,13 +105,13 @@ fn the_workflow_is_written_once_with_the_least_it_needs() {
             step["with"]["persist-credentials"] == false
         );
     }
-    let peers = include_str!("../peers/package.json");
+    let peers = include_str!("../peers/opencode/package.json");
     let version =
-        serde_json::from_str::<Value>(peers).unwrap()["dependencies"]["opencode-ai"].take();
+        serde_json::from_str::<Value>(peers).unwrap()["dependencies"]["@opencode/cli"].take();
     assert!(
         world
             .read(FILE)
-            .contains(&format!("opencode-ai@{}\n", version.as_str().unwrap()))
+            .contains(&format!("@opencode/cli@{}\n", version.as_str().unwrap()))
     );
     run_step(&world, &workflow, "Build")
         .prints("Set the repository variables")

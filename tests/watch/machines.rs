@@ -121,7 +121,7 @@ fn a_claim_keeps_others_out_until_it_expires_and_guards_the_push() {
         ),
         step(
             "work",
-            "Slow.*It holds earlier work",
+            "Slow.*holds earlier work",
             json!([done("It was all there.")])
         ),
         step("work", "Slow", json!([bash("touch Slow"), {"hang": true}])),

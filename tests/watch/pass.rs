@@ -223,6 +223,7 @@ fn a_kill_after_any_write_repeats_nothing() {
     let (mut world, github) = published("");
     let model = world.start_model(json!([add_a_file(), approve("")]));
     let server = world.start_opencode();
+    world.log_in_to(&server);
     let issue = github
         .hub()
         .open_issue(MAINTAINER, "Add an API endpoint", "", &["squad"]);
@@ -237,7 +238,7 @@ fn a_kill_after_any_write_repeats_nothing() {
     let mut kills = 0;
     loop {
         let mut hub = github.hub();
-        let mut command = world.squad(&[&flags[..], &["--no-sandbox"]].concat());
+        let mut command = world.squad(&flags);
         let child = command
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

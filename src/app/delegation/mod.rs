@@ -6,7 +6,6 @@ mod act;
 mod claude;
 mod conversation;
 mod opencode;
-mod plugin_loading;
 mod proof;
 mod state;
 mod suggestion;

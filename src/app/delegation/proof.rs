@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use tokio::process::Command;
 
-use super::{Host, plugin_loading};
-use crate::engine::opencode::{Major, PLUGIN_FILE, Program};
+use super::Host;
+use crate::engine::opencode::{Major, PLUGIN_FILE, Program, project_plugin_failure};
 use crate::error::{Error, Result};
 use crate::sys::{files, process};
 
@@ -47,15 +47,14 @@ pub async fn require_current_plugin(opencode: &Path, project: &Path) -> Result<(
 /// Starts the host's `program` in the project, with no call of a model.
 pub async fn prove(host: Host, program: &Path, project: &Path) -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let in_project = |mut command: Command| {
+    let in_project = |command: &mut Command| {
         command.current_dir(project).env("PWD", project);
         // OpenCode would first wait for npm, though the plugin needs no package.
         command.env("npm_config_offline", "true");
         command.env(VARIABLE, folder.path());
-        command
     };
-    let run = async |command: Command, arguments: &str| {
-        let mut command = in_project(command);
+    let run = async |mut command: Command, arguments: &str| {
+        in_project(&mut command);
         command.args(arguments.split_whitespace());
         process::capture(command, b"", PATIENCE).await
     };
@@ -71,14 +70,13 @@ pub async fn prove(host: Host, program: &Path, project: &Path) -> Result<()> {
             let program = Program::examine(program.into()).await?;
             match program.major {
                 Major::V1 => {
-                    run(program.command(), "debug config").await?;
+                    run(program.command_with_database()?, "debug config").await?;
                     format!(
                         "unset OPENCODE_PURE, see that `opencode debug config` runs, and that {CHECK_PATH}; {RESTORE}"
                     )
                 }
                 Major::V2 => {
-                    let command = in_project(program.command());
-                    failure = plugin_loading::failure(command, project, PATIENCE).await?;
+                    failure = project_plugin_failure(&program, project, in_project).await?;
                     format!(
                         "unset OPENCODE_DISABLE_PROJECT_CONFIG, see that `plugins` in opencode.json does not turn \
                          `squad-oc` off, and that {CHECK_PATH}; {RESTORE}"

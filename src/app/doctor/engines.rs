@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{Level, Report};
+use crate::engine::headless::Payer;
 use crate::engine::offer;
 use crate::error::{Error, Result};
 use crate::settings::{OPENCODE, Settings};
@@ -35,6 +36,9 @@ pub async fn examine(report: &mut Report, project: &Project) {
         report.check(Level::Fail, "engine", found, |found| {
             format!("{engine}: {found}")
         });
+        if engine == "claude" {
+            report.add(Level::Note, "engine", who_pays_for_claude());
+        }
     }
     for name in settings.engine_for.member.keys() {
         if team.require(name).is_err() {
@@ -43,6 +47,19 @@ pub async fn examine(report: &mut Report, project: &Project) {
                 "engine",
                 format!("engine_for.member names `{name}`, who is not on the team"),
             );
+        }
+    }
+}
+
+/// A key that was exported for another program outranks a subscription.
+fn who_pays_for_claude() -> String {
+    match Payer::find() {
+        Payer::ByToken(variable) => {
+            format!("claude is paid by the token, and not by a subscription, as {variable} is set")
+        }
+        Payer::Login => {
+            "claude uses the account that is signed in; with a subscription, no dollar limit acts"
+                .into()
         }
     }
 }

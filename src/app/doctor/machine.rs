@@ -1,23 +1,32 @@
 //! The programs that the team needs.
 
 use std::path::Path;
-use std::time::Duration;
 
 use super::{Level, Report};
-use crate::engine::opencode::SharedServer;
-use crate::engine::opencode::TESTED_VERSION;
+use crate::app::models::{opencode_program, settings_at};
+use crate::engine::opencode::{Program, SharedServer, install_command};
 use crate::error::{Error, Result};
 use crate::git::Repository;
-use crate::sys::{process, text};
+use crate::settings::OPENCODE;
 
 pub async fn examine(report: &mut Report, here: &Path) {
-    let opencode = on_path("opencode", "install it with `npm install -g opencode-ai`");
-    let is_needed = crate::app::models::settings_at(here)
-        .map_or(true, |it| it.engines_in_use().contains(&"opencode".into()));
+    let is_needed =
+        settings_at(here).map_or(true, |it| it.engines_in_use().contains(&OPENCODE.into()));
     let level = if is_needed { Level::Fail } else { Level::Note };
-    if let Some(opencode) = report.check(level, "opencode", opencode, Clone::clone) {
-        let version = version_of(&opencode).await.and_then(require_tested);
-        report.check(Level::Warn, "opencode version", version, Clone::clone);
+    if let Some(path) = report.check(level, "opencode", opencode_program(), |path| {
+        path.display().to_string()
+    }) {
+        match Program::examine(path).await {
+            Ok(program) => {
+                _ = report.check(
+                    Level::Warn,
+                    "opencode version",
+                    require_tested(&program),
+                    Clone::clone,
+                )
+            }
+            Err(error) => report.add(level, "opencode version", error),
+        }
     }
     report.check(Level::Warn, "server", server().await, ToString::to_string);
     let own = on_path(
@@ -31,21 +40,21 @@ pub async fn examine(report: &mut Report, here: &Path) {
     });
 }
 
-fn require_tested(version: String) -> Result<String> {
-    if version == TESTED_VERSION {
-        return Ok(version);
+fn require_tested(Program { version, major, .. }: &Program) -> Result<String> {
+    if version.to_string() == major.tested_version() {
+        return Ok(version.to_string());
     }
-    let install = format!("npm install -g opencode-ai@{TESTED_VERSION}");
     Err(Error::new(format!("{version} is untested")).hint(format!(
-        "try one task before a night's work, or run `{install}`"
+        "try one task before a night's work, or run `{}`",
+        install_command()
     )))
 }
 
 /// Only `run` uses it, and starts one itself unless the environment names another address.
 async fn server() -> Result<String> {
-    let server = SharedServer::at(None)?;
+    let server = SharedServer::at(None, opencode_program())?;
     let status = server.status().await?;
-    if status.running || server.is_default() {
+    if status.running || server.startable().await?.is_some() {
         Ok(status.to_string())
     } else {
         Err(Error::new(status.to_string())
@@ -56,19 +65,4 @@ async fn server() -> Result<String> {
 fn on_path(program: &str, way_out: &str) -> Result<String> {
     let found = which::which(program).map_err(|_| Error::new("not on PATH").hint(way_out))?;
     Ok(found.display().to_string())
-}
-
-async fn version_of(program: &str) -> Result<String> {
-    let mut command = process::command(program);
-    command.arg("--version");
-    let output = process::capture(command, b"", Duration::from_secs(30)).await?;
-    let said = |bytes: &[u8]| text::abridge(String::from_utf8_lossy(bytes).trim(), 300);
-    if output.status.success() {
-        Ok(said(&output.stdout))
-    } else {
-        Err(
-            Error::new(format!("it does not start: {}", said(&output.stderr)))
-                .hint("install it again"),
-        )
-    }
 }

@@ -1,62 +1,54 @@
 //! Whether OpenCode has a provider, and every model that the team and the settings name.
 
 use super::{Level, Report};
-use crate::engine::offer;
+use crate::engine::opencode::{Catalog, Program};
 use crate::error::Result;
 use crate::settings::{OPENCODE, Settings, Tier};
 use crate::sys::text::count;
 use crate::team::{Project, Team};
 
 const NAME: &str = "models";
-/// OpenCode lists some models of this provider without a login.
-const HOSTED: &str = "opencode/";
 
-/// Other rows report settings or a team that cannot be read, and a missing OpenCode.
+/// Other rows report settings or a team that cannot be read, and an OpenCode that is missing or cannot be used.
 pub async fn examine(project: &Project) -> Report {
     let mut report = Report::default();
     if let (Ok(settings), Ok(team)) = (Settings::load(&project.local_dir()), Team::load(project))
         && settings.engines_in_use().contains(&OPENCODE.into())
-        && settings.engines.locate(OPENCODE).is_ok()
-        && let Err(error) = compare(&mut report, project, &settings, &team).await
+        && let Ok(path) = settings.engines.locate(OPENCODE)
+        && let Ok(program) = Program::recall(path).await
+        && let Err(error) = compare(&mut report, &program, project, &settings, &team).await
     {
-        report.add(Level::Fail, NAME, error.hint("`opencode models` shows why"));
+        report.add(Level::Fail, NAME, error);
     }
     report
 }
 
 async fn compare(
     report: &mut Report,
+    program: &Program,
     project: &Project,
     settings: &Settings,
     team: &Team,
 ) -> Result<()> {
-    let program = settings.engines.locate(OPENCODE)?;
-    // One after the other: two first starts would both set up OpenCode's database.
-    let offers = offer::offered(OPENCODE, &program, &project.root).await?;
-    let default = offer::opencodes_default(&program, &project.root).await?;
-    let log_in = "add a provider with `opencode auth login`";
-    if offers.is_empty() {
-        report.add(Level::Fail, NAME, format!("OpenCode has none; {log_in}"));
-        return Ok(());
-    }
+    let Catalog { models, default } = Catalog::of(program, &project.root).await?;
     let mut named = named_models(settings, team);
-    named.extend(default.map(|model| ("`model` in OpenCode's configuration".into(), model)));
-    if named.is_empty() && offers.iter().all(|offer| offer.id.starts_with(HOSTED)) {
-        let detail = format!(
-            "OpenCode has only those that it hosts, which without a login are free and soon at their limit; {log_in}"
-        );
-        report.add(Level::Warn, NAME, detail);
-    } else {
-        report.add(
-            Level::Ok,
-            NAME,
-            format!("OpenCode has {}", count(offers.len(), "model")),
-        );
+    let has = format!("OpenCode has {}", count(models.len(), "model"));
+    let needs_default = Tier::ALL
+        .into_iter()
+        .any(|tier| settings.model_of(OPENCODE, tier).is_none());
+    match default {
+        Ok(default) => {
+            report.add(Level::Ok, NAME, format!("{has}; the default is {default}"));
+            named.push(("`model` in OpenCode's configuration".into(), default));
+        }
+        Err(error) if named.is_empty() => report.add(Level::Fail, NAME, error),
+        Err(error) if needs_default => report.add(Level::Warn, NAME, error),
+        Err(_) => report.add(Level::Ok, NAME, has),
     }
-    named.retain(|(_, model)| offers.iter().all(|offer| offer.id != *model));
+    named.retain(|(_, model)| models.iter().all(|(offered, _)| offered != model));
     for (place, model) in named {
         let detail = format!(
-            "{place} is `{model}`, which OpenCode does not have; choose from `squad-oc models`, or {log_in}"
+            "{place} is `{model}`, which OpenCode does not have; choose from `squad-oc models`, or add a provider with `opencode auth login`"
         );
         report.add(Level::Fail, NAME, detail);
     }

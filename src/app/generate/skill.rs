@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::engine::opencode::project_files;
+use crate::engine::config::files as project_files;
 use crate::error::{Error, Result};
 use crate::sys::{files, frontmatter, secrets, text};
 use crate::task::report;

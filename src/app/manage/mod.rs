@@ -1,6 +1,7 @@
 //! Opening an agent's own terminal interface as the team's coordinator.
 
 mod handover;
+mod opencode;
 
 use std::path::PathBuf;
 
@@ -12,7 +13,7 @@ use crate::scaffold;
 use crate::settings::{NATIVE_ENGINES, OPENCODE, Settings};
 use crate::sys::terminal::{self, Judge};
 use crate::sys::{process, text};
-use crate::team::{Project, names};
+use crate::team::Project;
 use crate::ui;
 
 /// The request, the coordinator's prompt and a hand-over note must fit in one argument.
@@ -54,7 +55,9 @@ pub async fn manage(project: &Project, order: Order) -> Result<()> {
     let (mut opening, mut model) = (order.request.clone(), order.model);
     loop {
         let fallback = fallbacks.next();
-        let command = cli.command(project, &settings, model.take(), opening.as_deref())?;
+        let command = cli
+            .command(project, &settings, model.take(), opening.as_deref())
+            .await?;
         let judge = fallback.as_ref().map(|fallback| {
             ui::note(format_args!(
                 "If {} reaches its usage limit, leave it, and you will be offered {}.",
@@ -137,7 +140,7 @@ async fn is_accepted(spent: &Cli, fallback: &Cli, limit: Option<&str>) -> Result
 }
 
 impl Cli {
-    fn command(
+    async fn command(
         &self,
         project: &Project,
         settings: &Settings,
@@ -145,7 +148,8 @@ impl Cli {
         opening: Option<&str>,
     ) -> Result<Command> {
         let option = |name: &str, value: &str| format!("--{name}={value}");
-        let mut arguments = Vec::from_iter(model.map(|model| option("model", &model)));
+        let mut arguments = Vec::from_iter(model.iter().map(|model| option("model", model)));
+        let mut command = Command::new(&self.program);
         let prompt = scaffold::coordinator_prompt(false)?;
         // These two take instructions only from files of the user's, or as the first message.
         let prompted = format!(
@@ -154,8 +158,8 @@ impl Cli {
         );
         match self.name.as_str() {
             OPENCODE => {
-                arguments.push(option("agent", names::COORDINATOR));
-                arguments.extend(opening.map(|opening| option("prompt", opening)));
+                (command, arguments) =
+                    opencode::as_coordinator(&self.program, project, model, opening).await?;
             }
             "claude" => {
                 arguments.push(option("append-system-prompt", &prompt));
@@ -189,7 +193,6 @@ impl Cli {
                 .iter_mut()
                 .for_each(|argument| *argument = argument.replace('\n', " "));
         }
-        let mut command = Command::new(&self.program);
         command
             .args(arguments)
             .current_dir(&project.root)

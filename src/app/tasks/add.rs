@@ -2,7 +2,7 @@
 
 use super::{refuse, require_local};
 use crate::app::windows::{self, Terms};
-use crate::engine::opencode::for_others;
+use crate::engine::config;
 use crate::error::{Error, Result};
 use crate::git::Revision;
 use crate::runner::Workspace;
@@ -109,7 +109,7 @@ fn settle_wishes(workspace: &Workspace, wishes: &mut Wishes) -> Result<()> {
                 .hint("turn it on in that program's own settings"),
         );
     }
-    let defined = |name: &String| for_others::mcp_server(&workspace.project.root, name).map(drop);
+    let defined = |name: &String| config::mcp_server(&workspace.project.root, name).map(drop);
     wishes.mcp.iter().try_for_each(defined)
 }
 

@@ -15,9 +15,9 @@ use crate::engine::{ModelCall, Turn};
 use crate::error::Result;
 use crate::runner::{Workspace, Zones, existing_ledger};
 use crate::settings::{OPENCODE, Settings};
-use crate::task::{Ledger, Outcome};
+use crate::task::{Ledger, Outcome, TaskId};
 use crate::team::{Project, Team};
-use crate::trace::usage::{self, Conversations, Line};
+use crate::trace::usage::{self, Conversations, Line, Tally};
 use advice::Advice;
 use rows::Table;
 pub use rows::{By, Figures, Row};
@@ -92,6 +92,29 @@ pub async fn keep_if_unrecorded(project: &Project, turn: &Turn) -> Result<()> {
     }
 }
 
+/// What the ledger knows of a conversation that an engine has recorded too.
+#[derive(Default)]
+struct TaskConversation {
+    task: Option<TaskId>,
+    agent: String,
+    /// How many of the ledger's calls have not been found in the engine's records.
+    unrecorded: u32,
+    /// The engine, model and time of each unmeasured call.
+    unmeasured: Vec<(String, String, Timestamp)>,
+}
+
+impl TaskConversation {
+    fn note(&mut self, task: Option<TaskId>, line: &Line) {
+        if self.task.is_none() {
+            (self.task, self.agent) = (task, line.agent.into());
+        }
+        self.unrecorded += line.tally.calls;
+        let call = (line.engine.into(), line.model.into(), line.at);
+        self.unmeasured
+            .extend(std::iter::repeat_n(call, line.tally.unmeasured as usize));
+    }
+}
+
 /// A task's conversation is in the ledger, and for a while in its engine's records too. Those then
 /// give the figures, as they also have what a person added, and the ledger says whose they are.
 fn add_calls(
@@ -100,19 +123,39 @@ fn add_calls(
     ledger: Option<&Ledger>,
     since: Timestamp,
 ) -> Result<()> {
-    let mut owners = HashMap::new();
+    let mut of_tasks = HashMap::<&str, TaskConversation>::new();
     if let Some(ledger) = ledger {
         let recorded: HashSet<&str> = conversations.ids().collect();
         ledger.spending(since, |task, line| match recorded.get(line.conversation) {
             Some(_) if task.is_none() => {}
-            Some(id) => _ = owners.entry(*id).or_insert((task, line.agent.to_owned())),
+            Some(id) => of_tasks.entry(id).or_default().note(task, &line),
             None => table.add(task, &line),
         })?;
     }
     for line in conversations.lines() {
-        match owners.get(line.conversation) {
-            Some((task, agent)) => table.add(*task, &Line { agent, ..line }),
+        match of_tasks.get_mut(line.conversation) {
+            Some(known) => {
+                known.unrecorded = known.unrecorded.saturating_sub(line.tally.calls);
+                let agent = &known.agent;
+                table.add(known.task, &Line { agent, ..line });
+            }
             None => table.add(None, &line),
+        }
+    }
+    for (conversation, known) in &of_tasks {
+        // An engine keeps no record of a call that was stopped before it was answered.
+        for (engine, model, at) in known.unmeasured.iter().take(known.unrecorded as usize) {
+            let (agent, tally) = (&known.agent, &Tally::of_unmeasured());
+            let line = Line {
+                engine,
+                conversation,
+                title: "",
+                agent,
+                model,
+                at: *at,
+                tally,
+            };
+            table.add(known.task, &line);
         }
     }
     Ok(())

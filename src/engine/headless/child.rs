@@ -10,11 +10,10 @@ use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
 use super::record::Record;
 use crate::engine::watchdog::{TICK, Watchdog};
-use crate::engine::{Failure, FailureKind, Patience};
+use crate::engine::{Failure, FailureKind, Patience, environment};
 use crate::error::Error;
-use crate::sys::mark::{Leftovers, Mark, WORKER};
+use crate::sys::mark::{Leftovers, Mark};
 use crate::sys::process::Group;
-use crate::sys::sandbox::WITHHELD;
 use crate::sys::tail::{self, Tail};
 
 const MAX_LINE_BYTES: usize = 16 << 20;
@@ -37,11 +36,9 @@ pub async fn follow(
     record: &mut Record<'_>,
     read: impl Fn(&str, &mut Record) -> Result<(), Failure>,
 ) -> Result<Ended, Failure> {
-    mark.put_on(command.env(WORKER, "1"));
+    mark.put_on(&mut command);
     let leftovers = Leftovers(mark.clone());
-    for name in WITHHELD {
-        command.env_remove(name);
-    }
+    environment::for_tasks(&mut command);
     let (group, stdin, stdout, stderr) = Group::spawn_piped(command).map_err(Failure::of_setup)?;
     let complaints = Tail::of(MAX_STDERR_BYTES);
     let feed = async {

@@ -7,8 +7,10 @@ use tokio::process::Command;
 use super::desk::{self, Desk};
 use super::record::{Call, Record};
 use super::{Vendor, count, text};
+use crate::engine::fault::Fault;
 use crate::engine::{Failure, FailureKind, Prompt, Tokens, Transport, toolbox};
 use crate::error::{Error, Result};
+use crate::sys::files;
 
 const FLAGS: &str = "--print --output-format=stream-json --verbose --include-partial-messages --tools= \
     --strict-mcp-config --permission-mode=dontAsk --disable-slash-commands";
@@ -21,10 +23,49 @@ const VARIABLES: [(&str, &str); 5] = [
     ("ENABLE_TOOL_SEARCH", "false"),
     ("MCP_TOOL_TIMEOUT", "86400000"),
 ];
-/// A retry further off than this is not waited for.
-const LONGEST_RETRY_WAIT: SignedDuration = SignedDuration::from_secs(60);
 
 pub struct Claude;
+
+/// Who pays for Claude Code's calls, as far as its variables and the user's settings tell.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Payer {
+    /// Tokens are charged, because this variable is set.
+    ByToken(&'static str),
+    /// Whichever account is signed in, which is usually a subscription.
+    Login,
+}
+
+impl Payer {
+    pub fn find() -> Self {
+        // In the order in which Claude Code heeds them.
+        let variables = [
+            "CLAUDE_CODE_USE_BEDROCK",
+            "CLAUDE_CODE_USE_VERTEX",
+            "CLAUDE_CODE_USE_FOUNDRY",
+            "ANTHROPIC_AUTH_TOKEN",
+            "ANTHROPIC_API_KEY",
+        ];
+        let folder = std::env::var_os("CLAUDE_CONFIG_DIR").map(Into::into);
+        let folder: Option<std::path::PathBuf> =
+            folder.or_else(|| Some(etcetera::home_dir().ok()?.join(".claude")));
+        let settings =
+            folder.and_then(|folder| files::read_text(&folder.join("settings.json")).ok()?);
+        let settings: Value = settings
+            .and_then(|text| text.parse().ok())
+            .unwrap_or_default();
+        let is_set = |name: &&str| {
+            let value = settings["env"][name]
+                .as_str()
+                .map(String::from)
+                .or_else(|| std::env::var(name).ok());
+            value.is_some_and(|value| !["", "0", "false"].contains(&value.as_str()))
+        };
+        variables
+            .into_iter()
+            .find(is_set)
+            .map_or(Self::Login, Self::ByToken)
+    }
+}
 
 impl Vendor for Claude {
     const NAME: &str = "claude";
@@ -58,13 +99,19 @@ impl Vendor for Claude {
         match (text(&event["type"]), text(&event["subtype"])) {
             ("system", "init") => return begin(event, record),
             ("system", "api_retry") => return retry(event, record),
+            ("system", "compact_boundary") => record.note_compaction(),
             ("stream_event", _) => return stream(&event["event"], record),
             ("result", _) => return conclude(event, record),
             ("assistant", _) => blocks
                 .filter(|block| block["type"] == "tool_use")
                 .for_each(|it| record.start_tool(text(&it["id"]), text(&it["name"]), &it["input"])),
-            ("user", _) => blocks
-                .for_each(|it| record.end_tool(text(&it["tool_use_id"]), it["is_error"] == true)),
+            ("user", _) => blocks.for_each(|it| {
+                record.end_tool(
+                    text(&it["tool_use_id"]),
+                    it["is_error"] == true,
+                    &it["content"],
+                )
+            }),
             ("rate_limit_event", _) if event["rate_limit_info"]["status"] == "rejected" => {
                 let second = event["rate_limit_info"]["resetsAt"].as_i64();
                 record.limit_lifts = second.and_then(|second| Timestamp::from_second(second).ok());
@@ -102,8 +149,9 @@ fn describe(transport: &Transport, claude: &mut Command) -> Value {
 
 fn begin(event: &Value, record: &mut Record) -> Result<(), Failure> {
     record.begin(text(&event["session_id"]));
-    // With a subscription, the cost that it reports is what an API key would have paid.
-    record.is_billed = event["apiKeySource"] != "none";
+    // With a subscription, the cost that it reports is what an API key would have paid. It also has no
+    // key on Bedrock, on Vertex and behind a gateway, where that cost is real.
+    record.is_billed = event["apiKeySource"] != "none" || Payer::find() != Payer::Login;
     let mut servers = event["mcp_servers"].as_array().into_iter().flatten();
     let Some(failed) = servers.find(|server| server["status"] == "failed") else {
         return Ok(());
@@ -125,15 +173,12 @@ fn retry(event: &Value, record: &mut Record) -> Result<(), Failure> {
         SignedDuration::from_millis(event["retry_delay_ms"].as_f64().unwrap_or_default() as i64);
     let at = Timestamp::now().checked_add(wait).unwrap_or(Timestamp::MAX);
     record.retry(text(&event["error"]), at);
-    if wait <= LONGEST_RETRY_WAIT {
-        return Ok(());
-    }
-    record.limit_lifts = Some(at);
-    Err(failure(
+    fault(
         event["error_status"].as_u64(),
         text(&event["error"]),
         record,
-    ))
+    )
+    .allow_retry(at, record.program)
 }
 
 fn stream(event: &Value, record: &mut Record) -> Result<(), Failure> {
@@ -168,6 +213,9 @@ fn stream(event: &Value, record: &mut Record) -> Result<(), Failure> {
 fn conclude(event: &Value, record: &mut Record) -> Result<(), Failure> {
     // A failure of the API has the subtype `success` too.
     record.finished = event["is_error"] == false;
+    let models = event["modelUsage"].as_object().into_iter().flatten();
+    let mut providers = models.filter_map(|(_, usage)| usage["provider"].as_str());
+    record.is_billed |= providers.any(|provider| provider != "firstParty");
     let rest = tokens(&event["usage"]).join(record.counted(), u64::saturating_sub);
     if record.call.is_some() || rest.total() > 0 {
         let call = record.call.get_or_insert_default();
@@ -183,19 +231,18 @@ fn conclude(event: &Value, record: &mut Record) -> Result<(), Failure> {
     }
     let errors = event["errors"].as_array().into_iter().flatten();
     let said: Vec<_> = errors.chain([&event["result"]]).map(text).collect();
-    Err(failure(
-        event["api_error_status"].as_u64(),
-        &said.join(" "),
-        record,
-    ))
+    Err(
+        fault(event["api_error_status"].as_u64(), &said.join(" "), record)
+            .into_failure(record.program),
+    )
 }
 
-fn failure(status: Option<u64>, said: &str, record: &Record) -> Failure {
-    let mut failure = record.program.failure(status, said);
-    if let FailureKind::Limited { until } = &mut failure.kind {
-        *until = record.limit_lifts.or(*until);
+fn fault(status: Option<u64>, said: &str, record: &Record) -> Fault {
+    Fault {
+        status,
+        retry_at: record.limit_lifts,
+        ..Fault::new(said)
     }
-    failure
 }
 
 fn tokens(usage: &Value) -> Tokens {

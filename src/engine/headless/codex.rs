@@ -10,6 +10,7 @@ use tokio::process::Command;
 use super::desk::{self, Desk};
 use super::record::{Call, Record};
 use super::{Vendor, text};
+use crate::engine::fault::Fault;
 use crate::engine::{Failure, FailureKind, McpServer, Prompt, Tokens, Transport, toolbox};
 use crate::error::{Error, Result};
 use crate::sys::process;
@@ -81,9 +82,11 @@ impl Vendor for Codex {
             ("item.started", "mcp_tool_call") => {
                 record.start_tool(text(&item["id"]), text(&item["tool"]), &item["arguments"])
             }
-            ("item.completed", "mcp_tool_call") => {
-                record.end_tool(text(&item["id"]), item["status"] != "completed")
-            }
+            ("item.completed", "mcp_tool_call") => record.end_tool(
+                text(&item["id"]),
+                item["status"] != "completed",
+                &item["result"],
+            ),
             ("item.completed", "agent_message") => {
                 record.reply.clear();
                 record.say(text(&item["text"]))?;
@@ -91,9 +94,9 @@ impl Vendor for Codex {
             ("item.started" | "item.updated" | "item.completed", _) => record.note_progress(),
             ("error", _) => return retry(text(&event["message"]), record),
             ("turn.failed", _) => {
-                return Err(record
-                    .program
-                    .failure(None, text(&event["error"]["message"])));
+                return Err(
+                    Fault::new(text(&event["error"]["message"])).into_failure(record.program)
+                );
             }
             ("turn.completed", _) => {
                 // Of the whole conversation so far.
@@ -147,8 +150,11 @@ fn describe(server: &McpServer, desk: &Desk, codex: &mut Command) -> Value {
             cwd,
         } => {
             codex.envs(environment);
-            let mut names = desk.variables_for(server);
-            names.extend(environment.keys().cloned());
+            let names: Vec<_> = environment
+                .keys()
+                .cloned()
+                .chain([desk.mark.name()])
+                .collect();
             json!({"command": command[0], "args": command[1..], "cwd": cwd, "env_vars": names})
         }
         Transport::Remote { url, headers } => {
@@ -167,7 +173,8 @@ fn describe(server: &McpServer, desk: &Desk, codex: &mut Command) -> Value {
 /// One refusal may be a login that Codex then renews. It would meet a second four more times.
 fn retry(cause: &str, record: &mut Record) -> Result<(), Failure> {
     let refused = |said: &str| {
-        Some(record.program.failure(None, said)).filter(|it| it.kind == FailureKind::Setup)
+        Some(Fault::new(said).into_failure(record.program))
+            .filter(|it| it.kind == FailureKind::Setup)
     };
     if let Some(failure) = refused(&record.warning).and_then(|_| refused(cause)) {
         return Err(failure);

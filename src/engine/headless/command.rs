@@ -1,15 +1,13 @@
 //! Any other program: it is given the prompt, works in the checkout, and prints its reply.
 
-use std::path::PathBuf;
-
 use futures_util::future::LocalBoxFuture;
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
-use super::child;
-use super::failure::Program;
 use super::record::{Call, Record};
-use crate::engine::opencode::for_others;
+use super::{child, failure};
+use crate::engine::fault::Reporter;
+use crate::engine::toolbox::Endpoint;
 use crate::engine::{Access, Activity, Engine, Failure, Prompt, Turn};
 use crate::error::Error;
 use crate::sys::mark::Mark;
@@ -22,7 +20,6 @@ const CONVERSATION: &str = "{conversation}";
 /// Each list of words is a program and its arguments.
 pub struct CommandEngine {
     pub name: String,
-    pub project: PathBuf,
     pub run: Vec<String>,
     pub read_only: Option<Vec<String>>,
     pub resume: Option<Vec<String>>,
@@ -44,8 +41,7 @@ impl CommandEngine {
         };
         let mut text = prompt.text.clone();
         if prompt.resume.is_none() {
-            let persona = for_others::persona(&self.project, prompt.agent.as_deref())?;
-            text += &format!("\n\n# Who you are\n\n{}", persona.system);
+            text += &format!("\n\n# Your instructions\n\n{}", prompt.instructions);
         }
         let conversation = prompt.resume.clone().unwrap_or_else(uuid);
         let mut arguments = Vec::new();
@@ -66,12 +62,7 @@ impl CommandEngine {
         let mut command =
             Command::new(which::which(&words[0]).map_err(|error| Failure::of_setup(error.into()))?);
         command.args(arguments).current_dir(&prompt.directory);
-        command.envs(
-            prompt
-                .enclosure
-                .iter()
-                .flat_map(|enclosure| &enclosure.variables),
-        );
+        command.envs(&prompt.variables);
         let input = if words.iter().any(|word| word.contains(PROMPT)) {
             ""
         } else {
@@ -82,7 +73,11 @@ impl CommandEngine {
         let mut ended = child::follow(command, &mark, input, prompt.patience, record, read).await?;
         if !ended.status.is_some_and(|status| status.success()) {
             ended.stderr.insert_str(0, text::tail(&record.reply, 500));
-            return Err(record.program.ended_early(&ended, !record.reply.is_empty()));
+            return Err(failure::ended_early(
+                record.program,
+                &ended,
+                !record.reply.is_empty(),
+            ));
         }
         record.conversation = (works && self.resume.is_some()).then_some(conversation);
         (record.call, record.finished) = (Some(Call::default()), true);
@@ -91,14 +86,20 @@ impl CommandEngine {
 }
 
 impl Engine for CommandEngine {
+    /// A script may edit the files and print nothing.
+    fn always_replies(&self) -> bool {
+        false
+    }
+
     fn prompt<'a>(
         &'a self,
         prompt: &'a Prompt,
+        _: &'a Endpoint,
         watch: &'a mut dyn FnMut(Activity),
         stop: &'a CancellationToken,
     ) -> LocalBoxFuture<'a, Turn> {
         Box::pin(async move {
-            let program = Program {
+            let program = Reporter {
                 name: &self.name,
                 login: "sign in to it",
             };

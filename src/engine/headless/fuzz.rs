@@ -1,27 +1,15 @@
 //! What the vendors' programs print, whatever it is.
 
-use super::failure::Program;
 use super::record::Record;
 use super::{Claude, Codex, Gemini, Vendor};
-use crate::engine::{Access, Prompt};
+use crate::engine::Prompt;
+use crate::engine::fault::Reporter;
 
 fn fuzz<V: Vendor>(seeds: &[&str]) {
-    let prompt = Prompt {
-        directory: "".into(),
-        agent: None,
-        model: None,
-        effort: None,
-        mcp: Vec::new(),
-        title: String::new(),
-        text: String::new(),
-        access: Access::Work,
-        resume: None,
-        patience: None,
-        enclosure: None,
-    };
+    let prompt = Prompt::default();
     crate::sys::fuzz::run(seeds, |output| {
         let (program, mut watch) = (
-            Program {
+            Reporter {
                 name: V::NAME,
                 login: V::LOGIN,
             },

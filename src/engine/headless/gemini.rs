@@ -23,10 +23,14 @@ pub struct Gemini;
 
 impl Vendor for Gemini {
     const NAME: &str = "gemini";
-    const LOGIN: &str = "run `gemini` once to sign in";
+    const LOGIN: &str = "give it a key in GEMINI_API_KEY, or run `gemini` once to sign in to Vertex AI or a company licence";
 
     async fn prepare(&self, command: &mut Command, desk: &Desk, prompt: &Prompt) -> Result<()> {
         command.args(FLAGS.split_whitespace()).envs(VARIABLES);
+        // It does not say when it replaces the conversation with a summary, which spares only this file.
+        let system = fs_err::read_to_string(&desk.system)? + "\n" + &prompt.reminder;
+        // It would fill in its own placeholders.
+        fs_err::write(&desk.system, system.replace("${", "$\u{200b}{"))?;
         command.env("GEMINI_SYSTEM_MD", &desk.system);
         // With no name at all, every server of the user's would be allowed.
         let mut names = vec![toolbox::NAME.to_owned()];
@@ -67,7 +71,11 @@ impl Vendor for Gemini {
                 text(&event["tool_name"]),
                 &event["parameters"],
             ),
-            "tool_result" => record.end_tool(text(&event["tool_id"]), event["status"] != "success"),
+            "tool_result" => record.end_tool(
+                text(&event["tool_id"]),
+                event["status"] != "success",
+                &event["output"],
+            ),
             "error" => record.warning = text(&event["message"]).into(),
             "result" => conclude(event, record),
             _ => {}
@@ -84,9 +92,7 @@ fn describe(server: &McpServer, desk: &Desk, gemini: &mut Command) -> Value {
             cwd,
         } => {
             let mut env = desk::by_variable(environment, gemini, desk::in_braces);
-            for name in desk.variables_for(server) {
-                env.insert(name.clone(), desk::in_braces(&name));
-            }
+            env.insert(desk.mark.name(), "1".into());
             json!({"command": command[0], "args": command[1..], "cwd": cwd, "env": env})
         }
         Transport::Remote { url, headers } => {

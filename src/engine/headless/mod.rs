@@ -20,11 +20,13 @@ use serde_json::Value;
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
-pub use claude::Claude;
+pub use claude::{Claude, Payer};
 pub use codex::{Codex, CodexUsage};
 pub use command::CommandEngine;
 pub use gemini::Gemini;
 
+use super::fault::{Fault, Reporter};
+use super::toolbox::Endpoint;
 use super::{Activity, Engine, Failure, Prompt, Turn};
 use crate::error::Result;
 use desk::Desk;
@@ -46,8 +48,7 @@ pub trait Vendor {
 
 pub struct Headless<V> {
     vendor: V,
-    /// Agents and instructions come from here, whatever a checkout holds.
-    project: PathBuf,
+    program: PathBuf,
     /// A private folder, outside any repository.
     desks: PathBuf,
     /// What each conversation has used, as some programs report only running totals.
@@ -55,19 +56,26 @@ pub struct Headless<V> {
 }
 
 impl<V: Vendor> Headless<V> {
-    pub fn new(vendor: V, project: PathBuf, desks: PathBuf) -> Self {
+    pub fn new(vendor: V, program: PathBuf, desks: PathBuf) -> Self {
         let spent = RefCell::default();
         Self {
             vendor,
-            project,
+            program,
             desks,
             spent,
         }
     }
 
-    async fn converse(&self, prompt: &Prompt, record: &mut Record<'_>) -> Result<(), Failure> {
-        let desk = Desk::arrange(&self.desks.join(V::NAME), &self.project, prompt)?;
-        let mut command = Command::new(which::which(V::NAME).unwrap_or(V::NAME.into()));
+    async fn converse(
+        &self,
+        prompt: &Prompt,
+        toolbox: &Endpoint,
+        record: &mut Record<'_>,
+    ) -> Result<(), Failure> {
+        let desk =
+            Desk::arrange(&self.desks.join(V::NAME), prompt, toolbox).map_err(Failure::of_setup)?;
+        let mut command = Command::new(&self.program);
+        super::environment::keep_logins(&mut command);
         command.current_dir(&desk.folder);
         let prepared = self.vendor.prepare(&mut command, &desk, prompt).await;
         prepared.map_err(Failure::of_setup)?;
@@ -92,14 +100,20 @@ impl<V: Vendor> Headless<V> {
             let status = code
                 .map(|code| code % 256 + 256)
                 .filter(|status| *status >= 400);
-            return Err(record.program.failure(status, said));
+            return Err(Fault {
+                status,
+                ..Fault::new(said)
+            }
+            .into_failure(record.program));
         }
         if record.finished {
             return Ok(());
         }
-        Err(record
-            .program
-            .ended_early(&ended, record.conversation.is_some()))
+        Err(failure::ended_early(
+            record.program,
+            &ended,
+            record.conversation.is_some(),
+        ))
     }
 }
 
@@ -107,11 +121,12 @@ impl<V: Vendor> Engine for Headless<V> {
     fn prompt<'a>(
         &'a self,
         prompt: &'a Prompt,
+        toolbox: &'a Endpoint,
         watch: &'a mut dyn FnMut(Activity),
         stop: &'a CancellationToken,
     ) -> LocalBoxFuture<'a, Turn> {
         Box::pin(async move {
-            let program = failure::Program {
+            let program = Reporter {
                 name: V::NAME,
                 login: V::LOGIN,
             };
@@ -122,7 +137,7 @@ impl<V: Vendor> Engine for Headless<V> {
                 .and_then(|id| self.spent.borrow_mut().remove(id));
             record.earlier = earlier.unwrap_or_default();
             let outcome = stop
-                .run_until_cancelled(self.converse(prompt, &mut record))
+                .run_until_cancelled(self.converse(prompt, toolbox, &mut record))
                 .await;
             let earlier = record.earlier;
             let turn = record.into_turn(outcome);

@@ -3,13 +3,13 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::failure::Program;
+use crate::engine::fault::Reporter;
+use crate::engine::repetition::Fingerprint;
 use crate::engine::{
     Activity, Failure, FailureKind, ModelCall, Prompt, Tokens, ToolCall, Turn, UNKNOWN_MODEL,
     toolbox,
 };
-use crate::error::Error;
-use crate::sys::{ids, text};
+use crate::sys::ids;
 
 const MAX_REPLY_BYTES: usize = 16 << 20;
 
@@ -38,7 +38,7 @@ pub struct Call {
 }
 
 pub struct Record<'a> {
-    pub program: Program<'a>,
+    pub program: Reporter<'a>,
     pub conversation: Option<String>,
     pub earlier: Earlier,
     pub call: Option<Call>,
@@ -60,13 +60,14 @@ pub struct Record<'a> {
     watch: &'a mut dyn FnMut(Activity),
     calls: Vec<ModelCall>,
     since: Timestamp,
-    running: Vec<ToolCall>,
+    /// Each with its arguments.
+    running: Vec<(ToolCall, Value)>,
     tools: Vec<ToolCall>,
     progressed: bool,
 }
 
 impl<'a> Record<'a> {
-    pub fn new(program: Program<'a>, prompt: &Prompt, watch: &'a mut dyn FnMut(Activity)) -> Self {
+    pub fn new(program: Reporter<'a>, prompt: &Prompt, watch: &'a mut dyn FnMut(Activity)) -> Self {
         Self {
             program,
             conversation: None,
@@ -107,11 +108,7 @@ impl<'a> Record<'a> {
         self.note_progress();
         self.reply += more;
         if self.reply.len() > MAX_REPLY_BYTES {
-            let error = Error::new(format!(
-                "the reply is larger than {} MiB",
-                MAX_REPLY_BYTES >> 20
-            ));
-            return Err(Failure::new(FailureKind::Rejected, error));
+            return Err(Failure::too_large(MAX_REPLY_BYTES));
         }
         (self.watch)(Activity::Text(more.into()));
         Ok(())
@@ -128,33 +125,40 @@ impl<'a> Record<'a> {
             .unwrap_or(name)
             .trim_start_matches('_')
             .to_owned();
-        let subject = ["command", "filePath", "pattern"]
-            .iter()
-            .find_map(|key| arguments[key].as_str());
-        let subject = text::one_line(text::head(subject.unwrap_or_default(), 200));
+        let subject = toolbox::subject_of(arguments);
         let start = Timestamp::now();
-        self.running.push(ToolCall {
-            id: id.into(),
-            name: name.clone(),
-            start,
-            end: start,
-            failed: true,
-            subagent: None,
-        });
+        self.running.push((
+            ToolCall {
+                id: id.into(),
+                name: name.clone(),
+                start,
+                end: start,
+                failed: true,
+                subagent: None,
+            },
+            arguments.clone(),
+        ));
         (self.watch)(Activity::Tool { name, subject });
     }
 
-    pub fn end_tool(&mut self, id: &str, failed: bool) {
+    pub fn end_tool(&mut self, id: &str, failed: bool, result: &Value) {
         self.note_progress();
-        let (ended, end) = (
-            self.running.extract_if(.., |tool| tool.id == id),
-            Timestamp::now(),
-        );
-        self.tools.extend(ended.map(|tool| ToolCall {
-            end,
-            failed,
-            ..tool
-        }));
+        for (tool, arguments) in self.running.extract_if(.., |(tool, _)| tool.id == id) {
+            let call = Fingerprint::of(&tool.name, &arguments, &result.to_string());
+            (self.watch)(Activity::ToolEnded {
+                name: tool.name.clone(),
+                call,
+            });
+            self.tools.push(ToolCall {
+                end: Timestamp::now(),
+                failed,
+                ..tool
+            });
+        }
+    }
+
+    pub fn note_compaction(&mut self) {
+        (self.watch)(Activity::Compacted);
     }
 
     pub fn retry(&mut self, cause: &str, at: Timestamp) {
@@ -202,17 +206,37 @@ impl<'a> Record<'a> {
 
     /// `outcome` is `None` if the turn was stopped.
     pub fn into_turn(mut self, outcome: Option<Result<(), Failure>>) -> Turn {
-        self.tools.append(&mut self.running);
+        let failure = outcome.map_or(Some(Failure::stopped()), Result::err);
+        let cut_off = [
+            FailureKind::Stopped,
+            FailureKind::Stalled,
+            FailureKind::TimedOut,
+        ];
+        let was_cut_off = failure
+            .as_ref()
+            .is_some_and(|it| cut_off.contains(&it.kind));
+        let was_waiting = self.conversation.is_some() && self.running.is_empty() && !self.finished;
+        self.tools
+            .extend(self.running.drain(..).map(|(tool, _)| tool));
         // A model that has used tools was called, though the program never said at what cost.
         if !self.tools.is_empty() {
             self.call.get_or_insert_default();
         }
+        let is_known = self
+            .call
+            .as_ref()
+            .is_none_or(|call| call.tokens.total() > 0);
         self.close_call();
+        // So was the one that it was still waiting for.
+        if was_cut_off && was_waiting && is_known {
+            self.call = Some(Call::default());
+            self.close_call();
+        }
         Turn {
             conversation: self.conversation,
             reply: self.reply,
             calls: self.calls,
-            failure: outcome.map_or(Some(Failure::stopped()), Result::err),
+            failure,
         }
     }
 }

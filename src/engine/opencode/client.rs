@@ -5,16 +5,21 @@ use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
-use serde::Deserialize;
+use semver::Version;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::failure;
+use super::api::Api;
+use super::program::{Major, parse_version};
+use super::update::Problem;
+use super::{v1, v2};
 use crate::engine::{Failure, FailureKind};
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 use crate::sys::net::is_loopback;
 
 pub const PASSWORD_VARIABLE: &str = "OPENCODE_SERVER_PASSWORD";
+/// Version 2 reads this one first.
+const NEWER_PASSWORD_VARIABLE: &str = "OPENCODE_PASSWORD";
 pub const USER_VARIABLE: &str = "OPENCODE_SERVER_USERNAME";
 /// Most that one reply or one event may hold.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
@@ -43,7 +48,8 @@ impl Login {
 
     pub fn from_environment() -> Option<Self> {
         let read = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        let mut login = Self::new(read(PASSWORD_VARIABLE)?);
+        let mut login =
+            Self::new(read(PASSWORD_VARIABLE).or_else(|| read(NEWER_PASSWORD_VARIABLE))?);
         login.user = read(USER_VARIABLE).unwrap_or(login.user);
         Some(login)
     }
@@ -51,16 +57,43 @@ impl Login {
     pub fn demand_of(&self, server: &mut tokio::process::Command) {
         server.env(USER_VARIABLE, &self.user);
         server.env(PASSWORD_VARIABLE, &self.password);
+        server.env_remove(NEWER_PASSWORD_VARIABLE);
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Health {
-    Up {
-        version: String,
-    },
-    /// Nothing listens there.
-    Down,
+/// A server whose version is known, and can be driven.
+#[derive(Clone)]
+pub struct Server {
+    pub client: Client,
+    pub version: Version,
+    pub major: Major,
+}
+
+impl Server {
+    pub fn new(client: Client, version: Version) -> Result<Self> {
+        let major =
+            Major::of(&version).context(|| format!("cannot use the server at {}", client.url))?;
+        Ok(Self {
+            client,
+            version,
+            major,
+        })
+    }
+
+    pub fn at<'a>(&'a self, directory: &'a Path) -> Box<dyn Api + 'a> {
+        let instance = Instance {
+            client: &self.client,
+            directory,
+        };
+        match self.major {
+            Major::V1 => Box::new(v1::V1(instance)),
+            Major::V2 => Box::new(v2::V2(instance)),
+        }
+    }
+
+    pub async fn is_up(&self) -> bool {
+        matches!(self.client.connect(Some(self.major)).await, Ok(Some(_)))
+    }
 }
 
 /// An address as a user types it: `http://` may be left out.
@@ -72,7 +105,16 @@ pub fn parse_url(text: &str) -> Result<Url> {
             Err(Error::usage("the server's address holds a password")
                 .hint(format!("put it in {PASSWORD_VARIABLE} instead")))
         }
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        Ok(mut url) if matches!(url.scheme(), "http" | "https") => {
+            // OpenCode listens on this address, and a kept password is matched by it.
+            if url.scheme() == "http"
+                && url.host_str() == Some("localhost")
+                && url.port() == Some(super::kept::PORT)
+            {
+                url.set_host(Some("127.0.0.1"))?;
+            }
+            Ok(url)
+        }
         _ => Err(Error::usage(format!("`{text}` is not a server's address")).hint(hint)),
     }
 }
@@ -88,7 +130,8 @@ impl Client {
             // Loading the system's certificates takes longer than a whole request.
             http = http.tls_certs_only([]);
         }
-        if is_loopback(url) {
+        // A proxy sees all of a plain HTTP request, password included.
+        if is_loopback(url) || url.scheme() == "http" && login.is_some() {
             http = http.no_proxy();
         }
         Ok(Self {
@@ -98,43 +141,49 @@ impl Client {
         })
     }
 
-    /// An error if something other than a usable OpenCode answers.
-    pub async fn health(&self) -> Result<Health> {
-        #[derive(Deserialize)]
-        struct Report {
-            healthy: bool,
-            version: String,
-        }
-        let url = &self.url;
-        let ask = |seconds| {
-            let request = self.request(Method::GET, "/global/health");
-            request.timeout(Duration::from_secs(seconds)).send()
+    /// `None` if nothing listens there, and an error if something other than a usable OpenCode does.
+    /// `likely` only saves a request.
+    pub async fn connect(&self, likely: Option<Major>) -> Result<Option<Server>> {
+        let (url, mut status) = (&self.url, StatusCode::OK);
+        let routes = match likely {
+            Some(Major::V1) => [v1::HEALTH, v2::HEALTH],
+            _ => [v2::HEALTH, v1::HEALTH],
         };
-        let answered = match ask(3).await {
-            // A request that arrives as the server starts is never answered, and the next one is.
-            Err(error) if error.is_timeout() => ask(12).await,
-            answered => answered,
-        };
-        let response = match answered {
-            Ok(response) => response,
-            Err(error) if error.is_connect() && url.starts_with("http:") => {
-                return Ok(Health::Down);
+        for route in routes {
+            let ask = |seconds| {
+                self.request(Method::GET, route)
+                    .timeout(Duration::from_secs(seconds))
+                    .send()
+            };
+            let answered = match ask(3).await {
+                // A request that arrives as the server starts is never answered, and the next one is.
+                Err(error) if error.is_timeout() => ask(12).await,
+                answered => answered,
+            };
+            let response = match answered {
+                Ok(response) => response,
+                Err(error) if error.is_connect() && url.starts_with("http:") => return Ok(None),
+                Err(error) => {
+                    return Err(Error::from(error.without_url())
+                        .context(format!("{url} does not answer as OpenCode does"))
+                        .hint("restart the server there, or name another with --url"));
+                }
+            };
+            status = response.status();
+            // Each version answers the other's route with its web page.
+            match self.read::<Value>(response).await {
+                Ok(report) if report["healthy"] == true || report["pid"].is_number() => {
+                    return Server::new(self.clone(), parse_version(&text(&report["version"]))?)
+                        .map(Some);
+                }
+                Err(failure) if status == StatusCode::UNAUTHORIZED => return Err(failure.error),
+                _ => {}
             }
-            Err(error) => {
-                return Err(Error::from(error.without_url())
-                    .context(format!("{url} does not answer as OpenCode does"))
-                    .hint("restart the server there, or name another with --url"));
-            }
-        };
-        let status = response.status();
-        match self.read::<Report>(response).await {
-            Ok(Report { healthy, version }) if healthy => Ok(Health::Up { version }),
-            Err(failure) if status == StatusCode::UNAUTHORIZED => Err(failure.error),
-            _ => Err(Error::new(format!(
-                "the service at {url} is not OpenCode: it answered the health check with HTTP {status}"
-            ))
-            .hint("stop that service, or name an OpenCode server with --url")),
         }
+        Err(Error::new(format!(
+            "the service at {url} is not OpenCode: it answered the health check with HTTP {status}"
+        ))
+        .hint("stop that service, or name an OpenCode server with --url"))
     }
 
     pub fn request(&self, method: Method, route: &str) -> RequestBuilder {
@@ -143,18 +192,6 @@ impl Client {
             Some(login) => request.basic_auth(&login.user, Some(&login.password)),
             None => request,
         }
-    }
-
-    /// Aborts every conversation on the server, and with them the commands that they run.
-    pub async fn abort_everything(&self) {
-        let request = self.request(Method::POST, "/global/dispose");
-        // The server is about to be killed, whatever it answers.
-        let _ = request.timeout(Duration::from_secs(5)).send().await;
-    }
-
-    pub fn at<'a>(&'a self, directory: &'a Path) -> Instance<'a> {
-        let client = self;
-        Instance { client, directory }
     }
 
     pub async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Failure> {
@@ -168,8 +205,11 @@ impl Client {
         while let Some(chunk) = response.chunk().await.map_err(|error| self.lost(error))? {
             body.extend(chunk);
             if body.len() > MAX_MESSAGE_BYTES {
-                return Err(failure::too_large(MAX_MESSAGE_BYTES));
+                return Err(Failure::too_large(MAX_MESSAGE_BYTES));
             }
+        }
+        if body.is_empty() {
+            body.extend(b"null");
         }
         match response.status() {
             StatusCode::UNAUTHORIZED => {
@@ -179,10 +219,11 @@ impl Client {
             }
             status if status.is_success() => serde_json::from_slice(&body).map_err(|error| {
                 let error = Error::from(error).context(format!("cannot read the reply of {url}"));
-                let hint = "check that it is OpenCode, version 1.19 or later";
+                let hint =
+                    "`squad-oc doctor` says whether this version of OpenCode is a tested one";
                 Failure::new(FailureKind::Setup, error.hint(hint))
             }),
-            status => Err(failure::of_request(status, &body)),
+            status => Err(refusal(status, &body)),
         }
     }
 
@@ -190,6 +231,35 @@ impl Client {
         let message = format!("lost the connection to OpenCode at {}", self.url);
         Failure::new(FailureKind::Outage, cause.into().context(message))
     }
+}
+
+fn refusal(status: StatusCode, body: &[u8]) -> Failure {
+    // Version 2 too has the cause under `message`.
+    let problem = v1::problem_in(body);
+    if matches!(problem, Problem::Configuration(_)) {
+        return problem.into_failure();
+    }
+    let kind = if status.is_server_error() {
+        FailureKind::Outage
+    } else {
+        FailureKind::Rejected
+    };
+    let message = format!("OpenCode answered HTTP {status} {}", problem.text());
+    Failure::new(kind, Error::new(message.trim_end()))
+}
+
+pub fn encode(bytes: &[u8]) -> String {
+    percent_encode(bytes, NON_ALPHANUMERIC).to_string()
+}
+
+/// The items of a reply's list, or none.
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// A string of a reply, or nothing.
+pub fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().into()
 }
 
 /// The server as it is for one directory, which has its own agents, events and requests for permission.
@@ -201,8 +271,7 @@ pub struct Instance<'a> {
 
 impl Instance<'_> {
     pub fn request(self, method: Method, route: &str) -> RequestBuilder {
-        let directory = self.directory.as_os_str().as_encoded_bytes();
-        let directory = percent_encode(directory, NON_ALPHANUMERIC).to_string();
+        let directory = encode(self.directory.as_os_str().as_encoded_bytes());
         let request = self.client.request(method, route);
         request.header("x-opencode-directory", directory)
     }
@@ -212,8 +281,11 @@ impl Instance<'_> {
         self.client.send(request.timeout(REQUEST_PATIENCE)).await
     }
 
-    pub async fn agents(self) -> Result<Vec<super::wire::Agent>, Failure> {
-        self.get("/agent").await
+    pub async fn delete(self, route: &str) -> Result<(), Failure> {
+        let request = self
+            .request(Method::DELETE, route)
+            .timeout(REQUEST_PATIENCE);
+        self.client.send::<Value>(request).await.map(drop)
     }
 
     pub async fn submit<T: DeserializeOwned>(

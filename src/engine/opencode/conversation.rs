@@ -4,22 +4,21 @@ use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use futures_util::future::{FusedFuture, FutureExt};
-use jiff::Timestamp;
-use reqwest::Method;
-use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::agents::Casting;
-use super::client::Instance;
+use super::REPORTER;
+use super::api::{Api, Casting, Session};
 use super::events::Events;
-use super::failure;
 use super::transcript::Transcript;
-use super::wire::{self, Answer, Content, Event, PermissionAsk, Problem, Session, Status};
+use super::update::{Ask, Call, Message, Problem, Update};
 use crate::engine::watchdog::{TICK, Watchdog};
 use crate::engine::{Activity, Failure, FailureKind, Prompt, Turn};
+use crate::error::Error;
 
 /// Most text that the model calls of one turn may write.
 const MAX_TEXT_BYTES: usize = 16 << 20;
+/// Version 1 asks again at once, and for ever, when a reply just stops coming.
+const MAX_FRUITLESS_CALLS: u32 = 3;
 /// How long the events may lag behind the answer.
 const EVENT_LAG: Duration = Duration::from_secs(5);
 const USUAL_LAG: Duration = Duration::from_millis(100);
@@ -35,34 +34,35 @@ pub fn refuse(_: String) -> Result<(), String> {
 }
 
 pub struct Conversation<'a> {
-    instance: Instance<'a>,
+    api: &'a dyn Api,
     prompt: &'a Prompt,
     casting: Casting,
-    pub session: Session,
+    session: Session,
     events: Events<'a>,
 }
 
 impl<'a> Conversation<'a> {
     pub async fn open(
-        instance: Instance<'a>,
+        api: &'a dyn Api,
         prompt: &'a Prompt,
         casting: Casting,
+        parent: Option<&str>,
     ) -> Result<Self, Failure> {
-        let (method, route) = match &prompt.resume {
-            Some(session) => (Method::PATCH, format!("/session/{session}")),
-            None => (Method::POST, "/session".into()),
+        let session = async {
+            let opened = match &prompt.resume {
+                Some(session) => api.reopen(session, &casting).await,
+                // Without a title, OpenCode spends a model call on making one up.
+                None => api.create(&prompt.title, parent, &casting).await,
+            };
+            // Somebody has deleted the conversation or its parent, and the step can start afresh.
+            opened.map_err(|failure| match failure.kind {
+                FailureKind::Rejected => Failure::new(FailureKind::Outage, failure.error),
+                _ => failure,
+            })
         };
-        let mut body = json!({"permission": casting.rules});
-        if prompt.resume.is_none() {
-            // Without one, OpenCode spends a model call on making it up.
-            body["title"] = json!(prompt.title);
-        }
-        let (session, events) = tokio::try_join!(
-            instance.submit::<Session>(method, &route, &body),
-            Events::subscribe(instance)
-        )?;
+        let (session, events) = tokio::try_join!(session, Events::subscribe(api))?;
         Ok(Self {
-            instance,
+            api,
             prompt,
             casting,
             session,
@@ -70,71 +70,85 @@ impl<'a> Conversation<'a> {
         })
     }
 
-    pub async fn run(
+    pub fn id(&self) -> &str {
+        &self.session.id
+    }
+
+    async fn run(
         self,
         approver: Approver,
         watch: &mut dyn FnMut(Activity),
         stop: &CancellationToken,
     ) -> Turn {
-        let (instance, session) = (self.instance, self.session.id.clone());
-        let request = instance.request(Method::POST, &format!("/session/{session}/message"));
-        let request = request.json(&self.casting.message(&self.prompt.text));
-        let mut answer = pin!(instance.client.send::<Answer>(request).fuse());
+        let session = &self.session.id;
+        let mut sent = pin!(
+            self.api
+                .send(session, &self.casting, &self.prompt.text)
+                .fuse()
+        );
         let mut follower = Follower {
-            instance,
-            session: &session,
+            api: self.api,
+            session,
             events: self.events,
             transcript: Transcript::new(&self.session, &self.casting.name, watch),
             watchdog: Watchdog::new(self.prompt.patience),
             approver,
             problem: None,
+            is_over: false,
         };
-        let outcome = tokio::select! {
-            outcome = follower.follow(&mut answer) => outcome,
-            () = stop.cancelled() => Err(Failure::stopped()),
-        };
-        let (reply, failure) = match outcome {
-            Ok(answer) => follower.conclude(answer).await,
+        let followed = stop.run_until_cancelled(follower.follow(&mut sent)).await;
+        let failure = match followed.unwrap_or_else(|| Err(Failure::stopped())) {
+            Ok(()) => follower.failure(),
             Err(failure) => {
-                let _ = tokio::time::timeout(ABORT_PATIENCE, follower.abort(&mut answer)).await;
-                (String::new(), Some(failure))
+                let _ = tokio::time::timeout(ABORT_PATIENCE, follower.abort(&mut sent)).await;
+                Some(failure)
             }
         };
+        let last = follower.transcript.last.take().map(|call| call.id);
+        let calls = follower.transcript.into_calls();
+        let last = calls.iter().find(|call| Some(&call.id) == last.as_ref());
         Turn {
-            calls: follower.transcript.into_calls(),
-            conversation: Some(session),
-            reply,
+            reply: last.map(|call| call.text.clone()).unwrap_or_default(),
+            conversation: Some(session.clone()),
+            calls,
             failure,
         }
     }
 }
 
-trait Pending: FusedFuture<Output = Result<Answer, Failure>> + Unpin {}
-impl<T: FusedFuture<Output = Result<Answer, Failure>> + Unpin> Pending for T {}
+trait Sent: FusedFuture<Output = Result<Option<Message>, Failure>> + Unpin {}
+impl<T: FusedFuture<Output = Result<Option<Message>, Failure>> + Unpin> Sent for T {}
 
 struct Follower<'a> {
-    instance: Instance<'a>,
+    api: &'a dyn Api,
     session: &'a str,
     events: Events<'a>,
     transcript: Transcript<'a>,
     watchdog: Watchdog,
     approver: Approver,
-    /// The last error that the conversation reported. It may have recovered since.
+    /// The last error that the conversation reported. Until the turn is over, it may yet recover.
     problem: Option<Problem>,
+    is_over: bool,
 }
 
 impl Follower<'_> {
-    async fn follow(&mut self, answer: &mut impl Pending) -> Result<Answer, Failure> {
+    /// Until the turn is over. An error means that it is not, and must be aborted.
+    async fn follow(&mut self, sent: &mut impl Sent) -> Result<(), Failure> {
         let mut ticks = tokio::time::interval(TICK);
         ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        loop {
+        while !self.is_over {
             tokio::select! {
-                answer = &mut *answer => return match answer {
-                    Ok(answer) => Ok(answer),
-                    Err(failure) => Err(self.explain(failure).await),
+                answer = &mut *sent, if !sent.is_terminated() => match answer {
+                    Ok(answer) => self.conclude(answer).await,
+                    Err(failure) => return Err(self.explain(failure).await),
                 },
-                event = self.events.next() => self.handle(event?).await?,
+                update = self.events.next() => if let Some(update) = update? {
+                    self.handle(update).await?;
+                },
                 _ = ticks.tick() => {
+                    if self.events.take_sign_of_life() {
+                        self.watchdog.note_server_alive();
+                    }
                     if self.transcript.is_running_a_tool() {
                         self.watchdog.note_progress();
                     }
@@ -142,131 +156,111 @@ impl Follower<'_> {
                 }
             }
         }
-    }
-
-    async fn handle(&mut self, event: Event) -> Result<(), Failure> {
-        self.watchdog.note_server_alive();
-        let covers = |session: &str| self.transcript.covers(session);
-        let ours = match event {
-            Event::Permission(ask) if covers(&ask.session) => {
-                self.decide(ask).await?;
-                true
-            }
-            Event::Question(ask) if covers(&ask.session) => {
-                let body = json!({"answers": vec![[NOBODY_TO_ASK]; ask.questions.len()]});
-                self.reply(&format!("/question/{}/reply", ask.id), body)
-                    .await?;
-                true
-            }
-            Event::Status { session, status } if covers(&session) => {
-                let Status::Retry { message, next } = status;
-                let at = wire::timestamp(next);
-                failure::of_retry(&message, at, Timestamp::now()).map_or(Ok(()), Err)?;
-                self.transcript
-                    .report(Activity::Retrying { cause: message, at });
-                true
-            }
-            event => self.record(event),
-        };
-        if ours {
-            self.watchdog.note_progress();
-        }
-        if self.transcript.size > MAX_TEXT_BYTES {
-            return Err(failure::too_large(MAX_TEXT_BYTES));
-        }
         Ok(())
     }
 
-    /// Whether the event was about this turn.
-    fn record(&mut self, event: Event) -> bool {
+    async fn handle(&mut self, update: Update) -> Result<(), Failure> {
+        let covers = |session: &str| self.transcript.covers(session);
+        match update {
+            Update::Permission(ask) if covers(&ask.session) => self.decide(&ask).await?,
+            Update::Question(ask) if covers(&ask.session) => {
+                unless_settled(self.api.decline(&ask, NOBODY_TO_ASK).await)?
+            }
+            Update::Retry { session, fault, at } if covers(&session) => {
+                self.transcript.note_retry(&session);
+                let cause = fault.text();
+                fault.allow_retry(at, REPORTER)?;
+                self.transcript.report(Activity::Retrying { cause, at });
+            }
+            update => {
+                if !self.record(update) {
+                    return Ok(());
+                }
+            }
+        }
+        self.watchdog.note_progress();
+        if self.transcript.size > MAX_TEXT_BYTES {
+            Err(Failure::too_large(MAX_TEXT_BYTES))
+        } else if self.transcript.fruitless_calls >= MAX_FRUITLESS_CALLS {
+            let error =
+                Error::new("the provider keeps sending replies that are empty or cut short");
+            Err(Failure::new(FailureKind::Outage, error))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether the update was about this turn.
+    fn record(&mut self, update: Update) -> bool {
         let transcript = &mut self.transcript;
-        match event {
-            Event::SessionCreated { info }
-                if info
-                    .parent
-                    .as_deref()
-                    .is_some_and(|id| transcript.covers(id)) =>
-            {
-                transcript.adopt(info.id);
+        match update {
+            Update::Subagent { session, parent } if transcript.covers(&parent) => {
+                transcript.adopt(session)
             }
-            Event::Message { info } if transcript.covers(&info.session) => {
-                transcript.update_message(*info);
-            }
-            Event::Part { part } => return transcript.update_part(part),
-            Event::Delta {
+            Update::Call(call) if transcript.covers(&call.session) => transcript.update_call(*call),
+            Update::Part(part) => return transcript.update_part(part),
+            Update::Delta {
                 session,
                 part,
-                delta,
-            } if transcript.covers(&session) => {
-                transcript.extend_text(&part, &delta);
+                text,
+            } if transcript.covers(&session) => transcript.extend_text(&part, &text),
+            Update::Busy { session } => return transcript.covers(&session),
+            Update::Problem { session, problem } if session == self.session => {
+                self.problem = Some(problem)
             }
-            Event::Error { session, error } if session == self.session => {
-                self.problem = Some(error)
+            Update::Ended { session, problem } if session == self.session => {
+                (self.problem, self.is_over) = (problem, true)
             }
             _ => return false,
         }
         true
     }
 
-    async fn decide(&mut self, ask: PermissionAsk) -> Result<(), Failure> {
-        let approver = self.approver;
-        let wish = format!("{} {}", ask.permission, ask.patterns.join(", "));
+    async fn decide(&mut self, ask: &Ask) -> Result<(), Failure> {
+        let (approver, wish) = (self.approver, ask.wishes.concat());
         let decision = tokio::task::spawn_blocking(move || approver(wish)).await;
-        let body = match decision.unwrap_or_else(|error| Err(error.to_string())) {
-            Ok(()) => json!({"reply": "once"}),
-            // Without a message, a refusal ends the turn.
-            Err(reason) => json!({"reply": "reject", "message": reason}),
-        };
-        self.reply(&format!("/permission/{}/reply", ask.id), body)
-            .await
+        let decision = decision.unwrap_or_else(|error| Err(error.to_string()));
+        unless_settled(self.api.decide(ask, decision).await)
     }
 
-    async fn reply(&self, route: &str, body: serde_json::Value) -> Result<(), Failure> {
-        match self.instance.post(route, &body).await {
-            // No longer pending: a refusal of one request takes its siblings with it.
-            Err(failure) if failure.kind == FailureKind::Rejected => Ok(()),
-            outcome => outcome,
-        }
-    }
-
-    /// Reads events until `done` holds, the stream ends, or they lag too far.
-    async fn catch_up(&mut self, done: impl Fn(&Self) -> bool) {
+    /// Reads events until `done` holds, the stream ends, or `patience` is over.
+    async fn catch_up(&mut self, patience: Duration, done: impl Fn(&Self) -> bool) {
         let read = async {
             while !done(self) {
-                let Ok(event) = self.events.next().await else {
+                let Ok(update) = self.events.next().await else {
                     break;
                 };
-                self.record(event);
+                update.map(|update| self.record(update));
             }
         };
-        let _ = tokio::time::timeout(EVENT_LAG, read).await;
+        let _ = tokio::time::timeout(patience, read).await;
     }
 
-    /// The server's own failures are a bare HTTP 500, whose cause is only in the events.
+    /// Version 1's own failures are a bare HTTP 500, whose cause is only in the events.
     async fn explain(&mut self, failure: Failure) -> Failure {
         if failure.kind == FailureKind::Outage {
-            self.catch_up(|this| this.problem.is_some()).await;
+            self.catch_up(EVENT_LAG, |this| this.problem.is_some())
+                .await;
         }
-        self.problem.as_ref().map_or(failure, failure::of_problem)
+        self.is_over = true;
+        self.problem.take().map_or(failure, Problem::into_failure)
     }
 
-    async fn conclude(&mut self, answer: Answer) -> (String, Option<Failure>) {
-        if answer.info.time.completed.is_some() {
+    /// Takes in the turn's last message, if the server has answered with one.
+    async fn conclude(&mut self, answer: Option<Message>) {
+        let Some(answer) = answer else { return };
+        if answer.call.completed.is_some() {
             // Only the earlier calls are needed from the events: the answer has all of the last.
-            let has_arrived = |this: &Self| this.transcript.has_seen(&answer.info.id);
-            let _ = tokio::time::timeout(USUAL_LAG, self.catch_up(has_arrived)).await;
+            let has_arrived = |this: &Self| this.transcript.has_seen(&answer.call.id);
+            self.catch_up(USUAL_LAG, has_arrived).await;
             if !has_arrived(self) {
-                self.read_back(&answer.info.id).await;
+                self.read_back(&answer.call.id).await;
             }
         }
-        let texts = answer.parts.iter().filter_map(|part| match &part.content {
-            Content::Text { text } => Some(text.as_str()),
-            _ => None,
-        });
-        let reply = texts.collect::<Vec<_>>().join("\n\n");
-        let failure = failure::of_last_message(&answer.info);
+        let last = answer.call.clone();
         self.transcript.complete_with(answer);
-        (reply, failure)
+        (self.problem, self.is_over) = (last.problem.clone(), true);
+        self.transcript.last = Some(last);
     }
 
     /// A busy server's events can stop coming for seconds, so the turn's calls are fetched instead.
@@ -274,26 +268,68 @@ impl Follower<'_> {
         let mut read = 0;
         // Reading one conversation can bring another subagent's to light.
         while let Some(session) = { self.transcript.sessions().nth(read).cloned() } {
-            let route = format!("/session/{session}/message");
-            let Ok(messages) = self.instance.get::<Vec<serde_json::Value>>(&route).await else {
-                return self.catch_up(|this| this.transcript.has_seen(last)).await;
+            let Ok(messages) = self.api.messages(&session).await else {
+                return self
+                    .catch_up(EVENT_LAG, |this| this.transcript.has_seen(last))
+                    .await;
             };
-            for call in messages.into_iter().flat_map(serde_json::from_value) {
-                self.transcript.complete_with(call);
+            for message in messages {
+                self.transcript.complete_with(message);
             }
             read += 1;
         }
     }
 
     /// Asks again and again, as an abort that arrives before the turn has begun does nothing.
-    async fn abort(&mut self, answer: &mut impl Pending) {
-        let route = format!("/session/{}/abort", self.session);
-        while self.instance.post(&route, &json!({})).await.is_ok() && !answer.is_terminated() {
-            if let Ok(Ok(answer)) = tokio::time::timeout(TICK, &mut *answer).await {
+    async fn abort(&mut self, sent: &mut impl Sent) {
+        while self.api.abort(self.session).await.is_ok() && !self.is_over {
+            if sent.is_terminated() {
+                self.catch_up(TICK, |this| this.is_over).await;
+                tokio::time::sleep(if self.is_over {
+                    Duration::ZERO
+                } else {
+                    USUAL_LAG
+                })
+                .await;
+            } else if let Ok(answer) = tokio::time::timeout(TICK, &mut *sent).await {
+                let Ok(answer) = answer else { break };
                 self.conclude(answer).await;
-                break;
             }
         }
+    }
+
+    /// A turn has succeeded only if the model chose to stop. Much else ends one with no error.
+    fn failure(&mut self) -> Option<Failure> {
+        if let Some(problem) = self.problem.take() {
+            return Some(problem.into_failure());
+        }
+        let stopped_by = |kind, reason: &str| {
+            let error = Error::new(reason).context("the agent stopped before it had finished");
+            Some(Failure::new(kind, error))
+        };
+        match self
+            .transcript
+            .last
+            .as_ref()
+            .and_then(|call: &Call| call.finish.as_deref())
+        {
+            Some("stop") => None,
+            None => Some(Problem::Aborted.into_failure()),
+            Some("tool-calls") => stopped_by(FailureKind::Rejected, "a tool call was refused"),
+            Some("content-filter") => stopped_by(
+                FailureKind::Moderated,
+                "the provider's moderation withheld its reply",
+            ),
+            Some(_) => Some(Failure::cut_short()),
+        }
+    }
+}
+
+/// A refusal of one request takes its siblings with it, so an answer may find its request gone.
+fn unless_settled(outcome: Result<(), Failure>) -> Result<(), Failure> {
+    match outcome {
+        Err(failure) if failure.kind == FailureKind::Rejected => Ok(()),
+        outcome => outcome,
     }
 }
 

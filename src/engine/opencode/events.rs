@@ -1,6 +1,7 @@
 //! The stream of what happens in one directory.
 
 use std::cell::Cell;
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use futures_util::stream::{LocalBoxStream, StreamExt};
@@ -8,8 +9,9 @@ use reqwest::Method;
 use serde_json::Value;
 use sse_stream::{Sse, SseStream};
 
-use super::client::{Client, Instance, MAX_MESSAGE_BYTES, REQUEST_PATIENCE};
-use super::wire::Event;
+use super::api::{Api, Decoder};
+use super::client::{Client, MAX_MESSAGE_BYTES, REQUEST_PATIENCE};
+use super::update::Update;
 use crate::engine::Failure;
 use crate::error::Error;
 
@@ -18,20 +20,24 @@ pub struct Events<'a> {
     stream: LocalBoxStream<'static, Result<Sse, sse_stream::Error>>,
     /// Bytes received since the last whole event.
     pending: Rc<Cell<usize>>,
+    heard: Rc<Cell<bool>>,
+    decoder: Decoder,
+    decoded: VecDeque<Update>,
 }
 
 impl<'a> Events<'a> {
     /// Returns once the server has confirmed, so that nothing after this call is missed.
-    pub async fn subscribe(instance: Instance<'a>) -> Result<Self, Failure> {
+    pub async fn subscribe(api: &'a dyn Api) -> Result<Self, Failure> {
+        let (instance, (route, decoder)) = (api.instance(), api.events());
         let client = instance.client;
         let connect = async {
-            let response = instance.request(Method::GET, "/event").send().await;
+            let response = instance.request(Method::GET, &route).send().await;
             let response = response.map_err(|error| client.lost(error))?;
             if !response.status().is_success() {
                 let refusal = client.read::<Value>(response).await;
                 return Err(refusal.expect_err("the status is not a success"));
             }
-            let mut events = Self::over(client, response);
+            let mut events = Self::over(client, response, decoder);
             events.next().await?;
             Ok(events)
         };
@@ -39,11 +45,13 @@ impl<'a> Events<'a> {
         connected.map_err(|error| client.lost(error))?
     }
 
-    fn over(client: &'a Client, response: reqwest::Response) -> Self {
+    fn over(client: &'a Client, response: reqwest::Response, decoder: Decoder) -> Self {
         let pending = Rc::new(Cell::new(0));
-        let counter = pending.clone();
+        let heard = Rc::new(Cell::new(true));
+        let (counter, hearing) = (pending.clone(), heard.clone());
         let bytes = response.bytes_stream().map(move |chunk| {
             let chunk = chunk.map_err(std::io::Error::other)?;
+            hearing.set(true);
             counter.set(counter.get() + chunk.len());
             if counter.get() > MAX_MESSAGE_BYTES {
                 let problem = format!("an event is larger than {} MiB", MAX_MESSAGE_BYTES >> 20);
@@ -55,17 +63,29 @@ impl<'a> Events<'a> {
             client,
             stream: SseStream::from_bytes_stream(bytes).boxed_local(),
             pending,
+            heard,
+            decoder,
+            decoded: VecDeque::new(),
         }
     }
 
-    /// Loses nothing if it is dropped before it ends.
-    pub async fn next(&mut self) -> Result<Event, Failure> {
+    /// Whether the server has sent anything since this was last asked. Version 2's heartbeat is no event.
+    pub fn take_sign_of_life(&self) -> bool {
+        self.heard.take()
+    }
+
+    /// `None` for an event that is of no interest. Loses nothing if it is dropped before it ends.
+    pub async fn next(&mut self) -> Result<Option<Update>, Failure> {
+        if let Some(update) = self.decoded.pop_front() {
+            return Ok(Some(update));
+        }
         let event = match self.stream.next().await {
             Some(event) => event.map_err(|error| self.client.lost(error))?,
             None => return Err(self.client.lost(Error::new("its events ended"))),
         };
         self.pending.set(0);
         let data = event.data.unwrap_or_default();
-        Ok(serde_json::from_str(&data).unwrap_or(Event::Other))
+        self.decoded.extend((self.decoder)(&data));
+        Ok(self.decoded.pop_front())
     }
 }

@@ -1,11 +1,11 @@
-//! The server that `run` starts on port 4096 and leaves running, and the record that proves it ours.
+//! The server that `run` starts for OpenCode 1, on port 4096, and leaves running, and the record that proves it ours.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::client::{Client, Login};
-use super::serve;
+use super::client::{Login, Server};
+use super::{Program, serve};
 use crate::error::Result;
 use crate::sys::mark::Mark;
 use crate::sys::{files, ids, paths};
@@ -34,7 +34,7 @@ impl KeptServer {
         Ok(server.filter(|server| server.mark.memory_of(server.pid).is_some()))
     }
 
-    pub async fn start() -> Result<Client> {
+    pub async fn start(program: &Program) -> Result<Server> {
         files::create_private_dir(&file("")?)?;
         files::remove(&file(PASSWORD)?)?;
         let login = match Login::from_environment() {
@@ -46,7 +46,7 @@ impl KeptServer {
             }
         };
         let (mark, folder) = (Mark::random(), file("")?);
-        let server = serve::start(&folder.join("opencode.log"), login, |command| {
+        let server = serve::start(program, &folder.join("opencode.log"), login, |command| {
             mark.put_on(command.current_dir(&folder));
             Ok(PORT)
         })
@@ -55,7 +55,7 @@ impl KeptServer {
         let record = serde_json::to_vec(&Self { version, pid, mark })?;
         files::write_private(&file(RECORD)?, record)?;
         server.group.release();
-        Ok(server.client)
+        Ok(server.server)
     }
 
     /// `None` if the user chose the password.

@@ -7,6 +7,7 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 
+use crate::engine::environment;
 use crate::error::{Error, Result};
 use crate::sys::{files, paths, process, text};
 
@@ -15,7 +16,6 @@ pub const TESTED_VERSION: &str = "2.2.5";
 const TESTED_VERSION_1: &str = "1.19.5";
 /// Earlier releases lose their events, or cannot load our plugin.
 const OLDEST: Version = Version::new(1, 18, 0);
-const LOOPBACK: &str = "127.0.0.1,localhost,::1";
 
 /// OpenCode's major version. The two share a name and little else: not routes, plugins or tables.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -157,30 +157,18 @@ impl Program {
         // OpenCode waits for npm before it loads a plugin, and npm's retries take over a minute.
         command.env("npm_config_fetch_retries", "0");
         command.env("npm_config_fetch_timeout", "20000");
-        // Plugins save a refreshed token by calling their own server, with its password.
-        let bypassed = ["NO_PROXY", "no_proxy"].map(|name| std::env::var(name).unwrap_or_default());
-        let bypassed = proxy_exceptions(&bypassed);
-        command
-            .env("NO_PROXY", &bypassed)
-            .env("no_proxy", &bypassed);
+        environment::keep_logins(&mut command);
         command
     }
-}
 
-/// The user's lists of hosts that are reached directly, and loopback.
-fn proxy_exceptions(lists: &[String]) -> String {
-    let listed = lists.iter().map(String::as_str).chain([LOOPBACK]);
-    let mut hosts = Vec::new();
-    for host in listed.flat_map(|list| list.split(',')).map(str::trim) {
-        if !host.is_empty() && !hosts.contains(&host) {
-            hosts.push(host);
+    /// Like [`Self::command`], for a start that needs the user's database. Version 1 cannot open one
+    /// that version 2 created, and is then given its own.
+    pub fn command_with_database(&self) -> Result<Command> {
+        let mut command = self.command();
+        if self.major == Major::V1 {
+            command.envs(super::database::version_1_override()?.map(|name| ("OPENCODE_DB", name)));
         }
-    }
-    // It means "every host" only when it stands alone.
-    if hosts.contains(&"*") {
-        "*".into()
-    } else {
-        hosts.join(",")
+        Ok(command)
     }
 }
 
@@ -203,21 +191,6 @@ mod tests {
         for (said, major) in cases {
             let found = parse_version(said).and_then(|version| Major::of(&version));
             assert_eq!(found.ok(), major, "{said}");
-        }
-    }
-
-    #[test]
-    fn loopback_joins_the_users_proxy_exceptions() {
-        let cases = [
-            (["", ""], LOOPBACK),
-            (
-                ["a.test, localhost", "b.test"],
-                "a.test,localhost,b.test,127.0.0.1,::1",
-            ),
-            (["*", ""], "*"),
-        ];
-        for (lists, expected) in cases {
-            assert_eq!(proxy_exceptions(&lists.map(String::from)), expected);
         }
     }
 }

@@ -1,42 +1,62 @@
 //! OpenCode keeps every conversation for ever, and one night of tasks makes hundreds.
 
-use reqwest::Method;
-use serde::Deserialize;
-use serde_json::Value;
+use std::collections::HashSet;
+use std::path::Path;
 
-use super::client::{Instance, REQUEST_PATIENCE};
+use jiff::{SignedDuration, Timestamp};
+
+use super::api::{Api, Session};
+use super::database::OWN_TITLE;
 use crate::engine::Failure;
 
-/// A checkout serves one task at a time, which resumes only its last few.
-const KEPT: usize = 20;
-/// Anything else was started there by a person.
-pub const OWN_TITLE: &str = "squad-oc ";
+const KEPT: usize = 100;
+/// A task may still go on with one that is younger, however many have come since.
+const LEAST_AGE: SignedDuration = SignedDuration::from_hours(1);
+/// More at once would hold up the step that is about to start.
+const AT_A_TIME: usize = 20;
 
-#[derive(Deserialize)]
-struct Listed {
-    id: String,
-    title: String,
-    directory: std::path::PathBuf,
-    time: Times,
-}
-
-#[derive(Deserialize)]
-struct Times {
-    updated: u64,
-}
-
-/// Deletes all but the newest conversations that tasks have had in this checkout.
-pub async fn forget_old(instance: Instance<'_>) -> Result<(), Failure> {
-    let directory = instance.directory.as_os_str().as_encoded_bytes();
-    let directory = percent_encoding::percent_encode(directory, percent_encoding::NON_ALPHANUMERIC);
-    let route = format!("/session?roots=true&directory={directory}");
-    let mut ours: Vec<Listed> = instance.get(&route).await?;
-    ours.retain(|old| old.directory == instance.directory && old.title.starts_with(OWN_TITLE));
-    ours.sort_by_key(|old| std::cmp::Reverse(old.time.updated));
-    for old in ours.iter().skip(KEPT) {
-        let request = instance.request(Method::DELETE, &format!("/session/{}", old.id));
-        let request = request.timeout(REQUEST_PATIENCE);
-        instance.client.send::<Value>(request).await?;
+/// Deletes old conversations that tasks have had in `folder` or below it.
+pub async fn forget_old(api: &dyn Api, folder: &Path) -> Result<(), Failure> {
+    let mut ours = api.sessions(OWN_TITLE.trim_end()).await?;
+    ours.retain(|it| it.directory.starts_with(folder) && it.title.starts_with(OWN_TITLE));
+    for session in expendable(ours, Timestamp::now()) {
+        api.delete(&session).await?;
     }
     Ok(())
+}
+
+fn expendable(mut sessions: Vec<Session>, now: Timestamp) -> Vec<String> {
+    // Deleting a parent deletes its children.
+    let parents: HashSet<_> = sessions.iter().filter_map(|it| it.parent.clone()).collect();
+    sessions.retain(|session| !parents.contains(&session.id));
+    sessions.sort_by_key(|session| std::cmp::Reverse(session.updated));
+    let old = sessions
+        .into_iter()
+        .skip(KEPT)
+        .filter(|it| now.duration_since(it.updated) > LEAST_AGE);
+    old.take(AT_A_TIME).map(|session| session.id).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_newest_the_young_and_parents_are_kept() {
+        let now = Timestamp::UNIX_EPOCH;
+        let session = |id: &str, minutes: i64, parent: Option<&str>| Session {
+            id: id.into(),
+            parent: parent.map(String::from),
+            title: String::new(),
+            directory: "".into(),
+            updated: now - SignedDuration::from_mins(minutes),
+        };
+        let old = [
+            session("parent", 900, None),
+            session("old", 61, Some("parent")),
+        ];
+        let with_young = |count| [&old[..], &vec![session("young", 59, None); count]].concat();
+        assert!(expendable(with_young(KEPT - 1), now).is_empty());
+        assert_eq!(expendable(with_young(KEPT + 5), now), ["old"]);
+    }
 }

@@ -1,20 +1,19 @@
 //! The server that `run` shares with the user's other work.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use reqwest::Url;
-use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::agents::Casting;
-use super::client::{Client, Health, Instance, Login, parse_url};
+use super::api::Casting;
+use super::casting::{find_agent, split_model};
+use super::client::{Client, Login, Server, parse_url};
 use super::conversation::{self, Approver, Conversation};
-use super::events::Events;
 use super::kept::{self, KeptServer};
-use super::project_files;
-use super::wire::Event;
+use super::service::{self, Service};
+use super::{Major, Program};
+use crate::engine::config::{self, Effect, Rule};
 use crate::engine::{Activity, Failure, Prompt, Turn};
 use crate::error::{Error, Result};
 use crate::sys::lock::Lock;
@@ -23,13 +22,17 @@ use crate::sys::{files, ids};
 pub const URL_VARIABLE: &str = "OPENCODE_BASE_URL";
 
 pub struct SharedServer {
-    url: Url,
+    /// `None` is the usual one: version 2's background service, or port 4096 for version 1.
+    url: Option<Url>,
+    /// The installed OpenCode, or why there is none.
+    program: Result<PathBuf>,
 }
 
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, Default, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ServerStatus {
-    pub url: String,
+    /// Version 2's service has none until it runs.
+    pub url: Option<String>,
     pub running: bool,
     pub version: Option<String>,
     /// Known only for a server that `run` started.
@@ -38,7 +41,7 @@ pub struct ServerStatus {
 }
 
 pub struct Connection {
-    client: Client,
+    server: Server,
     /// Whether the server was started for this connection.
     pub is_new: bool,
 }
@@ -50,127 +53,210 @@ pub struct Loaded {
     _in_use: Lock,
 }
 
-fn default_url() -> Result<Url> {
+fn kept_url() -> Result<Url> {
     parse_url(&format!("127.0.0.1:{}", kept::PORT))
 }
 
+/// A password that is kept in a file goes only to the server that it belongs to, and only while that runs.
+fn client_for(url: &Url) -> Result<Client> {
+    if *url == kept_url()?
+        && let Some(login) = KeptServer::find()?
+            .map(|kept| kept.login())
+            .transpose()?
+            .flatten()
+    {
+        return Client::new(url, Some(login));
+    }
+    match Service::find()?
+        .map(|service| service.client())
+        .transpose()?
+    {
+        Some(service) if parse_url(&service.url)? == *url => Ok(service),
+        _ => Client::new(url, Login::from_environment()),
+    }
+}
+
 impl SharedServer {
-    /// The server at `url`, else at the address in the environment, else on the default port.
-    pub fn at(url: Option<&str>) -> Result<Self> {
+    /// The server at `url`, else at the address in the environment, else the usual one of `program`.
+    pub fn at(url: Option<&str>, program: Result<PathBuf>) -> Result<Self> {
         let variable = std::env::var(URL_VARIABLE).unwrap_or_default();
-        let url = match url.or(Some(variable.trim()).filter(|url| !url.is_empty())) {
-            Some(url) => parse_url(url)?,
-            None => default_url()?,
-        };
-        let is_alias = url == parse_url(&format!("localhost:{}", kept::PORT))?;
-        Ok(Self {
-            url: if is_alias { default_url()? } else { url },
+        let url = url.or(Some(variable.trim()).filter(|url| !url.is_empty()));
+        let url = url.map(parse_url).transpose()?;
+        Ok(Self { url, program })
+    }
+
+    /// The one that the program's own windows use.
+    pub fn usual(program: Result<PathBuf>) -> Self {
+        Self { url: None, program }
+    }
+
+    /// The server at `url`. Never starts one.
+    pub(super) async fn attach(url: &str) -> Result<Server> {
+        let client = client_for(&parse_url(url)?)?;
+        client.connect(None).await?.ok_or_else(|| {
+            Error::new(format!("no server answers at {}", client.url)).hint(format!(
+                "start `opencode serve` there, or leave out --url and {URL_VARIABLE} to have one started"
+            ))
         })
     }
 
-    pub fn is_default(&self) -> bool {
-        default_url().is_ok_and(|url| url == self.url)
+    /// The installed version, if this is the server that would be started for it.
+    pub async fn startable(&self) -> Result<Option<Major>> {
+        let is_kept = self
+            .url
+            .as_ref()
+            .map(|url| kept_url().is_ok_and(|kept| kept == *url));
+        let major = match &self.program {
+            _ if is_kept == Some(false) => return Ok(None),
+            Ok(path) => Program::recall(path.clone()).await?.major,
+            // A server on version 1's port can be used without the program.
+            Err(_) => Major::V1,
+        };
+        Ok(Some(major).filter(|major| is_kept.is_none() || *major == Major::V1))
     }
 
-    fn kept(&self) -> Result<Option<KeptServer>> {
-        if self.is_default() {
-            KeptServer::find()
-        } else {
-            Ok(None)
+    fn client(&self, startable: Option<Major>) -> Result<Option<Client>> {
+        match (&self.url, startable) {
+            (Some(url), _) => client_for(url).map(Some),
+            (None, Some(Major::V2)) => Service::find()?.map(|service| service.client()).transpose(),
+            (None, _) => client_for(&kept_url()?).map(Some),
         }
     }
 
-    fn client(&self) -> Result<Client> {
-        let kept = self.kept()?.map(|kept| kept.login()).transpose()?;
-        Client::new(&self.url, kept.flatten().or_else(Login::from_environment))
+    async fn running(&self, startable: Option<Major>) -> Result<Option<Server>> {
+        match self.client(startable)? {
+            Some(client) => client.connect(startable).await,
+            None => Ok(None),
+        }
     }
 
-    /// One request, and no process. An error if something else answers there.
+    /// Starts no server. An error if something else answers there.
     pub async fn status(&self) -> Result<ServerStatus> {
-        let (client, kept) = (self.client()?, self.kept()?);
-        let version = match client.health().await? {
-            Health::Up { version } => Some(version),
-            Health::Down => None,
-        };
-        Ok(ServerStatus {
-            url: client.url,
+        let startable = self.startable().await?;
+        let version = self
+            .running(startable)
+            .await?
+            .map(|server| server.version.to_string());
+        let mut status = ServerStatus {
+            url: self.client(startable)?.map(|client| client.url),
             running: version.is_some(),
             version,
-            pid: kept.as_ref().map(|kept| kept.pid),
-            password_file: kept.map(|kept| kept.password_file()).transpose()?.flatten(),
-        })
-    }
-
-    /// Never starts a server.
-    pub(super) async fn attach(&self) -> Result<Client> {
-        let client = self.client()?;
-        match client.health().await? {
-            Health::Up { .. } => Ok(client),
-            Health::Down => Err(Error::new(format!("no server answers at {}", client.url)).hint(format!(
-                "start `opencode serve` there, or leave out --url and {URL_VARIABLE} to have one started"
-            ))),
+            ..ServerStatus::default()
+        };
+        match (startable, KeptServer::find()?, Service::find()?) {
+            (Some(Major::V1), Some(kept), _) => {
+                (status.pid, status.password_file) = (Some(kept.pid), kept.password_file()?)
+            }
+            (Some(Major::V2), _, Some(service)) => {
+                status.pid = service.is_ours()?.then_some(service.pid);
+                status.password_file = Some(service::file()?);
+            }
+            _ => {}
         }
+        Ok(status)
     }
 
-    /// Starts a server if the default port has none.
+    /// Starts the usual server if it is not running.
     pub async fn connect(&self) -> Result<Connection> {
-        if !self.is_default() {
-            let client = self.attach().await?;
-            return Ok(Connection {
-                client,
+        let attached = |server| {
+            Ok(Connection {
+                server,
                 is_new: false,
-            });
+            })
+        };
+        let startable = self.startable().await?;
+        if let (Some(url), None) = (&self.url, startable) {
+            return attached(Self::attach(url.as_str()).await?);
         }
         let _alone = Lock::queue(&kept::file("shared.lock")?).await?;
-        let client = self.client()?;
-        let is_new = client.health().await? == Health::Down;
-        let client = if is_new {
-            KeptServer::start().await?
-        } else {
-            client
+        if let Some(server) = self.running(startable).await? {
+            return attached(server);
+        }
+        let program = Program::examine(self.program.clone()?).await?;
+        if let Some(server) = self.running(Some(program.major)).await? {
+            return attached(server);
+        }
+        let server = match program.major {
+            Major::V1 => KeptServer::start(&program).await?,
+            Major::V2 => Server::new(Service::start(&program).await?.client()?, program.version)?,
         };
-        Ok(Connection { client, is_new })
+        Ok(Connection {
+            server,
+            is_new: true,
+        })
     }
 
     /// Aborts the work on the server that `run` started, and ends it. Returns its process id.
-    pub async fn stop_kept() -> Result<Option<u32>> {
+    pub async fn stop(program: Result<PathBuf>) -> Result<Option<u32>> {
         let _alone = Lock::queue(&kept::file("shared.lock")?).await?;
-        let client = Self {
-            url: default_url()?,
+        let mut stopped = None;
+        // Both are looked for, as the user may have changed versions since one was started.
+        if let Some(kept) = KeptServer::find()? {
+            abort_work(client_for(&kept_url()?)?).await;
+            stopped = Some(kept.pid);
+            kept.stop()?;
         }
-        .client()?;
-        let Some(server) = KeptServer::find()? else {
-            if matches!(client.health().await, Ok(Health::Down)) {
-                return Ok(None);
+        if let Some(service) = Service::find()?
+            && service.is_ours()?
+        {
+            abort_work(service.client()?).await;
+            stopped = Some(service.pid);
+            service.stop().await?;
+        }
+        let usual = Self::usual(program);
+        let startable = usual.startable().await.ok().flatten();
+        match usual.client(startable)? {
+            Some(client)
+                if stopped.is_none() && !matches!(client.connect(startable).await, Ok(None)) =>
+            {
+                let way_out = match startable {
+                    Some(Major::V2) => {
+                        "`opencode service stop` ends it, and the work of your own windows with it"
+                    }
+                    _ => "stop it where it was started",
+                };
+                Err(Error::new(format!(
+                    "squad-oc did not start the server at {}",
+                    client.url
+                ))
+                .hint(way_out))
             }
-            let message = format!("squad-oc did not start the server at {}", client.url);
-            return Err(Error::new(message).hint("stop it where it was started"));
-        };
-        client.abort_everything().await;
-        let pid = server.pid;
-        server.stop().map(|()| Some(pid))
+            _ => Ok(stopped),
+        }
     }
+}
+
+/// The server is about to be ended, whatever it answers.
+async fn abort_work(client: Client) {
+    let abort = async {
+        if let (Ok(Some(server)), Ok(folder)) = (client.connect(None).await, kept::file("")) {
+            let _ = server.at(&folder).abort_everything().await;
+        }
+    };
+    let _ = tokio::time::timeout(Duration::from_secs(10), abort).await;
 }
 
 impl Connection {
     pub fn url(&self) -> &str {
-        &self.client.url
+        &self.server.client.url
     }
 
-    /// Makes the server read the project's agents again if they have changed. That would abort
-    /// whatever else it is doing in the project, so it is done only when there is nothing.
+    /// Makes the server read the project's agents again if they have changed. On version 1 that would
+    /// abort whatever else it is doing in the project, so it is done only when there is nothing.
     pub async fn load(&self, project: &Path) -> Result<Loaded> {
         let key = ids::digest(format!("{} {}", self.url(), project.display()), 24);
         let stamp = kept::file(&format!("loaded/{key}"))?;
         let lock = stamp.with_extension("lock");
-        let fingerprint = project_files::fingerprint(project);
+        let fingerprint = config::files::fingerprint(project);
         let is_current =
             || Ok::<_, Error>(files::read_text(&stamp)?.as_ref() == Some(&fingerprint));
-        if !is_current()?
-            && let Some(_alone) = Lock::try_acquire(&lock)?
-        {
-            let reload = reload_if_idle(self.client.at(project));
-            if self.is_new || reload.await.map_err(|failure| failure.error)? {
+        if !is_current()? {
+            let alone = Lock::try_acquire(&lock)?;
+            let (api, may_reload) = (
+                self.server.at(project),
+                alone.is_some() || self.server.major == Major::V2,
+            );
+            if may_reload && (self.is_new || api.reload().await.map_err(|failure| failure.error)?) {
                 files::write_private(&stamp, &fingerprint)?;
             }
         }
@@ -188,46 +274,56 @@ impl Connection {
         watch: &mut dyn FnMut(Activity),
         stop: &CancellationToken,
     ) -> Turn {
+        let api = self.server.at(&prompt.directory);
         let open = async {
-            let instance = self.client.at(&prompt.directory);
-            let casting =
-                Casting::choose(&instance.agents().await?, prompt, Some(&prompt.directory))?;
-            Conversation::open(instance, prompt, casting).await
+            let name = prompt.agent.as_deref().unwrap_or_default();
+            let mut casting = match find_agent(&api.agents().await?, name) {
+                Ok(agent) => Casting::of(&*api, agent, prompt).await?,
+                Err(unknown) if self.server.major == Major::V2 => return Err(unknown),
+                Err(unknown) => Casting::with_stand_in(&*api, name, &prompt.directory, prompt)
+                    .await?
+                    .ok_or(unknown)?,
+            };
+            casting.rules.push(Rule::new("question", Effect::Deny));
+            Conversation::open(&*api, prompt, casting, None).await
         };
         conversation::converse(open, approver, watch, stop).await
     }
-}
 
-/// The server answers first and reloads afterwards. It says so only to a stream that has been open
-/// for a moment, so the request is repeated if that word is missed.
-async fn reload_if_idle(instance: Instance<'_>) -> Result<bool, Failure> {
-    let mut events = Events::subscribe(instance).await?;
-    tokio::time::sleep(Duration::from_millis(50)).await;
-    for seconds in [2, 10, 30] {
-        let busy: HashMap<String, Value> = instance.get("/session/status").await?;
-        if !busy.is_empty() {
-            return Ok(false);
-        }
-        instance.post("/instance/dispose", &json!({})).await?;
-        let disposed =
-            async { while !matches!(events.next().await, Ok(Event::Disposed {}) | Err(_)) {} };
-        if tokio::time::timeout(Duration::from_secs(seconds), disposed)
-            .await
-            .is_ok()
-        {
-            return Ok(true);
-        }
+    /// An empty conversation with `agent`, for OpenCode's own window to open. Returns its id.
+    pub async fn begin(
+        &self,
+        project: &Path,
+        title: &str,
+        agent: &str,
+        model: Option<&str>,
+    ) -> Result<String, Failure> {
+        let api = self.server.at(project);
+        let agents = api.agents().await?;
+        let agent = find_agent(&agents, agent)?;
+        let casting = Casting {
+            agent: agent.name.clone(),
+            model: model
+                .or(agent.model.as_deref())
+                .map(split_model)
+                .transpose()?,
+            ..Casting::default()
+        };
+        Ok(api.create(title, None, &casting).await?.id)
     }
-    let error = Error::new("the server did not reload the project").hint("restart the server");
-    Err(Failure::of_setup(error))
 }
 
 impl std::fmt::Display for ServerStatus {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let place = self
+            .url
+            .as_ref()
+            .map(|url| format!(" at {url}"))
+            .unwrap_or_default();
         let Some(version) = &self.version else {
-            return write!(formatter, "No server is running at {}", self.url);
+            return write!(formatter, "No server is running{place}");
         };
-        write!(formatter, "OpenCode {version} is running at {}", self.url)?;
+        write!(formatter, "OpenCode {version} is running{place}")?;
         if let Some(pid) = self.pid {
             write!(formatter, ", started by squad-oc as process {pid}")?;
         }

@@ -1,200 +1,225 @@
-//! The private server on which tasks are worked.
+//! The server on which tasks are worked.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::{Rc, Weak};
 
 use futures_util::future::LocalBoxFuture;
-use serde_json::{Value, json};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OnceCell};
 use tokio_util::sync::CancellationToken;
 
-use super::agents::Casting;
-use super::client::{Client, Health, Instance, Login};
+use super::api::{Agent, Api, Casting, Model};
+use super::casting::find_agent;
+use super::client::Server;
 use super::conversation::{self, Conversation};
-use super::guard::{self, Permit};
-use super::{SharedServer, private_config, project_files, serve};
-use crate::engine::{Activity, Engine, Failure, FailureKind, McpServer, Prompt, Turn};
-use crate::error::Result;
-use crate::sys::mark::Mark;
-use crate::sys::process::Group;
-use crate::sys::sandbox::WITHHELD;
-use crate::sys::{files, ids};
+use super::database::OWN_TITLE;
+use super::private_project::{self, Order};
+use super::{Major, Program, SharedServer, retention, serve};
+use crate::engine::config::{BUILT_IN_AGENT, Effect, Rule};
+use crate::engine::toolbox::Endpoint;
+use crate::engine::{Activity, Engine, Failure, FailureKind, Prompt, Turn};
+use crate::error::{Error, Result};
+use crate::sys::files;
 
-/// A healthy server levels off near 1.2 GB.
+/// A healthy server levels off well below this.
 const BLOATED_BYTES: u64 = 3 << 30;
+/// Old conversations are looked for once in this many new ones.
+const TIDY_EVERY: u32 = 10;
 
 #[derive(Debug, Clone)]
 pub struct TaskServerConfig {
-    /// Agents, skills and instructions come from here, whatever a checkout holds.
+    /// Agents and configuration come from here, whatever a checkout holds.
     pub project_root: PathBuf,
-    /// A private folder that no other running server uses, for its configuration and log.
+    /// The installed OpenCode, or why there is none.
+    pub program: Result<PathBuf>,
+    /// A private folder that no other running server uses, for its log.
     pub state_dir: PathBuf,
+    /// Holds the private projects. It is outside any repository.
+    pub projects_dir: PathBuf,
     /// The address of a server to use instead of starting one.
     pub attach: Option<String>,
-    /// Whether commands go through each prompt's enclosure. Not possible on an attached server.
-    pub sandboxed: bool,
 }
 
-/// A server that is dead, bloated or behind the project's files gets no more prompts: another is
-/// started, and the old one ends with its last turn.
+/// A server that is dead or bloated gets no more prompts: another is started, and the old one ends
+/// with its last turn.
 pub struct TaskServer {
     config: TaskServerConfig,
+    program: OnceCell<Result<Program>>,
     current: Mutex<Option<Rc<Backend>>>,
     started: RefCell<Vec<Weak<Backend>>>,
+    /// The private project of each conversation that was begun.
+    folders: RefCell<HashMap<String, PathBuf>>,
+    begun: Cell<u32>,
 }
 
 struct Backend {
-    client: Client,
+    server: Server,
     /// `None` for a server that is somebody else's.
-    process: Option<Process>,
+    process: Option<serve::Private>,
     suspect: Cell<bool>,
+    loaded: Mutex<HashMap<PathBuf, Rc<Loaded>>>,
 }
 
-struct Process {
-    pid: u32,
-    mark: Mark,
-    fingerprint: String,
-    _group: Group,
-    folder: tempfile::TempDir,
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        // The commands that it runs are in groups of their own.
-        self.mark.end_all();
-    }
+/// What the server has made of a private project.
+struct Loaded {
+    agents: Vec<Agent>,
+    models: Vec<Model>,
+    /// On version 2, the conversation that all others are children of. It is never prompted. The user's
+    /// background service resumes any unfinished conversation when it starts, unless that is a child.
+    parent: Option<String>,
 }
 
 impl TaskServer {
     pub fn new(config: TaskServerConfig) -> Self {
         Self {
             config,
+            program: OnceCell::new(),
             current: Mutex::default(),
             started: RefCell::default(),
+            folders: RefCell::default(),
+            begun: Cell::new(0),
         }
     }
 
-    /// Starts the server ahead of the first prompt, which would otherwise do it.
+    /// Starts the server and has it load the project, which the first prompt would otherwise do.
     pub async fn start(&self) -> Result<()> {
-        let started = self.backend().await;
-        started.map(drop).map_err(|failure| failure.error)
+        let start = async {
+            let backend = self.backend().await?;
+            let folder = self.folder_for(&backend, &Prompt::default())?;
+            backend.load(&folder).await
+        };
+        start.await.map(drop).map_err(|failure| failure.error)
     }
 
-    async fn converse(
-        &self,
-        prompt: &Prompt,
-        watch: &mut dyn FnMut(Activity),
-        stop: &CancellationToken,
-    ) -> Turn {
-        let backend = match stop.run_until_cancelled(self.backend()).await {
-            Some(Ok(backend)) => backend,
-            Some(Err(failure)) => return failure.into(),
-            None => return Failure::stopped().into(),
-        };
-        let mut _permit = None;
-        let open = async {
-            let (conversation, permit) = backend.open(prompt, &self.config.project_root).await?;
-            _permit = permit;
-            Ok(conversation)
-        };
-        let turn = conversation::converse(open, conversation::refuse, watch, stop).await;
-        for server in &prompt.mcp {
-            // If it stays connected, the next conversation's rules still deny its tools.
-            let route = format!("/mcp/{}/disconnect", server.name);
-            let _ = backend
-                .client
-                .at(&prompt.directory)
-                .post(&route, &json!({}))
-                .await;
-        }
-        let kind = turn.failure.as_ref().map(|failure| failure.kind);
-        if kind == Some(FailureKind::Outage) {
-            backend.suspect.set(true);
-        }
-        turn
-    }
-
-    /// Aborts what still runs, and ends every process that was started.
-    pub async fn shutdown(&self) {
+    /// Ends every process that was started.
+    pub fn shutdown(&self) {
         for backend in self.started.take().iter().filter_map(Weak::upgrade) {
-            if let Some(process) = &backend.process {
-                backend.client.abort_everything().await;
-                process.mark.end_all();
-            }
+            backend.process.iter().for_each(serve::Private::end);
         }
         if let Ok(mut current) = self.current.try_lock() {
             *current = None;
         }
     }
 
+    async fn converse(
+        &self,
+        prompt: &Prompt,
+        toolbox: &Endpoint,
+        watch: &mut dyn FnMut(Activity),
+        stop: &CancellationToken,
+    ) -> Result<Turn, Failure> {
+        let backend = stop
+            .run_until_cancelled(self.backend())
+            .await
+            .ok_or_else(Failure::stopped)??;
+        let folder = self.folder_for(&backend, prompt)?;
+        let (api, mut _order) = (backend.server.at(&folder), None);
+        let open = async {
+            let loaded = backend.load(&folder).await?;
+            let casting = loaded.cast(&*api, prompt, toolbox).await?;
+            for server in &prompt.mcp {
+                api.connect_mcp(server).await?;
+            }
+            if prompt.resume.is_none()
+                && self
+                    .begun
+                    .replace(self.begun.get() + 1)
+                    .is_multiple_of(TIDY_EVERY)
+            {
+                // What stays now goes with a later prompt, and is no reason to fail this one.
+                let _ = retention::forget_old(&*api, folder.parent().unwrap_or(&folder)).await;
+            }
+            let conversation =
+                Conversation::open(&*api, prompt, casting, loaded.parent.as_deref()).await?;
+            let session = conversation.id();
+            _order =
+                Some(Order::issue(&folder, session, prompt, toolbox).map_err(Failure::of_setup)?);
+            self.folders
+                .borrow_mut()
+                .insert(session.into(), folder.clone());
+            Ok(conversation)
+        };
+        let turn = conversation::converse(open, conversation::refuse, watch, stop).await;
+        for server in &prompt.mcp {
+            // If it stays connected, the next conversation's rules still deny its tools.
+            let _ = api.disconnect_mcp(server).await;
+        }
+        if turn
+            .failure
+            .as_ref()
+            .is_some_and(|failure| failure.kind == FailureKind::Outage)
+        {
+            backend.suspect.set(true);
+            // The parent may be what has gone missing.
+            backend.loaded.lock().await.remove(&folder);
+        }
+        Ok(turn)
+    }
+
+    fn folder_for(&self, backend: &Backend, prompt: &Prompt) -> Result<PathBuf, Failure> {
+        let earlier = prompt
+            .resume
+            .as_ref()
+            .and_then(|id| self.folders.borrow().get(id).cloned());
+        let (project, major) = (&self.config.project_root, backend.server.major);
+        let create = || {
+            files::create_private_dir(&self.config.projects_dir)?;
+            let parent = dunce::canonicalize(&self.config.projects_dir)?;
+            let folder =
+                earlier.unwrap_or_else(|| private_project::place(&parent, project, major, prompt));
+            private_project::create(&folder, project, major).map(|()| folder)
+        };
+        create().map_err(Failure::of_setup)
+    }
+
     async fn backend(&self) -> Result<Rc<Backend>, Failure> {
         let mut current = self.current.lock().await;
         if let Some(backend) = &*current
-            && backend.is_fit(&self.config.project_root).await
+            && backend.is_fit().await
         {
             return Ok(backend.clone());
         }
         *current = None;
-        let (client, process) = match &self.config.attach {
-            Some(url) => (self.attach(url).await?, None),
+        let is_first = self.started.borrow().is_empty();
+        let (server, process) = match &self.config.attach {
+            Some(url) => {
+                // A server that has answered before may come back.
+                let kind = if is_first {
+                    FailureKind::Setup
+                } else {
+                    FailureKind::Outage
+                };
+                (
+                    SharedServer::attach(url)
+                        .await
+                        .map_err(|error| Failure::new(kind, error))?,
+                    None,
+                )
+            }
             None => {
-                let (client, process) = self.launch().await.map_err(Failure::of_setup)?;
-                (client, Some(process))
+                let process = self.launch(is_first).await.map_err(Failure::of_setup)?;
+                (process.server.clone(), Some(process))
             }
         };
-        let suspect = Cell::new(false);
         let backend = Rc::new(Backend {
-            client,
+            server,
             process,
-            suspect,
+            suspect: Cell::new(false),
+            loaded: Mutex::default(),
         });
         self.started.borrow_mut().push(Rc::downgrade(&backend));
         Ok(current.insert(backend).clone())
     }
 
-    async fn attach(&self, url: &str) -> Result<Client, Failure> {
-        let connect = async { SharedServer::at(Some(url))?.attach().await };
-        // A server that has answered before may come back.
-        let kind = if self.started.borrow().is_empty() {
-            FailureKind::Setup
-        } else {
-            FailureKind::Outage
-        };
-        connect.await.map_err(|error| Failure::new(kind, error))
-    }
-
-    async fn launch(&self) -> Result<(Client, Process)> {
-        let project = &self.config.project_root;
-        let copies = self.config.state_dir.join("config");
-        if self.started.borrow().is_empty() {
-            files::remove(&copies)?;
+    async fn launch(&self, is_first: bool) -> Result<serve::Private> {
+        let examine = || async { Program::examine(self.config.program.clone()?).await };
+        let program = self.program.get_or_init(examine).await.clone()?;
+        if is_first {
+            files::remove(&self.config.projects_dir)?;
         }
-        files::create_private_dir(&copies)?;
-        let folder = tempfile::Builder::new()
-            .prefix("server-")
-            .tempdir_in(&copies)?;
-        let fingerprint = project_files::fingerprint(project);
-        let mark = Mark::tethered()?;
-        let log = self.config.state_dir.join("opencode.log");
-        let server = serve::start(&log, Login::new(ids::random(48)), |command| {
-            private_config::install(project, folder.path(), self.config.sandboxed, command)?;
-            for name in WITHHELD {
-                command.env_remove(name);
-            }
-            command.env(crate::sys::mark::WORKER, "1");
-            mark.put_on(command.current_dir(folder.path()));
-            free_port()
-        });
-        let server = server.await?;
-        let process = Process {
-            pid: server.pid,
-            mark,
-            fingerprint,
-            _group: server.group,
-            folder,
-        };
-        Ok((server.client, process))
+        files::create_private_dir(&self.config.state_dir)?;
+        serve::Private::start_for_tasks(&program, &self.config.state_dir).await
     }
 }
 
@@ -202,77 +227,101 @@ impl Engine for TaskServer {
     fn prompt<'a>(
         &'a self,
         prompt: &'a Prompt,
+        toolbox: &'a Endpoint,
         watch: &'a mut dyn FnMut(Activity),
         stop: &'a CancellationToken,
     ) -> LocalBoxFuture<'a, Turn> {
-        Box::pin(self.converse(prompt, watch, stop))
+        Box::pin(async {
+            self.converse(prompt, toolbox, watch, stop)
+                .await
+                .unwrap_or_else(Turn::from)
+        })
     }
-}
-
-async fn connect(instance: Instance<'_>, server: &McpServer) -> Result<(), Failure> {
-    let body = json!({"name": server.name, "config": server.transport});
-    let states: Value = instance
-        .submit(reqwest::Method::POST, "/mcp", &body)
-        .await?;
-    let state = &states[&server.name];
-    if state["status"] == "connected" {
-        return Ok(());
-    }
-    let cause = state["error"]
-        .as_str()
-        .or(state["status"].as_str())
-        .unwrap_or_default();
-    Err(server.failure(cause))
 }
 
 impl Backend {
-    async fn open<'a>(
-        &'a self,
-        prompt: &'a Prompt,
-        project: &Path,
-    ) -> Result<(Conversation<'a>, Option<Permit>), Failure> {
-        let instance = self.client.at(&prompt.directory);
-        let agents = instance.agents().await?;
-        for server in &prompt.mcp {
-            connect(instance, server).await?;
+    async fn load(&self, folder: &Path) -> Result<Rc<Loaded>, Failure> {
+        let mut loaded = self.loaded.lock().await;
+        if let Some(known) = loaded.get(folder) {
+            return Ok(known.clone());
         }
-        if prompt.resume.is_none() {
-            // What stays now goes with a later prompt, and is no reason to fail this one.
-            let _ = super::retention::forget_old(instance).await;
+        let api = self.server.at(folder);
+        if !api.has_toolbox_plugin().await? {
+            let error = Error::new("OpenCode did not load the plugin that brings a task's tools");
+            let hint = match self.process {
+                Some(_) => {
+                    "unset OPENCODE_PURE and OPENCODE_DISABLE_PROJECT_CONFIG, and see that no policy in its configuration forbids plugins"
+                }
+                None => {
+                    "a server named with --url must run on this machine, as you, and with plugins on"
+                }
+            };
+            return Err(Failure::of_setup(error.hint(hint)));
         }
-        let Some(process) = &self.process else {
-            let casting = Casting::choose(&agents, prompt, Some(project))?;
-            return Ok((Conversation::open(instance, prompt, casting).await?, None));
-        };
-        guard::require_loaded(&agents)?;
-        let conversation =
-            Conversation::open(instance, prompt, Casting::choose(&agents, prompt, None)?).await?;
-        let issue = |enclosure| {
-            Permit::issue(
-                process.folder.path(),
-                &conversation.session.id,
-                enclosure,
-                &prompt.mcp,
-            )
-        };
-        let permit = prompt.enclosure.as_ref().map(issue).transpose();
-        Ok((conversation, permit.map_err(Failure::of_setup)?))
+        let (agents, models) = tokio::try_join!(api.agents(), api.models())?;
+        let mut parent = None;
+        if self.server.major == Major::V2 {
+            let idle = Casting {
+                agent: BUILT_IN_AGENT.into(),
+                rules: vec![Rule::new("*", Effect::Deny)],
+                ..Casting::default()
+            };
+            parent = Some(
+                api.create(&format!("{OWN_TITLE}tasks"), None, &idle)
+                    .await?
+                    .id,
+            );
+        }
+        let new = Rc::new(Loaded {
+            agents,
+            models,
+            parent,
+        });
+        loaded.insert(folder.into(), new.clone());
+        Ok(new)
     }
 
-    async fn is_fit(&self, project: &Path) -> bool {
-        if let Some(process) = &self.process {
-            let memory = process.mark.memory_of(process.pid);
-            let lean = memory.is_some_and(|bytes| bytes < BLOATED_BYTES);
-            if !lean || process.fingerprint != project_files::fingerprint(project) {
-                return false;
-            }
-        }
-        !self.suspect.take() || matches!(self.client.health().await, Ok(Health::Up { .. }))
+    async fn is_fit(&self) -> bool {
+        let is_lean =
+            |process: &serve::Private| process.memory().is_some_and(|bytes| bytes < BLOATED_BYTES);
+        self.process.as_ref().is_none_or(is_lean)
+            && (!self.suspect.take() || self.server.is_up().await)
     }
 }
 
-/// OpenCode's own choice of a free port is 4096 if it can have it, and that is the user's.
-fn free_port() -> Result<u16> {
-    let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
-    Ok(listener.local_addr()?.port())
+impl Loaded {
+    /// Denies every tool but the toolbox's and those of the task's MCP servers.
+    async fn cast(
+        &self,
+        api: &dyn Api,
+        prompt: &Prompt,
+        toolbox: &Endpoint,
+    ) -> Result<Casting, Failure> {
+        let agent = find_agent(
+            &self.agents,
+            prompt.agent.as_deref().unwrap_or(BUILT_IN_AGENT),
+        )?;
+        let mut casting = Casting::of(api, agent, prompt).await?;
+        let model = self
+            .models
+            .iter()
+            .find(|it| casting.model == Some((it.provider.clone(), it.id.clone())));
+        // One effort is set for all tiers, and not every model takes one.
+        casting
+            .variant
+            .take_if(|variant| model.is_some_and(|model| !model.variants.contains(variant)));
+        let own = toolbox
+            .tools
+            .iter()
+            .map(|tool| api.permission_for(tool, model));
+        let asked_for = prompt.mcp.iter().map(|server| format!("{}_*", server.name));
+        let allowed = own
+            .chain(asked_for)
+            .map(|tool| Rule::new(&tool, Effect::Allow));
+        casting.rules = [Rule::new("*", Effect::Deny)]
+            .into_iter()
+            .chain(allowed)
+            .collect();
+        Ok(casting)
+    }
 }

@@ -1,27 +1,19 @@
 //! What one turn has done so far, pieced together from events. No I/O.
 //!
-//! A part's event shows the part as it was then, but a message's shows the message as it is when
+//! In version 1, a part's event shows the part as it was then, but a message's shows the message as it is when
 //! the event is sent. On a busy server a message can so look complete before its parts have come.
 
 use std::collections::HashSet;
 
 use jiff::Timestamp;
-use serde_json::Value;
 
-use super::wire::{self, Content, Message, Part, ToolState};
-use crate::engine::{Activity, ModelCall, Tokens, ToolCall};
-use crate::sys::text;
+use super::api::Session;
+use super::update::{Call, Content, Message, Part, Problem, ToolUse};
+use crate::engine::repetition::Fingerprint;
+use crate::engine::{Activity, ModelCall, ToolCall, toolbox};
 
-/// The tool that waits for a subagent, whose own events show whether it is getting anywhere.
-const DELEGATING_TOOL: &str = "task";
-const SUBJECT_KEYS: [&str; 6] = [
-    "command",
-    "filePath",
-    "pattern",
-    "url",
-    "name",
-    "description",
-];
+/// The tools that wait for a subagent, whose own events show whether it is getting anywhere.
+const DELEGATING_TOOLS: [&str; 2] = ["task", "subagent"];
 
 pub struct Transcript<'a> {
     watch: &'a mut dyn FnMut(Activity),
@@ -30,7 +22,7 @@ pub struct Transcript<'a> {
     /// What to call the agent of that conversation.
     agent: String,
     /// When the turn began, by the server's clock.
-    since: f64,
+    since: Timestamp,
     subagents: Vec<String>,
     open: Vec<OpenCall>,
     closed: HashSet<String>,
@@ -39,23 +31,31 @@ pub struct Transcript<'a> {
     pub size: usize,
     /// The part whose text was last shown.
     speaking: Option<String>,
+    /// The latest call of the turn's own conversation.
+    pub last: Option<Call>,
+    /// Whether that call has led anywhere: to a tool, to a summary, or to an error that is being retried.
+    last_led_on: bool,
+    /// How many calls in a row have been followed by another without leading anywhere.
+    pub fruitless_calls: u32,
 }
 
 struct OpenCall {
-    message: Message,
+    message: Call,
     /// By part id.
     texts: Vec<(String, String)>,
     /// Each with whether it still runs.
     tools: Vec<(ToolCall, bool)>,
     has_all_parts: bool,
+    /// The provider turned the last attempt away, which costs nothing.
+    was_refused: bool,
 }
 
 impl<'a> Transcript<'a> {
-    pub fn new(root: &wire::Session, agent: &str, watch: &'a mut dyn FnMut(Activity)) -> Self {
+    pub fn new(root: &Session, agent: &str, watch: &'a mut dyn FnMut(Activity)) -> Self {
         Self {
             watch,
             root: root.id.clone(),
-            since: root.time.updated,
+            since: root.updated,
             agent: agent.into(),
             subagents: Vec::new(),
             open: Vec::new(),
@@ -63,6 +63,9 @@ impl<'a> Transcript<'a> {
             calls: Vec::new(),
             size: 0,
             speaking: None,
+            last: None,
+            last_led_on: true,
+            fruitless_calls: 0,
         }
     }
 
@@ -95,32 +98,64 @@ impl<'a> Transcript<'a> {
 
     pub fn is_running_a_tool(&self) -> bool {
         let mut tools = self.open.iter().flat_map(|call| &call.tools);
-        tools.any(|(tool, running)| *running && tool.name != DELEGATING_TOOL)
+        tools.any(|(tool, running)| *running && !DELEGATING_TOOLS.contains(&tool.name.as_str()))
     }
 
-    pub fn update_message(&mut self, message: Message) {
-        match self.position(&message.id) {
+    pub fn update_call(&mut self, message: Call) {
+        let index = self.position(&message.id);
+        if index.is_none() && (message.created < self.since || self.has_closed(&message.id)) {
+            return;
+        }
+        if message.session == self.root {
+            if index.is_none() {
+                let led_on = std::mem::replace(&mut self.last_led_on, message.is_summary);
+                self.fruitless_calls = if led_on || message.is_summary {
+                    0
+                } else {
+                    self.fruitless_calls + 1
+                };
+            }
+            if !message.is_summary && (index.is_none() || self.is_last(&message.id)) {
+                self.last = Some(message.clone());
+            }
+        }
+        match index {
             Some(index) => {
                 self.open[index].message = message;
                 self.close_if_whole(index);
             }
-            None if message.time.created < self.since || self.has_closed(&message.id) => {}
             None => self.open.push(OpenCall {
                 message,
                 texts: Vec::new(),
                 tools: Vec::new(),
                 has_all_parts: false,
+                was_refused: false,
             }),
+        }
+    }
+
+    fn is_last(&self, call: &str) -> bool {
+        self.last.as_ref().is_some_and(|last| last.id == call)
+    }
+
+    pub fn note_retry(&mut self, session: &str) {
+        self.last_led_on |= session == self.root;
+        if let Some(call) = self
+            .open
+            .iter_mut()
+            .rfind(|call| call.message.session == session)
+        {
+            call.was_refused = true;
         }
     }
 
     /// Whether the part belongs to this turn.
     pub fn update_part(&mut self, part: Part) -> bool {
-        let Some(index) = self.position(&part.message) else {
+        let Some(index) = self.position(&part.call) else {
             return false;
         };
         match part.content {
-            Content::Text { text } => {
+            Content::Text(text) => {
                 let texts = &mut self.open[index].texts;
                 let known = texts.iter().find(|(id, _)| *id == part.id);
                 let known = known.map(|(_, known)| known.as_str());
@@ -130,7 +165,7 @@ impl<'a> Transcript<'a> {
                 }
                 self.extend_text(&part.id, rest.unwrap_or_default());
             }
-            Content::Tool { tool, call, state } => self.update_tool(index, tool, call, &state),
+            Content::Tool(tool) => self.update_tool(index, *tool),
             Content::Finish => {
                 self.open[index].has_all_parts = true;
                 self.close_if_whole(index);
@@ -151,37 +186,41 @@ impl<'a> Transcript<'a> {
         };
         text.push_str(more);
         self.size += more.len();
-        if message.session == self.root && !message.summary {
+        if message.session == self.root && !message.is_summary {
             let before = self.speaking.replace(part.into());
             let gap = before.filter(|before| before != part).map(|_| "\n\n");
             self.report(Activity::Text(gap.unwrap_or_default().to_owned() + more));
         }
     }
 
-    fn update_tool(&mut self, index: usize, name: String, id: String, state: &ToolState) {
-        let Some(time) = &state.time else { return };
+    fn update_tool(&mut self, index: usize, used: ToolUse) {
         // A subagent that is asked again has an old conversation, which no event announces.
-        let subagent = state.metadata["sessionId"].as_str().map(String::from);
-        if let Some(session) = &subagent {
+        if let Some(session) = &used.subagent {
             self.adopt(session.clone());
         }
-        let exit = state.metadata["exit"].as_i64();
+        self.last_led_on |= self.open[index].message.session == self.root;
+        let (name, is_running) = (used.name, used.end.is_none());
         let tool = ToolCall {
-            id,
+            id: used.id,
             name: name.clone(),
-            start: wire::timestamp(time.start),
-            end: time.end.map_or_else(Timestamp::now, wire::timestamp),
-            failed: state.status != "completed" || exit.is_some_and(|code| code != 0),
-            subagent,
+            start: used.start,
+            end: used.end.unwrap_or_else(Timestamp::now),
+            failed: used.failed || is_running,
+            subagent: used.subagent,
         };
-        let entry = (tool, state.status == "running");
         let tools = &mut self.open[index].tools;
-        if let Some(known) = tools.iter_mut().find(|(known, _)| known.id == entry.0.id) {
-            *known = entry;
-        } else {
-            tools.push(entry);
-            let subject = subject_of(&state.input);
-            self.report(Activity::Tool { name, subject });
+        let was_running = match tools.iter_mut().find(|(known, _)| known.id == tool.id) {
+            Some(known) => std::mem::replace(known, (tool, is_running)).1,
+            None => {
+                tools.push((tool, is_running));
+                let (name, subject) = (name.clone(), toolbox::subject_of(&used.input));
+                self.report(Activity::Tool { name, subject });
+                true
+            }
+        };
+        if was_running && !is_running {
+            let call = Fingerprint::of(&name, &used.input, &used.result);
+            self.report(Activity::ToolEnded { name, call });
         }
     }
 
@@ -192,7 +231,7 @@ impl<'a> Transcript<'a> {
     /// A call that failed has no last part, and is closed with the turn.
     fn close_if_whole(&mut self, index: usize) {
         let call = &self.open[index];
-        if call.has_all_parts && call.message.time.completed.is_some() {
+        if call.has_all_parts && call.message.completed.is_some() {
             self.close(index);
         }
     }
@@ -200,27 +239,30 @@ impl<'a> Transcript<'a> {
     fn close(&mut self, index: usize) {
         let open = self.open.remove(index);
         self.closed.insert(open.message.id.clone());
-        let own = open.message.session == self.root && !open.message.summary;
+        let own = open.message.session == self.root && !open.message.is_summary;
+        let was_refused =
+            open.was_refused || matches!(open.message.problem, Some(Problem::Fault(_)));
         let mut call = open.into_call();
         if own {
             call.agent.clone_from(&self.agent);
         }
-        let never_answered = call.tokens.total() == 0 && call.text.is_empty();
-        if !(never_answered && call.tools.is_empty()) {
+        // A call that was stopped, or cut off, has been paid for even if nobody says how much.
+        if !(was_refused && call.is_unmeasured() && call.text.is_empty() && call.tools.is_empty()) {
             self.report(Activity::Spent(Box::new(call.clone())));
             self.calls.push(call);
         }
     }
 
     /// Takes in a whole message, whose events may not have arrived.
-    pub fn complete_with(&mut self, answer: wire::Answer) {
-        let mut begun = answer.info.clone();
-        begun.time.completed = None;
-        self.update_message(begun);
-        for part in answer.parts {
+    pub fn complete_with(&mut self, message: Message) {
+        self.update_call(Call {
+            completed: None,
+            ..message.call.clone()
+        });
+        for part in message.parts {
             self.update_part(part);
         }
-        self.update_message(answer.info);
+        self.update_call(message.call);
     }
 
     pub fn into_calls(mut self) -> Vec<ModelCall> {
@@ -239,15 +281,15 @@ impl OpenCall {
         let texts: Vec<_> = self.texts.into_iter().map(|(_, text)| text).collect();
         // A message stays open while its tools run, which is no longer the model's time.
         let last_tool = tools.iter().map(|tool| tool.start).max();
-        let end = last_tool.or(message.time.completed.map(wire::timestamp));
+        let end = last_tool.or(message.completed);
         ModelCall {
-            start: wire::timestamp(message.time.created),
+            start: message.created,
             end: end.unwrap_or_else(Timestamp::now),
-            tokens: Tokens::from(&message.tokens),
+            tokens: message.tokens,
             // OpenCode gives 0 for a model whose price it does not know.
             cost: Some(message.cost).filter(|cost| *cost > 0.0),
             text: texts.join("\n\n"),
-            error: message.error.as_ref().map(wire::Problem::text),
+            error: message.problem.as_ref().map(Problem::text),
             id: message.id,
             conversation: message.session,
             agent: message.agent,
@@ -259,30 +301,35 @@ impl OpenCall {
     }
 }
 
-fn subject_of(input: &Value) -> String {
-    let subject = SUBJECT_KEYS.iter().find_map(|key| input[key].as_str());
-    text::abridge(&text::one_line(subject.unwrap_or_default()), 200)
-}
-
 #[cfg(test)]
 mod tests {
-    use serde_json::{from_value, json};
-
+    use super::super::update::timestamp;
     use super::*;
+    use crate::engine::Tokens;
 
-    fn complete_message(id: &str, created: u32) -> Message {
-        let tokens =
-            json!({"input": 7, "output": 0, "reasoning": 0, "cache": {"read": 0, "write": 0}});
-        let message = json!({
-            "id": id, "sessionID": "s", "agent": "a", "providerID": "p", "modelID": "m",
-            "time": {"created": created, "completed": 30}, "cost": 1, "tokens": tokens,
-        });
-        from_value(message).unwrap()
+    fn complete_call(id: &str, created: f64) -> Call {
+        Call {
+            id: id.into(),
+            session: "s".into(),
+            created: timestamp(created),
+            completed: Some(timestamp(30.0)),
+            tokens: Tokens {
+                input: 7,
+                ..Tokens::default()
+            },
+            ..Call::default()
+        }
     }
 
     #[test]
     fn a_message_that_looks_complete_before_its_parts_have_come_is_counted_whole() {
-        let session = from_value(json!({"id": "s", "time": {"updated": 10}})).unwrap();
+        let session = Session {
+            id: "s".into(),
+            parent: None,
+            title: String::new(),
+            directory: "".into(),
+            updated: timestamp(10.0),
+        };
         let mut spent = Vec::new();
         let mut watch = |activity| {
             if let Activity::Spent(call) = activity {
@@ -290,20 +337,21 @@ mod tests {
             }
         };
         let mut transcript = Transcript::new(&session, "lead", &mut watch);
-        let part = |part| from_value(part).unwrap();
-        let tool = |status| {
-            let state = json!({"status": status, "time": {"start": 21, "end": 22}});
-            json!({"id": "1", "messageID": "late", "type": "tool", "tool": "read", "callID": "c", "state": state})
+        let part = |content| Part {
+            id: "1".into(),
+            call: "late".into(),
+            content,
         };
-        transcript.update_message(complete_message("of an earlier turn", 5));
-        for part_of_it in [tool("running"), tool("completed")] {
-            transcript.update_message(complete_message("late", 20));
-            transcript.update_part(part(part_of_it));
+        transcript.update_call(complete_call("of an earlier turn", 5.0));
+        for end in [None, Some(timestamp(22.0))] {
+            transcript.update_call(complete_call("late", 20.0));
+            transcript.update_part(part(Content::Tool(Box::new(ToolUse {
+                end,
+                ..ToolUse::default()
+            }))));
         }
-        transcript.update_part(part(
-            json!({"id": "2", "messageID": "late", "type": "step-finish"}),
-        ));
-        transcript.update_message(complete_message("late", 20));
+        transcript.update_part(part(Content::Finish));
+        transcript.update_call(complete_call("late", 20.0));
         drop(transcript);
 
         let [call] = &spent[..] else {

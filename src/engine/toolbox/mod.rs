@@ -1,140 +1,292 @@
-//! The tools that Claude Code, Codex and Gemini CLI get in place of their own, served over MCP.
+//! The tools that every engine gets in place of its own.
 //!
-//! The vendor's program keeps its login and never touches the checkout. Whatever its model does
-//! goes through here, so one sandbox holds for them all.
+//! An engine's program keeps its login and never touches the checkout. Whatever its model does goes
+//! through here, in the runner's own process, so one sandbox and one set of rules hold for them all.
 
-mod reach;
+mod edit;
+mod loose_match;
+mod nearest;
+mod output;
+mod paths;
+mod read;
 mod search;
+mod server;
 mod shell;
-mod text;
+mod text_file;
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
-use rmcp::handler::server::router::tool::ToolRouter;
-use rmcp::handler::server::wrapper::Parameters;
-use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::error::Result;
+pub use server::{Endpoint, SERVE, bridge};
+
+use super::Access;
+use super::config::{Permissions, Skill};
+use super::repetition::{Fingerprint, Repetition};
+use crate::error::{Context, Error, Result};
+use crate::sys::mark::Mark;
 use crate::sys::sandbox::Enclosure;
+use crate::sys::text;
 
-/// The hidden command that runs [`serve`].
-pub const SERVE: &str = "serve-tools";
-/// What the engines know this server as.
+/// What the engines know the toolbox as.
 pub const NAME: &str = "checkout";
-pub const READING: [&str; 3] = ["read", "grep", "glob"];
-pub const EDITING: [&str; 2] = ["edit", "write"];
-pub const RUNNING: [&str; 1] = ["bash"];
-/// Of one tool's answer. The engines move a much longer one to a file that the model cannot read.
-const MAX_ANSWER_BYTES: usize = 30_000;
+/// The same call with the same result gets a warning from this many times on, and ends the turn at the second.
+const WARN_AT_REPEATS: u32 = 3;
+pub(super) const MAX_REPEATS: u32 = 6;
 
-/// Where the tools work, and which there are.
-#[derive(Serialize, Deserialize)]
-pub struct Order {
+/// Where the tools work, and what they may do.
+#[derive(Clone)]
+pub struct Setup {
     pub enclosure: Enclosure,
+    /// The project's folder in the checkout.
     pub directory: PathBuf,
-    pub tools: Vec<String>,
+    /// Holds long output. Commands can read it, and cannot write it.
+    pub outputs: PathBuf,
+    pub access: Access,
+    pub permissions: Permissions,
+    pub skills: Vec<Skill>,
 }
 
-struct Toolbox {
-    order: Arc<Order>,
-    router: ToolRouter<Self>,
-    /// One tool at a time, so that no command can swap a link after its check.
-    turn: tokio::sync::Mutex<()>,
+impl Setup {
+    pub fn tools(&self) -> Vec<&'static str> {
+        let mut tools = match self.access {
+            Access::Work => vec!["bash", "read", "edit", "write", "grep", "glob"],
+            Access::ReadOnly => vec!["read", "grep", "glob"],
+            Access::NoTools => Vec::new(),
+        };
+        // One rule covers both ways to change a file.
+        tools.retain(|tool| {
+            self.permissions
+                .offers(if *tool == "write" { "edit" } else { tool })
+        });
+        tools.extend((self.access == Access::Work && !self.skills.is_empty()).then_some("skill"));
+        tools
+    }
 }
 
-#[tool_router]
+/// Every tool, in MCP's form. No description names another tool, as a step may lack that one.
+pub fn definitions() -> Vec<Value> {
+    let source = crate::templates::source("engines/tools.json").unwrap_or_default();
+    serde_json::from_str(&source).expect("the definitions are valid")
+}
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Answer {
+    text: String,
+    image: Option<Image>,
+    /// Of a command.
+    exit: Option<i32>,
+    is_error: bool,
+}
+
+#[derive(Debug, Serialize)]
+struct Image {
+    mime: &'static str,
+    base64: String,
+}
+
+impl From<String> for Answer {
+    fn from(text: String) -> Self {
+        Self {
+            text,
+            ..Self::default()
+        }
+    }
+}
+
+/// The tools of one turn. They answer until this is closed or dropped.
+pub struct Toolbox {
+    endpoint: Endpoint,
+    tools: Arc<Tools>,
+    _closes: DropGuard,
+}
+
+struct Tools {
+    setup: Setup,
+    /// On every command, so that none outlives this process.
+    mark: Mark,
+    /// One call at a time, so that no command can swap a link after a file tool has checked it.
+    one_at_a_time: tokio::sync::Mutex<()>,
+    history: Mutex<History>,
+    /// Files that git tracks although an ignore rule matches them. Looked up at the first search.
+    tracked_but_ignored: OnceLock<Vec<PathBuf>>,
+    stop_turn: CancellationToken,
+    closed: CancellationToken,
+}
+
+#[derive(Default)]
+struct History {
+    repetition: Repetition,
+    /// The call that ended the turn by coming too often.
+    looping: Option<String>,
+    /// For the next answer.
+    note: Option<String>,
+    /// Folders whose `AGENTS.md` the model has been shown.
+    instructed: HashSet<PathBuf>,
+}
+
 impl Toolbox {
-    /// Run a shell command in the checkout, and get its output. Every call starts afresh in the
-    /// project's folder, and whatever it leaves running is ended.
-    #[tool]
-    async fn bash(&self, Parameters(call): Parameters<shell::Run>) -> Result<String, String> {
-        self.answer(|order| tokio::runtime::Handle::current().block_on(call.on(order)))
-            .await
+    /// Cancels `stop_turn` if the model gets into a loop.
+    pub async fn open(mut setup: Setup, stop_turn: CancellationToken) -> Result<Self> {
+        setup.directory = dunce::canonicalize(&setup.directory)?;
+        setup.outputs = dunce::canonicalize(&setup.outputs)?;
+        let tools = Arc::new(Tools {
+            setup,
+            mark: Mark::tethered()?,
+            one_at_a_time: tokio::sync::Mutex::default(),
+            history: Mutex::default(),
+            tracked_but_ignored: OnceLock::new(),
+            closed: stop_turn.child_token(),
+            stop_turn,
+        });
+        Ok(Self {
+            _closes: tools.closed.clone().drop_guard(),
+            endpoint: server::listen(tools.clone()).await?,
+            tools,
+        })
     }
 
-    /// Read a text file, with line numbers, or list a folder.
-    #[tool(annotations(read_only_hint = true))]
-    async fn read(&self, Parameters(call): Parameters<text::Read>) -> Result<String, String> {
-        self.answer(|order| call.on(order)).await
+    pub fn endpoint(&self) -> &Endpoint {
+        &self.endpoint
     }
 
-    /// Create a file, with its folders, or replace the whole of one.
-    #[tool]
-    async fn write(&self, Parameters(call): Parameters<text::Write>) -> Result<String, String> {
-        self.answer(|order| call.on(order)).await
+    pub fn add_to_next_answer(&self, note: String) {
+        self.tools.history().note = Some(note);
     }
 
-    /// Replace an exact piece of a file. It must occur once, unless replaceAll is set.
-    #[tool]
-    async fn edit(&self, Parameters(call): Parameters<text::Edit>) -> Result<String, String> {
-        self.answer(|order| call.on(order)).await
-    }
-
-    /// Find the lines that match a regular expression, in the files that git does not ignore.
-    #[tool(annotations(read_only_hint = true))]
-    async fn grep(&self, Parameters(call): Parameters<search::Grep>) -> Result<String, String> {
-        self.answer(|order| call.on(order)).await
-    }
-
-    /// Find files by a pattern such as `src/**/*.rs`, among those that git does not ignore.
-    #[tool(annotations(read_only_hint = true))]
-    async fn glob(&self, Parameters(call): Parameters<search::Glob>) -> Result<String, String> {
-        self.answer(|order| call.on(order)).await
-    }
-
-    async fn answer(
-        &self,
-        work: impl FnOnce(&Order) -> Result<String> + Send + 'static,
-    ) -> Result<String, String> {
-        let _turn = self.turn.lock().await;
-        let order = self.order.clone();
-        let done = tokio::task::spawn_blocking(move || work(&order)).await;
-        done.map_err(|error| error.to_string())?
-            .map_err(|error| error.to_string())
+    /// Waits until no tool runs. Returns the call that the model was looping on, if it was.
+    pub async fn close(self) -> Option<String> {
+        self.tools.closed.cancel();
+        let _idle = self.tools.one_at_a_time.lock().await;
+        self.tools.history().looping.take()
     }
 }
 
-#[tool_handler(router = self.router)]
-impl ServerHandler for Toolbox {}
-
-/// Serves on stdin and stdout, as the file `order` says, until the engine hangs up.
-pub async fn serve(order: &Path) -> Result<()> {
-    let order: Order = serde_json::from_slice(&fs_err::read(order)?)?;
-    let mut router = Toolbox::tool_router();
-    for tool in router.list_all() {
-        if !order.tools.iter().any(|wanted| *wanted == tool.name) {
-            router.remove_route(&tool.name);
-        }
+impl Tools {
+    fn history(&self) -> MutexGuard<'_, History> {
+        self.history.lock().expect("no holder panics")
     }
-    let toolbox = Toolbox {
-        order: Arc::new(order),
-        router,
-        turn: tokio::sync::Mutex::default(),
-    };
-    toolbox
-        .serve(rmcp::transport::stdio())
-        .await?
-        .waiting()
-        .await?;
-    Ok(())
-}
 
-/// As many of `lines` as fit in an answer, and then `more(how many those are)` if some do not.
-fn fitting(lines: impl Iterator<Item = String>, more: impl FnOnce(usize) -> String) -> String {
-    const MAX_LINE_BYTES: usize = 2000;
-    let mut answer = String::new();
-    for (count, line) in lines.enumerate() {
-        let line = crate::sys::text::abridge(&line, MAX_LINE_BYTES);
-        if answer.len() + line.len() > MAX_ANSWER_BYTES {
-            return answer + &more(count);
+    /// Must be awaited to its end; `cancelled` ends a command early.
+    async fn call(
+        self: Arc<Self>,
+        name: &str,
+        arguments: Value,
+        cancelled: CancellationToken,
+    ) -> Answer {
+        let _alone = self.one_at_a_time.lock().await;
+        let outcome = self.clone().run(name, arguments.clone(), cancelled).await;
+        let mut answer = outcome.unwrap_or_else(|error| Answer {
+            is_error: true,
+            ..error.to_string().into()
+        });
+        let mut history = self.history();
+        let result = answer
+            .image
+            .as_ref()
+            .map_or(&answer.text, |image| &image.base64);
+        let times = history
+            .repetition
+            .count(Fingerprint::of(name, &arguments, result));
+        if times >= MAX_REPEATS {
+            history.looping = Some(format!("{name} {}", subject_of(&arguments)));
+            self.stop_turn.cancel();
+        } else if times >= WARN_AT_REPEATS {
+            answer.text += &format!(
+                "\n\nYou have now made this same call {times} times and got this same result. Do something else, \
+                 or end with your report and say what is in your way. More repeats end this round."
+            );
         }
-        answer += &(line + "\n");
-    }
-    if answer.is_empty() {
-        "(nothing)".into()
-    } else {
+        answer
+            .text
+            .extend(history.note.take().map(|note| format!("\n\n{note}")));
         answer
     }
+
+    async fn run(
+        self: Arc<Self>,
+        name: &str,
+        arguments: Value,
+        cancelled: CancellationToken,
+    ) -> Result<Answer> {
+        if self.closed.is_cancelled() {
+            return Err(Error::new("this step has ended"));
+        }
+        let offered = self.setup.tools().into_iter().find(|tool| *tool == name);
+        let name = offered.ok_or_else(|| Error::new(format!("this step has no tool `{name}`")))?;
+        if name == "bash" {
+            return self.bash(parse(arguments)?, cancelled).await;
+        } else if matches!(name, "grep" | "glob") {
+            self.look_up_tracked_files().await;
+        }
+        let on_files = move || match name {
+            "read" => self.read(parse(arguments)?),
+            "edit" => self.edit(parse(arguments)?).map(Answer::from),
+            "write" => self.write(parse(arguments)?).map(Answer::from),
+            "grep" => self.grep(parse(arguments)?).map(Answer::from),
+            "glob" => self.glob(parse(arguments)?).map(Answer::from),
+            _ => self
+                .skill(arguments["name"].as_str().unwrap_or_default())
+                .map(Answer::from),
+        };
+        tokio::task::spawn_blocking(on_files).await?
+    }
+
+    fn skill(&self, name: &str) -> Result<String> {
+        let skills = &self.setup.skills;
+        let Some(skill) = skills
+            .iter()
+            .find(|skill| skill.name.eq_ignore_ascii_case(name))
+        else {
+            let names: Vec<_> = skills.iter().map(|skill| skill.name.as_str()).collect();
+            return Err(Error::new(format!("there is no skill `{name}`"))
+                .hint(format!("use one of {}", names.join(", "))));
+        };
+        Ok(format!(
+            "{}\n\n(Paths in this skill start from {})",
+            skill.text,
+            skill.folder.display()
+        ))
+    }
+}
+
+fn parse<T: DeserializeOwned>(mut arguments: Value) -> Result<T> {
+    // Some models send null for each argument that they do not use.
+    if let Some(fields) = arguments.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    serde_json::from_value(arguments).context(|| "the arguments do not fit this tool")
+}
+
+/// What a tool call works on, in one line. It suits the engines' own tools too.
+pub fn subject_of(arguments: &Value) -> String {
+    let keys = [
+        "command",
+        "filePath",
+        "pattern",
+        "path",
+        "url",
+        "name",
+        "description",
+    ];
+    let subject = keys.iter().find_map(|key| arguments[key].as_str());
+    text::abridge(&text::one_line(subject.unwrap_or_default()), 200)
+}
+
+/// As many of `lines` as fit in `bytes`, and how many those are if some do not.
+fn fitting(lines: impl Iterator<Item = String>, bytes: usize) -> (String, Option<usize>) {
+    let mut text = String::new();
+    for (count, line) in lines.enumerate() {
+        if count > 0 && text.len() + line.len() > bytes {
+            return (text, Some(count));
+        }
+        text += &(line + "\n");
+    }
+    (text, None)
 }

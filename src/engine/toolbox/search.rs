@@ -1,82 +1,162 @@
 //! The tools that look through many files.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use rmcp::schemars::{self, JsonSchema};
+use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 
-use super::{Order, fitting};
+use super::text_file::TextFile;
+use super::{Tools, fitting};
 use crate::error::Result;
-use crate::sys::{files, paths};
+use crate::sys::{files, process, text};
 
-#[derive(Deserialize, JsonSchema)]
+/// A search that finds more than this needs narrowing, not reading.
+const MAX_ANSWER_BYTES: usize = 10_000;
+/// Of a long line, on each side of the match.
+const AROUND_BYTES: usize = 150;
+const MAX_CONTEXT_LINES: usize = 50;
+
+#[derive(Deserialize)]
 pub struct Grep {
     pattern: String,
-    /// The file or folder to look in.
     #[serde(default)]
     path: String,
-    /// Only files that match this, such as `*.rs`.
-    #[serde(default)]
+    #[serde(default, alias = "glob")]
     include: String,
+    #[serde(default)]
+    context: usize,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
 pub struct Glob {
     pattern: String,
-    /// The folder to look in.
     #[serde(default)]
     path: String,
 }
 
-impl Grep {
-    pub fn on(self, order: &Order) -> Result<String> {
-        let pattern = regex::Regex::new(&self.pattern)?;
-        let matches = found(order, &self.path, &self.include)?.flat_map(|(name, path)| {
-            let text = files::read_text(&path).ok().flatten();
-            let text = text.filter(|text| !text.contains('\0')).unwrap_or_default();
-            let lines = (1..)
-                .zip(text.lines())
-                .filter(|(_, line)| pattern.is_match(line));
-            let lines = lines.map(|(number, line)| format!("{name}:{number}:{line}"));
-            lines.collect::<Vec<_>>()
+impl Tools {
+    pub(super) fn grep(&self, call: Grep) -> Result<String> {
+        self.setup.permissions.require("grep", &[&call.pattern])?;
+        let compile = |pattern: &str| RegexBuilder::new(pattern).multi_line(true).build();
+        let (pattern, remark) = match compile(&call.pattern) {
+            Ok(pattern) => (pattern, ""),
+            Err(_) => (
+                compile(&regex::escape(&call.pattern))?,
+                "(the pattern is no regular expression, so it was taken as plain text)\n",
+            ),
+        };
+        let files = self.files(&call.path, &call.include)?.into_iter();
+        let files = files
+            .filter(|path| !self.closed.is_cancelled() && self.setup.require("read", path).is_ok());
+        let lines = files.flat_map(|path| match files::read_bytes(&path) {
+            Ok(bytes) => {
+                let text = bytes
+                    .and_then(TextFile::parse)
+                    .map(|file| file.text)
+                    .unwrap_or_default();
+                matching_lines(
+                    &self.setup.show(&path),
+                    &text,
+                    &pattern,
+                    call.context.min(MAX_CONTEXT_LINES),
+                )
+            }
+            Err(error) => vec![format!("(not searched: {})", error.message)],
         });
-        Ok(fitting(matches, too_many))
+        Ok(remark.to_owned() + &answer(lines))
+    }
+
+    pub(super) fn glob(&self, call: Glob) -> Result<String> {
+        self.setup.permissions.require("glob", &[&call.pattern])?;
+        let files = self.files(&call.path, &call.pattern)?;
+        Ok(answer(files.iter().map(|path| self.setup.show(path))))
+    }
+
+    /// The files at or below `path` that match `glob`. No link is followed.
+    fn files(&self, path: &str, glob: &str) -> Result<BTreeSet<PathBuf>> {
+        let top = self.setup.readable(path)?;
+        if !top.exists() {
+            return Err(self.no_such_file(path, &top));
+        }
+        let project = format!("{}/", self.setup.directory.display());
+        let glob = glob.trim_start_matches(&project).trim_start_matches("./");
+        let glob =
+            globset::GlobBuilder::new(&format!("**/{}", if glob.is_empty() { "*" } else { glob }))
+                .literal_separator(true)
+                .build()?
+                .compile_matcher();
+        let root = &self.setup.enclosure.root;
+        let walk = ignore::WalkBuilder::new(&top)
+            .standard_filters(false)
+            .git_ignore(top.starts_with(root))
+            .parents(true)
+            .filter_entry(|entry| entry.file_name() != ".git")
+            .build();
+        let walked = walk
+            .flatten()
+            .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+        let tracked = self.tracked_but_ignored.get().into_iter().flatten();
+        let tracked = tracked.filter(|path| path.starts_with(&top) && path.is_file());
+        let tracked =
+            tracked.filter(|path| dunce::canonicalize(path).is_ok_and(|real| real == **path));
+        let found = walked
+            .map(ignore::DirEntry::into_path)
+            .chain(tracked.cloned());
+        Ok(found
+            .filter(|path| glob.is_match(self.setup.show(path)))
+            .collect())
+    }
+
+    /// Git is asked in the sandbox, as it obeys what it finds in a checkout.
+    pub(super) async fn look_up_tracked_files(&self) {
+        if self.tracked_but_ignored.get().is_some() {
+            return;
+        }
+        let enclosure = &self.setup.enclosure;
+        let script = "git ls-files -z --cached --ignored --exclude-standard";
+        let command = enclosure.command(process::SHELL, script, &enclosure.root);
+        if let Ok(output) = process::capture(command, b"", Duration::from_secs(60)).await {
+            let names = String::from_utf8_lossy(&output.stdout);
+            let paths = names
+                .split_terminator('\0')
+                .map(|name| enclosure.root.join(name));
+            self.tracked_but_ignored.get_or_init(|| paths.collect());
+        }
     }
 }
 
-impl Glob {
-    pub fn on(self, order: &Order) -> Result<String> {
-        let names = found(order, &self.path, &self.pattern)?.map(|(name, _)| name);
-        Ok(fitting(names, too_many))
+/// As `grep -n` prints them: `:` marks a match, and `-` a line around one.
+fn matching_lines(name: &str, text: &str, pattern: &Regex, context: usize) -> Vec<String> {
+    if !pattern.is_match(text) {
+        return Vec::new();
     }
+    let lines: Vec<_> = text.lines().collect();
+    let matches = (0..lines.len()).filter(|index| pattern.is_match(lines[*index]));
+    // No more than this many could fit in an answer.
+    let matches = matches.take(MAX_ANSWER_BYTES / 4);
+    let around = |index: usize| index.saturating_sub(context)..lines.len().min(index + context + 1);
+    let shown: BTreeSet<_> = matches.flat_map(around).collect();
+    let show = |index: usize| {
+        let (line, found) = (lines[index], pattern.find(lines[index]));
+        let sign = if found.is_some() { ':' } else { '-' };
+        let start =
+            line.floor_char_boundary(found.map_or(0, |it| it.start().saturating_sub(AROUND_BYTES)));
+        let cut = if start > 0 { "…" } else { "" };
+        format!(
+            "{name}{sign}{}{sign}{cut}{}",
+            index + 1,
+            text::abridge(&line[start..], AROUND_BYTES * 2)
+        )
+    };
+    shown.into_iter().map(show).collect()
 }
 
-fn too_many(_: usize) -> String {
-    "(there are more: narrow the search)".into()
-}
-
-/// The files at or below `path` that match `glob`, each with its name. No link is followed.
-fn found(
-    order: &Order,
-    path: &str,
-    glob: &str,
-) -> Result<impl Iterator<Item = (String, PathBuf)> + use<>> {
-    let (top, here) = (order.reach(path)?, order.reach("")?);
-    let glob = if glob.is_empty() { "*" } else { glob };
-    let glob = globset::GlobBuilder::new(&format!("**/{}", glob.trim_start_matches("./")))
-        .literal_separator(true)
-        .build()?
-        .compile_matcher();
-    let walk = ignore::WalkBuilder::new(&top)
-        .standard_filters(false)
-        .git_ignore(true)
-        .require_git(false)
-        .sort_by_file_name(Ord::cmp)
-        .filter_entry(|entry| entry.file_name() != ".git")
-        .build();
-    let files = walk
-        .flatten()
-        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-    let named = files.map(move |file| (paths::show(file.path(), &here), file.into_path()));
-    Ok(named.filter(move |(name, _)| glob.is_match(name)))
+fn answer(lines: impl Iterator<Item = String>) -> String {
+    match fitting(lines, MAX_ANSWER_BYTES) {
+        (text, Some(_)) => text + "(there are more: narrow the search)",
+        (text, None) if text.is_empty() => "(nothing found)".into(),
+        (text, None) => text,
+    }
 }

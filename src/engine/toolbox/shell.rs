@@ -1,69 +1,110 @@
 //! The tool that runs a command, in the sandbox.
 
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
+use std::sync::Mutex;
 use std::time::Duration;
 
-use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
-use tokio::time::timeout;
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio_util::sync::CancellationToken;
 
-use super::{MAX_ANSWER_BYTES, Order};
-use crate::error::Result;
-use crate::sys::mark::{Leftovers, Mark};
+use super::output::Output;
+use super::{Answer, Tools};
+use crate::error::{Error, Result};
 use crate::sys::process::Group;
-use crate::sys::tail::{self, Tail};
+use crate::sys::{ids, tail};
 
-#[derive(Deserialize, JsonSchema)]
+const USUAL_MILLISECONDS: u64 = 600_000;
+
+#[derive(Deserialize)]
 pub struct Run {
     command: String,
-    /// Milliseconds after which it is ended.
-    #[serde(default = "usual_timeout")]
-    timeout: u32,
+    #[serde(default)]
+    workdir: String,
+    /// Milliseconds.
+    #[serde(default)]
+    timeout: u64,
 }
 
-fn usual_timeout() -> u32 {
-    600_000
-}
-
-impl Run {
-    pub async fn on(self, order: &Order) -> Result<String> {
-        let mut command = order
-            .enclosure
-            .command(shell(), &self.command, &order.directory);
-        command.stdin(Stdio::null());
-        command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let leftovers = Leftovers(Mark::random());
-        leftovers.0.put_on(&mut command);
+impl Tools {
+    pub(super) async fn bash(&self, call: Run, cancelled: CancellationToken) -> Result<Answer> {
+        let setup = &self.setup;
+        setup.permissions.require_commands(&call.command)?;
+        let folder = setup.readable(&call.workdir)?;
+        if !folder.is_dir() || !folder.starts_with(&setup.enclosure.root) {
+            return Err(Error::new(format!(
+                "{} is no folder of the checkout",
+                call.workdir
+            )));
+        }
+        // One stream keeps errors in their place among the output.
+        let one_stream = if cfg!(unix) { "exec 2>&1; " } else { "" };
+        let mut command =
+            setup
+                .enclosure
+                .command(shell(), &format!("{one_stream}{}", call.command), &folder);
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        self.mark.put_on(&mut command);
         let mut group = Group::spawn(command)?;
         let (stdout, stderr) = (group.child.stdout().take(), group.child.stderr().take());
-        let output = Tail::of(MAX_ANSWER_BYTES);
-        let limit = Duration::from_millis(self.timeout.into());
-        let reading = async {
-            tokio::join!(
-                Tail::collect(stdout, &output),
-                Tail::collect(stderr, &output)
-            )
-        };
-        let status = tail::while_reading(reading, async move {
-            let status = timeout(limit, group.child.inner_mut().wait()).await;
-            drop((group, leftovers));
-            status
-        })
-        .await;
-        let ending = match status {
-            Ok(status) => status?.to_string(),
-            Err(_) => format!(
-                "ended after {} ms; set a longer timeout if it needs one",
-                self.timeout
-            ),
-        };
-        let output = &mut *output.borrow_mut();
-        let cut = if output.total > MAX_ANSWER_BYTES {
-            "(only the end of the output)\n"
+        let output = Mutex::new(Output::new());
+        let reading = async { tokio::join!(collect(stdout, &output), collect(stderr, &output)) };
+        let limit = if call.timeout == 0 {
+            USUAL_MILLISECONDS
         } else {
-            ""
+            call.timeout
         };
-        Ok(format!("{cut}{}\n({ending})", output.text()))
+        let status = tail::while_reading(reading, self.wait(group, limit, &cancelled)).await?;
+
+        // Named after the command, so that the same call gives the same answer.
+        let file = setup
+            .outputs
+            .join(format!("{}.txt", ids::digest(&call.command, 6)));
+        let output = output.into_inner().expect("no holder panics");
+        let printed = tokio::task::spawn_blocking(|| output.finish(file)).await??;
+        let ending = match status {
+            Some(status) => status.to_string(),
+            None => format!("ended after {limit} ms; set a longer timeout if it needs one"),
+        };
+        Ok(Answer {
+            exit: Some(status.and_then(|status| status.code()).unwrap_or(-1)),
+            ..format!("{}\n({ending})", printed.trim_end())
+                .trim_start_matches('\n')
+                .to_owned()
+                .into()
+        })
+    }
+
+    /// `None` if it had to be ended. Either way, nothing that it started still runs.
+    async fn wait(
+        &self,
+        mut group: Group,
+        milliseconds: u64,
+        cancelled: &CancellationToken,
+    ) -> Result<Option<ExitStatus>> {
+        let exit = tokio::time::timeout(
+            Duration::from_millis(milliseconds),
+            group.child.inner_mut().wait(),
+        );
+        let status = cancelled.run_until_cancelled(exit).await;
+        drop(group);
+        let mark = self.mark.clone();
+        tokio::task::spawn_blocking(move || mark.end_all()).await?;
+        Ok(status.and_then(Result::ok).transpose()?)
+    }
+}
+
+async fn collect(stream: Option<impl AsyncRead + Unpin>, output: &Mutex<Output>) {
+    let Some(mut stream) = stream else { return };
+    let mut chunk = vec![0; 64 << 10];
+    while let Ok(read @ 1..) = stream.read(&mut chunk).await {
+        output
+            .lock()
+            .expect("no holder panics")
+            .push(&chunk[..read]);
     }
 }
 

@@ -1,11 +1,11 @@
 //! Steps that only read: a report, a plan, and a colleague's answer to a question.
 
-use crate::engine::Access;
 use crate::error::{Error, Result};
 use crate::runner::ask::{Answer, Ask};
 use crate::runner::job::{Halt, Job};
 use crate::settings::Tier;
 use crate::sys::{secrets, text};
+use crate::task::instructions::Rules;
 use crate::task::{Event, Plan, Task, prompt, report};
 use crate::team::Member;
 
@@ -15,7 +15,12 @@ impl Job<'_> {
     pub(super) async fn report(&mut self, member: &Member) -> Result<(), Halt> {
         let text = prompt::report(&self.task, &self.briefing(member).await?)?;
         let Answer { reply, failure, .. } = self
-            .ask_reading(Some(member), self.task.tier, text, None)
+            .ask_reading(Ask::reading(
+                Some(member),
+                self.task.tier,
+                Rules::report(member)?,
+                text,
+            ))
             .await?;
         if failure.is_some() || reply.trim().is_empty() {
             let cause = failure.unwrap_or_else(|| "the reply was empty".into());
@@ -32,12 +37,8 @@ impl Job<'_> {
     /// A plan that cannot be used is asked for once more, with the reason.
     pub(super) async fn plan(&mut self, member: &Member) -> Result<(), Halt> {
         let checks = self.workspace.settings.check_commands();
-        let request = prompt::plan(
-            &self.task,
-            &self.briefing(member).await?,
-            self.team.workers(),
-            &checks,
-        )?;
+        let rules = Rules::plan(&self.team, member, &checks)?;
+        let request = prompt::plan(&self.task, &self.briefing(member).await?)?;
         let team = self.team.clone();
         let read = |reply: &str| {
             let block = report::last_block(&secrets::scrub(reply))
@@ -47,9 +48,7 @@ impl Job<'_> {
             })
         };
         let asked = self.ask_twice(
-            Some(member),
-            self.task.tier,
-            request,
+            Ask::reading(Some(member), self.task.tier, rules, request),
             prompt::plan_again,
             read,
         );
@@ -75,12 +74,13 @@ impl Job<'_> {
         let mut answer = None;
         if let Some(colleague) = colleague.filter(|member| !member.is_called(asker)).cloned() {
             let text = prompt::consult(&self.task, &self.briefing(&colleague).await?, &question)?;
-            answer = report::advice(
-                &self
-                    .ask_reading(Some(&colleague), Tier::Strong, text, None)
-                    .await?
-                    .reply,
+            let ask = Ask::reading(
+                Some(&colleague),
+                Tier::Strong,
+                Rules::consult(&colleague)?,
+                text,
             );
+            answer = report::advice(&self.ask_reading(ask).await?.reply);
         }
         Ok(self.record(Event::Consulted { answer })?)
     }
@@ -88,9 +88,7 @@ impl Job<'_> {
     /// If `read` cannot use the reply, asks once more with the text that `again` makes of the problem.
     pub(super) async fn ask_twice<T>(
         &mut self,
-        member: Option<&Member>,
-        tier: Tier,
-        request: String,
+        first: Ask<'_>,
         again: fn(&Task, &str) -> Result<String>,
         read: impl Fn(&str) -> Result<T, String>,
     ) -> Result<Result<T, String>, Halt> {
@@ -98,9 +96,15 @@ impl Job<'_> {
         for _ in 0..2 {
             let text = match resume {
                 Some(_) => again(&self.task, &problem)?,
-                None => request.clone(),
+                None => first.text.clone(),
             };
-            let answer = self.ask_reading(member, tier, text, resume).await?;
+            let answer = self
+                .ask_reading(Ask {
+                    text,
+                    resume,
+                    ..first.clone()
+                })
+                .await?;
             resume = answer.conversation.filter(|_| answer.failure.is_none());
             match answer.failure.map_or_else(|| read(&answer.reply), Err) {
                 Ok(value) => return Ok(Ok(value)),
@@ -110,28 +114,12 @@ impl Job<'_> {
         Ok(Err(problem))
     }
 
-    /// Asks in a checkout of the task's newest files, with tools that can only read.
-    pub(super) async fn ask_reading(
-        &mut self,
-        member: Option<&Member>,
-        tier: Tier,
-        text: String,
-        resume: Option<String>,
-    ) -> Result<Answer, Halt> {
-        let tip = self.task.tip().commit.clone();
-        let checkout = self.checkout().await?;
-        if resume.is_none() {
-            checkout.reset(&tip).await?;
+    /// Asks in a checkout of the task's newest files.
+    async fn ask_reading(&mut self, ask: Ask<'_>) -> Result<Answer, Halt> {
+        if ask.resume.is_none() {
+            let tip = self.task.tip().commit.clone();
+            self.checkout().await?.reset(&tip).await?;
         }
-        let directory = checkout.directory();
-        self.ask(Ask {
-            member,
-            tier,
-            directory,
-            access: Access::ReadOnly,
-            text,
-            resume,
-        })
-        .await
+        self.ask(ask).await
     }
 }

@@ -1,7 +1,9 @@
 //! Review: a fresh, read-only conversation with someone who wrote none of the change.
 
+use crate::runner::ask::Ask;
 use crate::runner::job::{Halt, Job};
 use crate::settings::Tier;
+use crate::task::instructions::Rules;
 use crate::task::report::{self, ReviewReport};
 use crate::task::{Event, Hold, Need, NeedKind, Review, prompt};
 use crate::team::Member;
@@ -87,7 +89,11 @@ impl Job<'_> {
             |reply: &str| report::review(reply).ok_or_else(|| "the reply ends in none".into());
         let again = |task: &_, _: &_| prompt::verdict_again(task);
         let asked = self
-            .ask_twice(member, Tier::Strong, request, again, read)
+            .ask_twice(
+                Ask::reading(member, Tier::Strong, Rules::review()?, request),
+                again,
+                read,
+            )
             .await?;
         asked.map_err(|cause| {
             needs(

@@ -5,6 +5,7 @@ use crate::error::Error;
 use crate::runner::ask::Ask;
 use crate::runner::job::{Halt, Job};
 use crate::settings::Tier;
+use crate::task::instructions::Rules;
 use crate::task::{Event, prompt, report};
 use crate::team::Member;
 
@@ -34,20 +35,22 @@ impl Job<'_> {
 
     async fn triage(&mut self, workers: &[Member]) -> Result<(Member, Tier, String), Halt> {
         let lead = self.team.lead().cloned();
-        // Each new folder costs OpenCode over a second, so this uses the one that work will use.
-        let base = self.task.base.commit.clone();
-        let checkout = self.checkout().await?;
-        checkout.reset(&base).await?;
-        let directory = checkout.directory();
-        let text = prompt::triage(&self.task, workers.iter())?;
+        let folders = self
+            .workspace
+            .repository
+            .folders(&self.task.base.commit)
+            .await?;
         let ask = Ask {
             member: lead.as_ref(),
             tier: Tier::Fast,
-            directory,
             access: Access::NoTools,
-            text,
+            rules: Rules::triage(&self.team, &folders)?,
+            text: prompt::triage(&self.task)?,
             resume: None,
         };
+        // The project's folder must be there, though the step has no tool to look into it.
+        let base = self.task.base.commit.clone();
+        self.checkout().await?.reset(&base).await?;
         let chosen = report::triage(&self.ask(ask).await?.reply).and_then(|report| {
             let member = workers
                 .iter()

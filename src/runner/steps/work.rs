@@ -6,7 +6,8 @@ use crate::git::{Revision, Worktree};
 use crate::runner::Workspace;
 use crate::runner::ask::{Answer, Ask};
 use crate::runner::job::{Halt, Job, unless_stopped};
-use crate::settings::{Check, Tier};
+use crate::settings::Tier;
+use crate::task::instructions::Rules;
 use crate::task::prompt::{self, Assignment, Briefing};
 use crate::task::{Event, Feedback, Purpose, Round, State, Task, TaskId, report};
 use crate::team::Member;
@@ -36,7 +37,7 @@ impl Job<'_> {
         let checkout = self.checkout().await?;
         // If the task's own change broke setup, the check step says so and this round mends it.
         unless_stopped(&stop, checkout.prepare(&tip)).await?;
-        let (directory, worktree) = (checkout.directory(), checkout.worktree.clone());
+        let worktree = checkout.worktree.clone();
 
         let resume = self
             .conversation
@@ -51,8 +52,12 @@ impl Job<'_> {
         let ask = Ask {
             member: Some(&member),
             tier: self.task.tier,
-            directory,
             access: Access::Work,
+            rules: Rules::work(
+                &self.team,
+                &member,
+                &self.workspace.settings.check_commands(),
+            )?,
             text,
             resume,
         };
@@ -103,29 +108,19 @@ impl Job<'_> {
 
     pub(super) async fn briefing(&self, member: &Member) -> Result<Briefing> {
         Ok(Briefing {
-            charter: member.charter()?,
             memory: self.workspace.recall(&self.task, Some(member)).await?,
             earlier: self.workspace.ledger.get_all(&self.task.after)?,
         })
     }
 
-    async fn assignment(&self, member: &Member, resumed: bool) -> Result<Assignment<'_>> {
-        let team_checks = self.workspace.settings.checks.iter().map(Check::command);
+    async fn assignment(&self, member: &Member, resumed: bool) -> Result<Assignment> {
         Ok(Assignment {
             briefing: if resumed {
                 None
             } else {
                 Some(self.briefing(member).await?)
             },
-            checks: team_checks
-                .chain(self.task.own_checks.iter().map(String::as_str))
-                .collect(),
             failing_on_base: self.runner.checker.known_failures(&self.task.base),
-            colleagues: self
-                .team
-                .workers()
-                .filter(|other| other.id != member.id)
-                .collect(),
         })
     }
 

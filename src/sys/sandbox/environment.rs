@@ -6,12 +6,13 @@ use crate::sys::secrets;
 
 /// What no agent and no check gets, with or without a sandbox: the keys to the repository and to the
 /// server, and what would point git away from the checkout.
-pub const WITHHELD: [&str; 9] = [
+pub const WITHHELD: [&str; 10] = [
     "GH_TOKEN",
     "GITHUB_TOKEN",
     "GH_ENTERPRISE_TOKEN",
     "GITHUB_ENTERPRISE_TOKEN",
     "OPENCODE_SERVER_PASSWORD",
+    "OPENCODE_PASSWORD",
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",

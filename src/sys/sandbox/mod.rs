@@ -10,7 +10,6 @@ mod toolchains;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 
 pub use environment::WITHHELD;
@@ -18,9 +17,8 @@ pub use plan::{Grants, Sandbox, Site};
 
 use super::{mark, process};
 
-/// How the commands of one checkout are run. Holds no secret, so it can be saved.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+/// How the commands of one checkout are run.
+#[derive(Debug, Clone)]
 pub struct Enclosure {
     /// The checkout, with links resolved.
     pub root: PathBuf,
@@ -28,10 +26,18 @@ pub struct Enclosure {
     pub variables: BTreeMap<String, String>,
     /// `None` if the user has chosen to go without a sandbox.
     walls: Option<Walls>,
+    /// The commands' own temp folder, if they have one.
+    pub temp: Option<TempFolder>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Clone)]
+pub struct TempFolder {
+    /// Where commands see it.
+    pub seen: PathBuf,
+    pub real: PathBuf,
+}
+
+#[derive(Debug, Clone)]
 struct Walls {
     /// `bwrap` or `sandbox-exec`.
     program: PathBuf,
@@ -42,7 +48,7 @@ struct Walls {
     network: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 enum View {
     Read,
     Write,
@@ -62,6 +68,7 @@ impl Enclosure {
             root,
             variables: BTreeMap::new(),
             walls: None,
+            temp: None,
         }
     }
 

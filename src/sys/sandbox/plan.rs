@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::home::{self, Furniture};
-use super::{Enclosure, View, Walls, bubblewrap, environment, seatbelt, toolchains};
+use super::{Enclosure, TempFolder, View, Walls, bubblewrap, environment, seatbelt, toolchains};
 use crate::error::{Context, Error, Result};
 use crate::sys::{files, process, text};
 
 /// Hidden even where a folder above them can be read. All but the absolute ones are in the home folder.
 const CREDENTIALS: &str = ".squad-oc .ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .npmrc .pypirc \
     .cargo/credentials .cargo/credentials.toml .config/gh .config/gcloud .config/opencode .local/share/opencode \
-    .local/share/keyrings /etc/shadow /etc/shadow- /etc/gshadow /etc/ssh /etc/ssl/private /etc/kubernetes \
+    .local/state/opencode .local/share/keyrings /etc/shadow /etc/shadow- /etc/gshadow /etc/ssh /etc/ssl/private /etc/kubernetes \
     /etc/opencode /Library/Keychains";
 const WITHOUT: &str = "or accept the risk with --no-sandbox";
 const TEMP: &str = "/tmp";
@@ -130,6 +130,10 @@ impl Sandbox {
             root,
             variables: variables(&home, &temp),
             walls: Some(walls),
+            temp: Some(TempFolder {
+                seen: temp,
+                real: private.join("tmp"),
+            }),
         })
     }
 

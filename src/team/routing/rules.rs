@@ -83,6 +83,16 @@ impl<'a> Rules<'a> {
         self.rules.iter().any(|rule| rule.member.id == member.id)
     }
 
+    /// The paths and then the kinds of work that the rules send to `member`.
+    pub fn owned_by(&self, member: &Member) -> Vec<&str> {
+        let own = || self.rules.iter().filter(|rule| rule.member.id == member.id);
+        let paths = own().flat_map(|rule| &rule.paths);
+        let phrases = own()
+            .flat_map(|rule| &rule.phrases)
+            .map(|phrase| &phrase.text);
+        paths.chain(phrases).map(String::as_str).collect()
+    }
+
     pub fn problems(&self) -> Vec<Problem> {
         let bad_patterns = self.rules.iter().flat_map(|rule| {
             let errors = rule

@@ -143,9 +143,10 @@ impl Stage {
         let refusals = plots.iter().filter_map(|plot| {
             let title = format!(r"({})\b", plot.title);
             let refusal = |status: u16| {
-                let turns = json!([{"error": {"status": status, "headers": {"Retry-After": "0"}}}]);
-                // OpenCode gives up after six, even if it is killed among the first five.
-                times(11, step("work", &title, turns))
+                // OpenCode's own retries would take a minute and a half.
+                let headers = json!({"Retry-After": "0", "X-Should-Retry": "false"});
+                let turns = json!([{"error": {"status": status, "headers": headers}}]);
+                times(2, step("work", &title, turns))
             };
             match plot.fate {
                 RateLimited => Some(refusal(429)),
@@ -358,8 +359,9 @@ impl Fate {
             Conflicts => "conflicts in",
             PushedTo => "someone else pushed",
             OverBudget => "limits.task_tokens",
-            RateLimited => "provider's limit",
-            Outage | ServerKilled => "is left alone",
+            RateLimited => "rate limit is reached",
+            Outage => "is left alone",
+            ServerKilled => "lost the connection",
             _ => "is working",
         }
     }

@@ -60,7 +60,6 @@ fn main_file(configured: Option<PathBuf>) -> Result<Option<PathBuf>> {
 
 /// The `OPENCODE_DB` to start version 1 with, if it would refuse the usual file: it does so when
 /// the file has tables and none of its own, as one that version 2 created.
-#[expect(dead_code, reason = "for starting OpenCode 1")]
 pub fn version_1_override() -> Result<Option<&'static str>> {
     let usual = data_folder()?.join(USUAL);
     if variable(VARIABLE).is_some() || !usual.is_file() {

@@ -22,7 +22,6 @@ use super::TESTED_VERSION;
 use crate::error::{Context, Error, Result};
 use format::Format;
 pub use location::locate;
-#[expect(unused_imports, reason = "for starting OpenCode 1")]
 pub use location::version_1_override;
 pub use records::{Charge, Reply, StoredTurn, Total};
 pub use sessions::Session;

@@ -1,0 +1,46 @@
+//! Opening OpenCode's window on the coordinator, which each version is told in its own way.
+
+use std::path::Path;
+
+use tokio::process::Command;
+
+use crate::engine::opencode::{Catalog, Major, Program, SharedServer};
+use crate::error::Result;
+use crate::team::{Project, Team, names};
+use crate::ui;
+
+/// The command, and its arguments.
+pub async fn as_coordinator(
+    program: &Path,
+    project: &Project,
+    mut model: Option<String>,
+    opening: Option<&str>,
+) -> Result<(Command, Vec<String>)> {
+    ui::busy("Waiting for OpenCode");
+    let program = Program::examine(program.into()).await?;
+    // A request is sent before the user has seen which model OpenCode has picked.
+    if opening.is_some() && model.is_none() && Team::load(project)?.coordinator_model.is_none() {
+        model = Some(Catalog::of(&program, &project.root).await?.default?);
+    }
+    let mut arguments = Vec::from_iter(opening.map(|opening| format!("--prompt={opening}")));
+    match program.major {
+        Major::V1 => {
+            arguments.push(format!("--agent={}", names::COORDINATOR));
+            arguments.extend(model.map(|model| format!("--model={model}")));
+        }
+        // It has a flag for neither, but can open a conversation that has both.
+        Major::V2 => {
+            let service = SharedServer::usual(Ok(program.path.clone()))
+                .connect()
+                .await?;
+            service.load(&project.root).await?;
+            let begun = service.begin(&project.root, "Squad", names::COORDINATOR, model.as_deref());
+            arguments.push(format!(
+                "--session={}",
+                begun.await.map_err(|failure| failure.error)?
+            ));
+        }
+    }
+    ui::idle();
+    Ok((program.command_with_database()?, arguments))
+}

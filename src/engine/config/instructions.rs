@@ -1,0 +1,74 @@
+//! `AGENTS.md`, and the other files that every agent is to read.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{files, layers};
+use crate::error::{Context, Result};
+use crate::{sys, ui};
+
+/// Of these, the first that a project has is read.
+const NAMES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"];
+
+/// The user's own, the project's, and those under `instructions` in the configuration.
+pub async fn read(project: &Path, layers: &[Value]) -> Result<Vec<String>> {
+    let listed = layers
+        .iter()
+        .flat_map(|layer| layers::strings(&layer["instructions"]));
+    let (addresses, patterns): (Vec<_>, Vec<_>) = listed.partition(|entry| entry.contains("://"));
+    let mut paths: Vec<_> = files::user_folders()
+        .iter()
+        .map(|it| it.join(NAMES[0]))
+        .collect();
+    paths.extend(of_project(project));
+    paths.extend(
+        patterns
+            .iter()
+            .flat_map(|pattern| matching(pattern, project)),
+    );
+    let mut texts = Vec::new();
+    for path in paths {
+        texts.extend(sys::files::read_text(&path)?);
+    }
+    for address in addresses {
+        // As in OpenCode, a page that is down stops no work.
+        match fetch(address)
+            .await
+            .context(|| format!("the instructions at {address} are left out"))
+        {
+            Ok(text) => texts.push(text),
+            Err(error) => ui::warn(error),
+        }
+    }
+    let mut distinct = Vec::new();
+    for text in texts.iter().map(|text| text.trim().to_owned()) {
+        if !text.is_empty() && !distinct.contains(&text) {
+            distinct.push(text);
+        }
+    }
+    Ok(distinct)
+}
+
+fn of_project(project: &Path) -> Vec<PathBuf> {
+    let levels = files::levels(project);
+    let mut found = NAMES.iter().map(|name| {
+        let paths = levels.iter().map(|level| level.join(name));
+        paths.filter(|path| path.is_file()).collect::<Vec<_>>()
+    });
+    found.find(|paths| !paths.is_empty()).unwrap_or_default()
+}
+
+fn matching(pattern: &str, project: &Path) -> Vec<PathBuf> {
+    let project = glob::Pattern::escape(&project.to_string_lossy());
+    let found = glob::glob(&layers::locate(pattern, project.as_ref()).to_string_lossy());
+    let found = found.into_iter().flatten().flatten();
+    found.filter(|path| path.is_file()).collect()
+}
+
+async fn fetch(address: &str) -> Result<String> {
+    let request = reqwest::Client::builder().build()?.get(address);
+    let response = request.timeout(Duration::from_secs(5)).send().await?;
+    Ok(response.error_for_status()?.text().await?)
+}

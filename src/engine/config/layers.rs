@@ -1,0 +1,146 @@
+//! `opencode.json`: reading its files, and laying one over another as OpenCode does.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::files::{configs, user_configs};
+use crate::error::{Context, Result};
+use crate::sys::files;
+
+pub const INLINE_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
+
+/// The user's layers, the project's and the environment's, weakest first.
+pub fn all(project: &Path) -> Result<Vec<Value>> {
+    let paths = user_configs().into_iter().chain(configs(project));
+    paths
+        .map(|path| read(&path, project))
+        .chain([inline()])
+        .collect()
+}
+
+pub fn of_project(project: &Path) -> Result<Vec<Value>> {
+    configs(project)
+        .iter()
+        .map(|path| read(path, project))
+        .collect()
+}
+
+pub fn inline() -> Result<Value> {
+    parse(
+        &std::env::var(INLINE_VARIABLE).unwrap_or_default(),
+        INLINE_VARIABLE,
+    )
+}
+
+pub fn merged(layers: impl IntoIterator<Item = Value>) -> Value {
+    let mut config = json!({});
+    layers
+        .into_iter()
+        .for_each(|layer| merge(&mut config, layer));
+    config
+}
+
+/// The strings of a list, or none.
+pub fn strings(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+}
+
+/// A path from the configuration, which may start with `~/` or be relative to `folder`.
+pub fn locate(path: &str, folder: &Path) -> PathBuf {
+    match (path.strip_prefix("~/"), etcetera::home_dir()) {
+        (Some(rest), Ok(home)) => home.join(rest),
+        _ => folder.join(path),
+    }
+}
+
+fn parse(text: &str, name: &str) -> Result<Value> {
+    let config: Option<serde_json::Map<String, Value>> =
+        jsonc_parser::parse_to_serde_value(text, &Default::default())
+            .context(|| format!("{name} is not valid JSON"))?;
+    Ok(config.unwrap_or_default().into())
+}
+
+/// A configuration file, with the paths of its plugins and `{file:}` references made absolute.
+fn read(path: &Path, project: &Path) -> Result<Value> {
+    let text = files::read_text(path)?.unwrap_or_default();
+    let mut config = parse(&text, &path.display().to_string())?;
+    let folder = path.parent().unwrap_or(project);
+    anchor_file_references(&mut config, folder);
+    // Version 1's key, and version 2's.
+    for key in ["plugin", "plugins"] {
+        for entry in config
+            .get_mut(key)
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+        {
+            let name = match entry {
+                Value::Array(name_and_options) => name_and_options.first_mut(),
+                Value::Object(fields) => fields.get_mut("package"),
+                name => Some(name),
+            };
+            if let Some(Value::String(name)) = name
+                && name.starts_with('.')
+            {
+                *name = anchor(name, folder);
+            }
+        }
+    }
+    Ok(config)
+}
+
+fn is_relative(path: &str) -> bool {
+    !(path.starts_with(['~', '{']) || path.contains("://") || Path::new(path).is_absolute())
+}
+
+fn anchor(path: &str, folder: &Path) -> String {
+    if is_relative(path) {
+        folder.join(path).display().to_string()
+    } else {
+        path.into()
+    }
+}
+
+fn anchor_file_references(value: &mut Value, folder: &Path) {
+    const OPENING: &str = "{file:";
+    match value {
+        Value::String(text) => {
+            let mut pieces: Vec<_> = text.split(OPENING).map(String::from).collect();
+            for piece in &mut pieces[1..] {
+                if let Some((path, rest)) = piece.split_once('}') {
+                    *piece = format!("{}}}{rest}", anchor(path, folder));
+                }
+            }
+            *text = pieces.join(OPENING);
+        }
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| anchor_file_references(item, folder)),
+        Value::Object(map) => map
+            .values_mut()
+            .for_each(|item| anchor_file_references(item, folder)),
+        _ => {}
+    }
+}
+
+/// Lays `over` on `base` as OpenCode does: maps are merged, and lists of files are joined.
+pub fn merge(base: &mut Value, over: Value) {
+    let (Value::Object(map), Value::Object(over)) = (&mut *base, &over) else {
+        *base = over;
+        return;
+    };
+    for (key, value) in over.clone() {
+        let joined = matches!(
+            key.as_str(),
+            "instructions" | "plugin" | "plugins" | "policies"
+        );
+        match (map.entry(key).or_insert(Value::Null), value) {
+            (Value::Array(list), Value::Array(more)) if joined => list.extend(more),
+            (slot, value) => merge(slot, value),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Skills: folders of instructions that an agent loads when a task calls for them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::{AgentFile, files, layers};
+use crate::sys::text;
+use crate::templates;
+
+/// Other tools' folders, in which OpenCode looks too, each with the switch that stops it at home.
+const OTHERS: [(&str, &str); 2] = [
+    (".claude/skills", "OPENCODE_DISABLE_CLAUDE_CODE"),
+    (".agents/skills", "OPENCODE_DISABLE_EXTERNAL_SKILLS"),
+];
+
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    #[serde(skip)]
+    pub text: String,
+    /// With links resolved.
+    #[serde(skip)]
+    pub folder: PathBuf,
+}
+
+/// By name. The project's skill wins over the user's of the same name.
+pub fn find(project: &Path, layers: &[Value]) -> Vec<Skill> {
+    let found = places(project, layers)
+        .into_iter()
+        .flat_map(|place| files::files_below(&place));
+    let found = found.filter(|file| file.file_name() == "SKILL.md");
+    let skills = found.filter_map(|file| read(file.path()));
+    // Those that `init` writes are about running the team, which is no member's job in a step.
+    let is_ours =
+        |skill: &Skill| templates::source(&format!("opencode/skills/{}.md", skill.name)).is_some();
+    let skills = skills.filter(|skill| !is_ours(skill));
+    let by_name: BTreeMap<_, _> = skills.map(|skill| (skill.name.clone(), skill)).collect();
+    by_name.into_values().collect()
+}
+
+/// Weakest first.
+fn places(project: &Path, layers: &[Value]) -> Vec<PathBuf> {
+    let mut places = Vec::new();
+    for (folder, switch) in OTHERS {
+        let home = etcetera::home_dir()
+            .ok()
+            .filter(|_| std::env::var_os(switch).is_none());
+        places.extend(home.map(|home| home.join(folder)));
+        places.extend(
+            files::levels(project)
+                .iter()
+                .map(|level| level.join(folder)),
+        );
+    }
+    for folder in [files::user_folders(), files::folders(project)].concat() {
+        places.extend(files::folders_of(&folder, "skill"));
+    }
+    for skills in layers.iter().map(|layer| &layer["skills"]) {
+        // Version 2 has one list, and version 1 has two.
+        for entry in [skills, &skills["paths"], &skills["urls"]]
+            .into_iter()
+            .flat_map(layers::strings)
+        {
+            places.extend(if entry.contains("://") {
+                downloaded()
+            } else {
+                Some(layers::locate(entry, project))
+            });
+        }
+    }
+    places
+}
+
+/// Where OpenCode keeps the skills that it has fetched from an address.
+fn downloaded() -> Option<PathBuf> {
+    let places = etcetera::base_strategy::Xdg::new().ok()?;
+    Some(etcetera::BaseStrategy::cache_dir(&places).join("opencode/skills"))
+}
+
+/// As in OpenCode, a file that cannot be read, or does not say what it is for, is no skill.
+fn read(path: &Path) -> Option<Skill> {
+    let AgentFile { fields, prompt } = AgentFile::read(path).ok()?;
+    let folder = path.parent()?;
+    let name = fields["name"].as_str().or(folder.file_name()?.to_str())?;
+    Some(Skill {
+        name: text::one_line(name),
+        description: text::one_line(fields["description"].as_str()?),
+        text: prompt,
+        folder: dunce::canonicalize(folder).ok()?,
+    })
+}

@@ -1,0 +1,183 @@
+//! A step's system prompt: what holds for every task, and only what that step needs.
+//!
+//! It outlasts a summary of the conversation. Its parts go from the most shared to the least, as a
+//! provider's cache serves only the start that two requests have in common.
+
+use serde_json::{Value, json};
+
+use crate::engine::Access;
+use crate::engine::config::Profile;
+use crate::error::Result;
+use crate::sys::text;
+use crate::team::{Member, Team};
+use crate::templates;
+
+/// The sections of a member's agent file that a step which edits needs. No step needs the others.
+const FOR_EDITING: [&str; 2] = ["## How to work", "## Never"];
+const OWNS_BYTES: usize = 120;
+const FOLDERS_BYTES: usize = 300;
+
+/// The parts that the step supplies. The agent's file and the project add theirs.
+#[derive(Debug, Clone)]
+pub struct Rules {
+    step: String,
+    member: String,
+}
+
+impl Rules {
+    pub fn triage(team: &Team, folders: &[String]) -> Result<Self> {
+        let folders = text::abridge(&text::one_line(&folders.join(", ")), FOLDERS_BYTES);
+        Self::render(
+            "triage",
+            json!({"members": roster(team), "folders": folders}),
+            None,
+            &[],
+        )
+    }
+
+    pub fn work(team: &Team, member: &Member, checks: &[&str]) -> Result<Self> {
+        let others = team.workers().filter(|other| other.id != member.id);
+        let colleagues: Vec<_> = others
+            .map(|it| format!("{} ({})", it.id, it.role))
+            .collect();
+        Self::render("work", json!({"checks": checks}), Some(member), &colleagues)
+    }
+
+    pub fn plan(team: &Team, member: &Member, checks: &[&str]) -> Result<Self> {
+        Self::render(
+            "plan",
+            json!({"members": roster(team), "checks": checks}),
+            Some(member),
+            &[],
+        )
+    }
+
+    pub fn report(member: &Member) -> Result<Self> {
+        Self::render("report", json!({}), Some(member), &[])
+    }
+
+    pub fn consult(member: &Member) -> Result<Self> {
+        Self::render("consult", json!({}), Some(member), &[])
+    }
+
+    pub fn review() -> Result<Self> {
+        Self::render("review", json!({}), None, &[])
+    }
+
+    fn render(
+        step: &str,
+        context: Value,
+        member: Option<&Member>,
+        colleagues: &[String],
+    ) -> Result<Self> {
+        let charter = member.map(Member::charter).transpose()?.unwrap_or_default();
+        let about = json!({"charter": without_pointer(&charter), "colleagues": colleagues});
+        Ok(Self {
+            step: templates::render(&format!("steps/rules/{step}.md"), context)?
+                .trim()
+                .into(),
+            member: templates::render("steps/rules/_member.md", about)?
+                .trim()
+                .into(),
+        })
+    }
+
+    pub fn instructions(
+        &self,
+        profile: &Profile,
+        access: Access,
+        has_skills: bool,
+    ) -> Result<String> {
+        if access == Access::NoTools {
+            return Ok(self.step.clone());
+        }
+        let context = json!({
+            "step": self.step,
+            "project": profile.instructions,
+            "skills": if has_skills { &profile.skills[..] } else { &[] },
+            "agent": for_step(&profile.prompt, access),
+            "member": self.member,
+            "date": jiff::ZonedDateTime::now().date(),
+            "system": std::env::consts::OS,
+        });
+        templates::render("steps/instructions.md", context)
+    }
+}
+
+fn roster(team: &Team) -> Value {
+    let rules = team.rules();
+    let row = |member: &Member| {
+        let owns = text::abridge(&rules.owned_by(member).join(", "), OWNS_BYTES);
+        json!({"id": member.id, "role": member.role, "owns": owns})
+    };
+    team.workers().map(row).collect()
+}
+
+/// A charter ends by pointing to a file that a checkout may not have, and whose lessons are in the prompt.
+fn without_pointer(charter: &str) -> String {
+    let template = templates::source("team/member-charter.md").unwrap_or_default();
+    let pointer = template.rsplit("}}").next().unwrap_or_default().trim();
+    charter.replace(pointer, "").trim().into()
+}
+
+/// An agent's prompt without the lines that `init` wrote for other occasions. Whatever the user has
+/// added or reworded stays, wherever it is.
+fn for_step(prompt: &str, access: Access) -> String {
+    let template = templates::source("opencode/member.md").unwrap_or_default();
+    let (mut is_needed, mut needless) = (true, Vec::new());
+    for line in template.lines() {
+        if line.starts_with("## ") {
+            is_needed = access == Access::Work && FOR_EDITING.contains(&line);
+        } else if !is_needed && !line.is_empty() {
+            let pieces: Vec<_> = regex::regex!(r"\{\{.*?\}\}").split(line).collect();
+            needless.push(wildmatch::WildMatch::new(&pieces.join("*")));
+        }
+    }
+    let lines = prompt
+        .lines()
+        .filter(|line| !needless.iter().any(|pattern| pattern.matches(line)));
+    let kept = lines.collect::<Vec<_>>().join("\n");
+    let sections = kept.split("\n## ").map(str::trim_end).enumerate();
+    let sections = sections.filter(|(index, section)| *index == 0 || section.contains('\n'));
+    sections
+        .map(|(_, section)| section)
+        .collect::<Vec<_>>()
+        .join("\n\n## ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_step_gets_its_own_sections_and_all_that_the_user_wrote() {
+        let context =
+            json!({"id": "a", "name": "Ada", "role": "Lead", "folder": ".squad/agents/a"});
+        let written = templates::render("opencode/member.md", context).unwrap();
+        let edited = written.replace(
+            "## When you review\n",
+            "## When you review\n\nMind the locks.\n",
+        );
+        let headings = |text: &str| {
+            text.lines()
+                .filter(|it| it.starts_with("## "))
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+
+        assert_eq!(
+            headings(&for_step(&written, Access::Work)),
+            FOR_EDITING.join(" ")
+        );
+        let identity = written.lines().next().unwrap();
+        assert_eq!(for_step(&written, Access::ReadOnly), identity);
+        assert_eq!(
+            for_step(&edited, Access::ReadOnly),
+            format!("{identity}\n\n## When you review\n\nMind the locks.")
+        );
+        assert_eq!(
+            for_step("Be brief.\n\n## Never\n\nGuess.", Access::ReadOnly),
+            "Be brief.\n\n## Never\n\nGuess."
+        );
+    }
+}
