@@ -5,16 +5,18 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::measure::{report, report_memory, time, with_peak_memory};
+use crate::measure::{medians, report, report_memory, time, with_peak_memory};
+use crate::raw;
 use crate::support::pipeline::{CHECK, approve, policy, work};
-use crate::support::{Model, World};
+use crate::support::{Model, Version, World};
 
 const TASKS: usize = 24;
 const JOBS: usize = 4;
 
 /// Three model calls a task: an edit, a report and a verdict.
-fn board(seconds_a_call: f64) -> (World, Model) {
+fn board(version: Version, seconds_a_call: f64) -> (World, Model) {
     let mut world = World::with_team(&policy(""));
+    world.use_opencode(version);
     world.commit_all("Add the team");
     let mut rules = [work("Task (\\d+)", "echo done > {{1}}.txt"), approve("")];
     for turn in rules
@@ -24,28 +26,32 @@ fn board(seconds_a_call: f64) -> (World, Model) {
         turn["delay"] = json!(seconds_a_call);
     }
     let model = world.start_model(Value::from(rules));
-    // Neither side pays for making OpenCode's database.
-    let mut first_use = world.command("opencode");
-    first_use.args(["db", "path"]);
-    time(first_use);
+    // No side pays for making OpenCode's database.
+    raw::prompt(
+        &world.start_opencode(),
+        version,
+        &world.home,
+        "build",
+        "Hello",
+    );
     (world, model)
 }
 
-fn ours(seconds_a_call: f64, jobs: usize) -> (Duration, u64) {
-    let (world, model) = board(seconds_a_call);
+fn ours(version: Version, seconds_a_call: f64, jobs: usize) -> (Duration, u64) {
+    let (world, model) = board(version, seconds_a_call);
     let measured = with_peak_memory(|| {
         (0..TASKS).for_each(|number| world.add_task(&format!("Task {number}")));
         world
             .run(&["task", "run", "--jobs", &jobs.to_string()])
             .ok();
     });
-    assert_eq!(model.requests().len(), TASKS * 3);
+    assert_eq!(model.requests_about("Squad step").len(), TASKS * 3);
     measured
 }
 
-/// A fresh worktree for each task and one `opencode run` for each step.
-fn theirs() -> (Duration, u64) {
-    let (world, model) = board(0.0);
+/// A fresh worktree for each task and one `opencode run` for each step. Version 2's share its service.
+fn a_process_per_step(version: Version) -> (Duration, u64) {
+    let (world, model) = board(version, 0.0);
     let queue = Mutex::new(0..TASKS);
     let next = || {
         let mut queue = queue.lock().unwrap();
@@ -90,27 +96,62 @@ fn theirs() -> (Duration, u64) {
         }
     };
     let measured = with_peak_memory(|| {
+        if version == Version::V2 {
+            world.start_service();
+        }
         std::thread::scope(|scope| (0..JOBS).for_each(|_| _ = scope.spawn(worker)))
     });
-    assert_eq!(model.requests().len(), TASKS * 3);
+    assert_eq!(model.requests_about("Squad step").len(), TASKS * 3);
     measured
 }
 
-pub fn beside_a_process_per_step() {
-    let (ours, theirs, peer) = (
-        ours(0.0, JOBS),
-        theirs(),
-        "a worktree and a process per step",
+/// Only the prompts, to one server and in one folder: no checkout, commit, check or sandbox.
+fn raw_http(version: Version) -> (Duration, u64) {
+    let (mut world, model) = board(version, 0.0);
+    world.set_env("OPENCODE_CONFIG_CONTENT", r#"{"snapshot": false}"#);
+    let queue = Mutex::new(0..TASKS);
+    let next = || queue.lock().unwrap().next();
+    let measured = with_peak_memory(|| {
+        let server = world.start_opencode();
+        let worker = || {
+            while let Some(number) = next() {
+                for step in ["work", "review"] {
+                    let text = format!("Squad step: {step}\nTask: Task {number}");
+                    raw::prompt(&server, version, &world.project, "build", &text);
+                }
+            }
+        };
+        std::thread::scope(|scope| (0..JOBS).for_each(|_| _ = scope.spawn(worker)));
+    });
+    assert_eq!(model.requests_about("Squad step").len(), TASKS * 3);
+    measured
+}
+
+pub fn beside_others(version: Version) {
+    let case = format!("24 tasks, 4 jobs, instant model, OpenCode {version:?}");
+    let [our_time, limit] = medians(3, [&|| ours(version, 0.0, JOBS).0, &|| raw_http(version).0]);
+    report(&case, our_time, "raw HTTP", limit);
+    let (theirs, peer) = (
+        a_process_per_step(version),
+        "a worktree and `opencode run` per step",
     );
-    report("24 tasks, 4 jobs, instant model", ours.0, peer, theirs.0);
-    report_memory("its peak memory", ours.1, peer, theirs.1);
+    report(&case, our_time, peer, theirs.0);
+    // Version 2's service is no descendant of this process, so the gauge would miss it.
+    if version == Version::V1 {
+        report_memory(
+            "Its peak memory",
+            ours(version, 0.0, JOBS).1,
+            peer,
+            theirs.1,
+        );
+    }
 }
 
 /// Both sides mostly wait for the model, so they run at the same time.
 pub fn with_a_slow_model() {
     let (four, one) = std::thread::scope(|scope| {
-        let one = scope.spawn(|| ours(5.0, 1));
-        (ours(5.0, JOBS), one.join().unwrap())
+        let one = scope.spawn(|| ours(Version::V2, 5.0, 1));
+        (ours(Version::V2, 5.0, JOBS), one.join().unwrap())
     });
     report("24 tasks, 4 jobs, 5 s a model call", four.0, "1 job", one.0);
 }

@@ -12,21 +12,27 @@ mod git_health;
 mod hook;
 mod large;
 mod measure;
+mod raw;
 mod registry;
+mod requests;
 mod run;
 mod sandbox;
 mod traces;
 mod usage;
 mod warm;
 
+use support::Version;
+
 const CASES: &[(&str, fn())] = &[
     ("commands", commands::beside_the_original),
     ("hook", hook::per_call),
-    ("run", run::beside_attach),
+    ("requests", requests::beside_plain_opencode),
+    ("run", run::beside_opencode_run_and_raw_http),
     ("git-health", git_health::beside_a_process_per_branch),
     ("registry", registry::with_a_long_history),
     ("sandbox", sandbox::per_command),
-    ("board", board::beside_a_process_per_step),
+    ("board", || board::beside_others(Version::V2)),
+    ("board-v1", || board::beside_others(Version::V1)),
     ("warm", warm::beside_a_fresh_worktree),
     ("jobs", board::with_a_slow_model),
     ("usage", usage::beside_stats_and_ccusage),

@@ -67,7 +67,12 @@ fn memory_of_descendants() -> u64 {
 
 pub fn report(case: &str, ours: Duration, peer: &str, theirs: Duration) {
     let ratio = theirs.as_secs_f64() / ours.as_secs_f64();
-    println!("| {case} | {ours:.1?} | {peer} | {theirs:.1?} | {ratio:.1}x |");
+    println!("| {case} | {ours:.1?} | {peer} | {theirs:.1?} | {ratio:.2}x |");
+}
+
+pub fn report_bytes(case: &str, ours: usize, peer: &str, theirs: usize) {
+    let ratio = theirs as f64 / ours as f64;
+    println!("| {case} | {ours} B | {peer} | {theirs} B | {ratio:.1}x |");
 }
 
 pub fn report_memory(case: &str, ours: u64, peer: &str, theirs: u64) {

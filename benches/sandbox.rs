@@ -1,4 +1,4 @@
-//! What the sandbox adds to each command that an agent runs, as OpenCode times it.
+//! What the sandbox adds to each command that an agent runs, as its trace has it.
 
 use std::time::Duration;
 
