@@ -32,14 +32,6 @@ fn try_all(world: &mut World, cases: &[(Value, &str)]) -> (Model, Vec<String>) {
         .unwrap()
         .results;
     assert_eq!(results.len(), cases.len());
-    // OpenCode wraps a failed call's text in JSON.
-    let unwrapped = |result: String| {
-        let error = result.parse::<Value>().unwrap_or_default();
-        error["error"]["message"]
-            .as_str()
-            .map_or(result.clone(), String::from)
-    };
-    let results: Vec<_> = results.into_iter().map(unwrapped).collect();
     let wrong = results
         .iter()
         .zip(cases)
@@ -181,6 +173,13 @@ fn every_tracked_file_can_be_read_and_long_output_is_kept() {
         (
             call("glob", json!({"pattern": "untracked.*"})),
             "(nothing found)",
+        ),
+        (
+            call(
+                "grep",
+                json!({"pattern": "case_(1|9) ", "path": "../work-1.private/output", "context": 1}),
+            ),
+            "case_2 ... ok\n--\n",
         ),
         (
             bash("echo scratch > $TMPDIR/note; touch made"),

@@ -73,9 +73,7 @@ class Toolbox {
     const asked = earlier.then(() => this.ask(session, { want: "call", name, arguments: input }, signal));
     const settled: Promise<unknown> = asked.catch(() => {}).then(() => this.latest.get(session) === settled && this.latest.delete(session));
     this.latest.set(session, settled);
-    const answer = await asked;
-    if (answer.isError) throw new Error(answer.text);
-    return answer;
+    return asked;
   }
 
   /** Whatever the rules let through, a task has only our tools and the servers that it asked for. */
@@ -131,7 +129,8 @@ async function version1({ directory }: { directory: string }) {
     description,
     args: {},
     async execute(input: unknown, call: { sessionID: string; abort: AbortSignal }) {
-      const { text, image, exit } = await toolbox.call(call.sessionID, name, input, call.abort);
+      const { text, image, exit, isError } = await toolbox.call(call.sessionID, name, input, call.abort);
+      if (isError) throw new Error(text);
       const attachments = image ? [{ type: "file", mime: image.mime, url: dataUrl(image) }] : [];
       return { output: text, metadata: { exit }, attachments };
     },
@@ -210,7 +209,9 @@ async function version2(context: Context2): Promise<void> {
         input: { type: "object", additionalProperties: true },
         options: { codemode: false },
         async execute(input: unknown, call: { sessionID: string; signal: AbortSignal }) {
-          const { text, image, exit } = await toolbox.call(call.sessionID, name, input, call.signal);
+          const { text, image, exit, isError } = await toolbox.call(call.sessionID, name, input, call.signal);
+          // A thrown error would reach the model as JSON, with the lines that it is to copy escaped.
+          if (isError) return { content: [{ type: "text", text: `Error: ${text}` }], metadata: { exit: 1 } };
           const files = image ? [{ type: "file", mime: image.mime, uri: dataUrl(image) }] : [];
           return { content: [{ type: "text", text }, ...files], metadata: { exit } };
         },

@@ -127,7 +127,7 @@ impl Tools {
     }
 }
 
-/// As `grep -n` prints them: `:` marks a match, and `-` a line around one.
+/// As `grep -n` prints them: `:` marks a match, and `-` a line around one, with `--` between groups.
 fn matching_lines(name: &str, text: &str, pattern: &Regex, context: usize) -> Vec<String> {
     if !pattern.is_match(text) {
         return Vec::new();
@@ -150,7 +150,14 @@ fn matching_lines(name: &str, text: &str, pattern: &Regex, context: usize) -> Ve
             text::abridge(&line[start..], AROUND_BYTES * 2)
         )
     };
-    shown.into_iter().map(show).collect()
+    let follows_a_gap = |index: usize| {
+        context > 0 && shown.first() != Some(&index) && !shown.contains(&(index - 1))
+    };
+    let gap = |index| if follows_a_gap(index) { "--\n" } else { "" };
+    shown
+        .iter()
+        .map(|index| gap(*index).to_owned() + &show(*index))
+        .collect()
 }
 
 fn answer(lines: impl Iterator<Item = String>) -> String {
