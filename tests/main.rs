@@ -14,6 +14,7 @@ mod feel;
 mod generate;
 mod git_health;
 mod link;
+mod log;
 mod manage;
 mod mcp;
 mod memory;
@@ -29,6 +30,7 @@ mod run;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod scrub_emails;
+mod stored;
 // Parts of it serve only the tests that need Linux.
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 mod support;

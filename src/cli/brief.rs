@@ -2,8 +2,8 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use crate::app::brief::{Brief, parse_since};
 use crate::error::Result;
+use crate::report::brief::{Brief, parse_since};
 use crate::team::Project;
 use crate::ui;
 

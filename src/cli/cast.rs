@@ -1,8 +1,8 @@
 use std::path::Path;
 
 use super::{changes, status};
-use crate::app::status::Status;
 use crate::error::{Error, Result};
+use crate::report::status::Status;
 use crate::scaffold::{self, Outcome, Recruit, Theme};
 use crate::team::Project;
 use crate::ui;

@@ -1,7 +1,7 @@
 use std::path::Path;
 
-use crate::app::charter;
 use crate::error::Result;
+use crate::standalone::charter;
 use crate::team::{Project, names};
 use crate::ui;
 

@@ -7,10 +7,10 @@ use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
 
 use super::Cli;
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::sys::text;
 use crate::team::{Project, Team};
 use crate::ui;
+use crate::workspace::Workspace;
 
 const PROGRAM: &str = "squad-oc";
 const VARIABLE: &str = "SQUAD_OC_COMPLETE";

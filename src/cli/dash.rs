@@ -2,10 +2,10 @@ use std::path::Path;
 
 use crate::dash::Dashboard;
 use crate::error::{Error, Result};
-use crate::runner::Workspace;
 use crate::sys::process;
 use crate::team::Project;
 use crate::ui;
+use crate::workspace::Workspace;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -2,8 +2,8 @@ use std::path::Path;
 
 use clap::builder::NonEmptyStringValueParser;
 
-use crate::app::decide::{decide, owner};
 use crate::error::Result;
+use crate::standalone::decide::{decide, owner};
 use crate::team::Project;
 use crate::team::memory::Decision;
 

@@ -2,8 +2,8 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::app::doctor::{self, Level};
 use crate::error::{Error, Result};
+use crate::report::doctor::{self, Level};
 use crate::sys::text;
 use crate::ui;
 

@@ -2,12 +2,12 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::app::generate::{Skill, Wish};
 use crate::error::{Context, Error, Result};
-use crate::runner::{Options, Workspace};
+use crate::standalone::generate::{Skill, Wish};
 use crate::sys::{files, process, terminal};
 use crate::team::Project;
 use crate::ui;
+use crate::workspace::{RunOptions, Workspace};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -77,9 +77,9 @@ impl Args {
             ui::note("This is the draft from before; --again makes a new one.");
             return Ok(kept);
         }
-        let options = Options {
+        let options = RunOptions {
             no_sandbox: self.no_sandbox,
-            ..Options::default()
+            ..RunOptions::default()
         };
         let draft = wish.draft(options).await?.text;
         wish.keep(Some(&draft))?;

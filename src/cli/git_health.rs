@@ -1,8 +1,8 @@
 use std::path::Path;
 
-use crate::app::git_health::{self, Check};
 use crate::error::Result;
 use crate::git::Repository;
+use crate::report::git_health::{self, Check};
 use crate::sys::text;
 use crate::ui;
 

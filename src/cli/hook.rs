@@ -1,7 +1,7 @@
 use std::io::IsTerminal;
 use std::path::Path;
 
-use crate::app::delegation::{self, Host};
+use crate::delegation::{self, Host};
 use crate::error::{Error, Result};
 use crate::sys::files;
 use crate::ui;

@@ -1,8 +1,8 @@
 use std::path::Path;
 
-use crate::app::manage::{Order, manage};
 use crate::error::Result;
 use crate::settings::NATIVE_ENGINES;
+use crate::standalone::manage::{Order, manage};
 use crate::team::Project;
 
 #[derive(Debug, clap::Args)]

@@ -2,10 +2,10 @@ use std::path::Path;
 
 use super::consent;
 use crate::error::Result;
-use crate::runner::Options;
 use crate::share::mcp::{self, Client, Direction, Server};
 use crate::team::Project;
 use crate::ui;
+use crate::workspace::RunOptions;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -48,9 +48,9 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     let project = Project::find(here);
     match args.action {
         Action::Serve { no_sandbox } => {
-            let options = Options {
+            let options = RunOptions {
                 no_sandbox,
-                ..Options::default()
+                ..RunOptions::default()
             };
             crate::mcp::serve(here, options).await
         }

@@ -53,9 +53,9 @@ use std::process::ExitCode;
 
 use clap::{FromArgMatches, Parser, Subcommand};
 
-use crate::app::overview::Overview;
 use crate::engine::toolbox;
 use crate::error::{Context, Kind, Result};
+use crate::report::overview::Overview;
 use crate::sys::mark;
 use crate::ui;
 

@@ -3,9 +3,9 @@ use std::path::Path;
 
 use crate::error::Result;
 use crate::monitor::{self, Panes};
-use crate::runner::{Options, Workspace};
 use crate::task::TaskId;
 use crate::team::Project;
+use crate::workspace::{RunOptions, Workspace};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -27,7 +27,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     if let Some(id) = args.pane {
         return monitor::be_pane(&workspace, id).await;
     }
-    workspace.notice_dead_runner()?;
+    workspace.requests().notice_dead_runner()?;
     let panes = args.panes.then(|| Panes::new(&workspace)).transpose()?;
     let has_screen = std::io::stdin().is_terminal()
         && std::io::stdout().is_terminal()
@@ -35,9 +35,9 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     if args.json || !has_screen {
         return monitor::print_lines(&workspace, panes, args.json).await;
     }
-    let options = Options {
+    let options = RunOptions {
         no_sandbox: args.no_sandbox,
-        ..Options::default()
+        ..RunOptions::default()
     };
     monitor::show(&workspace, &options, panes).await
 }

@@ -3,11 +3,11 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use crate::app::models::opencode_program;
-use crate::app::run::{self, Request};
 use crate::engine::opencode::SharedServer;
 use crate::engine::{Activity, Turn};
 use crate::error::{Error, Result};
+use crate::standalone::models::opencode_program;
+use crate::standalone::run::{self, Request};
 use crate::sys::{files, process, text};
 use crate::team::Project;
 use crate::trace::Usage;

@@ -1,8 +1,8 @@
 use serde_json::json;
 
-use crate::app::models::opencode_program;
 use crate::engine::opencode::SharedServer;
 use crate::error::Result;
+use crate::standalone::models::opencode_program;
 use crate::ui;
 
 #[derive(Debug, clap::Args)]

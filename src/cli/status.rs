@@ -1,7 +1,7 @@
 use std::path::Path;
 
-use crate::app::status::{self, ModelSource, Seat, Status};
 use crate::error::Result;
+use crate::report::status::{self, ModelSource, Seat, Status};
 use crate::sys::text;
 use crate::team::Project;
 use crate::team::memory::Kind;

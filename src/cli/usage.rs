@@ -3,9 +3,9 @@ use std::path::Path;
 use clap::ValueEnum;
 use jiff::Timestamp;
 
-use crate::app::brief::parse_since;
-use crate::app::usage::{self, By, Figures, Report, Row, thousands};
 use crate::error::Result;
+use crate::report::brief::parse_since;
+use crate::report::usage::{self, By, Figures, Report, Row, thousands};
 use crate::sys::text;
 use crate::team::Project;
 use crate::ui;

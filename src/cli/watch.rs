@@ -7,10 +7,10 @@ use jiff::civil::Time;
 
 use crate::error::{Error, Result};
 use crate::ralph::{self, Backend, Ending, Journal, Level, Options, Report, Scope, Status, Window};
-use crate::runner::{self, Workspace};
 use crate::sys::text;
 use crate::team::Project;
 use crate::ui;
+use crate::workspace::Workspace;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -112,7 +112,7 @@ pub async fn run(here: &Path, args: Args) -> Result<()> {
     }
     let mut journal = Journal::open(args.notify_level, args.verbose, args.log_file.as_deref())?;
     if args.execute {
-        crate::app::tasks::prune(&workspace).await?;
+        crate::actions::tasks::prune(&workspace).await?;
         journal.start_notifying(&workspace);
     }
     let options = Options {
@@ -133,7 +133,7 @@ pub async fn run(here: &Path, args: Args) -> Result<()> {
             .zip(args.overnight_end)
             .map(|(start, end)| Window(start, end)),
         backend: args.state_backend,
-        crew: runner::Options {
+        client: crate::workspace::RunOptions {
             jobs: args.jobs.map(NonZeroUsize::get),
             url: args.url,
             no_sandbox: args.no_sandbox,
@@ -178,7 +178,7 @@ async fn detach(workspace: &Workspace, json: bool) -> Result<()> {
 async fn keep_pruning(workspace: &Workspace, journal: &Journal) -> std::convert::Infallible {
     loop {
         tokio::time::sleep(Duration::from_secs(60 * 60)).await;
-        if let Err(error) = crate::app::tasks::prune(workspace).await {
+        if let Err(error) = crate::actions::tasks::prune(workspace).await {
             journal.failed(None, &error.context("cannot clean old tasks"));
         }
     }

@@ -2,12 +2,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::app::workflow::{self, Options, Record, Report, Run, Source};
 use crate::error::{Error, Result};
-use crate::runner::Workspace;
 use crate::sys::text;
 use crate::team::Project;
 use crate::ui;
+use crate::workflow::{self, Options, Record, Report, Run, Source};
+use crate::workspace::Workspace;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -84,7 +84,7 @@ async fn start(workspace: &Workspace, args: RunArgs, json: bool) -> Result<()> {
         };
     }
     run.complete().await?;
-    workspace.notice_dead_runner()?;
+    workspace.requests().notice_dead_runner()?;
     let outcome = run.carry_out().await;
     let report = Report {
         error: outcome.as_ref().err().map(Error::to_string),

@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::app::tasks::{self, Deed, Order, plan};
-use crate::app::windows::{self, Caller};
+use crate::actions::tasks::{self, Deed, Order, plan};
+use crate::actions::windows::{self, Caller};
 use crate::error::{Error, Result};
-use crate::runner::{self, Options, Workspace};
+use crate::ledger::Letter;
+use crate::runner;
 use crate::sys::{ids, text};
-use crate::task::{Letter, NewTask, Purpose, State, Task, TaskId};
+use crate::task::{NewTask, Purpose, State, Task, TaskId};
+use crate::workspace::{RunOptions, Workspace};
 
 #[derive(Deserialize)]
 #[serde(tag = "action", rename_all = "kebab-case")]
@@ -62,7 +64,7 @@ pub fn version(task: &Task) -> String {
 }
 
 impl Action {
-    pub async fn carry_out(self, workspace: &Workspace, options: &Options) -> Result<Done> {
+    pub async fn carry_out(self, workspace: &Workspace, options: &RunOptions) -> Result<Done> {
         let message = match self {
             Self::Deed {
                 task,
@@ -129,7 +131,7 @@ fn as_seen(workspace: &Workspace, id: TaskId, seen: &str) -> Result<Task> {
 
 async fn do_deed(
     workspace: &Workspace,
-    options: &Options,
+    options: &RunOptions,
     deed: Deed,
     (id, seen): (TaskId, &str),
     words: &str,
@@ -149,7 +151,7 @@ async fn do_deed(
         .await
 }
 
-async fn add(workspace: &Workspace, task: NewTask, options: &Options) -> Result<Done> {
+async fn add(workspace: &Workspace, task: NewTask, options: &RunOptions) -> Result<Done> {
     if !matches!(task.purpose, Purpose::Change | Purpose::Report) {
         return Err(Error::usage("a new task is a change or a report"));
     }
@@ -166,7 +168,7 @@ async fn add(workspace: &Workspace, task: NewTask, options: &Options) -> Result<
     })
 }
 
-async fn start(workspace: &Workspace, ids: &[TaskId], options: &Options) -> Result<String> {
+async fn start(workspace: &Workspace, ids: &[TaskId], options: &RunOptions) -> Result<String> {
     if ids.is_empty() {
         return Err(Error::new("no local task is queued")
             .hint("issues are worked by `squad-oc watch --execute`"));

@@ -9,8 +9,8 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::app::usage::thousands;
 use crate::error::{Context, Result};
+use crate::report::usage::thousands;
 use crate::sys::{files, text};
 use crate::trace::usage::dollars;
 

@@ -19,9 +19,9 @@ use tokio::net::TcpListener;
 use tokio::sync::RwLock;
 
 use crate::error::{Context, Error, Result};
-use crate::runner::Workspace;
 use crate::team::Project;
 use crate::ui;
+use crate::workspace::Workspace;
 use gate::Gate;
 
 /// A runner that is killed writes nothing to wake us.
@@ -109,7 +109,7 @@ async fn count_changes(workspace: &Workspace, site: &Site) -> Result<Infallible>
     let (mut seen, mut pulse) = (store.version()?, tokio::time::interval(PULSE));
     loop {
         tokio::select! {
-            _ = pulse.tick() => workspace.notice_dead_runner()?,
+            _ = pulse.tick() => workspace.requests().notice_dead_runner()?,
             changed = store.changed_since(seen) => {
                 changed?;
                 seen = store.version()?;

@@ -16,7 +16,7 @@ use super::actions::Action;
 use super::gate::Refusal;
 use super::{Site, html, pages};
 use crate::error::Error;
-use crate::runner::Options;
+use crate::workspace::RunOptions;
 
 /// Above a task's largest body, however it is escaped.
 const MAX_REQUEST_BYTES: usize = 2 << 20;
@@ -120,9 +120,9 @@ async fn act(State(site): Shared, Json(action): Json<Action>) -> Response {
     let (acting, no_sandbox) = (site.acting.clone().read_owned().await, site.no_sandbox);
     let done = site.with_workspace(async move |workspace| {
         let _acting = acting;
-        let options = Options {
+        let options = RunOptions {
             no_sandbox,
-            ..Options::default()
+            ..RunOptions::default()
         };
         action.carry_out(workspace, &options).await
     });

@@ -2,8 +2,8 @@
 
 use tokio::process::Command;
 
+use crate::sandbox::WITHHELD;
 use crate::sys::mark::WORKER;
-use crate::sys::sandbox::WITHHELD;
 
 const LOOPBACK: &str = "127.0.0.1,localhost,::1";
 /// Each names a file or folder that a login or a connection needs.

@@ -133,6 +133,14 @@ impl Repository {
         })
     }
 
+    /// The three-way merge of two trees that both started as the commit `base`.
+    pub async fn merge_trees(&self, base: &str, ours: &str, theirs: &str) -> Result<Merge> {
+        // With `base` as their only parent, no other commit can become git's base for the merge.
+        let ours = self.private_commit(ours, &[base]).await?;
+        let theirs = self.private_commit(theirs, &[base]).await?;
+        self.merge(&ours.commit, &theirs.commit).await
+    }
+
     pub async fn merge(&self, ours: &str, theirs: &str) -> Result<Merge> {
         let flags = ["--write-tree", "--name-only", "--no-messages", "-z"];
         let merging = self.git(&["merge-tree"]).args(flags).args([ours, theirs]);

@@ -7,12 +7,17 @@ mod checkout;
 mod command;
 mod commit;
 mod diff;
+mod health;
+mod identity;
 mod landed;
 pub mod layout;
+mod published;
 mod remote;
 mod repository;
 mod snapshot;
+mod staging;
 mod survey;
+mod transfer;
 mod worktree;
 
 pub use command::Git;

@@ -12,10 +12,10 @@ use rmcp::ServiceExt;
 use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
 
-use crate::app::windows;
+use crate::actions::windows;
 use crate::error::{Context, Result};
-use crate::runner::Options;
 use crate::sys::process;
+use crate::workspace::RunOptions;
 use session::Session;
 use tools::{Request, Tools};
 
@@ -23,7 +23,7 @@ use tools::{Request, Tools};
 ///
 /// A ledger's connection cannot cross threads and rmcp's handlers must be able to, so they pass
 /// each call to this loop.
-pub async fn serve(here: &Path, options: Options) -> Result<()> {
+pub async fn serve(here: &Path, options: RunOptions) -> Result<()> {
     windows::refuse_workers(here)?;
     let (sender, mut requests) = tokio::sync::mpsc::unbounded_channel();
     let (session, closing) = (Session::new(here, options), CancellationToken::new());

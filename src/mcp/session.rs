@@ -8,24 +8,26 @@ use tokio::sync::{Mutex, OnceCell};
 
 use super::calls::{self, Call, MailAction, WorkAction};
 use super::tools::Said;
-use crate::app::decide;
-use crate::app::tasks::{self, MergeOptions, Order, Summary, plan, summary};
-use crate::app::windows::{self, Caller, Terms};
+use crate::actions::tasks::{self, MergeOptions, Order, Summary, plan, summary};
+use crate::actions::windows::{self, Caller, Terms};
 use crate::error::{Error, Result};
-use crate::runner::{self, Options, Workspace};
+use crate::ledger::LetterKind;
+use crate::runner;
 use crate::settings::Settings;
+use crate::standalone::decide;
 use crate::sys::{ids, text};
 use crate::task::report::Verdict;
-use crate::task::{LetterKind, NewTask, Purpose, TaskId};
+use crate::task::{NewTask, Purpose, TaskId};
 use crate::team::Project;
 use crate::team::memory::{self, Decision, Search};
+use crate::workspace::{RunOptions, Workspace};
 
 const RECALLED: usize = 5;
 const RECALLED_BYTES: usize = 6000;
 
 pub struct Session {
     here: PathBuf,
-    options: Options,
+    options: RunOptions,
     id: String,
     caller: RefCell<Caller>,
     joining: Mutex<()>,
@@ -34,7 +36,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(here: &Path, options: Options) -> Self {
+    pub fn new(here: &Path, options: RunOptions) -> Self {
         Self {
             here: here.into(),
             options,
@@ -86,7 +88,7 @@ impl Session {
             Call::Plan(call) => self.plan(&self.open().await?, call).await,
             Call::List(calls::List { id: None }) => list(kept),
             Call::List(calls::List { id: Some(id) }) => {
-                kept.notice_dead_runner()?;
+                kept.requests().notice_dead_runner()?;
                 let settings = Settings::load(&kept.project.local_dir())?;
                 summary::in_full(&kept.ledger, &settings, &kept.ledger.get(id)?)
             }
@@ -299,7 +301,7 @@ impl Session {
 }
 
 fn list(workspace: &Workspace) -> Result<String> {
-    workspace.notice_dead_runner()?;
+    workspace.requests().notice_dead_runner()?;
     let mut said = lines(summary::newest(workspace)?, "There are no tasks.");
     for seat in windows::seats(workspace)? {
         said += &format!("\nwindow {seat}");

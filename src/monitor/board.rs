@@ -1,6 +1,6 @@
 //! A task's row as cells of a terminal.
 
-pub use crate::app::tasks::{Board, Group, Row};
+pub use crate::actions::tasks::{Board, Group, Row};
 use crate::sys::text;
 use crate::ui;
 

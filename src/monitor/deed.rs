@@ -1,6 +1,6 @@
 //! The key for each deed, and how to take it back from here.
 
-pub use crate::app::tasks::Deed;
+pub use crate::actions::tasks::Deed;
 use crate::task::TaskId;
 
 impl Deed {

@@ -4,7 +4,8 @@ use jiff::tz::TimeZone;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use crate::task::{Entry, State, Task};
+use crate::ledger::Entry;
+use crate::task::{State, Task};
 use crate::ui;
 
 pub struct Writer {

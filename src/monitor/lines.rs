@@ -10,10 +10,10 @@ use serde_json::json;
 
 use super::Panes;
 use super::board::{Board, Row, plain};
-use crate::app::windows;
+use crate::actions::windows;
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::ui;
+use crate::workspace::Workspace;
 
 /// A runner that is killed writes nothing to wake us.
 const PULSE: Duration = Duration::from_secs(1);
@@ -41,7 +41,7 @@ pub async fn print_lines(
         print_other("window", &seat, as_json)?;
     }
     loop {
-        let (version, is_busy) = (ledger.store.version()?, workspace.is_busy()?);
+        let (version, is_busy) = (ledger.store.version()?, workspace.requests().is_busy()?);
         for entry in ledger.log_after(seen)? {
             seen = entry.id;
             print(

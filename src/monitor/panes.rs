@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use super::board::{Board, Group, plain};
 use super::tmux::Tmux;
 use crate::error::{Context, Error, Result};
-use crate::runner::Workspace;
 use crate::sys::lock::Lock;
 use crate::sys::process;
 use crate::task::TaskId;
 use crate::ui;
+use crate::workspace::Workspace;
 
 /// Stands for the pane's command as one line for a shell.
 const PLACEHOLDER: &str = "{command}";
@@ -139,7 +139,7 @@ pub async fn be_pane(workspace: &Workspace, id: TaskId) -> Result<()> {
     ui::line(format_args!("{} {}", task.reference(), plain(&task.title)))?;
     let (mut seen, mut rested) = (0, None);
     while rested.is_none_or(|since: Instant| since.elapsed() < linger) {
-        let is_moving = workspace.is_moving(id)?;
+        let is_moving = workspace.requests().is_moving(id)?;
         for entry in ledger.log(id, seen)? {
             seen = entry.id;
             ui::line(format_args!(

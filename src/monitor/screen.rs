@@ -11,9 +11,9 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use super::view::View;
 use super::{Panes, draw};
 use crate::error::{Context, Error, Result};
-use crate::runner::{Options, Workspace};
 use crate::sys::process;
 use crate::ui;
+use crate::workspace::{RunOptions, Workspace};
 use futures_util::StreamExt;
 
 const FRAME: Duration = Duration::from_millis(150);
@@ -23,7 +23,7 @@ struct Screen(DefaultTerminal);
 
 pub async fn show(
     workspace: &Workspace,
-    options: &Options,
+    options: &RunOptions,
     panes: Option<Panes<'_>>,
 ) -> Result<()> {
     let mut view = View::new(workspace, options);

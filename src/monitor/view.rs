@@ -10,13 +10,13 @@ use super::board::{Board, plain};
 use super::deed::{Deed, way_back};
 use super::details::Writer;
 use super::pager::{self, Pager};
-use crate::app::windows::{self, Seat};
+use crate::actions::windows::{self, Seat};
 use crate::error::{Error, Result};
-use crate::runner::{Options, Workspace};
-use crate::store::Version;
+use crate::ledger::store::Version;
 use crate::sys::text;
 use crate::task::{Task, TaskId};
 use crate::ui;
+use crate::workspace::{RunOptions, Workspace};
 
 const MAX_ANSWER_BYTES: usize = 16 << 10;
 const MOST_LETTERS: u32 = 50;
@@ -33,7 +33,7 @@ pub enum Mode {
 
 pub struct View<'w> {
     pub workspace: &'w Workspace,
-    options: &'w Options,
+    options: &'w RunOptions,
     pub board: Board,
     pub windows: Vec<Seat>,
     pub selected: Option<TaskId>,
@@ -54,7 +54,7 @@ pub struct View<'w> {
 }
 
 impl<'w> View<'w> {
-    pub fn new(workspace: &'w Workspace, options: &'w Options) -> Self {
+    pub fn new(workspace: &'w Workspace, options: &'w RunOptions) -> Self {
         Self {
             workspace,
             options,
@@ -78,7 +78,7 @@ impl<'w> View<'w> {
     pub fn refresh(&mut self) -> Result<()> {
         if self.pulse.elapsed() > PULSE {
             self.pulse = Instant::now();
-            self.workspace.notice_dead_runner()?;
+            self.workspace.requests().notice_dead_runner()?;
         }
         let ledger = &self.workspace.ledger;
         let version = ledger.store.version()?;

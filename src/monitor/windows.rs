@@ -6,8 +6,8 @@ use ratatui::text::{Line, Span};
 
 use super::board::plain;
 use super::details::Writer;
-use crate::app::windows::{Overview, Seat};
-use crate::task::{Letter, Presence};
+use crate::actions::windows::{Overview, Seat};
+use crate::ledger::{Letter, Presence};
 
 /// All of them in one line.
 pub fn strip(seats: &[Seat]) -> Line<'static> {

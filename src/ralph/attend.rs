@@ -4,19 +4,20 @@ use super::case::{Case, Local, words_in};
 use super::decide::{Action, Scene};
 use super::journal::Notice;
 use super::lease::Leases;
-use super::record::Notes;
+use super::status_comment::{Notes, wording};
 use super::survey::{self, Survey};
-use super::{Journal, intake, pull_text, question, status_text};
+use super::{Journal, intake, pull_text, question};
 use crate::error::{Error, Result};
 use crate::git::Revision;
 use crate::github::GitHub;
-use crate::runner::{Crew, Workspace};
+use crate::runner::RunnerClient;
 use crate::task::{Event, Hold, NeedKind, NewTask, Task};
+use crate::workspace::Workspace;
 
 pub struct Attendant<'a> {
     pub workspace: &'a Workspace,
     pub github: &'a GitHub,
-    pub crew: &'a Crew<'a>,
+    pub client: &'a RunnerClient<'a>,
     pub leases: &'a Leases<'a>,
     pub journal: &'a Journal,
     pub survey: &'a Survey,
@@ -147,7 +148,7 @@ impl Attendant<'_> {
 
     fn work(&self, task: &Task) -> Result<()> {
         self.record(task, Event::Resumed)?;
-        self.crew.request(task.id)
+        self.client.request(task.id)
     }
 
     async fn hear(&self, case: &Case, task: &Task) -> Result<()> {
@@ -164,6 +165,7 @@ impl Attendant<'_> {
             .is_some_and(|need| need.kind == NeedKind::BaseFails);
         if base_failed || (task.hold.is_some() && task.pr.is_none()) {
             self.workspace
+                .branches()
                 .move_base(task.id, self.fetch_base().await?)
                 .await?;
         }
@@ -190,7 +192,7 @@ impl Attendant<'_> {
 
     async fn end(&self, case: &Case, task: &Task, hold: Hold) -> Result<()> {
         if let (Hold::Merged, Some(pull)) = (&hold, &case.pull) {
-            self.workspace.remember(task).await?;
+            self.workspace.memory().remember(task).await?;
             let branch = format!("refs/heads/{}", task.branch);
             if self.scene.options.auto_merge
                 && let Err(error) = self
@@ -209,7 +211,7 @@ impl Attendant<'_> {
     }
 
     async fn report(&self, case: &Case, task: &Task) -> Result<()> {
-        let body = status_text::comment(case, task, self.scene)?;
+        let body = wording::comment(case, task, self.scene)?;
         match &case.status {
             Some((id, _)) => self.github.edit_comment(id, &body).await?,
             None => self.github.comment(case.issue.number, &body).await?,
@@ -220,6 +222,7 @@ impl Attendant<'_> {
     async fn catch_up(&self, case: &Case, task: &Task, push: bool) -> Result<()> {
         let moved = self
             .workspace
+            .branches()
             .move_base(task.id, self.fetch_base().await?)
             .await?;
         self.note(case, |notes| {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::Options;
 use super::options::member_in;
 use super::question::is_question;
-use super::record::is_status;
+use super::status_comment::is_status;
 use super::vouching::Vouched;
 use crate::github::text::visible;
 use crate::github::{Actor, Discussion, Event, Issue, Review, Verdict, Written};

@@ -8,9 +8,9 @@ use serde::Serialize;
 
 use super::{Status, is_watched};
 use crate::error::{Error, Result};
-use crate::runner::Workspace;
 use crate::sys::process::{self, Group};
 use crate::sys::{files, text};
+use crate::workspace::Workspace;
 
 /// A first poll that takes longer is left to go on.
 const PATIENCE: Duration = Duration::from_secs(30);

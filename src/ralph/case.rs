@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Options;
 use super::authority::{Orders, Said, Trust, name_of};
-use super::record::{Notes, Record, is_status};
+use super::status_comment::{Notes, Record, is_status};
 use crate::error::Result;
 use crate::github::{Actor, Comment, Discussion, Issue, Pull};
+use crate::ledger::Ledger;
 use crate::sys::text;
-use crate::task::{Hold, Ledger, Task};
+use crate::task::{Hold, Task};
 
 /// Half of what a task's body may be.
 const MAX_COMMENT_BYTES: usize = 128 << 10;

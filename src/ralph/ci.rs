@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::attend::Attendant;
 use super::case::Case;
 use super::decide::{Action, Next, RestKind, Scene};
-use super::record::Rerun;
+use super::status_comment::Rerun;
 use crate::error::Result;
 use crate::git::Repository;
 use crate::github::{Check, Outcome, Pull, Pulse};

@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use super::case::{Case, Custody, has_ended, is_active};
 use super::intake::{self, Board};
 use super::options::{label_for, member_in};
-use super::{Options, ci, merge, question, status_text};
+use super::status_comment::wording;
+use super::{Options, ci, merge, question};
 use crate::github::{Pull, PullState, Pulse};
 use crate::task::{Hold, Step, Task, WaitKind};
 use crate::team::Team;
@@ -139,7 +140,7 @@ pub fn decide(case: &Case, scene: &Scene) -> Next {
             _ => Next::Do(Action::TakeOver),
         },
         (Next::Do(action), _) if action.is_local() => Next::Do(action),
-        (_, Custody::Here) if status_text::is_due(case, task, scene) => Next::Do(Action::Report),
+        (_, Custody::Here) if wording::is_due(case, task, scene) => Next::Do(Action::Report),
         (next, _) => next,
     }
 }

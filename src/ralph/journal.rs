@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::notify::Notifier;
 use crate::error::{Context, Error, Result};
-use crate::runner::Workspace;
 use crate::sys::secrets;
 use crate::ui;
+use crate::workspace::Workspace;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Level {

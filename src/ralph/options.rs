@@ -6,7 +6,6 @@ use jiff::civil::Time;
 
 use super::Backend;
 use crate::github::Label;
-use crate::runner;
 
 const TRIGGER: &str = "squad";
 
@@ -20,7 +19,7 @@ pub struct Options {
     pub interval: Duration,
     pub quiet: Option<Window>,
     pub backend: Backend,
-    pub crew: runner::Options,
+    pub client: crate::workspace::RunOptions,
 }
 
 /// Which issues are new work. With nothing set, those labelled `squad` or `squad:<member>`.

@@ -53,7 +53,7 @@ impl Sweeper<'_> {
             free_jobs: if self.quiet {
                 0
             } else {
-                watcher.crew.jobs().saturating_sub(self.working.len())
+                watcher.client.jobs().saturating_sub(self.working.len())
             },
             room_for_pulls: (watcher.workspace.settings.limits.open_prs)
                 .saturating_sub(survey.open_pulls.len() + coming),

@@ -87,7 +87,7 @@ impl<'a> Watcher<'a> {
             self.save_status(sweeper, due).await?;
             loop {
                 sweeper.quiet = self.notice_quiet().await?;
-                let is_idle = self.crew.under_way()?.is_empty();
+                let is_idle = self.client.under_way()?.is_empty();
                 if sweeper.follow_runner().await? {
                     break;
                 } else if is_idle && (is_last || (sweeper.quiet && self.options.once)) {

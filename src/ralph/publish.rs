@@ -74,7 +74,10 @@ impl Attendant<'_> {
             task.id,
             "someone else pushed to the branch; their commits are kept",
         )?;
-        self.workspace.adopt_push(task.id, pushed, base).await?;
+        self.workspace
+            .branches()
+            .adopt_push(task.id, pushed, base)
+            .await?;
         Ok(true)
     }
 

@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Options;
 use super::authority::Trust;
 use super::case::{Case, has_ended};
 use super::intake::Board;
-use super::pull_text;
+use super::{Options, pull_text};
 use crate::error::Result;
 use crate::github::{Actor, Discussion, GitHub, Issue, Listed, Pages, PullState, Pulse, Written};
-use crate::runner::Workspace;
 use crate::sys::ids;
+use crate::workspace::Workspace;
 
 const MIRROR: &str = "ralph/mirror";
 const FOLLOWED: &str = "ralph/followed";

@@ -198,7 +198,7 @@ impl<'a> Sweeper<'a> {
             let Watcher {
                 workspace,
                 github,
-                crew,
+                client,
                 leases,
                 journal,
                 ..
@@ -206,7 +206,7 @@ impl<'a> Sweeper<'a> {
             let attendant = Attendant {
                 workspace,
                 github,
-                crew,
+                client,
                 leases,
                 journal,
                 survey: &self.survey,

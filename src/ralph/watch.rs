@@ -11,11 +11,12 @@ use super::sweep::Sweeper;
 use super::{Journal, Options, Report, Status};
 use crate::error::{Error, Result};
 use crate::github::GitHub;
-use crate::runner::{Crew, Workspace};
+use crate::runner::RunnerClient;
 use crate::sys::ids;
 use crate::sys::lock::Lock;
 use crate::task::State;
 use crate::team::Project;
+use crate::workspace::Workspace;
 
 /// How often to look at the clock, the stop file and the runner.
 pub const TICK: Duration = Duration::from_millis(250);
@@ -31,7 +32,7 @@ pub enum Ending {
 pub struct Watcher<'a> {
     pub workspace: &'a Workspace,
     pub github: &'a GitHub,
-    pub crew: &'a Crew<'a>,
+    pub client: &'a RunnerClient<'a>,
     pub leases: &'a Leases<'a>,
     pub journal: &'a Journal,
     pub options: &'a Options,
@@ -73,8 +74,8 @@ pub async fn watch(workspace: &Workspace, options: &Options, journal: &Journal) 
     let github = connect(workspace)
         .await
         .inspect_err(|error| journal.halted(error))?;
-    let (crew, machine) = (
-        Crew::new(workspace, options.crew.clone())?,
+    let (client, machine) = (
+        RunnerClient::new(workspace, options.client.clone())?,
         machine(workspace)?,
     );
     let leases = Leases::new(git, &machine);
@@ -82,7 +83,7 @@ pub async fn watch(workspace: &Workspace, options: &Options, journal: &Journal) 
     let watcher = Watcher {
         workspace,
         github: &github,
-        crew: &crew,
+        client: &client,
         leases: &leases,
         journal,
         options,
@@ -151,7 +152,7 @@ impl<'a> Watcher<'a> {
             }
             Ok(self.ending(sweeper))
         };
-        let ending = self.crew.during(work).await;
+        let ending = self.client.during(work).await;
         self.narrate(&mut narrated).and(ending)
     }
 

@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 
-use super::choice::{Choice, Occasion};
 use super::job::{Halt, Job};
+use super::model_choice::{Choice, ModelSelector};
 use super::retries::{Next, Retries};
 use super::zones::Zones;
 use crate::engine::config::{self, Profile};
@@ -67,8 +67,8 @@ struct Thread {
 }
 
 impl Job<'_> {
-    pub(super) fn occasion<'a>(&'a self, member: Option<&'a Member>) -> Occasion<'a> {
-        Occasion {
+    pub(super) fn occasion<'a>(&'a self, member: Option<&'a Member>) -> ModelSelector<'a> {
+        ModelSelector {
             settings: &self.workspace.settings,
             environment: &self.runner.engines.environment,
             task: &self.task,
@@ -83,7 +83,7 @@ impl Job<'_> {
             escalated: true,
             ..self.task.clone()
         };
-        let strong = Occasion {
+        let strong = ModelSelector {
             task: &task,
             ..self.occasion(Some(author))
         }
@@ -121,8 +121,8 @@ impl Job<'_> {
         loop {
             let (engine, choice) = self.available(&choices, ask.access)?;
             let hold = match is_new_prompt {
-                true => self.workspace.admit_prompt(&self.task)?,
-                false => self.workspace.overspent(&self.task)?,
+                true => self.workspace.budget().admit_prompt(&self.task)?,
+                false => self.workspace.budget().overspent(&self.task)?,
             };
             hold.map_or(Ok(()), |hold| Err(Halt::Task(hold)))?;
             let own_thread = thread
@@ -265,7 +265,7 @@ impl Job<'_> {
                 let counted = workspace.ledger.count_call(Some(id), &choice.engine, &call);
                 let task = counted
                     .and_then(|()| workspace.ledger.record(id, Event::Spent(spend_of(&call))));
-                let verdict = task.and_then(|task: Task| workspace.overspent(&task));
+                let verdict = task.and_then(|task: Task| workspace.budget().overspent(&task));
                 // The last call of a turn has been paid for, so its work may as well be used.
                 if !matches!(verdict, Ok(None))
                     && call.finish.as_deref() != Some("stop")

@@ -6,20 +6,21 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use tokio::io::AsyncReadExt;
 
-use super::{Crew, Options, Workspace};
+use super::RunnerClient;
 use crate::error::{Error, Result};
 use crate::sys::process::{self, Group};
 use crate::sys::secrets;
 use crate::task::{Event, Hold, Need, NeedKind, TaskId};
 use crate::ui;
+use crate::workspace::requests::DISMISSED;
+use crate::workspace::{RunOptions, Workspace};
 
 /// A warm runner starts the next task seconds sooner.
 const LINGER: Duration = Duration::from_secs(10 * 60);
 const LOOK: Duration = Duration::from_millis(200);
-const DISMISSED: &str = "runner/dismissed";
 
 /// Has `ids` worked by a process of its own. Returns once that has asked for them.
-pub async fn detach(workspace: &Workspace, ids: &[TaskId], options: &Options) -> Result<()> {
+pub async fn detach(workspace: &Workspace, ids: &[TaskId], options: &RunOptions) -> Result<()> {
     let mut command = process::ourselves()?;
     command
         .current_dir(&workspace.project.root)
@@ -43,29 +44,29 @@ pub async fn detach(workspace: &Workspace, ids: &[TaskId], options: &Options) ->
     }
 }
 
-/// The other end of [`detach`], once the crew has its requests.
-pub async fn work_in_background<'w>(crew: &'w Crew<'w>) -> Result<()> {
+/// The other end of [`detach`], once the client has its requests.
+pub async fn work_in_background<'w>(client: &'w RunnerClient<'w>) -> Result<()> {
     let started = Timestamp::now();
     ui::line("started")?;
-    let outcome = crew.during(async {
-        crew.settled().await?;
-        crew.withdraw()?;
-        linger(crew, started).await
+    let outcome = client.during(async {
+        client.settled().await?;
+        client.withdraw()?;
+        linger(client, started).await
     });
     let outcome = outcome.await;
     if let Err(error) = &outcome {
-        leave_word(crew, error)?;
+        pass_error_to_tasks(client, error)?;
     }
     outcome
 }
 
-async fn linger(crew: &Crew<'_>, started: Timestamp) -> Result<()> {
-    let workspace = crew.workspace;
+async fn linger(client: &RunnerClient<'_>, started: Timestamp) -> Result<()> {
+    let workspace = client.workspace;
     let mut busy = Instant::now();
-    while crew.is_runner.get() && busy.elapsed() < LINGER && workspace.state_dir.exists() {
-        if !workspace.under_way("")?.is_empty() {
+    while client.is_runner.get() && busy.elapsed() < LINGER && workspace.state_dir.exists() {
+        if !workspace.requests().under_way("")?.is_empty() {
             busy = Instant::now();
-        } else if workspace.ledger.store.note(DISMISSED)? > Some(started) {
+        } else if workspace.ledger.note(&DISMISSED)? > Some(started) {
             break;
         }
         tokio::time::sleep(LOOK).await;
@@ -74,8 +75,8 @@ async fn linger(crew: &Crew<'_>, started: Timestamp) -> Result<()> {
 }
 
 /// Nobody sees this process's errors, so its tasks carry them.
-fn leave_word(crew: &Crew<'_>, error: &Error) -> Result<()> {
-    let ledger = &crew.workspace.ledger;
+fn pass_error_to_tasks(client: &RunnerClient<'_>, error: &Error) -> Result<()> {
+    let ledger = &client.workspace.ledger;
     let mut error = error.clone();
     let way_out = error
         .hint
@@ -86,17 +87,10 @@ fn leave_word(crew: &Crew<'_>, error: &Error) -> Result<()> {
         secrets::scrub(&format!("the background run stopped: {error}")),
         way_out,
     );
-    for id in crew.requested.borrow().iter() {
+    for id in client.requested.borrow().iter() {
         if ledger.get(*id)?.is_under_way() {
             ledger.record(*id, Event::Held(Hold::NeedsYou(need.clone())))?;
         }
     }
     Ok(())
-}
-
-impl Workspace {
-    /// Tells a background runner not to wait for more work.
-    pub fn dismiss_idle_runner(&self) -> Result<()> {
-        self.ledger.store.set_note(DISMISSED, &Timestamp::now())
-    }
 }

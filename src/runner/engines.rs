@@ -6,20 +6,20 @@ use std::rc::Rc;
 
 use jiff::Timestamp;
 
-use super::choice::Choice;
-use super::{Options, Workspace};
+use super::model_choice::Choice;
 use crate::engine::headless::{Claude, Codex, CommandEngine, Gemini, Headless};
 use crate::engine::opencode::{TaskServer, TaskServerConfig};
 use crate::engine::{Access, Engine};
 use crate::error::{Error, Result};
 use crate::settings::{self, OPENCODE};
 use crate::sys::paths;
-use crate::task::{TaskId, Wait, Wishes};
+use crate::task::{Overrides, TaskId, Wait};
+use crate::workspace::{RunOptions, Workspace};
 
 pub struct Engines<'w> {
     pub opencode: Rc<TaskServer>,
     /// What this process's variables ask for.
-    pub environment: Wishes,
+    pub environment: Overrides,
     settings: &'w settings::Engines,
     /// By name, OpenCode too.
     all: HashMap<String, Rc<dyn Engine>>,
@@ -40,7 +40,7 @@ struct Trouble {
 
 impl<'w> Engines<'w> {
     /// Starts nothing.
-    pub fn new(workspace: &'w Workspace, options: &Options) -> Result<Self> {
+    pub fn new(workspace: &'w Workspace, options: &RunOptions) -> Result<Self> {
         let settings = &workspace.settings.engines;
         let desks = paths::user_dir()?.join("engines");
         let codex = Codex {
@@ -50,7 +50,7 @@ impl<'w> Engines<'w> {
             project_root: workspace.project.root.clone(),
             program: settings.locate(OPENCODE),
             state_dir: workspace.state_dir.join("opencode"),
-            projects_dir: workspace.checkouts_dir()?.join("opencode"),
+            projects_dir: workspace.checkouts().root()?.join("opencode"),
             attach: options.url.clone(),
         }));
         // One that is not installed is never handed out.
@@ -83,7 +83,7 @@ impl<'w> Engines<'w> {
         let is_sandboxed = options.wants_sandbox(workspace);
         Ok(Self {
             opencode,
-            environment: Wishes::from_environment(settings)?,
+            environment: Overrides::from_environment(settings)?,
             settings,
             all,
             is_attached: options.url.is_some(),

@@ -3,14 +3,14 @@
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
-use super::Workspace;
-use super::pool::Checkout;
 use super::scheduler::Runner;
 use crate::error::{Error, Kind, Result};
 use crate::sys::secrets;
-use crate::task::{Event, Hold, Need, NeedKind, State, Step, Task};
+use crate::task::{Event, Hold, Need, NeedKind, Step, Task};
 use crate::team::Team;
 use crate::trace::{self, Span};
+use crate::workspace::checkouts::pool::Checkout;
+use crate::workspace::{Workspace, root_span};
 
 pub struct Job<'r> {
     pub runner: &'r Runner<'r>,
@@ -136,7 +136,7 @@ impl<'r> Job<'r> {
         let mut after = self.task.clone();
         after.apply(event.clone());
         if after.need().is_some() || after.feedback.len() > self.task.feedback.len() {
-            self.workspace.require_room()?;
+            self.workspace.checkouts().require_room()?;
         }
         self.task = self.workspace.ledger.record(self.task.id, event)?;
         Ok(())
@@ -170,23 +170,6 @@ impl<'r> Job<'r> {
         ];
         trace::append(&self.workspace.project, &spans)
     }
-}
-
-pub(super) fn root_span(task: &Task) -> Span {
-    let span = Span::root(
-        "squad-oc.task",
-        &task.trace,
-        task.started.unwrap_or(task.created),
-    );
-    let span = span
-        .attribute("squad.task.id", task.id)
-        .attribute("squad.task.reference", task.reference());
-    span.attribute("squad.task.state", task.state())
-        .attribute("squad.task.rounds", task.rounds)
-        .open_if(matches!(
-            task.state(),
-            State::Queued | State::Working | State::Checking | State::Reviewing
-        ))
 }
 
 /// Gives up `work` as soon as the job is told to stop. Not for a prompt, which must be aborted.

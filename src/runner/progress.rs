@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::Crew;
+use super::RunnerClient;
 use crate::error::Result;
 use crate::task::TaskId;
 use crate::ui;
@@ -14,18 +14,20 @@ use crate::ui;
 const FRAME: Duration = Duration::from_millis(120);
 
 struct Display<'c> {
-    crew: &'c Crew<'c>,
+    client: &'c RunnerClient<'c>,
     seen: i64,
     all: MultiProgress,
     spinners: HashMap<TaskId, ProgressBar>,
 }
 
-/// Shows the crew's tasks until it is dropped.
-pub fn show_progress<'c>(crew: &'c Crew<'c>) -> Result<impl Future<Output = Result<Infallible>>> {
+/// Shows the client's tasks until it is dropped.
+pub fn show_progress<'c>(
+    client: &'c RunnerClient<'c>,
+) -> Result<impl Future<Output = Result<Infallible>>> {
     ui::idle();
-    let seen = crew.workspace.ledger.last_entry()?;
+    let seen = client.workspace.ledger.last_entry()?;
     let mut display = Display {
-        crew,
+        client,
         seen,
         all: MultiProgress::new(),
         spinners: HashMap::new(),
@@ -43,10 +45,10 @@ pub fn show_progress<'c>(crew: &'c Crew<'c>) -> Result<impl Future<Output = Resu
 
 impl Display<'_> {
     fn print_news(&mut self) -> Result<()> {
-        let ledger = &self.crew.workspace.ledger;
+        let ledger = &self.client.workspace.ledger;
         for entry in ledger.history_after(self.seen)? {
             self.seen = entry.id;
-            if self.crew.requested.borrow().contains(&entry.task) {
+            if self.client.requested.borrow().contains(&entry.task) {
                 let reference = ledger.get(entry.task)?.reference();
                 self.all
                     .suspend(|| ui::note(format_args!("{reference:<4} {}", entry.text)));
@@ -57,9 +59,9 @@ impl Display<'_> {
 
     fn spin(&mut self) -> Result<()> {
         let mut tasks = Vec::new();
-        for task in self.crew.under_way()? {
+        for task in self.client.under_way()? {
             let activity = self
-                .crew
+                .client
                 .workspace
                 .ledger
                 .activity(task.id)?

@@ -10,24 +10,25 @@ use jiff::Timestamp;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
+use super::RunnerClient;
 use super::awake::Awake;
-use super::checks::Checker;
-use super::confinement::Confinement;
 use super::engines::Engines;
 use super::job::Job;
-use super::pool::{Pool, Purpose};
-use super::{Crew, Workspace, services};
 use crate::engine::Access;
 use crate::error::Result;
 use crate::settings::OPENCODE;
 use crate::sys::mark::Leftovers;
 use crate::task::{Event, Task, TaskId};
+use crate::workspace::checkouts::pool::{Pool, Purpose};
+use crate::workspace::checks::checker::Checker;
+use crate::workspace::confinement::Confinement;
+use crate::workspace::{Workspace, services};
 
 /// How often to look at the clock and at whether requesters still live.
 const TICK: Duration = Duration::from_millis(500);
 
 pub struct Runner<'w> {
-    crew: &'w Crew<'w>,
+    client: &'w RunnerClient<'w>,
     pub workspace: &'w Workspace,
     pub engines: Engines<'w>,
     pub work_pool: Pool<'w>,
@@ -39,13 +40,13 @@ pub struct Runner<'w> {
 
 impl<'w> Runner<'w> {
     /// Only for the holder of the runner's lock.
-    pub fn new(crew: &'w Crew<'w>) -> Result<Self> {
-        let workspace = crew.workspace;
+    pub fn new(client: &'w RunnerClient<'w>) -> Result<Self> {
+        let workspace = client.workspace;
         Ok(Self {
-            crew,
+            client,
             workspace,
-            engines: Engines::new(workspace, &crew.options)?,
-            work_pool: Pool::new(workspace, Purpose::Work, crew.jobs())?,
+            engines: Engines::new(workspace, &client.options)?,
+            work_pool: Pool::new(workspace, Purpose::Work, client.jobs())?,
             checker: Checker::new(
                 workspace,
                 Purpose::Check,
@@ -63,7 +64,7 @@ impl<'w> Runner<'w> {
         close: &CancellationToken,
         abort: &CancellationToken,
     ) -> Result<()> {
-        self.workspace.recover(&self.work_pool).await?;
+        self.workspace.checkouts().recover(&self.work_pool).await?;
         let abort = abort.child_token();
         let (mut jobs, mut stops) = (FuturesUnordered::new(), HashMap::new());
         let (mut outcome, mut awake) = (Ok(()), Awake::default());
@@ -115,13 +116,13 @@ impl<'w> Runner<'w> {
     /// Requested tasks that are not at rest, after ending the waits that are over.
     fn wanted(&self) -> Result<Vec<Task>> {
         let (workspace, now) = (self.workspace, Timestamp::now());
-        workspace.forget_dead_requesters()?;
+        workspace.requests().forget_dead_requesters()?;
         let resume = |task: Task| {
             let is_over = task
                 .wait()
                 .and_then(|wait| wait.until)
                 .is_some_and(|until| until <= now);
-            if is_over || workspace.is_released(&task)? {
+            if is_over || workspace.requests().is_released(&task)? {
                 workspace.ledger.record(task.id, Event::Resumed)
             } else {
                 Ok(task)
@@ -129,7 +130,7 @@ impl<'w> Runner<'w> {
         };
         workspace
             .ledger
-            .requested(&self.crew.terms)?
+            .requested(&self.client.terms)?
             .into_iter()
             .map(resume)
             .collect()
@@ -137,7 +138,12 @@ impl<'w> Runner<'w> {
 
     /// Whether a command with other terms waits for its turn as the runner.
     fn is_in_the_way(&self) -> Result<bool> {
-        Ok(self.workspace.under_way("")?.len() > self.workspace.under_way(&self.crew.terms)?.len())
+        Ok(self.workspace.requests().under_way("")?.len()
+            > self
+                .workspace
+                .requests()
+                .under_way(&self.client.terms)?
+                .len())
     }
 
     /// Stops the jobs that nobody wants any more, and picks tasks for the free ones.
@@ -156,7 +162,7 @@ impl<'w> Runner<'w> {
         let free = if self.is_closing() {
             0
         } else {
-            self.crew.jobs() - stops.len()
+            self.client.jobs() - stops.len()
         };
         wanted.retain(|task| !stops.contains_key(&task.id));
         // Finishing what was begun comes before beginning more.
@@ -173,7 +179,7 @@ impl<'w> Runner<'w> {
     /// OpenCode is slow to start, so if the first task is for it, it starts meanwhile.
     pub async fn get_ready(&'w self, task: &Task, for_opencode: bool) -> Result<()> {
         let prepare = async {
-            let establish = || Confinement::establish(self.workspace, &self.crew.options);
+            let establish = || Confinement::establish(self.workspace, &self.client.options);
             self.workspace
                 .confinement
                 .get_or_try_init(establish)

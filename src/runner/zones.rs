@@ -6,10 +6,10 @@ use jiff::{Timestamp, ZonedDateTime};
 use serde::Serialize;
 
 use super::capacity::Capacity;
-use super::choice::Choice;
+use super::model_choice::Choice;
 use crate::error::Result;
+use crate::ledger::Ledger;
 use crate::settings::{Settings, Tier};
-use crate::task::Ledger;
 use crate::trace::usage::{Tally, dollars};
 
 const YELLOW_PERCENT: f64 = 70.0;

@@ -12,7 +12,6 @@ pub mod mark;
 pub mod net;
 pub mod paths;
 pub mod process;
-pub mod sandbox;
 pub mod secrets;
 pub mod tail;
 pub mod terminal;

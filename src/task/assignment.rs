@@ -101,7 +101,7 @@ impl Task {
             && !self.cleaned
     }
 
-    pub(super) fn is_assigned(&self) -> bool {
+    pub fn is_assigned(&self) -> bool {
         self.assignment.as_ref().is_some_and(|it| !it.closed)
             && !matches!(self.state(), State::Merged | State::Discarded)
     }
@@ -168,7 +168,7 @@ impl Task {
     }
 
     /// Keeps the times of an act that is about to be applied.
-    pub(super) fn clock(&mut self, window: &str, act: Act, now: Timestamp) {
+    pub fn clock(&mut self, window: &str, act: Act, now: Timestamp) {
         let Some(assignment) = &mut self.assignment else {
             return;
         };
@@ -193,7 +193,7 @@ impl Task {
     }
 
     /// What windows should know of the task as it stands. The ledger mails each line when it is new.
-    pub(super) fn notices(&self) -> Vec<(String, String)> {
+    pub fn notices(&self) -> Vec<(String, String)> {
         let Some(assignment) = &self.assignment else {
             return Vec::new();
         };

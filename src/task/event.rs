@@ -49,7 +49,7 @@ pub enum Event {
     /// The base moved, or a person pushed, and that was merged in.
     Moved {
         /// Given if a local task now stands on something else.
-        root: Option<Footing>,
+        root: Option<Ancestry>,
         base: Revision,
         head: Option<Revision>,
         parents: Vec<String>,
@@ -89,7 +89,7 @@ pub enum Event {
 
 impl Event {
     /// The window that causes it, and how.
-    pub(super) fn act(&self) -> Option<(&str, Act)> {
+    pub fn act(&self) -> Option<(&str, Act)> {
         match self {
             Self::Acted { window, act } => Some((window, *act)),
             Self::Delivered { window, .. } => Some((window, Act::Deliver)),
@@ -110,7 +110,7 @@ pub struct Round {
 
 /// See [`super::Task::root`] and [`super::Task::gathered`].
 #[derive(Debug, Clone)]
-pub struct Footing {
+pub struct Ancestry {
     pub root: Revision,
     pub gathered: std::collections::BTreeMap<super::TaskId, u32>,
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::report::{Finding, Question};
 use super::{
-    Assignment, CheckResult, CheckRun, NewTask, Plan, Purpose, Review, Step, WindowStep, Wishes,
+    Assignment, CheckResult, CheckRun, NewTask, Overrides, Plan, Purpose, Review, Step, WindowStep,
 };
 use crate::git::Revision;
 use crate::settings::Tier;
@@ -23,7 +23,7 @@ pub struct Task {
     pub issue: Option<u64>,
     pub subject: String,
     pub purpose: Purpose,
-    pub wishes: Wishes,
+    pub wishes: Overrides,
     pub own_checks: Vec<String>,
     pub after: Vec<TaskId>,
     pub branch: String,

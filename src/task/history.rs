@@ -4,7 +4,7 @@ use super::{Act, Event, Step, Task};
 use crate::sys::text;
 
 /// What `event` means for `task` as it stands before it.
-pub(super) fn describe(task: &Task, event: &Event) -> Option<String> {
+pub fn describe(task: &Task, event: &Event) -> Option<String> {
     let member = task.member.as_deref().unwrap_or_default();
     Some(match event {
         Event::Started(Step::Work) => format!("{member} is working (round {})", task.rounds + 1),
@@ -72,7 +72,7 @@ pub(super) fn describe(task: &Task, event: &Event) -> Option<String> {
 }
 
 /// The state that `task` has come to rest in, if it has.
-pub(super) fn resting(task: &Task) -> Option<String> {
+pub fn resting(task: &Task) -> Option<String> {
     let state = task.state();
     task.next().is_none().then(|| match task.reason() {
         Some(reason) => format!("{state}: {reason}"),

@@ -1,15 +1,14 @@
 //! What a task cost and how it went, in few enough bytes to read for every task at once.
 
-use jiff::Timestamp;
-use rusqlite::{Transaction, params};
 use serde::{Deserialize, Serialize};
 
-use super::spending::WINDOW;
-use super::{Ledger, ModelUse, Purpose, State, Step, Task, TaskId};
+use super::{ModelUse, Purpose, State, Step, Task, TaskId};
 use crate::engine::UNKNOWN_MODEL;
-use crate::error::Result;
 use crate::settings::{OPENCODE, Tier};
 use crate::sys::text;
+
+/// Stands for the engine of a step that an agent window did.
+pub const WINDOW: &str = "window";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Outcome {
@@ -38,7 +37,7 @@ pub struct FirstRound {
 }
 
 impl Task {
-    fn outcome(&self) -> Outcome {
+    pub fn outcome(&self) -> Outcome {
         let tokens = Some(self.spend.tokens).filter(|tokens| *tokens > 0);
         let tokens = tokens.filter(|_| self.spend.unmeasured_calls == 0);
         Outcome {
@@ -89,38 +88,5 @@ impl Task {
             .clone()
             .find(|used| used.calls > 0)
             .or(prompts.clone().next())
-    }
-}
-
-/// Its time moves only when its state does, so that tidying up does not make an old task recent.
-pub(super) fn save(transaction: &Transaction, task: &Task) -> Result<()> {
-    let sql = "INSERT INTO outcomes VALUES (?1, ?2, ?3, ?4)
-               ON CONFLICT DO UPDATE SET at = iif(state = ?2, at, ?3), state = ?2, facts = ?4";
-    let outcome = task.outcome();
-    transaction.prepare_cached(sql)?.execute(params![
-        task.id,
-        outcome.state.to_string(),
-        task.updated.as_millisecond(),
-        serde_json::to_string(&outcome)?
-    ])?;
-    Ok(())
-}
-
-impl Ledger {
-    /// Newest task first, each with the time at which it came to its present state.
-    pub fn outcomes(&self, count: Option<u32>) -> Result<Vec<(Timestamp, Outcome)>> {
-        let sql = "SELECT at, facts FROM outcomes ORDER BY task DESC LIMIT coalesce(?, -1)";
-        let mut query = self.store.read().prepare_cached(sql)?;
-        let rows = query.query_and_then([count], |row| {
-            let outcome = serde_json::from_str(row.get_ref(1)?.as_str()?)?;
-            Ok((Timestamp::from_millisecond(row.get(0)?)?, outcome))
-        })?;
-        rows.collect()
-    }
-
-    pub fn count_in(&self, states: &[State]) -> Result<u32> {
-        let sql = "SELECT count(*) FROM tasks WHERE state IN (SELECT value FROM json_each(?))";
-        let mut query = self.store.read().prepare_cached(sql)?;
-        Ok(query.query_row([serde_json::to_string(states)?], |row| row.get(0))?)
     }
 }

@@ -3,7 +3,7 @@
 use super::facts::add_missing;
 use super::report::{Question, Verdict, WorkReport};
 use super::{
-    Act, Assignment, CheckOutcome, CheckRun, Event, Feedback, Footing, Hold, Need, NeedKind, Plan,
+    Act, Ancestry, Assignment, CheckOutcome, CheckRun, Event, Feedback, Hold, Need, NeedKind, Plan,
     Purpose, Review, Round, Step, Task, WaitKind,
 };
 use crate::git::Revision;
@@ -68,7 +68,7 @@ impl Task {
                 if self.purpose == Purpose::Whole && !self.gather_due && !same_change {
                     self.purpose = Purpose::Change;
                 }
-                if let Some(Footing { root, gathered }) = root {
+                if let Some(Ancestry { root, gathered }) = root {
                     (self.root, self.gathered, self.gather_due) = (root, gathered, false);
                 }
             }

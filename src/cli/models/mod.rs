@@ -2,9 +2,9 @@ mod setup;
 
 use std::path::Path;
 
-use crate::app::models::{self, EngineModels};
 use crate::error::{Error, Result};
 use crate::settings::Tier;
+use crate::standalone::models::{self, EngineModels};
 use crate::ui;
 
 #[derive(Debug, clap::Args)]

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::app::models::{self, EngineModels};
 use crate::error::{Error, Result};
 use crate::settings::{Layer, OPENCODE, Settings, Sources, Tier};
+use crate::standalone::models::{self, EngineModels};
 use crate::ui;
 
 /// A longer list is left to `squad-oc models`.

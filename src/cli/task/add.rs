@@ -1,15 +1,15 @@
 use std::path::{Path, PathBuf};
 
 use super::start::Then;
-use crate::app::tasks::{self, Order};
-use crate::app::windows::Terms;
+use crate::actions::tasks::{self, Order};
+use crate::actions::windows::Terms;
 use crate::cli::window::As;
 use crate::error::{Error, Result};
-use crate::runner::Workspace;
 use crate::settings::Tier;
 use crate::sys::files;
-use crate::task::{NewTask, Purpose, TaskId, Wishes};
+use crate::task::{NewTask, Overrides, Purpose, TaskId};
 use crate::ui;
+use crate::workspace::Workspace;
 
 /// Queue a task, starting from your files as they are now, and print its id
 #[derive(Debug, clap::Args)]
@@ -84,7 +84,7 @@ pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
         } else {
             Purpose::Change
         },
-        wishes: Wishes {
+        wishes: Overrides {
             tier: args.tier,
             engine: args.engine,
             model: args.model,

@@ -1,8 +1,8 @@
 use super::start::Then;
-use crate::app::tasks;
+use crate::actions::tasks;
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::task::TaskId;
+use crate::workspace::Workspace;
 
 /// Answer a task's question
 #[derive(Debug, clap::Args)]

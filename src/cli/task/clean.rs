@@ -1,10 +1,10 @@
 use indicatif::DecimalBytes;
 
-use crate::app::tasks;
+use crate::actions::tasks;
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::sys::text;
 use crate::ui;
+use crate::workspace::Workspace;
 
 /// Remove the branches, logs and checkouts of merged, done and discarded tasks
 #[derive(Debug, clap::Args)]

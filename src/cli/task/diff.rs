@@ -1,10 +1,10 @@
 use std::io::IsTerminal;
 
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::sys::files;
 use crate::task::TaskId;
 use crate::ui;
+use crate::workspace::Workspace;
 
 /// Print a task's own change, as a patch that `git apply` takes
 #[derive(Debug, clap::Args)]
@@ -16,7 +16,7 @@ pub struct Args {
 
 pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
     let task = workspace.ledger.get(args.id)?;
-    crate::app::tasks::require_kept(&task)?;
+    crate::actions::tasks::require_kept(&task)?;
     let (base, head) = (&task.base.commit, &task.tip().commit);
     let patch = workspace.repository.patch(base, head).await?;
     if json {

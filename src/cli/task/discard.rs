@@ -1,7 +1,7 @@
-use crate::app::tasks;
+use crate::actions::tasks;
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::task::TaskId;
+use crate::workspace::Workspace;
 
 /// Set tasks aside; `task retry` brings one back until `task clean` has run
 #[derive(Debug, clap::Args)]

@@ -1,10 +1,10 @@
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::sys::text;
 use crate::task::{State, Task, TaskId};
 use crate::ui;
+use crate::workspace::Workspace;
 
 /// List the tasks
 #[derive(Debug, clap::Args)]

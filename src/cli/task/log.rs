@@ -1,9 +1,9 @@
 use std::time::Duration;
 
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::task::TaskId;
 use crate::ui;
+use crate::workspace::Workspace;
 
 const LOOK: Duration = Duration::from_millis(150);
 
@@ -22,7 +22,7 @@ pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
     let mut seen = 0;
     loop {
         // Asked first, so that the last lines are printed too.
-        let is_moving = workspace.is_moving(args.id)?;
+        let is_moving = workspace.requests().is_moving(args.id)?;
         for entry in workspace.ledger.log(args.id, seen)? {
             seen = entry.id;
             ui::line(if json {

@@ -1,9 +1,9 @@
-use crate::app::tasks::{self, MergeOptions, Merged};
+use crate::actions::tasks::{self, MergeOptions, Merged};
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::sys::text;
 use crate::task::TaskId;
 use crate::ui;
+use crate::workspace::Workspace;
 
 /// Put a task's change in your files, uncommitted and unstaged, beside your own edits
 #[derive(Debug, clap::Args)]

@@ -19,9 +19,9 @@ mod wait;
 use std::path::Path;
 
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::task::TaskId;
 use crate::team::Project;
+use crate::workspace::Workspace;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -54,7 +54,7 @@ enum Command {
 
 pub async fn run(here: &Path, Args { command, json }: Args) -> Result<()> {
     let workspace = &Workspace::open(Project::find(here)?).await?;
-    workspace.notice_dead_runner()?;
+    workspace.requests().notice_dead_runner()?;
     match command {
         Command::Add(args) => add::run(workspace, *args, json).await,
         Command::Plan(args) => plan::run(workspace, args, json).await,

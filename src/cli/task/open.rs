@@ -1,8 +1,8 @@
-use crate::app::tasks;
+use crate::actions::tasks;
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::task::TaskId;
 use crate::ui;
+use crate::workspace::Workspace;
 
 /// Print the path of a checkout to try a task's result in: cd "$(squad-oc task open 1)"
 #[derive(Debug, clap::Args)]
@@ -16,7 +16,7 @@ pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
     let task = workspace.ledger.get(args.id)?;
     tasks::require_change(&task)?;
     ui::busy("Checking out the task's work");
-    let (path, is_current) = workspace.open_checkout(&task).await?;
+    let (path, is_current) = workspace.checkouts().open_checkout(&task).await?;
     if !is_current {
         ui::warn(
             "the task has newer work, but this checkout has your edits, so it was left as it is",

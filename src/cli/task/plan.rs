@@ -2,11 +2,11 @@ use serde_json::json;
 
 use super::list::Row;
 use super::start::{How, work_here};
-use crate::app::tasks::{file_issues, plan};
+use crate::actions::tasks::{file_issues, plan};
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::task::{Task, TaskId};
 use crate::ui;
+use crate::workspace::Workspace;
 
 /// Have the lead split a goal into tasks; on a yes, work them and check the whole together
 #[derive(Debug, clap::Args)]

@@ -1,9 +1,9 @@
 use super::list::Row;
-use crate::app::tasks::Proposal;
+use crate::actions::tasks::Proposal;
 use crate::error::Result;
-use crate::runner::{Options, Workspace};
 use crate::task::TaskId;
 use crate::ui;
+use crate::workspace::{RunOptions, Workspace};
 
 /// Open a pull request of a task's own change, replayed on the remote's default branch and checked again
 #[derive(Debug, clap::Args)]
@@ -19,9 +19,9 @@ pub struct Args {
 pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
     ui::busy("Fetching the default branch");
     let proposal = Proposal::begin(workspace, args.id).await?;
-    let options = Options {
+    let options = RunOptions {
         no_sandbox: args.no_sandbox,
-        ..Options::default()
+        ..RunOptions::default()
     };
     super::start::work_here(workspace, &[args.id], options).await?;
     ui::busy("Opening the pull request");

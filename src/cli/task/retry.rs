@@ -1,8 +1,8 @@
 use super::start::Then;
-use crate::app::tasks;
+use crate::actions::tasks;
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::task::TaskId;
+use crate::workspace::Workspace;
 
 /// Queue a task again with more rounds, keeping its work; also brings back a stopped or discarded one
 #[derive(Debug, clap::Args)]

@@ -1,8 +1,9 @@
 use super::start::How;
-use crate::app::tasks;
+use crate::actions::tasks;
 use crate::error::{Error, Result};
-use crate::runner::{Crew, Workspace, work_in_background};
+use crate::runner::{RunnerClient, work_in_background};
 use crate::task::{State, TaskId};
+use crate::workspace::Workspace;
 
 /// Work tasks until each is ready or needs you
 #[derive(Debug, clap::Args)]
@@ -20,9 +21,9 @@ pub struct Args {
 pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
     let ids = chosen(workspace, &args.ids)?;
     if args.in_background {
-        let crew = Crew::new(workspace, args.how.options())?;
-        ids.iter().try_for_each(|id| crew.request(*id))?;
-        let (worked, pruned) = tokio::join!(work_in_background(&crew), tasks::prune(workspace));
+        let client = RunnerClient::new(workspace, args.how.options())?;
+        ids.iter().try_for_each(|id| client.request(*id))?;
+        let (worked, pruned) = tokio::join!(work_in_background(&client), tasks::prune(workspace));
         return worked.and(pruned);
     }
     if ids.is_empty() {

@@ -2,10 +2,11 @@ use serde::Serialize;
 
 use super::list::Row;
 use crate::error::Result;
-use crate::runner::Workspace;
+use crate::ledger::Entry;
 use crate::task::report::Question;
-use crate::task::{CheckRun, Entry, NeedKind, Plan, Review, State, Task, TaskId};
+use crate::task::{CheckRun, NeedKind, Plan, Review, State, Task, TaskId};
 use crate::ui;
+use crate::workspace::Workspace;
 
 /// Show a task: its checks, review and history, and what to do next
 #[derive(Debug, clap::Args)]
@@ -174,7 +175,7 @@ fn checks(workspace: &Workspace, task: &Task, run: &CheckRun) -> Vec<String> {
     if run.failures().any(|failure| !failure.output.is_empty()) {
         lines.push(format!(
             "Whole output: {}",
-            workspace.check_log(task.id).display()
+            workspace.checks().check_log(task.id).display()
         ));
     }
     lines

@@ -3,12 +3,13 @@
 use std::num::NonZeroUsize;
 
 use super::list::{self, Row};
-use crate::app::tasks;
+use crate::actions::tasks;
 use crate::error::{Error, Result};
-use crate::runner::{self, Crew, Options, Workspace};
+use crate::runner::{self, RunnerClient};
 use crate::sys::text;
 use crate::task::{Task, TaskId};
 use crate::ui;
+use crate::workspace::{RunOptions, Workspace};
 
 #[derive(Debug, clap::Args)]
 pub struct How {
@@ -34,11 +35,11 @@ pub struct Then {
 }
 
 impl How {
-    pub fn options(&self) -> Options {
-        Options {
+    pub fn options(&self) -> RunOptions {
+        RunOptions {
             jobs: self.jobs.map(NonZeroUsize::get),
             no_sandbox: self.no_sandbox,
-            ..Options::default()
+            ..RunOptions::default()
         }
     }
 
@@ -138,14 +139,14 @@ impl Then {
 pub async fn work_here(
     workspace: &Workspace,
     ids: &[TaskId],
-    options: Options,
+    options: RunOptions,
 ) -> Result<Vec<Task>> {
     tasks::prune(workspace).await?;
-    let crew = Crew::new(workspace, options)?;
+    let client = RunnerClient::new(workspace, options)?;
     let work = async {
-        ids.iter().try_for_each(|id| crew.request(*id))?;
-        crew.settled().await
+        ids.iter().try_for_each(|id| client.request(*id))?;
+        client.settled().await
     };
-    tasks::attend(&crew, work).await?;
+    tasks::run_with_progress(&client, work).await?;
     workspace.ledger.get_all(ids)
 }

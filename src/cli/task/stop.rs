@@ -1,7 +1,7 @@
-use crate::app::tasks;
+use crate::actions::tasks;
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::task::TaskId;
+use crate::workspace::Workspace;
 
 /// Stop tasks, keeping their work so far; `task retry` goes on with one
 #[derive(Debug, clap::Args)]

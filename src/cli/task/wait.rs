@@ -1,8 +1,8 @@
-use crate::app::tasks;
+use crate::actions::tasks;
 use crate::cli::window::{self, As};
 use crate::error::{Error, Result};
-use crate::runner::Workspace;
 use crate::task::TaskId;
+use crate::workspace::Workspace;
 
 /// Block until tasks come to rest or, for a window, until it has mail
 #[derive(Debug, clap::Args)]

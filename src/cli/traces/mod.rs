@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use crate::app::brief::parse_since;
 use crate::error::{Error, Result};
-use crate::runner::Workspace;
+use crate::report::brief::parse_since;
 use crate::sys::text;
 use crate::task::TaskId;
 use crate::team::Project;
 use crate::trace::otlp::{self, Collector, Outbox};
 use crate::trace::{self, History, Selection};
 use crate::ui;
+use crate::workspace::Workspace;
 
 const SHOWN: usize = 20;
 

@@ -1,10 +1,11 @@
 use super::As;
-use crate::app::windows;
+use crate::actions::windows;
 use crate::cli::task::parse_id;
 use crate::error::Result;
-use crate::runner::Workspace;
-use crate::task::{Letter, LetterKind, TaskId};
+use crate::ledger::{Letter, LetterKind};
+use crate::task::TaskId;
 use crate::ui;
+use crate::workspace::Workspace;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

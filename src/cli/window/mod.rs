@@ -8,11 +8,11 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::app::windows::{self, Caller};
+use crate::actions::windows::{self, Caller};
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::team::Project;
 use crate::ui;
+use crate::workspace::Workspace;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

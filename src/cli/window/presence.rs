@@ -1,11 +1,11 @@
 use jiff::tz::TimeZone;
 
 use super::As;
-use crate::app::windows::{self, Seat};
+use crate::actions::windows::{self, Seat};
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::sys::ids;
 use crate::ui;
+use crate::workspace::Workspace;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

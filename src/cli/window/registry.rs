@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
-use crate::app::windows;
+use crate::actions::windows;
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::sys::text;
 use crate::ui;
+use crate::workspace::Workspace;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

@@ -1,10 +1,10 @@
 use super::As;
-use crate::app::windows::{self, Terms};
+use crate::actions::windows::{self, Terms};
 use crate::cli::task::parse_id;
 use crate::error::Result;
-use crate::runner::{Options, Workspace};
 use crate::task::TaskId;
 use crate::task::report::Verdict;
+use crate::workspace::{RunOptions, Workspace};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -68,16 +68,16 @@ pub struct Judgement {
 }
 
 impl Step {
-    fn options(&self) -> Options {
-        Options {
+    fn options(&self) -> RunOptions {
+        RunOptions {
             no_sandbox: self.no_sandbox,
-            ..Options::default()
+            ..RunOptions::default()
         }
     }
 }
 
 pub async fn run(workspace: &Workspace, command: Command, json: bool) -> Result<()> {
-    workspace.notice_dead_runner()?;
+    workspace.requests().notice_dead_runner()?;
     let caller = |on: &On| on.who.caller(workspace);
     let review = async |Judgement { step, commit }, verdict| {
         let (what, said) = ((step.on.id, &*commit), (verdict, &*step.text));

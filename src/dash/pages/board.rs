@@ -4,11 +4,12 @@ use serde_json::{Value, json};
 
 use super::paging::Paging;
 use super::{Choices, card};
-use crate::app::tasks::{Board, Group, Row};
-use crate::app::windows::Caller;
+use crate::actions::tasks::{Board, Group, Row};
+use crate::actions::windows::Caller;
 use crate::error::Result;
-use crate::runner::Workspace;
-use crate::task::{Letter, TaskId};
+use crate::ledger::Letter;
+use crate::task::TaskId;
+use crate::workspace::Workspace;
 
 const CARDS: usize = 20;
 const IN_A_COLUMN: usize = 8;
@@ -90,7 +91,7 @@ fn front(workspace: &Workspace, board: &Board, group: Group) -> Result<Vec<Value
 /// How many tasks are in the queue while nothing works it.
 fn idle(workspace: &Workspace) -> Result<u32> {
     match workspace.ledger.queued_locally()? {
-        queued if queued > 0 && !workspace.is_busy()? => Ok(queued),
+        queued if queued > 0 && !workspace.requests().is_busy()? => Ok(queued),
         _ => Ok(0),
     }
 }

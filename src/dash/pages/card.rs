@@ -2,11 +2,12 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::app::tasks::{Deed, Row};
+use crate::actions::tasks::{Deed, Row};
 use crate::dash::actions;
 use crate::error::Result;
-use crate::runner::Workspace;
-use crate::task::{Letter, State, Task, TaskId};
+use crate::ledger::Letter;
+use crate::task::{State, Task, TaskId};
+use crate::workspace::Workspace;
 
 /// Enough for a line of a list.
 pub fn brief(row: &Row) -> Value {
@@ -36,8 +37,8 @@ pub fn briefs(workspace: &Workspace, ids: &[TaskId]) -> Result<Vec<Value>> {
 pub fn full(workspace: &Workspace, row: &Row) -> Result<Value> {
     let (task, mut card) = (&row.task, brief(row));
     let is_for_a_runner = State::UNFINISHED.contains(&task.state()) && task.turn().is_none();
-    let is_idle = is_for_a_runner && !workspace.is_moving(task.id)?;
-    let parts = workspace.gathered_by(task)?;
+    let is_idle = is_for_a_runner && !workspace.requests().is_moving(task.id)?;
+    let parts = workspace.branches().gathered_by(task)?;
     let unmerged = parts.iter().filter(|part| part.state() != State::Merged);
     let can_undo = task.applied.as_ref().is_some_and(|it| it.commit.is_none());
     let more = json!({

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::Choices;
 use super::paging::Paging;
-use crate::app::usage::{self, By, Figures, Row};
 use crate::error::Result;
-use crate::runner::Workspace;
+use crate::report::usage::{self, By, Figures, Row};
 use crate::trace::usage::dollars;
+use crate::workspace::Workspace;
 
 const DAYS: u16 = 14;
 /// More bars than this are too thin to read.

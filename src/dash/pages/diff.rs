@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::paging::Paging;
 use super::{Choices, card};
-use crate::app::tasks::Row;
+use crate::actions::tasks::Row;
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::sys::text;
 use crate::task::{Purpose, TaskId};
+use crate::workspace::Workspace;
 
 const LINES: usize = 1500;
 /// Longer lines are generated ones.

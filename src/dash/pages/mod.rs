@@ -12,11 +12,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::html;
-use crate::app::tasks::{Board, Group};
-use crate::app::usage::By;
+use crate::actions::tasks::{Board, Group};
 use crate::error::{Error, Result};
-use crate::runner::{Workspace, Zones};
+use crate::report::usage::By;
+use crate::runner::Zones;
 use crate::task::TaskId;
+use crate::workspace::Workspace;
 
 /// What follows `?` in a page's address.
 #[derive(Default, Deserialize)]

@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::paging::Paging;
 use super::{Choices, card};
-use crate::app::tasks::Row;
+use crate::actions::tasks::Row;
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::task::TaskId;
 use crate::trace::History;
+use crate::workspace::Workspace;
 
 /// The timeline has the newest of them; the log has all.
 const IN_THE_TIMELINE: usize = 60;

@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use super::paging::Paging;
 use super::{Choices, card};
-use crate::app::tasks::{Board, Group};
-use crate::app::windows;
+use crate::actions::tasks::{Board, Group};
+use crate::actions::windows;
 use crate::error::Result;
-use crate::runner::Workspace;
 use crate::sys::text;
 use crate::team::Team;
 use crate::team::memory::{self, Search};
+use crate::workspace::Workspace;
 
 const CHARTER_BYTES: usize = 6000;
 const DECISIONS: usize = 25;

@@ -29,8 +29,8 @@ use super::Access;
 use super::config::{Permissions, Skill};
 use super::repetition::{Fingerprint, Repetition};
 use crate::error::{Context, Error, Result};
+use crate::sandbox::SandboxSpec;
 use crate::sys::mark::Mark;
-use crate::sys::sandbox::Enclosure;
 use crate::sys::text;
 
 /// What the engines know the toolbox as.
@@ -42,7 +42,7 @@ pub(super) const MAX_REPEATS: u32 = 6;
 /// Where the tools work, and what they may do.
 #[derive(Clone)]
 pub struct Setup {
-    pub enclosure: Enclosure,
+    pub enclosure: SandboxSpec,
     /// The project's folder in the checkout.
     pub directory: PathBuf,
     /// Holds long output. Commands can read it, and cannot write it.

@@ -16,7 +16,10 @@ impl Job<'_> {
         let files = diff.files();
         let mut results = forbidden_content(&files);
         if results.is_empty() {
-            let commands = self.workspace.checks_for(&self.task, &diff.paths)?;
+            let commands = self
+                .workspace
+                .checks()
+                .checks_for(&self.task, &diff.paths)?;
             let judging = self
                 .runner
                 .checker

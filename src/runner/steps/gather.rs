@@ -1,12 +1,13 @@
 //! Gather: the results of earlier tasks become the base of one that builds on them.
 
 use crate::runner::job::{Halt, Job};
-use crate::task::{Event, Footing, Purpose};
+use crate::task::{Ancestry, Event, Purpose};
 
 impl Job<'_> {
     pub(in crate::runner) async fn gather(&mut self) -> Result<(), Halt> {
         let (workspace, task) = (self.workspace, &self.task);
         let stack = workspace
+            .branches()
             .stack(&task.root, &workspace.ledger.ancestors(task)?)
             .await?;
         // From the first conflict on, it is this task's own change, so that markers are caught.
@@ -15,14 +16,19 @@ impl Job<'_> {
         } else {
             stack.clean
         };
-        workspace.protect(task.id, &stack.top).await?;
+        workspace.branches().protect(task.id, &stack.top).await?;
         let parents = vec![stack.top.commit.clone()];
         let head = if stack.top == base {
             None
         } else {
-            Some(workspace.commit(task, &stack.top.tree, &parents).await?)
+            Some(
+                workspace
+                    .branches()
+                    .commit(task, &stack.top.tree, &parents)
+                    .await?,
+            )
         };
-        let root = Some(Footing {
+        let root = Some(Ancestry {
             root: task.root.clone(),
             gathered: stack.holds,
         });

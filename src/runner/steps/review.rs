@@ -34,7 +34,11 @@ impl Job<'_> {
             ));
         }
         let reviewer = self.reviewer();
-        let memory = self.workspace.recall(&self.task, reviewer.as_ref()).await?;
+        let memory = self
+            .workspace
+            .memory()
+            .recall(&self.task, reviewer.as_ref())
+            .await?;
         let text = prompt::review(&self.task, &memory, &patch)?;
         let name = reviewer
             .as_ref()

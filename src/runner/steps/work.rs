@@ -2,18 +2,15 @@
 
 use crate::engine::Access;
 use crate::error::Result;
-use crate::git::{Revision, Worktree};
-use crate::runner::Workspace;
+use crate::git::Worktree;
 use crate::runner::ask::{Answer, Ask};
 use crate::runner::job::{Halt, Job, unless_stopped};
 use crate::settings::Tier;
 use crate::task::instructions::Rules;
 use crate::task::prompt::{self, Assignment, Briefing};
-use crate::task::{Event, Feedback, Purpose, Round, State, Task, TaskId, report};
+use crate::task::{Event, Feedback, Purpose, Round, State, report};
 use crate::team::Member;
 
-/// Left by merely running code, and often missing from a young project's `.gitignore`.
-const LITTER: [&str; 3] = ["__pycache__", ".pytest_cache", ".DS_Store"];
 /// The round of an allowance that gets a stronger model or fresh eyes.
 const ESCALATED_ROUND: u32 = 3;
 
@@ -64,7 +61,10 @@ impl Job<'_> {
         let outcome = match self.ask(ask).await {
             Ok(answer) => Ok(self.finish_round(&member, &worktree, answer).await?),
             Err(halt) => {
-                self.workspace.save_partial(id, &worktree).await?;
+                self.workspace
+                    .checkouts()
+                    .save_partial(id, &worktree)
+                    .await?;
                 Err(halt)
             }
         };
@@ -108,7 +108,11 @@ impl Job<'_> {
 
     pub(super) async fn briefing(&self, member: &Member) -> Result<Briefing> {
         Ok(Briefing {
-            memory: self.workspace.recall(&self.task, Some(member)).await?,
+            memory: self
+                .workspace
+                .memory()
+                .recall(&self.task, Some(member))
+                .await?,
             earlier: self.workspace.ledger.get_all(&self.task.after)?,
         })
     }
@@ -144,15 +148,23 @@ impl Job<'_> {
         self.conversation = conversation
             .filter(|_| failure.is_none())
             .map(|id| (member.name.clone(), id));
-        let mut tree = self.workspace.tree_of(&self.task, worktree).await?;
+        let mut tree = self
+            .workspace
+            .checkouts()
+            .tree_of(&self.task, worktree)
+            .await?;
         if tree != self.task.round_start && tree != self.task.base.tree {
             let mut informed = self.task.clone();
             informed.take_lessons(&report);
-            if let Some((path, log)) = self.workspace.tracked_log(&informed).await? {
+            if let Some((path, log)) = self.workspace.memory().tracked_log(&informed).await? {
                 tree = worktree.tree_with(&path, &log).await?;
             }
         }
-        let head = self.workspace.head_for(&self.task, &tree).await?;
+        let head = self
+            .workspace
+            .checkouts()
+            .head_for(&self.task, &tree)
+            .await?;
         self.record(Event::Worked(Round {
             head: head.clone(),
             report,
@@ -163,52 +175,5 @@ impl Job<'_> {
             self.record(Event::Saved(head))?;
         }
         Ok(())
-    }
-}
-
-impl Workspace {
-    /// Commits what an unfinished round has left in `worktree`.
-    pub(in crate::runner) async fn save_partial(
-        &self,
-        id: TaskId,
-        worktree: &Worktree,
-    ) -> Result<()> {
-        let task = self.ledger.get(id)?;
-        if task.work_due {
-            let tree = self.tree_of(&task, worktree).await?;
-            if tree != task.tip().tree {
-                self.ledger
-                    .record(id, Event::Saved(self.head_for(&task, &tree).await?))?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Patterns for new files that are no part of anyone's change.
-    pub(in crate::runner) fn never_committed(&self) -> Vec<String> {
-        [self.caches(), LITTER.map(String::from).into()].concat()
-    }
-
-    /// The files in `worktree`. An earlier round's log file is no change by itself.
-    async fn tree_of(&self, task: &Task, worktree: &Worktree) -> Result<String> {
-        worktree.unlock()?;
-        let tree = worktree.tree(&self.never_committed()).await?;
-        if let Some((log, _)) = self.tracked_log(task).await?
-            && self
-                .repository
-                .changed_paths(&task.base.tree, &tree)
-                .await?
-                == [log]
-        {
-            return Ok(task.base.tree.clone());
-        }
-        Ok(tree)
-    }
-
-    async fn head_for(&self, task: &Task, tree: &str) -> Result<Revision> {
-        if tree == task.tip().tree {
-            return Ok(task.tip().clone());
-        }
-        self.commit(task, tree, &task.parents).await
     }
 }

@@ -1,0 +1,160 @@
+//! Turning what the user asks for into a task.
+
+use super::{refuse, require_local};
+use crate::actions::windows::{self, Terms};
+use crate::engine::config;
+use crate::error::{Error, Result};
+use crate::git::Revision;
+use crate::settings::OPENCODE;
+use crate::task::{Event, NewTask, Overrides, Purpose, State, Task, WorkKind};
+use crate::team::{Member, Team};
+use crate::workspace::Workspace;
+
+#[derive(Debug, Default)]
+pub struct Order {
+    /// Its `member` may be any spelling of a name or id.
+    pub task: NewTask,
+    /// A kind of work, or the role of the member who should do it.
+    pub role: Option<String>,
+    /// Start from this commit instead of the user's files.
+    pub from: Option<String>,
+    /// Given if a window is to work it.
+    pub terms: Terms,
+}
+
+pub async fn add(
+    workspace: &Workspace,
+    Order {
+        mut task,
+        role,
+        from,
+        terms,
+    }: Order,
+) -> Result<Task> {
+    let team = Team::load(&workspace.project)?;
+    task.member = task
+        .member
+        .map(|name| Ok::<_, Error>(team.require(&name)?.name.clone()))
+        .transpose()?;
+    if let Some(role) = role {
+        apply_role(&mut task, &team, &role)?;
+    }
+    let assignment = windows::first_assignment(workspace, &task, terms)?;
+    settle_wishes(workspace, &mut task.wishes)?;
+    if task.purpose.is_read_only() && !task.own_checks.is_empty() {
+        return Err(
+            Error::usage("a read-only task has no change to check").hint("leave out --check")
+        );
+    }
+    if task.own_checks.iter().any(|check| check.trim().is_empty()) {
+        return Err(Error::usage("--check has no command").hint("give it one, or leave it out"));
+    }
+    if !task.purpose.is_read_only() {
+        workspace.repository.require_users_own()?;
+    }
+    let mut earlier = workspace.ledger.get_all(&task.after)?;
+    // What has been merged is in the user's files already.
+    earlier.retain(|other| other.state() != State::Merged || from.is_some());
+    for other in &earlier {
+        require_local(other)?;
+        if other.state() == State::Discarded {
+            return refuse(
+                other,
+                "was discarded",
+                format!("`squad-oc task retry {}` brings it back", other.id),
+            );
+        }
+    }
+    task.after = earlier.iter().map(|other| other.id).collect();
+    let assign = |task: &mut Task| {
+        if let Some(assignment) = assignment {
+            task.apply(Event::Assigned(assignment));
+        }
+    };
+    let root = root(workspace, from.as_deref()).await?;
+    workspace.add_task(task, root, assign).await
+}
+
+/// Keeps what the environment asks for with the task, and refuses what no run could grant.
+fn settle_wishes(workspace: &Workspace, wishes: &mut Overrides) -> Result<()> {
+    let settings = &workspace.settings;
+    let environment = Overrides::from_environment(&settings.engines)?;
+    wishes.tier = wishes.tier.or(environment.tier);
+    if wishes.engine.is_none() && wishes.model.is_none() {
+        (wishes.engine, wishes.model) = (environment.engine.clone(), environment.model);
+    }
+    if let Some(engine) = &mut wishes.engine {
+        if settings.engines.command(engine).is_none() {
+            *engine = engine.to_lowercase();
+        }
+        settings.engines.program(engine)?;
+    }
+    let possible = match wishes.engine.clone().or(environment.engine) {
+        Some(engine) => vec![engine],
+        None => settings.engines_in_use(),
+    };
+    let lacks_provider = |model: &&String| !model.contains('/') && possible == [OPENCODE];
+    if let Some(model) = wishes.model.as_ref().filter(lacks_provider) {
+        return Err(Error::usage(format!("the model `{model}` has no provider"))
+            .hint("write it as provider/id, or name its --engine; `squad-oc models` lists them"));
+    }
+    if !wishes.mcp.is_empty()
+        && possible
+            .iter()
+            .all(|engine| settings.engines.command(engine).is_some())
+    {
+        return Err(
+            Error::usage("a command engine cannot be given an MCP server")
+                .hint("turn it on in that program's own settings"),
+        );
+    }
+    let defined = |name: &String| config::mcp_server(&workspace.project.root, name).map(drop);
+    wishes.mcp.iter().try_for_each(defined)
+}
+
+async fn root(workspace: &Workspace, from: Option<&str>) -> Result<Revision> {
+    let git = &workspace.repository;
+    let Some(name) = from else {
+        return git.snapshot().await;
+    };
+    match git.resolve(&format!("{name}^{{commit}}")).await? {
+        Some(commit) => git.revision(&commit).await,
+        None => Err(Error::usage(format!("there is no commit `{name}`"))
+            .hint("give --from a branch, a tag or a commit id")),
+    }
+}
+
+fn apply_role(task: &mut NewTask, team: &Team, role: &str) -> Result<()> {
+    task.wishes.kind = serde_json::from_value(role.to_lowercase().into()).ok();
+    let plays =
+        |member: &&Member, role: &str| member.role.to_lowercase().contains(&role.to_lowercase());
+    let player = |role: &str| {
+        team.workers()
+            .find(|member| plays(member, role))
+            .map(|member| member.name.clone())
+    };
+    match task.wishes.kind {
+        Some(WorkKind::Research | WorkKind::Reading) => task.purpose = Purpose::Report,
+        Some(WorkKind::Tests) => task.member = task.member.take().or_else(|| player("test")),
+        Some(WorkKind::Code) => {}
+        None if task.member.is_some() => {
+            return Err(
+                Error::usage("--member and that --role both choose the member")
+                    .hint("leave one out"),
+            );
+        }
+        None => {
+            let roles: Vec<_> = team.workers().map(|member| member.role.as_str()).collect();
+            let hint = format!(
+                "use research, reading, code or tests, or a member's role: {}",
+                roles.join(", ")
+            );
+            let found = player(role).filter(|_| !role.trim().is_empty());
+            task.member =
+                Some(found.ok_or_else(|| {
+                    Error::usage(format!("there is no role `{role}`")).hint(hint)
+                })?);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,168 @@
+//! Sending local work to GitHub: a task as a pull request, a plan as issues.
+
+use serde::Serialize;
+
+use super::plan::{self, Progress};
+use super::{refuse, require_change, require_local};
+use crate::error::{Context, Result};
+use crate::github::text::defuse;
+use crate::github::{GitHub, NewPull, Pulse};
+use crate::ralph::{self, pull_text};
+use crate::sys::{ids, text};
+use crate::task::{Event, Planned, State, Task, TaskId};
+use crate::team::Team;
+use crate::workspace::Workspace;
+
+/// A task on its way to a pull request.
+pub struct Proposal<'w> {
+    workspace: &'w Workspace,
+    github: GitHub,
+    pulse: Pulse,
+    id: TaskId,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Filed {
+    pub number: u64,
+    pub title: String,
+}
+
+impl<'w> Proposal<'w> {
+    /// Replays the task on the remote's default branch. It must then be worked until it is ready again.
+    pub async fn begin(workspace: &'w Workspace, id: TaskId) -> Result<Self> {
+        super::require_unedited(workspace, id).await?;
+        let task = workspace.ledger.get(id)?;
+        require_local(&task)?;
+        require_change(&task)?;
+        if !matches!(task.state(), State::Ready | State::Queued) {
+            return not_ready(&task);
+        }
+        super::require_current_parts(workspace, &task)?;
+        let github = ralph::connect(workspace).await?;
+        let pulse = github.pulse(&[]).await?;
+        if task.published.is_none() {
+            let base = workspace.repository.fetch(&pulse.base.name).await?;
+            let moved = workspace.branches().transplant(&task, base).await;
+            moved.context(|| {
+                format!(
+                    "task {id} cannot be replayed on origin's {}",
+                    pulse.base.name
+                )
+            })?;
+        }
+        Ok(Self {
+            workspace,
+            github,
+            pulse,
+            id,
+        })
+    }
+
+    /// Pushes it, and opens its pull request or brings that up to date.
+    pub async fn publish(&self) -> Result<Task> {
+        let (ledger, git) = (&self.workspace.ledger, &self.workspace.repository);
+        let task = ledger.get(self.id)?;
+        if task.state() != State::Ready {
+            return not_ready(&task);
+        }
+        // Recorded first: from here on this commit is never replaced, so the push can be repeated.
+        let commit = task.tip().commit.clone();
+        if task.published.as_ref() != Some(&commit) {
+            ledger.record(
+                task.id,
+                Event::Published {
+                    commit: commit.clone(),
+                },
+            )?;
+        }
+        git.push(&commit, &task.branch).await?;
+        let description = pull_text::Description::new(&task, self.pulse.is_private);
+        let number = match self.github.find_pull(&task.branch, "open").await? {
+            Some(number) => {
+                let body = description.update(&self.github.discussion(number).await?.body);
+                self.github.describe_pull(number, &body).await?;
+                number
+            }
+            None => {
+                let pull = NewPull {
+                    title: &pull_text::subject(git, &task.base.commit, &task.title, &[]).await?,
+                    body: &pull_text::body(None, &description, self.pulse.template()),
+                    branch: &task.branch,
+                    base: &self.pulse.base.name,
+                    draft: self.workspace.settings.pull_requests.draft,
+                };
+                self.github.open_pull(&pull).await?
+            }
+        };
+        ledger.record(task.id, Event::PullRequest(number))
+    }
+
+    pub fn repository(&self) -> String {
+        self.github.name()
+    }
+}
+
+fn not_ready<T>(task: &Task) -> Result<T> {
+    let hint = format!(
+        "nothing was pushed; `squad-oc task show {}` says what to do",
+        task.id
+    );
+    refuse(
+        task,
+        format_args!("is not ready, but {}", task.state()),
+        hint,
+    )
+}
+
+/// Files each of a plan's tasks as an issue that Ralph will take, once.
+pub async fn file_issues(workspace: &Workspace, goal: &Task) -> Result<Vec<Filed>> {
+    let (plan, team) = (plan::of(goal)?, Team::load(&workspace.project)?);
+    let github = ralph::connect(workspace).await?;
+    let _turn = workspace.checks().lock_user_files().await?;
+    let mut progress = Progress::load(workspace, goal, "issues")?;
+    // An issue whose reply was lost is found again by its mark.
+    let open = github.open_items().await?;
+    let mut filed = Vec::new();
+    for planned in &plan.tasks {
+        let identity = format!("{} {} {}", goal.trace, goal.rounds, planned.key);
+        let mark = format!("<!-- squad-oc:plan {} -->", ids::digest(identity, 16));
+        let found = open
+            .iter()
+            .find(|item| item.body.as_ref().is_some_and(|body| body.ends_with(&mark)));
+        let recorded = progress
+            .made
+            .get(&planned.key)
+            .map(|number| number.unsigned_abs());
+        let number = match recorded.or(found.map(|item| item.number)) {
+            Some(number) => number,
+            None => {
+                let member = planned.member.as_deref().and_then(|name| team.find(name));
+                let label = member.map_or("squad".into(), |member| format!("squad:{}", member.id));
+                let body = issue_body(goal, planned, &progress.predecessors(planned)) + &mark;
+                github
+                    .open_issue(&defuse(&planned.title), &body, &label)
+                    .await?
+            }
+        };
+        progress.record(planned.key.clone(), number.try_into()?)?;
+        filed.push(Filed {
+            number,
+            title: planned.title.clone(),
+        });
+    }
+    Ok(filed)
+}
+
+fn issue_body(goal: &Task, planned: &Planned, blockers: &[i64]) -> String {
+    let mut brief = text::abridge(&plan::brief(goal, planned), 30_000);
+    if !planned.checks.is_empty() {
+        brief += &format!(
+            "\n\nThis must also pass:\n\n{}",
+            text::fenced("sh", &planned.checks.join("\n"))
+        );
+    }
+    let blocked = blockers
+        .iter()
+        .map(|number| format!("Blocked by #{number}\n\n"));
+    format!("{}{}\n\n", blocked.collect::<String>(), defuse(&brief))
+}

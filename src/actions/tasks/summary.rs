@@ -1,0 +1,222 @@
+//! A task in few words, for readers who pay for each of them.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::ledger::Ledger;
+use crate::settings::{Check, Settings};
+use crate::sys::text;
+use crate::task::{Assignment, State, Task, TaskId, prompt};
+use crate::workspace::Workspace;
+
+const RESULT_BYTES: usize = 1500;
+const PART_BYTES: usize = 6000;
+const MOST_TASKS: usize = 30;
+const LAST_ENTRIES: usize = 12;
+const LAST_LETTERS: u32 = 5;
+
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    pub id: TaskId,
+    pub title: String,
+    pub state: State,
+    pub reason: Option<String>,
+    pub member: Option<String>,
+    /// Of its newest work.
+    pub commit: Option<String>,
+    /// What came of it, or what it asks.
+    pub result: String,
+}
+
+impl Summary {
+    pub fn of(task: &Task) -> Self {
+        Self {
+            id: task.id,
+            title: task.title.clone(),
+            state: task.state(),
+            reason: task.reason().map(String::from),
+            member: task.member.clone(),
+            commit: task.head.as_ref().map(|head| head.commit.clone()),
+            result: result(task),
+        }
+    }
+
+    /// Its line, and the start of its result.
+    pub fn outcome(&self) -> String {
+        match text::abridge(&self.result, RESULT_BYTES) {
+            short if short.is_empty() => self.to_string(),
+            short if short == self.result => format!("{self}{}", indented(&short)),
+            short => format!("{self}{}\n    (its id shows more)", indented(&short)),
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "t{} {}", self.id, self.state)?;
+        if let Some(member) = &self.member {
+            write!(formatter, " ({member})")?;
+        }
+        write!(formatter, ": {}", text::abridge(&self.title, 100))?;
+        match &self.reason {
+            Some(reason) => write!(
+                formatter,
+                " [{}]",
+                text::abridge(&text::one_line(reason), 300)
+            ),
+            None => Ok(()),
+        }
+    }
+}
+
+fn result(task: &Task) -> String {
+    let id = task.id;
+    let mut lines = Vec::new();
+    match (task.need(), &task.question) {
+        (Some(_), Some(question)) => {
+            lines.push(format!(
+                "{question}\nThe user answers: squad-oc task answer {id} TEXT --detach"
+            ));
+        }
+        (Some(need), None) => lines.push(format!(
+            "For the user: {}, then squad-oc task retry {id} --detach [--note TEXT]",
+            need.way_out
+        )),
+        _ if task.has_result() => {
+            lines.extend(task.plan.as_ref().map(|plan| plan.summary.clone()));
+            lines.extend(task.plan.is_none().then(|| task.summary.clone()));
+            let parts = task.plan.iter().flat_map(|plan| &plan.tasks);
+            lines.extend(parts.map(|part| format!("{}. {}", part.key, part.title)));
+            lines.extend(proof(task));
+        }
+        _ => {}
+    }
+    lines.join("\n").trim().into()
+}
+
+fn proof(task: &Task) -> impl Iterator<Item = String> {
+    let run = task.current_checks().into_iter();
+    let results = run.clone().flat_map(|run| &run.results);
+    results
+        .map(ToString::to_string)
+        .chain(run.flat_map(|run| run.test_changes.clone()))
+        .chain(task.current_review().map(ToString::to_string))
+}
+
+/// So that nobody's text can pass for a line of ours.
+fn indented(text: &str) -> String {
+    text.lines().map(|line| format!("\n    {line}")).collect()
+}
+
+/// A line for each of the newest tasks, the open ones first.
+pub fn newest(workspace: &Workspace) -> Result<Vec<String>> {
+    let mut states = workspace.ledger.states()?;
+    let has_ended = |state| matches!(state, State::Merged | State::Done | State::Discarded);
+    states.sort_by_key(|&(id, state)| (has_ended(state), std::cmp::Reverse(id)));
+    let ids: Vec<_> = states.iter().take(MOST_TASKS).map(|(id, _)| *id).collect();
+    let tasks = workspace.ledger.get_all(&ids)?;
+    let mut lines: Vec<_> = tasks.iter().map(|it| Summary::of(it).to_string()).collect();
+    if states.len() > ids.len() {
+        lines.push(format!(
+            "{} more: squad-oc task list",
+            states.len() - ids.len()
+        ));
+    }
+    Ok(lines)
+}
+
+/// A short line for each of the newest tasks that somebody is yet to finish or take.
+pub fn open_tasks(ledger: &Ledger) -> Result<String> {
+    let mut states = ledger.states()?;
+    states.retain(|(_, state)| {
+        !matches!(
+            state,
+            State::Merged | State::Done | State::Discarded | State::Stopped
+        )
+    });
+    let newest = &states[states.len().saturating_sub(MOST_TASKS)..];
+    let ids: Vec<_> = newest.iter().map(|(id, _)| *id).collect();
+    let line = |task: &Task| {
+        format!(
+            "{} {}: {}\n",
+            task.id,
+            task.state(),
+            text::abridge(&task.title, 100)
+        )
+    };
+    Ok(ledger.get_all(&ids)?.iter().map(line).collect())
+}
+
+/// All that someone needs to work, review or take over the task.
+pub fn in_full(ledger: &Ledger, settings: &Settings, task: &Task) -> Result<String> {
+    let id = task.id;
+    let mut told = Summary::of(task).to_string();
+    let mut part = |heading: &str, lines: Vec<String>| {
+        let body = lines.join("\n");
+        if body.len() > PART_BYTES {
+            let start = indented(text::head(&body, PART_BYTES));
+            told += &format!("\n{heading}:{start}\n(cut; `squad-oc task show {id}` has all)");
+        } else if !body.trim().is_empty() {
+            told += &format!("\n{heading}:{}", indented(body.trim()));
+        }
+    };
+    part("Details", vec![task.body.clone()]);
+    part("The user adds", task.guidance.clone());
+    part(
+        "Terms",
+        task.assignment
+            .iter()
+            .flat_map(|it| terms(settings, task, it))
+            .collect(),
+    );
+    part("To deal with", prompt::open_points(task));
+    if task.has_result() || task.need().is_some() {
+        part("Result", vec![result(task)]);
+    } else if !task.work_due {
+        part(
+            "Delivered",
+            [task.summary.clone()]
+                .into_iter()
+                .chain(proof(task))
+                .collect(),
+        );
+    }
+    let (base, commit) = (text::head(&task.base.commit, 10), task.short_commit());
+    let change = task
+        .head
+        .iter()
+        .map(|_| format!("commit {commit}; read it with: git diff {base} {commit}"));
+    part("Change", change.collect());
+    let history = ledger.history(id)?;
+    let last = &history[history.len().saturating_sub(LAST_ENTRIES)..];
+    part(
+        "History",
+        last.iter().map(|entry| entry.text.clone()).collect(),
+    );
+    let mail = ledger.mail_about(id, LAST_LETTERS)?;
+    part(
+        "Mail about it",
+        mail.iter().map(ToString::to_string).collect(),
+    );
+    Ok(told)
+}
+
+fn terms(settings: &Settings, task: &Task, assignment: &Assignment) -> Vec<String> {
+    let team_checks = settings.checks.iter().map(Check::command);
+    let checks = team_checks.chain(task.own_checks.iter().map(String::as_str));
+    let mut terms: Vec<_> = checks.map(|check| format!("must pass: {check}")).collect();
+    if !assignment.paths.is_empty() {
+        terms.push(format!("change only: {}", assignment.paths.join(", ")));
+    }
+    let reviewer = assignment
+        .reviewer
+        .as_deref()
+        .filter(|it| !task.is_author(it));
+    terms.push(format!(
+        "reviewer: {}",
+        reviewer.unwrap_or("a member of the team")
+    ));
+    terms
+}

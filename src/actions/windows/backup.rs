@@ -1,0 +1,102 @@
+//! The registry in one file: a copy of the ledger, with the tasks' commits in it as a git pack.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::presence::plain_name;
+use crate::error::{Context, Error, Result};
+use crate::ledger::{Ledger, SavedLedger};
+use crate::sys::{files, ids};
+use crate::workspace::Workspace;
+
+#[derive(Serialize)]
+pub struct Contents {
+    pub file: PathBuf,
+    pub tasks: usize,
+    pub windows: usize,
+    /// What a restore has replaced.
+    pub backup: Option<PathBuf>,
+}
+
+impl Contents {
+    fn of(ledger: &Ledger, file: &Path) -> Result<Self> {
+        Ok(Self {
+            file: file.into(),
+            tasks: ledger.states()?.len(),
+            windows: ledger.windows()?.len(),
+            backup: None,
+        })
+    }
+}
+
+/// Windows' undelivered edits are taken in first, so they are saved too.
+pub async fn save(workspace: &Workspace, file: &Path, force: bool) -> Result<Contents> {
+    if file.exists() && !force {
+        return Err(Error::new(format!("{} exists already", file.display()))
+            .hint("name another file, or add --force"));
+    }
+    for window in workspace.ledger.windows()? {
+        let mut checkout = workspace.checkouts().window_checkout(&window.name).await?;
+        checkout.take_in().await?;
+    }
+    let folder = tempfile::tempdir_in(&workspace.state_dir)?;
+    let copy = folder.path().join("registry");
+    let saved = SavedLedger::copy_of(&workspace.ledger, &copy)?;
+    saved.add_pack(&workspace.branches().pack(&saved.tasks()?).await?)?;
+    let contents = Contents::of(&saved.ledger, file)?;
+    drop(saved);
+    files::write_private(file, fs_err::read(copy)?)?;
+    Ok(contents)
+}
+
+pub async fn restore(workspace: &Workspace, file: &Path, force: bool) -> Result<Contents> {
+    let ledger = &workspace.ledger;
+    // Opening a database may write to it and beside it, and the user's file stays as it is.
+    let folder = tempfile::tempdir_in(&workspace.state_dir)?;
+    let copy = folder.path().join("registry");
+    fs_err::write(&copy, fs_err::read(file)?)?;
+    let unusable = || format!("cannot restore {}", file.display());
+    let saved = SavedLedger::open(&copy).context(unusable)?;
+    for window in saved.ledger.windows().context(unusable)? {
+        if plain_name(&window.name).context(unusable)? != window.name {
+            return Err(
+                Error::new("a window in it has a name that none can have").context(unusable())
+            );
+        }
+    }
+    let mut contents = Contents::of(&saved.ledger, file).context(unusable)?;
+    if workspace.requests().is_busy()? {
+        return Err(Error::new("tasks are being worked")
+            .hint("wait for them, or run `squad-oc task stop --all`"));
+    }
+    let windows = ledger.windows()?;
+    if !windows.is_empty() || ledger.last_entry()? > 0 || !ledger.states()?.is_empty() {
+        if !force {
+            return Err(
+                Error::new("this repository has tasks or windows of its own")
+                    .hint("add --force to replace them; they are saved first"),
+            );
+        }
+        let backup = workspace
+            .state_dir
+            .join(format!("replaced-{}.registry", ids::random(8)));
+        contents.backup = Some(save(workspace, &backup, false).await?.file);
+    }
+    let tasks = saved.tasks().context(unusable)?;
+    workspace
+        .branches()
+        .unpack(saved.pack()?, &tasks)
+        .await
+        .context(unusable)?;
+    for window in windows {
+        workspace
+            .checkouts()
+            .window_checkout(&window.name)
+            .await?
+            .release()?;
+    }
+    saved.replace(ledger)?;
+    workspace.requests().notice_dead_runner()?;
+    Ok(contents)
+}

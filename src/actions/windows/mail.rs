@@ -1,0 +1,77 @@
+//! Writing to other windows.
+
+use super::presence::{self, EVERYONE};
+use super::{Caller, USER};
+use crate::error::{Error, Result};
+use crate::ledger::{Draft, Letter, LetterKind};
+use crate::task::TaskId;
+use crate::workspace::Workspace;
+
+const MAX_TEXT_BYTES: usize = 16 << 10;
+
+/// `to` is a window, `user` or `all`.
+pub fn send(
+    workspace: &Workspace,
+    caller: &Caller,
+    (kind, to): (LetterKind, &str),
+    text: &str,
+    task: Option<TaskId>,
+) -> Result<Vec<Letter>> {
+    let (ledger, from) = (&workspace.ledger, caller.name());
+    task.map(|id| ledger.get(id)).transpose()?;
+    let recipients = match presence::plain_name(to)?.as_str() {
+        USER => vec![USER.into()],
+        EVERYONE => {
+            let names = ledger.windows()?.into_iter().map(|window| window.name);
+            names.filter(|name| name != from).collect()
+        }
+        name => vec![presence::require(workspace, name)?],
+    };
+    if recipients.is_empty() {
+        return Err(Error::new("no other window has joined").hint("send it once one has"));
+    }
+    let draft = Draft {
+        from,
+        kind,
+        task,
+        text: checked(text)?,
+        answers: None,
+    };
+    ledger.post(draft, &recipients)
+}
+
+pub fn reply(workspace: &Workspace, caller: &Caller, id: i64, text: &str) -> Result<Vec<Letter>> {
+    let letter = workspace.ledger.letter(id)?;
+    if letter.to != caller.name() {
+        return Err(Error::new(format!(
+            "m{id} is to {}, not to {}",
+            letter.to,
+            caller.name()
+        ))
+        .hint("send a message instead"));
+    } else if letter.kind == LetterKind::Notice {
+        return Err(Error::new(format!("m{id} is a notice from the program"))
+            .hint("act on its task, or write to a window"));
+    }
+    let draft = Draft {
+        from: caller.name(),
+        kind: LetterKind::Answer,
+        task: letter.task,
+        text: checked(text)?,
+        answers: Some(id),
+    };
+    workspace.ledger.post(draft, &[letter.from])
+}
+
+fn checked(text: &str) -> Result<&str> {
+    if text.trim().is_empty() {
+        Err(Error::usage("the letter is empty").hint("give its text"))
+    } else if text.len() > MAX_TEXT_BYTES {
+        Err(
+            Error::usage(format!("the letter is over {} KiB", MAX_TEXT_BYTES >> 10))
+                .hint("put the details in a file, and name that file"),
+        )
+    } else {
+        Ok(text)
+    }
+}

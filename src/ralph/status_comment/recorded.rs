@@ -1,0 +1,55 @@
+//! Reading what watchers on any machine, under any account, have recorded. For reports only.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Record;
+use crate::error::Result;
+use crate::github::{GitHub, Listed, Written};
+use crate::ralph::options::member_in;
+use crate::task::Task;
+
+/// The tasks of those `open` issues that bear a member's label, as every worked one does, and of `others`.
+pub async fn recorded_tasks<'a>(
+    github: &GitHub,
+    open: impl Iterator<Item = &'a Listed>,
+    others: impl Iterator<Item = u64>,
+) -> Result<Vec<Task>> {
+    let worked = open.filter(|issue| {
+        issue
+            .labels
+            .iter()
+            .any(|label| member_in(&label.name).is_some())
+    });
+    let numbers: BTreeSet<_> = worked.map(|issue| issue.number).chain(others).collect();
+    let (mut tasks, mut writers) = (Vec::new(), BTreeMap::new());
+    for issue in github.issues(&Vec::from_iter(numbers)).await? {
+        for comment in &issue.comments {
+            if let Some(record) = Record::read(&comment.text.body)
+                && record.task.issue == Some(issue.number)
+                && is_genuine(github, &comment.text, &mut writers).await
+            {
+                tasks.push(record.task);
+            }
+        }
+    }
+    Ok(tasks)
+}
+
+/// An outsider's imitation is not.
+async fn is_genuine(github: &GitHub, text: &Written, writers: &mut BTreeMap<String, bool>) -> bool {
+    let Some(author) = &text.author else {
+        return false;
+    };
+    if text.viewer_did_author || !author.is_user() {
+        return true;
+    }
+    let login = author.login();
+    if !writers.contains_key(&login) {
+        // Someone who may only read is not told who may write.
+        writers.insert(
+            login.clone(),
+            github.can_push(&login).await.unwrap_or(false),
+        );
+    }
+    writers[&login]
+}

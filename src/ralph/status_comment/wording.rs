@@ -1,0 +1,114 @@
+//! The one comment that says how an issue stands.
+
+use super::Record;
+use crate::error::Result;
+use crate::github::text::defuse;
+use crate::ralph::case::{Case, is_active};
+use crate::ralph::decide::Scene;
+use crate::ralph::pull_text::{effort, list};
+use crate::ralph::question;
+use crate::sys::{ids, text};
+use crate::task::report::Verdict;
+use crate::task::{Hold, Need, NeedKind, Task};
+
+const MAX_BYTES: usize = 12_000;
+const OUTPUT_BYTES: usize = 2000;
+
+pub fn is_due(case: &Case, task: &Task, scene: &Scene) -> bool {
+    case.status
+        .as_ref()
+        .is_none_or(|(_, written)| *written != digest(case, task, scene))
+}
+
+pub fn comment(case: &Case, task: &Task, scene: &Scene) -> Result<String> {
+    let record = Record {
+        machine: scene.machine.into(),
+        digest: digest(case, task, scene),
+        notes: case.notes.clone(),
+        task: task.clone(),
+    };
+    let mut words = words(case, task, scene);
+    if task.rounds > 0 {
+        words += &format!("\n\nSo far: {}.", effort(task, scene.pulse.is_private));
+    }
+    Ok(format!("{}\n{}", record.write()?, defuse(&words)))
+}
+
+/// While the task is under way, the comment is written once a round rather than once a step.
+fn digest(case: &Case, task: &Task, scene: &Scene) -> String {
+    let spent = (task.running.is_none() && task.next().is_none()).then_some(task.spend.tokens);
+    let facts = (
+        scene.machine,
+        &case.notes,
+        task.rounds,
+        &task.published,
+        spent,
+    );
+    ids::digest(format!("{facts:?} {}", words(case, task, scene)), 16)
+}
+
+fn words(case: &Case, task: &Task, scene: &Scene) -> String {
+    let (member, retry) = (
+        task.member.as_deref().unwrap_or("The team"),
+        &scene.options.retry_label,
+    );
+    let mut words = match (&task.hold, task.pr) {
+        (Some(Hold::NeedsYou(need)), _) => {
+            question::words(task).unwrap_or_else(|| needing(task, need, scene))
+        }
+        (Some(Hold::Stopped { reason }), _) => format!(
+            "**Stopped:** {reason}. To go on, add the `{retry}` label to the open issue, with the label or card that asked for the work."
+        ),
+        (Some(Hold::Discarded { reason }), _) => {
+            format!("**Ended:** {reason}. To start afresh, add the `{retry}` label.")
+        }
+        (Some(Hold::Merged), pr) => format!("**Merged** in #{}.", pr.unwrap_or_default()),
+        (_, Some(pr)) if !is_active(task) => format!("**Ready:** #{pr}, by {member}."),
+        (_, Some(pr)) => format!("**Working:** {member} is updating #{pr}."),
+        (_, None) => format!("**Working:** {member} has this."),
+    };
+    if !case.notes.remarks.is_empty() {
+        words += &format!("\n\n{}", list(&case.notes.remarks).trim_end());
+    }
+    if !case.orders.withheld.is_empty() && task.hold != Some(Hold::Merged) {
+        let (withheld, label) = (
+            text::abridge(&case.orders.withheld.join("; "), 1000),
+            scene.options.scope.trigger(),
+        );
+        words += &format!(
+            "\n\nWithheld from the team: {withheld}. A maintainer can pass on what this issue says by applying `{label}` anew."
+        );
+    }
+    words
+}
+
+fn needing(task: &Task, need: &Need, scene: &Scene) -> String {
+    let shows_cost = need.kind == NeedKind::Budget && !scene.pulse.is_private;
+    let reason = if shows_cost {
+        "the task has used its budget"
+    } else {
+        &need.reason
+    };
+    let mut words = format!("**Needs you:** {reason}\n");
+    if let Some(failed) = task
+        .current_checks()
+        .and_then(|run| run.failures().next())
+        .filter(|failed| !failed.output.is_empty())
+    {
+        words += &format!(
+            "\n{}\n",
+            text::fenced("text", text::tail(&failed.output, OUTPUT_BYTES))
+        );
+    }
+    if let Some(review) = task
+        .current_review()
+        .filter(|review| review.verdict == Verdict::Changes)
+    {
+        words += &format!("\n{}", list(&review.findings));
+    }
+    let (way_out, retry) = (&need.way_out, &scene.options.retry_label);
+    text::abridge(&words, MAX_BYTES)
+        + &format!(
+            "\nWhat to do: {way_out}. A maintainer's reply here, or the `{retry}` label, resumes the work."
+        )
+}

@@ -1,0 +1,64 @@
+//! Whether the hooks that make the coordinator delegate are live.
+
+use super::{Level, Report};
+use crate::delegation::{self, Host};
+use crate::engine::opencode::PLUGIN_FILE;
+use crate::error::Result;
+use crate::settings::{DelegationMode, OPENCODE, Settings};
+use crate::share::mcp;
+use crate::team::Project;
+
+const NAME: &str = "delegation";
+const OPENCODE_HOOK: &str = "opencode hook";
+
+/// `quick` starts no host, and so proves nothing.
+pub async fn examine(report: &mut Report, project: &Project, quick: bool) {
+    // Another row reports settings that cannot be read.
+    let Ok(settings) = Settings::load(&project.local_dir()) else {
+        return;
+    };
+    let is_strict = settings.delegation.mode == DelegationMode::Strict;
+    // Even with delegation off, the plugin is what brings the team's tools.
+    let mut is_outdated = false;
+    if let Ok(opencode) = settings.engines.locate(OPENCODE)
+        && let Err(error) = delegation::require_current_plugin(&opencode, &project.root).await
+    {
+        let level = if is_strict { Level::Fail } else { Level::Warn };
+        report.add(level, OPENCODE_HOOK, error);
+        is_outdated = true;
+    }
+    let (mode, if_dead, if_absent) = match settings.delegation.mode {
+        DelegationMode::Off => return report.add(Level::Note, NAME, "off"),
+        DelegationMode::Advisory => ("advisory", Level::Warn, Level::Note),
+        DelegationMode::Strict => ("strict", Level::Fail, Level::Fail),
+    };
+    let tally = delegation::tally(project, None);
+    report.check(Level::Warn, NAME, tally, |tally| format!("{mode}; {tally}"));
+    let has_plugin = Ok(project.root.join(PLUGIN_FILE).is_file());
+    let hosts: [(_, _, _, Result<bool>); 2] = [
+        (Host::Opencode, OPENCODE, OPENCODE_HOOK, has_plugin),
+        (
+            Host::Claude,
+            "claude",
+            "claude hook",
+            mcp::has_claude_hooks(project),
+        ),
+    ];
+    if hosts.iter().all(|(.., is_set)| matches!(is_set, Ok(false))) {
+        let way_out = "no hook is installed; run `squad-oc mcp install opencode`, or `claude`";
+        report.add(if_absent, NAME, way_out);
+    }
+    for (host, engine, name, is_set) in hosts {
+        let proof = match (is_set, settings.engines.locate(engine)) {
+            _ if is_outdated && host == Host::Opencode => continue,
+            (Ok(true), Ok(program)) if !quick => {
+                delegation::prove(host, &program, &project.root).await
+            }
+            (Err(error), Ok(_)) => Err(error),
+            _ => continue,
+        };
+        report.check(if_dead, name, proof, |()| {
+            format!("live: {engine} was started, and called it")
+        });
+    }
+}

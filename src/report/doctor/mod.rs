@@ -1,0 +1,115 @@
+//! Health checks. Each says what it found and, if that is wrong, the way out.
+
+mod base;
+mod delegation;
+mod engines;
+mod github;
+mod go_tool;
+mod machine;
+mod models;
+mod sandbox;
+mod sharing;
+mod team;
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::team::Project;
+use crate::workspace::Workspace;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Ok,
+    /// Worth knowing; nothing is wrong.
+    Note,
+    Warn,
+    /// The team cannot work until this is put right.
+    Fail,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    pub name: &'static str,
+    pub level: Level,
+    pub detail: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Report {
+    pub findings: Vec<Finding>,
+}
+
+impl Report {
+    fn add(&mut self, level: Level, name: &'static str, detail: impl ToString) {
+        let detail = detail.to_string();
+        self.findings.push(Finding {
+            name,
+            level,
+            detail,
+        });
+    }
+
+    /// Reports the error at `level`, or else what `describe` says of the value.
+    fn check<T>(
+        &mut self,
+        level: Level,
+        name: &'static str,
+        result: Result<T>,
+        describe: impl FnOnce(&T) -> String,
+    ) -> Option<T> {
+        match &result {
+            Ok(value) => self.add(Level::Ok, name, describe(value)),
+            Err(error) => self.add(level, name, error),
+        }
+        result.ok()
+    }
+
+    pub fn failures(&self) -> usize {
+        self.findings
+            .iter()
+            .filter(|finding| finding.level == Level::Fail)
+            .count()
+    }
+}
+
+/// `quick` leaves out what takes seconds or the network: models, GitHub and the team's checks.
+pub async fn examine(here: &Path, quick: bool) -> Report {
+    let mut report = Report::default();
+    machine::examine(&mut report, here).await;
+    let project = Project::find(here);
+    if let Some(project) = report.check(Level::Fail, "initialised", project, |project| {
+        project.root.display().to_string()
+    }) {
+        team::examine(&mut report, &project);
+        sharing::examine(&mut report, &project);
+        sandbox::examine(&mut report, &project).await;
+        engines::examine(&mut report, &project).await;
+        delegation::examine(&mut report, &project, quick).await;
+        go_tool::examine(&mut report, &project);
+        if !quick {
+            report.findings.extend(rehearse(&project).await);
+        }
+    }
+    report
+}
+
+/// Tries what a night's work depends on.
+async fn rehearse(project: &Project) -> Vec<Finding> {
+    let of_repository = async {
+        // Other rows say why there is none.
+        let workspace = Workspace::open(project.clone()).await.ok()?;
+        Some(tokio::join!(
+            github::examine(&workspace),
+            base::examine(&workspace)
+        ))
+    };
+    let (models, others) = tokio::join!(models::examine(project), of_repository);
+    let (github, base) = others.unwrap_or_default();
+    [models, github, base]
+        .into_iter()
+        .flat_map(|report| report.findings)
+        .collect()
+}

@@ -1,0 +1,47 @@
+//! What confines the commands of tasks.
+
+use super::{Level, Report};
+use crate::sandbox::{Grants, Sandbox};
+use crate::settings::Settings;
+use crate::team::Project;
+
+const NAME: &str = "sandbox";
+
+/// Settings that cannot be used are reported by another row.
+pub async fn examine(report: &mut Report, project: &Project) {
+    let Ok(settings) = Settings::load(&project.local_dir()) else {
+        return;
+    };
+    if !settings.sandbox.is_enabled() {
+        let detail = "turned off in your settings, so agents run commands with all your rights";
+        return report.add(Level::Warn, NAME, detail);
+    }
+    let Ok(grants) = settings.sandbox.grants() else {
+        return;
+    };
+    let sandbox = Sandbox::new(&grants, &[&project.root]).await;
+    report.check(Level::Warn, NAME, sandbox, |sandbox| {
+        format!("{} works; {}", sandbox.name(), describe(&grants))
+    });
+}
+
+fn describe(grants: &Grants) -> String {
+    let mut parts = vec![format!(
+        "network {}",
+        if grants.network { "on" } else { "off" }
+    )];
+    parts.extend(grants.variables.iter().map(|name| format!("passes {name}")));
+    parts.extend(
+        grants
+            .read
+            .iter()
+            .map(|path| format!("reads {}", path.display())),
+    );
+    parts.extend(
+        grants
+            .write
+            .iter()
+            .map(|path| format!("writes {}", path.display())),
+    );
+    parts.join(", ")
+}

@@ -1,0 +1,93 @@
+//! Where things stand, and what the user most likely wants to do next.
+
+use std::fmt;
+use std::path::Path;
+
+use crate::error::Result;
+use crate::ralph;
+use crate::sys::text::count;
+use crate::task::{State, TaskId};
+use crate::team::{Project, Team};
+use crate::workspace::Workspace;
+
+pub struct Overview {
+    facts: Vec<String>,
+    /// A command, and what it is for.
+    next: (String, &'static str),
+}
+
+impl Overview {
+    pub async fn of(here: &Path) -> Result<Self> {
+        let Ok(project) = Project::find(here) else {
+            return Ok(Self {
+                facts: vec!["This folder has no team of agents yet.".into()],
+                next: ("init --preset default".into(), "give it one"),
+            });
+        };
+        let members = Team::load(&project)?.members.len();
+        let workspace = Workspace::open(project).await?;
+        workspace.requests().notice_dead_runner()?;
+        let mut tasks = workspace.ledger.states()?;
+        tasks.sort_by_key(|(id, _)| *id);
+        let is_watched = ralph::is_watched(&workspace)?;
+        let root = workspace.project.root.display();
+        let mut facts = vec![
+            format!("{root}: {}", count(members, "member")),
+            tally(&tasks),
+        ];
+        facts.extend(is_watched.then(|| "Ralph is watching GitHub.".into()));
+        let next = match members {
+            0 => ("cast --add Developer".into(), "add a first member"),
+            _ => next_for(&workspace, &tasks, is_watched)?,
+        };
+        Ok(Self { facts, next })
+    }
+}
+
+fn tally(tasks: &[(TaskId, State)]) -> String {
+    let open = [State::NeedsYou, State::Ready, State::Stopped];
+    let counts = open.iter().chain(&State::UNFINISHED).filter_map(|wanted| {
+        let number = tasks.iter().filter(|(_, state)| state == wanted).count();
+        (number > 0).then(|| format!("{number} {wanted}"))
+    });
+    match counts.collect::<Vec<_>>().join(", ").as_str() {
+        "" => "No task is open.".into(),
+        counts => format!("Tasks: {counts}"),
+    }
+}
+
+fn next_for(
+    workspace: &Workspace,
+    tasks: &[(TaskId, State)],
+    is_watched: bool,
+) -> Result<(String, &'static str)> {
+    let first = |wanted: &[State]| tasks.iter().find(|(_, state)| wanted.contains(state));
+    if let Some(&(id, state)) = first(&[State::NeedsYou]).or(first(&[State::Ready])) {
+        return Ok(match state {
+            _ if workspace.ledger.get(id)?.issue.is_some() => {
+                ("brief".into(), "see what waits for you on GitHub")
+            }
+            State::Ready => (
+                format!("task show {id}"),
+                "look at the result, then merge it",
+            ),
+            _ => (format!("task show {id}"), "see what it needs from you"),
+        });
+    }
+    Ok(match first(&State::UNFINISHED) {
+        Some(&(id, _)) if !is_watched && !workspace.ledger.is_requested(id)? => {
+            ("task run".into(), "work the open tasks")
+        }
+        None if !is_watched => ("task add \"TITLE\" --run".into(), "hand the team some work"),
+        _ => ("monitor".into(), "follow the work"),
+    })
+}
+
+impl fmt::Display for Overview {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (command, purpose) = &self.next;
+        writeln!(out, "{}\n", self.facts.join("\n"))?;
+        writeln!(out, "Next: `squad-oc {command}` to {purpose}.")?;
+        write!(out, "`squad-oc --help` lists every command.")
+    }
+}

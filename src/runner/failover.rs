@@ -1,0 +1,239 @@
+//! What a task does when an engine or its provider fails: hand over, wait, or give up.
+
+use std::rc::Rc;
+
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+
+use super::job::{Halt, Job};
+use super::model_choice::Choice;
+use super::retries::Next;
+use crate::engine::{Access, Engine, Failure, FailureKind};
+use crate::error::Error;
+use crate::sys::secrets;
+use crate::task::prompt::Nudge;
+use crate::task::{Hold, Need, NeedKind, Wait, WaitKind};
+
+/// A limit that lifts later than this is not worth sleeping for.
+const LONGEST_WAIT: SignedDuration = SignedDuration::from_hours(12);
+/// For a provider that does not say when its limit lifts. It doubles each time that it proves too short.
+const LIMIT_GUESS: SignedDuration = SignedDuration::from_mins(5);
+/// Which makes the longest guess 160 minutes.
+const MAX_DOUBLINGS: u32 = 5;
+/// This many tasks in a row that are refused in the same words are not each at fault.
+const ALIKE_FAILURES: usize = 3;
+/// With the doubling pauses, about an hour.
+const MAX_OUTAGES: u32 = 10;
+
+impl Job<'_> {
+    /// The first of `choices` that can be used now, said aloud if it is not the first. With none,
+    /// the task waits for the one that returns soonest.
+    pub(super) fn available(
+        &self,
+        choices: &[Choice],
+        access: Access,
+    ) -> Result<(Rc<dyn Engine>, Choice), Halt> {
+        let engines = &self.runner.engines;
+        let (mut waits, mut unusable, mut passed_over) = (Vec::new(), None, Vec::new());
+        for choice in choices {
+            match (
+                engines.get(&choice.engine, access),
+                engines.pause_of(choice),
+            ) {
+                (Err(error), _) if choice.engine_is_named => return Err(error.into()),
+                (Err(error), _) => {
+                    passed_over.push((
+                        format!("{} cannot be used", choice.engine),
+                        error.to_string(),
+                    ));
+                    unusable.get_or_insert(error);
+                }
+                (Ok(_), Some(wait)) => {
+                    let state = if wait.kind == WaitKind::Quota {
+                        "at its limit"
+                    } else {
+                        "down"
+                    };
+                    passed_over
+                        .push((format!("{} is {state}", choice.name()), wait.reason.clone()));
+                    waits.push(wait);
+                }
+                (Ok(engine), None) => {
+                    return Ok((engine, self.take_over(choice.clone(), passed_over)?));
+                }
+            }
+        }
+        let Some(wait) = waits.into_iter().min_by_key(|wait| wait.until) else {
+            return Err(Halt::Run(unusable.expect("there is a first choice")));
+        };
+        if wait.until <= Some(Timestamp::now() + LONGEST_WAIT) {
+            return Err(Halt::Task(Hold::Waiting(wait)));
+        }
+        let hint = "run again then, or name a stand-in under [models.fallback] or engines.order";
+        let error = Error::new(wait.reason).hint(hint);
+        // Other tasks may not need this engine.
+        Err(if choices[0].engine_is_named {
+            error.into()
+        } else {
+            Halt::Run(error)
+        })
+    }
+
+    /// Each of `passed_over` is in short and in full. Only the first, which has none of a provider's
+    /// words, goes into the choice and so into the trace.
+    fn take_over(
+        &self,
+        mut choice: Choice,
+        passed_over: Vec<(String, String)>,
+    ) -> Result<Choice, Error> {
+        let (short, full): (Vec<_>, Vec<_>) = passed_over.into_iter().unzip();
+        if !short.is_empty() {
+            let line = format!(
+                "{} takes over ({}): {}",
+                choice.name(),
+                choice.why,
+                full.join("; ")
+            );
+            self.workspace.ledger.remark(self.task.id, &line)?;
+            choice.why = format!("{}; {}", choice.why, short.join(", "));
+        }
+        Ok(choice)
+    }
+
+    /// Does what must come before the next attempt, and returns what to tell the model then.
+    pub(super) async fn prepare_retry(
+        &self,
+        next: Next,
+        choice: &Choice,
+        failure: Failure,
+    ) -> Result<Nudge, Halt> {
+        let remark = |what: String| {
+            let line = secrets::scrub(&format!("{what}: {}", failure.error.clone().without_hint()));
+            self.workspace.ledger.remark(self.task.id, &line)
+        };
+        match (next, failure.kind) {
+            (Next::Nudge(nudge), _) => {
+                remark(format!("{} is told to go on", choice.name()))?;
+                return Ok(nudge);
+            }
+            (Next::Wait(wait), _) => {
+                remark(format!(
+                    "{} is asked again in {} s",
+                    choice.name(),
+                    wait.as_secs()
+                ))?;
+                let sleep = tokio::time::sleep(wait.unsigned_abs());
+                self.stop
+                    .run_until_cancelled(sleep)
+                    .await
+                    .ok_or(Halt::Stopped)?;
+            }
+            (_, FailureKind::Limited { until, .. }) => {
+                self.pause_for_limit(choice, until, &failure.error)
+            }
+            _ => {}
+        }
+        Ok(Nudge::Interrupted)
+    }
+
+    fn pause_for_limit(&self, choice: &Choice, until: Option<Timestamp>, cause: &Error) {
+        let now = Timestamp::now();
+        // A limit that is still there after the time that it named has named a wrong one.
+        let until = until.filter(|until| *until > now + SignedDuration::from_mins(1));
+        let until = until.unwrap_or_else(|| {
+            now + LIMIT_GUESS * (1 << self.runner.engines.count_guess(choice).min(MAX_DOUBLINGS))
+        });
+        self.pause(
+            choice,
+            WaitKind::Quota,
+            until,
+            "is at its provider's limit",
+            cause,
+        );
+    }
+
+    fn pause(
+        &self,
+        choice: &Choice,
+        kind: WaitKind,
+        until: Timestamp,
+        what: &str,
+        cause: &Error,
+    ) -> Wait {
+        let time = TimeZone::system()
+            .to_datetime(until)
+            .strftime("%F %T")
+            .to_string();
+        let reason = secrets::scrub(&format!("{} {what} until {time}: {cause}", choice.name()));
+        let wait = Wait {
+            kind,
+            reason,
+            until: Some(until),
+        };
+        self.runner.engines.pause(choice, wait.clone());
+        wait
+    }
+
+    /// The cause, if the failure is the step's own; otherwise what must happen instead.
+    pub(super) fn blame(
+        &self,
+        Failure { kind, error }: Failure,
+        choice: &Choice,
+        has_answered: bool,
+    ) -> Result<String, Halt> {
+        let cause = secrets::scrub(&error.to_string());
+        let needs = |way_out| {
+            Err(Halt::Task(Hold::NeedsYou(Need::new(
+                NeedKind::Other,
+                &cause,
+                way_out,
+            ))))
+        };
+        match kind {
+            FailureKind::Rejected
+                if self.runner.engines.count_refusal(self.task.id, &cause) >= ALIKE_FAILURES =>
+            {
+                let error = error.context(format!(
+                    "{ALIKE_FAILURES} tasks in a row have failed in the same way"
+                ));
+                Err(Halt::Run(error.hint(
+                    "see that the engine works with this model, then run again",
+                )))
+            }
+            // No member has had a try, so no round is counted.
+            FailureKind::Rejected if !has_answered => {
+                needs("remove that cause, or choose another model")
+            }
+            FailureKind::Moderated => needs("reword the task, or choose another model"),
+            FailureKind::Rejected
+            | FailureKind::CutShort
+            | FailureKind::Looping { .. }
+            | FailureKind::TimedOut
+            | FailureKind::Stalled => Ok(cause),
+            FailureKind::Stopped => Err(Halt::Stopped),
+            FailureKind::UnknownAgent => needs("run `squad-oc recast`"),
+            FailureKind::UnknownModel
+                if choice.model_is_named && choice.model == self.task.wishes.model =>
+            {
+                needs("add the task again with another --model")
+            }
+            FailureKind::UnknownModel
+                if choice.model_is_named
+                    && choice.model != self.runner.engines.environment.model =>
+            {
+                needs("correct the member's model with `squad-oc cast --model`")
+            }
+            FailureKind::Setup | FailureKind::TokenRefresh | FailureKind::UnknownModel => {
+                Err(Halt::Run(error))
+            }
+            _ if self.task.outages >= MAX_OUTAGES => {
+                needs("see that the provider and the engine work")
+            }
+            FailureKind::Outage | FailureKind::EmptyReply | FailureKind::Limited { .. } => {
+                let until = Timestamp::now() + SignedDuration::from_secs(3 << self.task.outages);
+                let wait = self.pause(choice, WaitKind::Outage, until, "is left alone", &error);
+                Err(Halt::Task(Hold::Waiting(wait)))
+            }
+        }
+    }
+}

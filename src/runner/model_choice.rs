@@ -1,0 +1,249 @@
+//! Which engine and model a prompt goes to, and which take over from them. No I/O.
+
+use crate::settings::{OPENCODE, Settings, Tier};
+use crate::task::{Overrides, Step, Task, WorkKind, risk};
+use crate::team::Member;
+
+#[derive(Debug, Clone)]
+pub struct Choice {
+    pub engine: String,
+    /// `None` leaves it to the engine.
+    pub model: Option<String>,
+    pub tier: Tier,
+    pub why: String,
+    /// The engine was asked for by name, for this task or this kind of step.
+    pub engine_is_named: bool,
+    /// The model is the task's or the member's own, so trouble with it is theirs alone.
+    pub model_is_named: bool,
+}
+
+pub struct ModelSelector<'a> {
+    pub settings: &'a Settings,
+    pub environment: &'a Overrides,
+    pub task: &'a Task,
+    pub member: Option<&'a Member>,
+    /// What OpenCode uses for a tier that has no model.
+    pub team_model: Option<&'a str>,
+}
+
+/// One level of the precedence.
+struct Level {
+    source: String,
+    engine: Option<String>,
+    model: Option<String>,
+}
+
+impl Level {
+    fn of(wishes: &Overrides, source: &str) -> Self {
+        // Only OpenCode's models are written as provider/id.
+        let implied = wishes
+            .model
+            .as_ref()
+            .filter(|model| model.contains('/'))
+            .map(|_| OPENCODE.into());
+        let (engine, model) = (wishes.engine.clone().or(implied), wishes.model.clone());
+        Self {
+            source: source.into(),
+            engine,
+            model,
+        }
+    }
+
+    fn assigned(engine: Option<&str>, source: String) -> Self {
+        Self {
+            source,
+            engine: engine.map(String::from),
+            model: None,
+        }
+    }
+}
+
+impl Choice {
+    pub fn name(&self) -> String {
+        match (self.engine.as_str(), &self.model) {
+            (OPENCODE, Some(model)) => model.clone(),
+            (OPENCODE, None) => "the default model".into(),
+            (engine, Some(model)) => format!("{engine}'s {model}"),
+            (engine, None) => format!("{engine}'s default model"),
+        }
+    }
+}
+
+impl ModelSelector<'_> {
+    /// Whether this is the work that the task asks for, rather than routing, advice or a review.
+    pub fn is_own_work(&self) -> bool {
+        matches!(self.task.running, Some(Step::Work) | None)
+    }
+
+    /// First choice first, and never empty. Every one serves the same tier.
+    pub fn choices(&self, asked: Tier) -> Vec<Choice> {
+        let (tier, why_tier) = self.tier(asked);
+        let explicit = [
+            Level::of(&self.task.wishes, "asked for by the task"),
+            Level::of(self.environment, "set in the environment"),
+        ];
+        let own_engine = explicit.iter().find_map(|level| level.engine.clone());
+        let mut engines = self
+            .settings
+            .engines
+            .order_or(own_engine.as_deref().unwrap_or(OPENCODE));
+        engines.extend(own_engine);
+        let mut levels: Vec<_> = explicit
+            .into_iter()
+            .filter(|_| self.is_own_work())
+            .collect();
+        let model_is_explicit = levels.iter().any(|level| level.model.is_some());
+        levels.extend(self.standing_levels(tier, model_is_explicit));
+
+        let named = levels
+            .iter()
+            .find_map(|level| Some((level.engine.as_ref()?, &level.source)));
+        let engine = named.map_or(&engines[0], |(engine, _)| engine).clone();
+        let mut first = self.of_tier(&engine, tier, &why_tier);
+        let suits = |level: &&Level| {
+            level.model.is_some() && level.engine.as_ref().is_none_or(|own| *own == engine)
+        };
+        let naming_model = levels.iter().position(|level| suits(&level));
+        if let Some(level) = naming_model.map(|index| &levels[index]) {
+            (first.model, first.model_is_named) = (level.model.clone(), true);
+            first.why = format!("model {}", level.source);
+        }
+        if let Some((_, source)) = named {
+            first.engine_is_named = true;
+            if !first.why.ends_with(source) {
+                first.why += &format!("; engine {source}");
+            }
+        }
+        // Nothing stands in for the very model that a task or the environment asks for.
+        if self.is_own_work() && naming_model.is_some_and(|index| index < 2) {
+            return vec![first];
+        }
+        let mut choices = vec![first];
+        choices.extend(self.fallback(&engine, tier, &why_tier));
+        for other in engines {
+            if choices.iter().all(|choice| choice.engine != other) {
+                choices.push(self.of_tier(&other, tier, &why_tier));
+                choices.extend(self.fallback(&other, tier, &why_tier));
+            }
+        }
+        self.away_from_the_author(&mut choices);
+        choices
+    }
+
+    fn tier(&self, asked: Tier) -> (Tier, String) {
+        let task = self.task;
+        let plainly = |tier: Tier| format!("the {} tier", tier.name());
+        if !self.is_own_work() || task.escalated {
+            return (asked, plainly(asked));
+        }
+        let (tier, source) = match (task.wishes.tier, self.environment.tier) {
+            (Some(wished), _) if wished == asked => (asked, ", asked for by the task"),
+            (None, Some(tier)) => (tier, ", set in the environment"),
+            _ => (asked, ""),
+        };
+        match risk::of(&format!("{}\n{}", task.title, task.body)) {
+            Some(risk) if tier != Tier::Strong => (
+                Tier::Strong,
+                format!("raised to the strong tier for {risk}"),
+            ),
+            _ => (tier, plainly(tier) + source),
+        }
+    }
+
+    /// What the settings and the roster say: of the member, the kind of work, then the tier.
+    fn standing_levels(&self, tier: Tier, model_is_explicit: bool) -> Vec<Level> {
+        let assigned = &self.settings.engine_for;
+        let mut levels = Vec::new();
+        if let Some(member) = self.member {
+            let mut engines = assigned.member.iter();
+            let engine = engines
+                .find(|(name, _)| member.is_called(name))
+                .map(|(_, engine)| engine.as_str());
+            levels.push(Level::assigned(
+                engine,
+                format!("assigned to {}", member.name),
+            ));
+            let model = member.model.clone().filter(|_| !model_is_explicit);
+            let pin = Overrides {
+                model,
+                ..Overrides::default()
+            };
+            levels.push(Level::of(&pin, &format!("pinned for {}", member.name)));
+        }
+        if self.is_own_work() {
+            let usual = if self.task.purpose.is_read_only() {
+                WorkKind::Research
+            } else {
+                WorkKind::Code
+            };
+            let (engine, kind) = match self.task.wishes.kind.unwrap_or(usual) {
+                WorkKind::Research => (&assigned.kind.research, "research"),
+                WorkKind::Reading => (&assigned.kind.reading, "reading"),
+                WorkKind::Code => (&assigned.kind.code, "code"),
+                WorkKind::Tests => (&assigned.kind.tests, "tests"),
+            };
+            levels.push(Level::assigned(
+                engine.as_deref(),
+                format!("assigned to {kind}"),
+            ));
+        }
+        levels.push(Level::assigned(
+            assigned.tier.of(tier),
+            "assigned to the tier".into(),
+        ));
+        levels
+    }
+
+    fn of_tier(&self, engine: &str, tier: Tier, why: &str) -> Choice {
+        let team_model = self
+            .team_model
+            .filter(|_| engine == OPENCODE)
+            .map(String::from);
+        let (model, remark) = match (self.settings.model_of(engine, tier), team_model) {
+            (Some(model), _) => (Some(model), ""),
+            (None, Some(model)) => (Some(model), ", which has no model, so the team's"),
+            (None, None) => (None, ", which has no model"),
+        };
+        Choice {
+            engine: engine.into(),
+            model,
+            tier,
+            why: format!("{why}{remark}"),
+            engine_is_named: false,
+            model_is_named: false,
+        }
+    }
+
+    fn fallback(&self, engine: &str, tier: Tier, why: &str) -> Option<Choice> {
+        let model = self
+            .settings
+            .models
+            .fallback_of(tier)
+            .filter(|_| engine == OPENCODE)?;
+        Some(Choice {
+            model: Some(model),
+            why: format!("{why}, its fallback"),
+            ..self.of_tier(engine, tier, why)
+        })
+    }
+
+    /// A reviewer shares fewer blind spots on another engine, or failing that another model.
+    fn away_from_the_author(&self, choices: &mut [Choice]) {
+        let author = self.task.uses.iter().rfind(|used| used.step == Step::Work);
+        let Some(author) = author.filter(|_| self.task.running == Some(Step::Review)) else {
+            return;
+        };
+        if choices[0].engine_is_named {
+            return;
+        }
+        let likeness = |choice: &Choice| {
+            let same_engine = choice.engine == author.engine;
+            (same_engine, same_engine && choice.model == author.requested)
+        };
+        let usual = likeness(&choices[0]);
+        choices.sort_by_key(likeness);
+        for choice in choices.iter_mut().filter(|choice| likeness(choice) < usual) {
+            choice.why += "; preferred to the author's";
+        }
+    }
+}

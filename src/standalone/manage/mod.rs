@@ -1,0 +1,224 @@
+//! Opening an agent's own terminal interface as the team's coordinator.
+
+mod handover;
+mod opencode;
+
+use std::path::PathBuf;
+
+use tokio::process::Command;
+
+use crate::engine::is_out_of_quota;
+use crate::error::{Context, Error, Result};
+use crate::settings::{NATIVE_ENGINES, OPENCODE, Settings};
+use crate::sys::terminal::{self, Judge};
+use crate::sys::{process, text};
+use crate::team::Project;
+use crate::{scaffold, ui};
+
+/// The request, the coordinator's prompt and a hand-over note must fit in one argument.
+const MAX_REQUEST_BYTES: usize = 16 << 10;
+
+pub struct Order {
+    pub engine: Option<String>,
+    /// For the first CLI only.
+    pub model: Option<String>,
+    pub request: Option<String>,
+}
+
+struct Cli {
+    name: String,
+    program: PathBuf,
+}
+
+pub async fn manage(project: &Project, order: Order) -> Result<()> {
+    let settings = Settings::load(&project.local_dir())?;
+    let (mut cli, mut fallbacks) = choose(&settings, order.engine)?;
+    if order
+        .request
+        .as_ref()
+        .is_some_and(|request| request.len() > MAX_REQUEST_BYTES)
+    {
+        return Err(Error::usage(format!(
+            "the request is over {} KiB",
+            MAX_REQUEST_BYTES >> 10
+        ))
+        .hint("put the details in a file, and name that file"));
+    }
+    if !ui::is_interactive() || !std::io::IsTerminal::is_terminal(&std::io::stdout()) {
+        return Err(Error::new("`manage` needs a terminal")
+            .hint("`squad-oc run -p REQUEST` asks the coordinator without one"));
+    }
+    if cli.name == OPENCODE || fallbacks.as_slice().iter().any(|cli| cli.name == OPENCODE) {
+        require_agent(project)?;
+    }
+    let (mut opening, mut model) = (order.request.clone(), order.model);
+    loop {
+        let fallback = fallbacks.next();
+        let command = cli
+            .command(project, &settings, model.take(), opening.as_deref())
+            .await?;
+        let judge = fallback.as_ref().map(|fallback| {
+            ui::note(format_args!(
+                "If {} reaches its usage limit, leave it, and you will be offered {}.",
+                cli.name, fallback.name
+            ));
+            let said = opening.clone().unwrap_or_default();
+            Box::new(move |screen: &str| limit_on(screen, &said).is_some()) as Judge
+        });
+        let ended = terminal::lend(command, judge)
+            .await
+            .context(|| format!("cannot run {}", cli.name))?;
+        match fallback.zip(ended.screen) {
+            Some((fallback, screen))
+                if is_accepted(
+                    &cli,
+                    &fallback,
+                    limit_on(&screen, &opening.unwrap_or_default()),
+                )
+                .await? =>
+            {
+                opening = Some(
+                    handover::note(project, &cli.name, order.request.as_deref(), &screen).await?,
+                );
+                cli = fallback;
+            }
+            _ if ended.status.success() => return Ok(()),
+            _ => {
+                return Err(Error::new(format!(
+                    "{} ended with {}",
+                    cli.name, ended.status
+                )));
+            }
+        }
+    }
+}
+
+/// The CLI to open, and the installed ones that follow it in the user's order.
+fn choose(settings: &Settings, asked: Option<String>) -> Result<(Cli, std::vec::IntoIter<Cli>)> {
+    let mut order = settings.engines.order();
+    order.retain(|name| NATIVE_ENGINES.contains(&name.as_str()));
+    let first = asked.or(order.first().cloned()).unwrap_or(OPENCODE.into());
+    order.retain(|name| *name != first);
+    let locate = |name: String| {
+        settings
+            .engines
+            .locate(&name)
+            .map(|program| Cli { name, program })
+    };
+    let fallbacks: Vec<_> = order
+        .into_iter()
+        .filter_map(|name| locate(name).ok())
+        .collect();
+    Ok((locate(first)?, fallbacks.into_iter()))
+}
+
+/// The words that tell of a usage limit, unless they only repeat what the CLI was `told`.
+fn limit_on<'a>(screen: &'a str, told: &str) -> Option<&'a str> {
+    let parts = screen
+        .split(['\n', '│', '┃'])
+        .filter(|part| is_out_of_quota(part));
+    let mut parts = parts.map(|part| part.trim_matches(|c: char| !c.is_alphanumeric()));
+    parts.rfind(|part| !text::one_line(told).contains(&text::one_line(part)))
+}
+
+async fn is_accepted(spent: &Cli, fallback: &Cli, limit: Option<&str>) -> Result<bool> {
+    ui::note(format_args!(
+        "\n{} showed: {}",
+        spent.name,
+        text::one_line(limit.unwrap_or_default())
+    ));
+    let question = format!(
+        "Go on in {}, with a note of where this stood? [y/N]",
+        fallback.name
+    );
+    let interrupted = process::interrupted()?;
+    tokio::select! {
+        answer = tokio::task::spawn_blocking(move || ui::ask(&question)) => Ok(["y", "yes"].contains(&answer??.to_lowercase().as_str())),
+        () = interrupted => Err(Error::new("interrupted")),
+    }
+}
+
+impl Cli {
+    async fn command(
+        &self,
+        project: &Project,
+        settings: &Settings,
+        model: Option<String>,
+        opening: Option<&str>,
+    ) -> Result<Command> {
+        let option = |name: &str, value: &str| format!("--{name}={value}");
+        let mut arguments = Vec::from_iter(model.iter().map(|model| option("model", model)));
+        let mut command = Command::new(&self.program);
+        let prompt = scaffold::coordinator_prompt(false)?;
+        // These two take instructions only from files of the user's, or as the first message.
+        let prompted = format!(
+            "{prompt}\n## The request\n\n{}",
+            opening.unwrap_or("None yet. Say in one line that you are ready.")
+        );
+        match self.name.as_str() {
+            OPENCODE => {
+                (command, arguments) =
+                    opencode::as_coordinator(&self.program, project, model, opening).await?;
+            }
+            "claude" => {
+                arguments.push(option("append-system-prompt", &prompt));
+                // Even after `--`, a request of one word could be taken for a subcommand.
+                arguments.extend(
+                    opening
+                        .into_iter()
+                        .flat_map(|opening| ["--".into(), format!("{opening} ")]),
+                );
+            }
+            "codex" => {
+                arguments.extend(
+                    settings
+                        .engines
+                        .codex
+                        .profile
+                        .iter()
+                        .map(|profile| option("profile", profile)),
+                );
+                arguments.push(prompted);
+            }
+            _ => arguments.push(option("prompt-interactive", &prompted)),
+        }
+        if self
+            .program
+            .extension()
+            .is_some_and(|extension| extension == "cmd")
+        {
+            // npm's launchers on Windows cannot be given a line break.
+            arguments
+                .iter_mut()
+                .for_each(|argument| *argument = argument.replace('\n', " "));
+        }
+        command
+            .args(arguments)
+            .current_dir(&project.root)
+            .env("PWD", &project.root)
+            .env("PATH", path_with_ourselves()?);
+        Ok(command)
+    }
+}
+
+/// Without it, OpenCode would open its own agent and say nothing.
+fn require_agent(project: &Project) -> Result<()> {
+    if project.root.join(scaffold::COORDINATOR_FILE).exists() {
+        return Ok(());
+    }
+    Err(
+        Error::new(format!("{} is missing", scaffold::COORDINATOR_FILE))
+            .hint("run `squad-oc recast`"),
+    )
+}
+
+/// The coordinator does everything by running `squad-oc`.
+fn path_with_ourselves() -> Result<std::ffi::OsString> {
+    let (path, ourselves) = (
+        std::env::var_os("PATH").unwrap_or_default(),
+        crate::sys::process::own_program()?,
+    );
+    Ok(std::env::join_paths(
+        std::env::split_paths(&path).chain(ourselves.parent().map(Into::into)),
+    )?)
+}

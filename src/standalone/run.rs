@@ -1,0 +1,107 @@
+//! One prompt on the shared server, with its trace.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio_util::sync::CancellationToken;
+
+use crate::engine::opencode::{Approver, SharedServer};
+use crate::engine::{Activity, Failure, FailureKind, Patience, Prompt, Turn};
+use crate::error::{Error, Result};
+use crate::sys::ids;
+use crate::team::{Project, Team};
+use crate::trace::{self, Span};
+use crate::ui;
+
+/// A person is there to end a long run, but should not have to guess that it is stuck.
+const PATIENCE: Patience = Patience {
+    total: Duration::MAX,
+    used: Duration::ZERO,
+    stall: Duration::from_secs(10 * 60),
+};
+
+pub struct Request {
+    pub text: String,
+    /// A member's id or name, or the name of any agent.
+    pub agent: String,
+    pub model: Option<String>,
+    pub server: SharedServer,
+    pub approver: Approver,
+}
+
+/// The turn, which holds any failure, and the id of its trace.
+pub async fn prompt(
+    project: &Project,
+    request: Request,
+    watch: &mut dyn FnMut(Activity),
+    stop: &CancellationToken,
+) -> Result<(Turn, String)> {
+    let team = Team::load(project)?;
+    // A mistake in the collector's settings is refused before anything is spent.
+    trace::otlp::Collector::configured()?;
+    let member = team.find(&request.agent);
+    let agent = member.map_or(request.agent, |member| member.agent.clone());
+    let root = Span::root("squad-oc.run", &ids::random(32), Timestamp::now())
+        .attribute("agent", &agent)
+        .attribute("prompt_bytes", request.text.len());
+    let prompt = Prompt {
+        directory: project.root.clone(),
+        agent: Some(agent),
+        model: request.model,
+        title: "squad-oc run".into(),
+        text: request.text,
+        patience: Some(PATIENCE),
+        ..Prompt::default()
+    };
+    // A trace that cannot be saved is reported below.
+    let _recording = trace::Recording::begin(project);
+    let turn = send(&request.server, &prompt, request.approver, watch, stop).await;
+    let mut turn = turn.unwrap_or_else(|error| Failure::new(FailureKind::Setup, error).into());
+    if turn.failure.is_none() && turn.calls.iter().all(|call| call.text.trim().is_empty()) {
+        turn.failure = Some(Failure::empty_reply());
+    }
+
+    let mut spans = trace::turn_spans(&root, &prompt, &turn);
+    let mut root = root.finish(
+        turn.failure
+            .as_ref()
+            .map(|failure| failure.error.to_string()),
+    );
+    root.session_id = turn.conversation.clone().unwrap_or_default();
+    let trace_id = root.trace_id.clone();
+    spans.push(root);
+    if let Err(error) = trace::append(project, &spans) {
+        ui::warn(error.context("the trace was not saved"));
+    }
+    if let Err(error) = crate::report::usage::keep_if_unrecorded(project, &turn).await {
+        ui::warn(error.context("`squad-oc usage` will not count this run"));
+    }
+    Ok((turn, trace_id))
+}
+
+async fn send(
+    server: &SharedServer,
+    prompt: &Prompt,
+    approver: Approver,
+    watch: &mut dyn FnMut(Activity),
+    stop: &CancellationToken,
+) -> Result<Turn> {
+    let prepare = async {
+        let connection = server.connect().await?;
+        let url = connection.url();
+        ui::note(match connection.is_new {
+            true => format!("Started OpenCode at {url}; `squad-oc server stop` ends it"),
+            false => format!("Attached to OpenCode at {url}"),
+        });
+        let loaded = connection.load(&prompt.directory).await?;
+        if !loaded.is_current {
+            ui::note(
+                "The server is busy in this project, so it keeps the agents that it has loaded",
+            );
+        }
+        Ok::<_, Error>((connection, loaded))
+    };
+    let prepared = stop.run_until_cancelled(prepare).await;
+    let (connection, _loaded) = prepared.ok_or_else(|| Failure::stopped().error)??;
+    Ok(connection.prompt(prompt, approver, watch, stop).await)
+}

@@ -1,0 +1,150 @@
+//! What the ledger keeps of a workflow's latest run, from which it can be resumed.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Source;
+use super::checkpoint::Trail;
+use super::file::{DATE, Workflow, place};
+use super::template::Values;
+use crate::error::{Error, Result};
+use crate::sys::ids;
+use crate::sys::lock::Lock;
+use crate::task::TaskId;
+use crate::workspace::Workspace;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Record {
+    pub variables: Values,
+    /// The finished steps, which are the workflow's first ones.
+    pub done: Vec<Done>,
+    /// The task of the next step, after a digest of what it was asked.
+    pub task: Option<(String, TaskId)>,
+    pub trail: Option<Trail>,
+    /// What the health check would have found before the first step.
+    pub old_problems: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Done {
+    pub digest: String,
+    /// `None` if it was too long to keep.
+    pub output: Option<String>,
+    pub task: Option<TaskId>,
+    pub notes: Option<PathBuf>,
+    pub checkpoint: Option<String>,
+    /// Its notes and checkpoint have been seen to.
+    pub is_filed: bool,
+}
+
+/// The worktrees of a repository share a ledger, but each has runs of its own.
+pub fn key(workspace: &Workspace, source: Option<&Source>) -> String {
+    ids::digest(format!("{:?} {source:?}", workspace.project.root), 16)
+}
+
+fn note(workspace: &Workspace, source: Option<&Source>) -> String {
+    format!("workflow/{}", key(workspace, source))
+}
+
+/// The workflow that was started last.
+pub fn latest(workspace: &Workspace) -> Result<Option<Source>> {
+    workspace.ledger.store.note(&note(workspace, None))
+}
+
+/// Held for as long as the workflow runs.
+pub fn lock(workspace: &Workspace, source: &Source) -> Result<Lock> {
+    let name = format!("workflows/{}.lock", key(workspace, Some(source)));
+    let lock = Lock::try_acquire(&workspace.state_dir.join(name))?.ok_or_else(|| {
+        Error::new(format!("the workflow {} is running already", source.name))
+            .hint("wait for it to end")
+    })?;
+    workspace
+        .ledger
+        .store
+        .set_note(&note(workspace, None), source)?;
+    Ok(lock)
+}
+
+impl Record {
+    /// `None` unless the workflow has a run that did not finish.
+    pub fn load(workspace: &Workspace, source: &Source) -> Result<Option<Self>> {
+        Ok(workspace
+            .ledger
+            .store
+            .note(&note(workspace, Some(source)))?
+            .flatten())
+    }
+
+    /// `None` ends the run.
+    pub fn store(record: Option<&Self>, workspace: &Workspace, source: &Source) -> Result<()> {
+        workspace
+            .ledger
+            .store
+            .set_note(&note(workspace, Some(source)), &record)
+    }
+
+    /// Steps that are still to come may have been edited, added or removed.
+    pub fn require_same_start(&self, workflow: &Workflow) -> Result<()> {
+        let is_same = |at: &usize| {
+            workflow
+                .steps
+                .get(*at)
+                .is_some_and(|step| step.digest == self.done[*at].digest)
+        };
+        match (0..self.done.len()).find(|at| !is_same(at)) {
+            None => Ok(()),
+            Some(at) => Err(Error::new(format!(
+                "step {} has been changed or moved since it finished",
+                at + 1
+            ))
+            .hint("put it back, or leave out --resume to start again")),
+        }
+    }
+
+    /// Takes the given values, and defaults for those that it has not got yet.
+    pub fn set_variables(
+        &mut self,
+        workflow: &Workflow,
+        given: Vec<(String, String)>,
+    ) -> Result<()> {
+        for (name, value) in given {
+            if !workflow.variables.contains_key(&name) {
+                let names: Vec<_> = workflow.variables.keys().map(String::as_str).collect();
+                let names = if names.is_empty() {
+                    "none".into()
+                } else {
+                    names.join(", ")
+                };
+                return Err(
+                    Error::usage(format!("the workflow has no variable `{name}`"))
+                        .hint(format!("it has {names}")),
+                );
+            }
+            let mut finished = workflow.steps[..self.done.len()].iter().zip(1..);
+            if self.variables.get(&name) != Some(&value)
+                && let Some((step, number)) =
+                    finished.find(|(step, _)| step.names().contains(&name.as_str()))
+            {
+                let message = format!(
+                    "{} has finished with another `{name}`",
+                    place(number, &step.id)
+                );
+                return Err(Error::usage(message).hint("leave out that --var, or --resume"));
+            }
+            self.variables.insert(name, value);
+        }
+        for (name, variable) in &workflow.variables {
+            if let Some(default) = &variable.default {
+                self.variables
+                    .entry(name.clone())
+                    .or_insert_with(|| default.clone());
+            }
+        }
+        if !workflow.variables.contains_key(DATE) {
+            let today = || jiff::ZonedDateTime::now().date().to_string();
+            self.variables.entry(DATE.into()).or_insert_with(today);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,160 @@
+//! A local task's change, laid onto files that it did not start from.
+
+use std::collections::BTreeMap;
+
+use super::Branches;
+use crate::error::{Error, Result};
+use crate::git::{Merge, Revision, change_id};
+use crate::task::{Ancestry, Event, Purpose, State, Task, TaskId};
+
+/// Tasks' changes, laid one after another onto a root.
+pub struct Stack {
+    /// The last state before any conflict.
+    pub clean: Revision,
+    pub top: Revision,
+    pub conflicts: Vec<String>,
+    /// Every task whose change it holds, and that task's rounds.
+    pub holds: BTreeMap<TaskId, u32>,
+}
+
+impl Branches<'_> {
+    /// `tree` with the task's change, and the changes that it was built on, but for those that
+    /// `tree` has already.
+    pub async fn replay(
+        &self,
+        task: &Task,
+        tree: &str,
+        is_in_tree: &dyn Fn(&Task) -> bool,
+    ) -> Result<Merge> {
+        let mut present = self.gathered_by(task)?;
+        present.retain(is_in_tree);
+        let start = if present.len() == task.gathered.len() && task.purpose != Purpose::Whole {
+            task.base.clone()
+        } else {
+            Box::pin(self.stack(&task.root, &present)).await?.top
+        };
+        // With `start` as their only parent, no other snapshot can become git's base for the merge.
+        let git = &self.workspace.repository;
+        let ours = git.private_commit(tree, &[&start.commit]).await?;
+        let theirs = git
+            .private_commit(&task.tip().tree, &[&start.commit])
+            .await?;
+        git.merge(&ours.commit, &theirs.commit).await
+    }
+
+    pub fn gathered_by(&self, task: &Task) -> Result<Vec<Task>> {
+        task.gathered
+            .keys()
+            .map(|id| self.workspace.ledger.get(*id))
+            .collect()
+    }
+
+    /// `tasks` come earliest first.
+    pub async fn stack(&self, root: &Revision, tasks: &[Task]) -> Result<Stack> {
+        let mut stack = Stack {
+            clean: root.clone(),
+            top: root.clone(),
+            conflicts: Vec::new(),
+            holds: BTreeMap::new(),
+        };
+        // The latest first: each brings the tasks that it was built on.
+        for task in tasks.iter().rev().filter(|task| task.head.is_some()) {
+            if stack.holds.contains_key(&task.id) {
+                continue;
+            }
+            let merge = self
+                .replay(task, &stack.top.tree, &|other| {
+                    stack.holds.contains_key(&other.id)
+                })
+                .await?;
+            let parents = [stack.top.commit.as_str(), &task.tip().commit];
+            stack.top = self
+                .workspace
+                .repository
+                .private_commit(&merge.tree, &parents)
+                .await?;
+            for (id, rounds) in task.gathered.iter().chain([(&task.id, &task.rounds)]) {
+                // The oldest version that went in is the one that counts.
+                let held = stack.holds.entry(*id).or_insert(*rounds);
+                *held = (*held).min(*rounds);
+            }
+            stack.conflicts.extend(merge.conflicts);
+            if stack.conflicts.is_empty() {
+                stack.clean = stack.top.clone();
+            }
+        }
+        Ok(stack)
+    }
+
+    /// Makes the task a single commit on `root`, with nothing of the user's snapshot in its history.
+    pub async fn transplant(&self, task: &Task, root: Revision) -> Result<Task> {
+        let merge = self
+            .replay(task, &root.tree, &|earlier| {
+                earlier.state() == State::Merged && task.purpose != Purpose::Whole
+            })
+            .await?;
+        if !merge.conflicts.is_empty() {
+            return Err(
+                Error::new(format!("it conflicts in {}", merge.conflicts.join(", ")))
+                    .hint("push the work that it builds on first, or merge it into your files"),
+            );
+        }
+        self.protect(task.id, &root).await?;
+        let parents = vec![root.commit.clone()];
+        let head = Some(self.commit(task, &merge.tree, &parents).await?);
+        let same_change = self.is_same_change(task, &root, &merge.tree).await?;
+        let moved = Event::Moved {
+            root: Some(Ancestry {
+                root: root.clone(),
+                gathered: BTreeMap::new(),
+            }),
+            base: root,
+            head,
+            parents,
+            same_change,
+            conflicts: Vec::new(),
+        };
+        self.workspace.ledger.record(task.id, moved)
+    }
+
+    /// Brings a local task onto the user's files as they are now. A conflict goes to a round of work.
+    pub async fn follow_working_tree(&self, task: &Task) -> Result<Task> {
+        let git = &self.workspace.repository;
+        let root = git.snapshot().await?;
+        let mut base = root.clone();
+        if task.base != task.root {
+            let theirs = git.private_commit(&root.tree, &[&task.root.commit]).await?;
+            let merge = git.merge(&task.base.commit, &theirs.commit).await?;
+            if !merge.conflicts.is_empty() {
+                return Err(Error::new(format!(
+                    "your files conflict with the tasks that it builds on, in {}",
+                    merge.conflicts.join(", ")
+                ))
+                .hint("merge those tasks first, and add this one again"));
+            }
+            base = git
+                .private_commit(&merge.tree, &[&task.base.commit, &root.commit])
+                .await?;
+        }
+        self.merge_in(
+            task,
+            &base,
+            &task.base.commit,
+            base.clone(),
+            Some(Ancestry {
+                root,
+                gathered: task.gathered.clone(),
+            }),
+        )
+        .await
+    }
+
+    pub async fn is_same_change(&self, task: &Task, base: &Revision, tree: &str) -> Result<bool> {
+        let git = &self.workspace.repository;
+        let (before, after) = tokio::try_join!(
+            git.patch(&task.base.commit, &task.tip().commit),
+            git.patch(&base.commit, tree)
+        )?;
+        Ok(change_id(&before) == change_id(&after))
+    }
+}

@@ -1,0 +1,70 @@
+//! The limits on what a task and a day may spend.
+
+use jiff::ZonedDateTime;
+
+use super::Workspace;
+use crate::error::Result;
+use crate::task::{Hold, Need, NeedKind, Task, Wait, WaitKind};
+
+/// The limits on spending.
+#[derive(Clone, Copy)]
+pub struct Budget<'w> {
+    pub(super) workspace: &'w Workspace,
+}
+
+impl Budget<'_> {
+    /// What holds `task` back if it has spent all that it may.
+    pub fn overspent(&self, task: &Task) -> Result<Option<Hold>> {
+        let (limits, spend) = (&self.workspace.settings.limits, &task.spend);
+        let of_task = |key: &str, spent: String| {
+            let reason = format!("it has spent {spent}, which reaches limits.{key}");
+            let way_out = format!("raise limits.{key} in .squad/squad.toml");
+            Ok(Some(Hold::NeedsYou(Need::new(
+                NeedKind::Budget,
+                reason,
+                way_out,
+            ))))
+        };
+        let (usd_today, _) = self.workspace.ledger.today()?;
+        if spend.usd >= limits.task_usd.0 {
+            of_task("task_usd", spend.to_string())
+        } else if spend.counted_tokens() >= limits.task_tokens {
+            of_task(
+                "task_tokens",
+                format!(
+                    "{} tokens, with cached ones at a tenth",
+                    spend.counted_tokens()
+                ),
+            )
+        } else if usd_today >= limits.day_usd.0 {
+            until_tomorrow(&format!("today's ${usd_today:.2} reaches limits.day_usd"))
+        } else {
+            Ok(None)
+        }
+    }
+
+    /// Counts one more prompt, unless a limit forbids it.
+    pub fn admit_prompt(&self, task: &Task) -> Result<Option<Hold>> {
+        if let Some(hold) = self.overspent(task)? {
+            return Ok(Some(hold));
+        }
+        let (_, prompts) = self.workspace.ledger.today()?;
+        if u64::from(prompts) >= self.workspace.settings.limits.day_prompts {
+            return until_tomorrow(&format!(
+                "today's {prompts} prompts reach limits.day_prompts"
+            ));
+        }
+        self.workspace.ledger.count_prompt()?;
+        Ok(None)
+    }
+}
+
+fn until_tomorrow(cause: &str) -> Result<Option<Hold>> {
+    let until = Some(ZonedDateTime::now().tomorrow()?.start_of_day()?.timestamp());
+    let reason = format!("{cause}; it goes on tomorrow, or when run again with a higher limit");
+    Ok(Some(Hold::Waiting(Wait {
+        kind: WaitKind::DayLimit,
+        reason,
+        until,
+    })))
+}

@@ -1,0 +1,56 @@
+//! The user's `services`: started outside the sandbox, from the user's own checkout.
+
+use std::process::Stdio;
+
+use super::Workspace;
+use crate::error::{Error, Result};
+use crate::sandbox::SandboxSpec;
+use crate::sys::mark::{Leftovers, Mark};
+use crate::sys::process::{Group, SHELL};
+use crate::sys::{files, secrets, text};
+
+/// Runs each command to its end. What they leave in the background lasts as long as the result.
+pub async fn start(workspace: &Workspace) -> Result<Option<Leftovers>> {
+    let scripts = &workspace.settings.sandbox.services;
+    if scripts.is_empty() {
+        return Ok(None);
+    }
+    let (root, log) = (
+        &workspace.project.root,
+        workspace.state_dir.join("logs/services.log"),
+    );
+    let leftovers = Leftovers(Mark::tethered()?);
+    files::write_private(&log, "")?;
+    let output = fs_err::OpenOptions::new()
+        .append(true)
+        .open(&log)?
+        .into_file();
+    for script in scripts {
+        let mut command = SandboxSpec::open(root.clone()).command(SHELL, script, root);
+        command
+            .stdin(Stdio::null())
+            .stdout(output.try_clone()?)
+            .stderr(output.try_clone()?);
+        leftovers.0.put_on(&mut command);
+        let mut group = Group::spawn(command)?;
+        let ended = tokio::time::timeout(
+            workspace.settings.limits.stall(),
+            group.child.inner_mut().wait(),
+        )
+        .await;
+        let problem = match ended.ok().transpose()? {
+            Some(status) if status.success() => {
+                group.release();
+                continue;
+            }
+            Some(status) => format!("failed with {status}"),
+            None => "did not return within limits.stall_minutes".into(),
+        };
+        let said = secrets::scrub(&files::read_text(&log)?.unwrap_or_default());
+        let hint = "correct `services` in ~/.squad-oc/settings.toml; each command must return once its service is ready";
+        return Err(Error::new(text::tail(said.trim(), 1000))
+            .context(format!("the service `{script}` {problem}"))
+            .hint(hint));
+    }
+    Ok(Some(leftovers))
+}
