@@ -12,6 +12,7 @@ mod machine;
 mod machine_tests;
 mod model_use;
 mod new;
+mod next_action;
 mod outcome;
 mod plan;
 pub mod prompt;
@@ -27,6 +28,7 @@ pub use facts::{Applied, Feedback, Hold, Need, NeedKind, Spend, Task, TaskId, Wa
 pub use machine::{State, Step};
 pub use model_use::ModelUse;
 pub use new::{NewTask, Overrides, Purpose, WorkKind};
+pub use next_action::NextAction;
 pub use outcome::{FirstRound, Outcome, WINDOW};
 pub use plan::{Plan, Planned};
 pub use proof::{CheckOutcome, CheckResult, CheckRun, Review};

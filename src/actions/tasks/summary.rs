@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::ledger::Ledger;
 use crate::settings::{Check, Settings};
 use crate::sys::text;
-use crate::task::{Assignment, State, Task, TaskId, prompt};
+use crate::task::{Assignment, NextAction, State, Task, TaskId, prompt};
 use crate::workspace::Workspace;
 
 const RESULT_BYTES: usize = 1500;
@@ -74,13 +74,13 @@ impl fmt::Display for Summary {
 fn result(task: &Task) -> String {
     let id = task.id;
     let mut lines = Vec::new();
-    match (task.need(), &task.question) {
-        (Some(_), Some(question)) => {
+    match (task.next_action(), &task.question) {
+        (Some(NextAction::Answer), Some(question)) => {
             lines.push(format!(
                 "{question}\nThe user answers: squad-oc task answer {id} TEXT --detach"
             ));
         }
-        (Some(need), None) => lines.push(format!(
+        (Some(NextAction::Retry(need)), _) => lines.push(format!(
             "For the user: {}, then squad-oc task retry {id} --detach [--note TEXT]",
             need.way_out
         )),

@@ -4,7 +4,7 @@ use super::list::Row;
 use crate::error::Result;
 use crate::ledger::Entry;
 use crate::task::report::Question;
-use crate::task::{CheckRun, NeedKind, Plan, Review, State, Task, TaskId};
+use crate::task::{CheckRun, NextAction, Plan, Review, Task, TaskId};
 use crate::ui;
 use crate::workspace::Workspace;
 
@@ -58,7 +58,7 @@ pub fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
         prompts: &task.uses,
         tokens: task.spend.tokens,
         trace: &task.trace,
-        next: next_move(&task),
+        next: advice(&task),
         history: workspace.ledger.history(task.id)?,
     };
     if json {
@@ -189,35 +189,27 @@ fn review(review: &Review) -> String {
     review.to_string() + &findings.collect::<String>()
 }
 
-/// An issue's task says what to do on the issue itself.
-fn next_move(task: &Task) -> Option<String> {
+/// [`Task::next_action`] as a command to type.
+fn advice(task: &Task) -> Option<String> {
     let id = task.id;
-    match (task.state(), task.need()) {
-        (_, Some(need)) if task.issue.is_some() => {
-            Some(format!("{}, in a reply on the issue", need.way_out))
-        }
-        _ if task.issue.is_some() => None,
-        _ if task.cleaned => None,
-        _ if let Some((window, step)) = task.turn() => Some(format!(
+    if task.issue.is_some() {
+        return Some(format!("{}, in a reply on the issue", task.need()?.way_out));
+    }
+    Some(match task.next_action()? {
+        NextAction::AwaitWindow { window, step } => format!(
             "the {step} is with the window {window}; `squad-oc window assign {id}` gives it to another"
-        )),
-        (_, Some(need)) if need.kind == NeedKind::Question => {
-            Some(format!("`squad-oc task answer {id} TEXT --run`"))
-        }
-        (_, Some(need)) => Some(format!(
+        ),
+        NextAction::Answer => format!("`squad-oc task answer {id} TEXT --run`"),
+        NextAction::Retry(need) => format!(
             "{}: `squad-oc task retry {id} --run [--note TEXT]`",
             need.way_out
-        )),
-        (State::Queued | State::Waiting, _) => Some(format!("`squad-oc task run {id}` works it")),
-        (State::Stopped | State::Discarded, _) => {
-            Some(format!("`squad-oc task retry {id}` brings it back"))
-        }
-        (State::Ready, _) => Some(format!(
+        ),
+        NextAction::Run => format!("`squad-oc task run {id}` works it"),
+        NextAction::BringBack => format!("`squad-oc task retry {id}` brings it back"),
+        NextAction::Merge | NextAction::ReviewPullRequest(_) => format!(
             "`squad-oc task merge {id}` takes it; `task diff`, `task open` and `task pr` also apply"
-        )),
-        (State::Done, _) if task.plan.is_some() => {
-            Some(format!("`squad-oc task plan --accept {id}` carries it out"))
-        }
-        _ => None,
-    }
+        ),
+        NextAction::AcceptPlan => format!("`squad-oc task plan --accept {id}` carries it out"),
+        NextAction::Publish { .. } | NextAction::ReadReport => return None,
+    })
 }
