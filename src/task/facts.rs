@@ -39,6 +39,9 @@ pub struct Task {
     /// Given if a window works it. `member` is then that window.
     pub assignment: Option<Assignment>,
 
+    /// The commit that `--from` named, as it was typed. Without it, `root` is the user's files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
     /// What a local task started from. Its base is this with the results of `after` merged in.
     pub root: Revision,
     /// The earlier tasks whose changes it holds, and how many rounds each had had by then.
@@ -305,6 +308,7 @@ impl Task {
             tier: new.wishes.tier.unwrap_or_default(),
             wishes: new.wishes,
             assignment: None,
+            from: None,
             root: base.clone(),
             gathered: BTreeMap::new(),
             head: None,

@@ -290,7 +290,12 @@ impl Task {
         match (caused.map(ToString::to_string), failed.first()) {
             (Some(reason), _) => self.send_back(Feedback::Checks { failed }, &reason),
             (None, Some(result)) => {
-                let way_out = "fix that check on the base, or ask for it to be fixed in this task";
+                let way_out = match self.from {
+                    Some(_) => {
+                        "add it again --from a commit that passes, or ask for the check to be fixed in this task"
+                    }
+                    None => "fix that check on the base, or ask for it to be fixed in this task",
+                };
                 self.needs(NeedKind::BaseFails, result.to_string(), way_out);
             }
             (None, None) => {}

@@ -66,13 +66,14 @@ pub async fn add(
         }
     }
     task.after = earlier.iter().map(|other| other.id).collect();
-    let assign = |task: &mut Task| {
+    let root = root(workspace, from.as_deref()).await?;
+    let complete = |task: &mut Task| {
+        task.from = from;
         if let Some(assignment) = assignment {
             task.apply(Event::Assigned(assignment));
         }
     };
-    let root = root(workspace, from.as_deref()).await?;
-    workspace.add_task(task, root, assign).await
+    workspace.add_task(task, root, complete).await
 }
 
 /// Keeps what the environment asks for with the task, and refuses what no run could grant.

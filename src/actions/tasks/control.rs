@@ -53,8 +53,8 @@ pub async fn retry(workspace: &Workspace, id: TaskId, note: Option<String>) -> R
             );
         }
     }
-    // A published task must never take the user's files into its history.
-    if need == Some(NeedKind::BaseFails) && task.published.is_none() {
+    // The user's files must never enter the history of a task that is published or began at `--from`.
+    if need == Some(NeedKind::BaseFails) && task.published.is_none() && task.from.is_none() {
         workspace.branches().follow_working_tree(&task).await?;
     }
     workspace.ledger.record(id, Event::Granted { note })
