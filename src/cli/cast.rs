@@ -1,6 +1,7 @@
 use std::path::Path;
 
-use super::{changes, status};
+use super::common::changes;
+use super::status;
 use crate::error::{Error, Result};
 use crate::report::status::Status;
 use crate::scaffold::{self, Outcome, Recruit, Theme};

@@ -1,11 +1,11 @@
 //! Tab completion. The shell's script calls the program back, so it knows members and tasks.
 
 use clap::builder::PossibleValuesParser;
-use clap::{Arg, Command, CommandFactory};
+use clap::{Arg, Command};
 use clap_complete::env::Shells;
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
 
-use super::Cli;
+use super::common::{current_dir, runtime};
 use crate::error::Result;
 use crate::sys::text;
 use crate::team::{Project, Team};
@@ -33,10 +33,10 @@ pub fn run(args: &Args) -> Result<()> {
     ui::bytes(&script)
 }
 
-/// If a shell is asking, answers it and exits.
-pub fn answer_the_shell() {
+/// If a shell is asking for completions, prints them and exits.
+pub fn answer_the_shell(command_line: fn() -> Command) {
     let commands = || {
-        let mut top = Cli::command();
+        let mut top = command_line();
         top.build();
         with_names(top)
     };
@@ -58,7 +58,7 @@ fn with_names(command: Command) -> Command {
 }
 
 fn members() -> Result<Vec<CompletionCandidate>> {
-    let team = Team::load(&Project::find(&super::here()?)?)?;
+    let team = Team::load(&Project::find(&current_dir()?)?)?;
     let members = team.members.iter();
     Ok(members
         .map(|member| candidate(&member.id, &member.role))
@@ -66,8 +66,8 @@ fn members() -> Result<Vec<CompletionCandidate>> {
 }
 
 fn tasks() -> Result<Vec<CompletionCandidate>> {
-    let project = Project::find(&super::here()?)?;
-    let workspace = super::runtime()?.block_on(Workspace::open(project))?;
+    let project = Project::find(&current_dir()?)?;
+    let workspace = runtime()?.block_on(Workspace::open(project))?;
     let tasks = workspace.ledger.newest(MOST_TASKS)?.into_iter();
     let described = tasks.map(|task| {
         candidate(

@@ -2,6 +2,7 @@ use std::path::Path;
 
 use clap::builder::NonEmptyStringValueParser;
 
+use super::common;
 use crate::error::Result;
 use crate::standalone::decide::{decide, owner};
 use crate::team::Project;
@@ -47,5 +48,5 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
         standing: args.standing,
         supersedes: &args.supersedes,
     };
-    super::window::print(&decide(&project, &decision)?, args.json)
+    common::print(&decide(&project, &decision)?, args.json)
 }

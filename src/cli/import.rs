@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use super::consent;
+use super::common::consent;
 use crate::error::Result;
 use crate::share::snapshot;
 use crate::team::Project;

@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use super::common::changes;
 use crate::error::Result;
 use crate::share::external;
 use crate::team::Project;
@@ -13,5 +14,5 @@ pub struct Args {
 
 pub fn run(here: &Path, args: &Args) -> Result<()> {
     let project = Project::find(here)?;
-    super::externalize::finish_move(&project, external::internalize(&project)?, args.json)
+    changes::apply_move(&project, external::internalize(&project)?, args.json)
 }

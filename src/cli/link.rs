@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use super::common::changes;
 use crate::error::Result;
 use crate::share::link::{self, Exchange};
 use crate::sys::text;
@@ -41,7 +42,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     if args.json {
         return ui::json(&link);
     }
-    super::changes::print_notes(&link.notes);
+    changes::print_notes(&link.notes);
     if args.push {
         ui::line(format_args!(
             "Shared {}",

@@ -15,8 +15,8 @@ pub struct Args {
     markdown: bool,
 }
 
-pub fn run(args: &Args) -> Result<()> {
-    let top = help::documented();
+pub fn run(mut top: clap::Command, args: &Args) -> Result<()> {
+    top.build();
     match &args.to {
         Some(folder) => write_pages(&top, folder),
         None if args.markdown => ui::write(&help::markdown::reference(&top)),

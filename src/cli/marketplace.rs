@@ -1,6 +1,7 @@
 use std::path::Path;
 
-use super::{consent, plugin, upstream};
+use super::common::consent;
+use super::{plugin, upstream};
 use crate::error::Result;
 use crate::share::registry::Registry;
 use crate::share::{self, Offer};

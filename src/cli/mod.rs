@@ -3,11 +3,10 @@
 mod brief;
 mod capacity;
 mod cast;
-mod changes;
 mod charter;
+mod common;
 mod completions;
 mod config;
-mod consent;
 mod dash;
 mod decide;
 mod doctor;
@@ -51,7 +50,7 @@ mod workflow;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::engine::toolbox;
 use crate::error::{Context, Kind, Result};
@@ -73,9 +72,7 @@ struct Cli {
     command: Option<Command>,
 }
 
-// Deferred, so that a start builds only the arguments of the command that was given.
 #[derive(Debug, Subcommand)]
-#[command(defer = true)]
 enum Command {
     /// Give this folder a team, or add what an existing team lacks. Overwrites nothing
     Init(init::Args),
@@ -222,7 +219,7 @@ impl Command {
             Self::Models(args) => models::run(here, &args).await,
             Self::Config(args) => config::run(here, &args),
             Self::Completions(args) => completions::run(&args),
-            Self::Man(args) => man::run(&args),
+            Self::Man(args) => man::run(command_line(), &args),
             Self::Version(args) => version::run(&args),
             Self::ServeTools => toolbox::bridge(),
             Self::Reap => {
@@ -233,12 +230,14 @@ impl Command {
     }
 }
 
+fn command_line() -> clap::Command {
+    help::document(Cli::command())
+}
+
 pub fn main() -> ExitCode {
-    completions::answer_the_shell();
-    // Help and mistakes are rare, and only they need the command line with all its prose.
-    let cli =
-        Cli::try_parse().or_else(|_| Cli::from_arg_matches(&help::documented().get_matches()));
-    let outcome = start(cli.unwrap_or_else(|error| error.exit()));
+    completions::answer_the_shell(Cli::command);
+    let matches = command_line().get_matches();
+    let outcome = start(Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()));
     ui::idle();
     crate::trace::otlp::settle();
     let Err(error) = outcome else {
@@ -261,7 +260,7 @@ fn start(cli: Cli) -> Result<()> {
         std::env::set_current_dir(directory)
             .context(|| format!("cannot enter {}", directory.display()))?;
     }
-    let (here, runtime) = (here()?, runtime()?);
+    let (here, runtime) = (common::current_dir()?, common::runtime()?);
     let outcome = runtime.block_on(async {
         match cli.command {
             Some(command) => command.run(&here).await,
@@ -271,14 +270,4 @@ fn start(cli: Cli) -> Result<()> {
     // A thread that still waits for an answer on stdin must not hold up the exit.
     runtime.shutdown_background();
     outcome
-}
-
-fn here() -> Result<PathBuf> {
-    dunce::canonicalize(".").context(|| "cannot read the current folder")
-}
-
-fn runtime() -> Result<tokio::runtime::Runtime> {
-    Ok(tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?)
 }

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use super::consent;
+use super::common::consent;
 use crate::error::Result;
 use crate::share::pack;
 use crate::team::Project;

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use super::consent;
+use super::common::consent;
 use crate::error::{Error, Result};
 use crate::share::plugin::{self, Plugin};
 use crate::sys::text;

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use super::changes;
+use super::common::changes;
 use crate::error::Result;
 use crate::scaffold;
 use crate::team::Project;

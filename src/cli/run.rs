@@ -153,9 +153,8 @@ fn approve(wish: String) -> Result<(), String> {
         ));
         return Err("Nobody is here to grant this. Go on without it.".into());
     }
-    let answer = ui::ask(&format!("Allow {wish}? [y/N]")).unwrap_or_default();
-    match answer.to_lowercase().as_str() {
-        "y" | "yes" => Ok(()),
+    match ui::confirm(&format!("Allow {wish}?")) {
+        Ok(true) => Ok(()),
         _ => Err("The user refused this. Go on without it.".into()),
     }
 }

@@ -1,5 +1,6 @@
 use serde_json::json;
 
+use super::common;
 use crate::engine::opencode::SharedServer;
 use crate::error::Result;
 use crate::standalone::models::opencode_program;
@@ -32,11 +33,7 @@ pub async fn run(args: &Args) -> Result<()> {
             let status = SharedServer::at(url.as_deref(), opencode_program())?
                 .status()
                 .await?;
-            if args.json {
-                ui::json(&status)
-            } else {
-                ui::line(status)
-            }
+            common::print(&status, args.json)
         }
         Action::Stop => match SharedServer::stop(opencode_program()).await? {
             pid if args.json => ui::json(&json!({"stopped": pid.is_some(), "pid": pid})),

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::consent;
+use super::common::consent;
 use crate::error::Result;
 use crate::share::pack;
 use crate::share::registry::{Named, Registry};

@@ -2,10 +2,11 @@
 //! through here can carry an escape code.
 
 mod busy;
+mod prompt;
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
@@ -13,6 +14,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::error::{Context, Error, Kind, Result};
 
 pub use busy::{busy, idle};
+pub use prompt::{ask, confirm, confirm_async, is_interactive};
 
 /// Writes `text` and a newline to stdout.
 pub fn line(text: impl Display) -> Result<()> {
@@ -102,20 +104,6 @@ pub fn report(error: &Error) {
     if let Some(hint) = &error.hint {
         note(format_args!("\nhint: {hint}"));
     }
-}
-
-/// Whether a person is there to see a question and answer it.
-pub fn is_interactive() -> bool {
-    io::stdin().is_terminal() && io::stderr().is_terminal()
-}
-
-/// Reads one line in answer to `question`. Only call this if [`is_interactive`].
-pub fn ask(question: &str) -> Result<String> {
-    idle();
-    write!(io::stderr(), "{} ", printable(question))?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    Ok(answer.trim().to_owned())
 }
 
 /// `text` without the control characters that a terminal would obey.

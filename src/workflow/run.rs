@@ -191,11 +191,9 @@ impl Run<'_> {
             return Err(Error::new(what).hint("there is no terminal to ask at, so it needs --yes"));
         }
         ui::warn(&what);
-        // The runner and Ctrl-C share this thread.
-        let answer = tokio::task::spawn_blocking(|| ui::ask("Go ahead? [y/N]")).await??;
-        match answer.to_lowercase().as_str() {
-            "y" | "yes" => Ok(()),
-            _ => Err(Error::new("you said no")),
+        match ui::confirm_async("Go ahead?").await? {
+            true => Ok(()),
+            false => Err(Error::new("you said no")),
         }
     }
 

@@ -34,7 +34,7 @@ fn section(command: &Command) -> String {
     if !rows.is_empty() {
         text += &format!("\n| Argument | Meaning |\n|---|---|\n{rows}");
     }
-    let examples: Vec<_> = aligned(examples_of(command)).collect();
+    let examples: Vec<_> = aligned(examples_of(path_of(command))).collect();
     if !examples.is_empty() && visible(command).next().is_none() {
         text += &format!("\n```sh\n{}\n```\n", examples.join("\n"));
     }

@@ -1,10 +1,8 @@
-//! The command line as people read it. It is put together only when someone asks.
+//! The help text: commands in groups, and examples.
 
 pub mod markdown;
 
-use clap::{Command, CommandFactory};
-
-use super::Cli;
+use clap::Command;
 
 const EXAMPLES: &str = include_str!("examples.txt");
 const MOST_EXAMPLES: usize = 6;
@@ -37,16 +35,14 @@ pub const GROUPS: [(&str, &str); 7] = [
     ),
 ];
 
-/// Every command and argument, with grouped commands and examples in the help.
-pub fn documented() -> Command {
-    let mut top = Cli::command();
-    top.build();
+/// Groups the commands of `top` in its help, and gives each command its examples.
+pub fn document(top: Command) -> Command {
     let template = format!(
         "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n{}\n{}\n{{options}}{{after-help}}",
         grouped_commands(&top),
         heading("Options")
     );
-    with_examples(top)
+    with_examples(top, "")
         .help_template(template)
         .after_help(section_of(FIRST_STEPS.lines()))
 }
@@ -71,7 +67,7 @@ pub fn family(command: &Command) -> Vec<&Command> {
         .collect()
 }
 
-/// As it is typed, such as `squad-oc task add`.
+/// A built command as it is typed, such as `squad-oc task add`.
 pub fn path_of(command: &Command) -> &str {
     command.get_bin_name().unwrap_or(command.get_name())
 }
@@ -83,8 +79,9 @@ pub fn summary_of(command: &Command) -> String {
         .unwrap_or_default()
 }
 
-pub fn examples_of(command: &Command) -> impl Iterator<Item = &'static str> {
-    let start = format!("{} ", path_of(command));
+/// The examples of the command that is typed as `path`.
+pub fn examples_of(path: &str) -> impl Iterator<Item = &'static str> + use<> {
+    let start = format!("{path} ");
     EXAMPLES
         .lines()
         .filter(move |line| line.starts_with(&start))
@@ -105,9 +102,10 @@ fn grouped_commands(top: &Command) -> String {
     text
 }
 
-fn with_examples(command: Command) -> Command {
-    let examples: Vec<_> = examples_of(&command).collect();
-    let command = command.mut_subcommands(with_examples);
+fn with_examples(command: Command, parent: &str) -> Command {
+    let path = format!("{parent} {}", command.get_name());
+    let examples: Vec<_> = examples_of(path.trim_start()).collect();
+    let command = command.mut_subcommands(|child| with_examples(child, &path));
     if examples.is_empty() {
         return command;
     }
@@ -119,7 +117,7 @@ fn section_of<'a>(examples: impl Iterator<Item = &'a str>) -> String {
     format!("{}\n{}", heading("Examples"), lines.join("\n"))
 }
 
-/// With their comments in one column.
+/// The examples, with their comments in one column.
 pub fn aligned<'a>(examples: impl Iterator<Item = &'a str>) -> impl Iterator<Item = String> {
     let parts: Vec<_> = examples
         .filter_map(|line| line.split_once("  # "))

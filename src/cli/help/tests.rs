@@ -1,6 +1,7 @@
 use clap::error::ErrorKind;
 
 use super::*;
+use crate::cli::command_line;
 
 /// Why the call of this program in a line for the shell is refused, if it is.
 fn refusal(line: &str) -> Option<String> {
@@ -9,7 +10,7 @@ fn refusal(line: &str) -> Option<String> {
     };
     let call = words.iter().skip_while(|word| *word != "squad-oc");
     let is_operator = |word: &str| word.starts_with(['|', '>', '<', '&']);
-    let error = Cli::command()
+    let error = command_line()
         .try_get_matches_from(call.take_while(|word| !is_operator(word)))
         .err()?;
     (error.kind() != ErrorKind::DisplayHelp).then(|| format!("{line}: {error}"))
@@ -42,12 +43,13 @@ fn every_example_in_the_help_and_the_manual_is_a_valid_command_line() {
 
 #[test]
 fn every_command_has_a_group_and_an_example_and_every_argument_a_meaning() {
-    let top = documented();
+    let mut top = command_line();
+    top.build();
     let mut gaps = Vec::new();
     for command in visible(&top) {
         let groups = GROUPS.iter().flat_map(|(_, names)| names.split(' '));
         if groups.filter(|name| *name == command.get_name()).count() != 1
-            || examples_of(command).next().is_none()
+            || examples_of(path_of(command)).next().is_none()
         {
             gaps.push(path_of(command).to_owned());
         }

@@ -38,11 +38,8 @@ pub async fn run(here: &Path, settings: &Settings) -> Result<()> {
     let listed = changes
         .iter()
         .map(|(key, value)| format!("  {key} = {}\n", value.as_deref().unwrap_or("(not set)")));
-    let answer = ui::ask(&format!(
-        "\n{}Save in ~/.squad-oc/settings.toml? (y/n)",
-        listed.collect::<String>()
-    ))?;
-    if !matches!(answer.to_lowercase().as_str(), "y" | "yes") {
+    ui::note(format_args!("\n{}", listed.collect::<String>().trim_end()));
+    if !ui::confirm("Save in ~/.squad-oc/settings.toml?")? {
         return Err(Error::new("nothing was saved"));
     }
     let sources = Sources::of(None)?;

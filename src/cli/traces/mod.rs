@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+use super::common::parse_id;
 use crate::error::{Error, Result};
 use crate::report::brief::parse_since;
 use crate::sys::text;
@@ -15,7 +16,6 @@ use crate::team::Project;
 use crate::trace::otlp::{self, Collector, Outbox};
 use crate::trace::{self, History, Selection};
 use crate::ui;
-use crate::workspace::Workspace;
 
 const SHOWN: usize = 20;
 
@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(long, value_name = "WHEN", value_parser = parse_since)]
     since: Option<Timestamp>,
     /// Only this task's trace
-    #[arg(long, value_name = "ID", value_parser = super::task::parse_id)]
+    #[arg(long, value_name = "ID", value_parser = parse_id)]
     task: Option<TaskId>,
     /// Print the spans as JSON; with --follow, one a line
     #[arg(long)]
@@ -119,7 +119,7 @@ impl Args {
             id: String::new(),
         };
         if let Some(task) = self.task {
-            selection.id = trace_of_task(project, task).await?;
+            selection.id = show::trace_of_task(project, task).await?;
         }
         if let Some(target) = &self.export {
             export::run(project, &mut history, &selection, target)?;
@@ -152,11 +152,6 @@ impl Args {
         spans.sort_by_key(|span| span.end);
         Ok(spans.split_off(spans.len().saturating_sub(count)))
     }
-}
-
-async fn trace_of_task(project: &Project, task: TaskId) -> Result<String> {
-    let workspace = Workspace::open(project.clone()).await?;
-    Ok(workspace.ledger.get(task)?.trace)
 }
 
 async fn push(outbox: Option<Outbox>, json: bool) -> Result<()> {

@@ -1,9 +1,12 @@
 use super::list::{local, seconds, spend};
+use crate::cli::common::parse_id;
 use crate::error::{Error, Result};
 use crate::sys::text;
+use crate::task::TaskId;
 use crate::team::Project;
 use crate::trace::{History, Row, Selection, Trace};
 use crate::ui;
+use crate::workspace::Workspace;
 
 const BAR_CELLS: u64 = 32;
 const DEEPEST_INDENT: usize = 12;
@@ -66,9 +69,9 @@ async fn find(project: &Project, word: &str) -> Result<Trace> {
         _ => Vec::new(),
     };
     let missing = |message| Error::new(message).hint("`squad-oc traces` lists the ids");
-    let id = match (&matches[..], crate::cli::task::parse_id(word)) {
+    let id = match (&matches[..], parse_id(word)) {
         ([id], _) => id.clone(),
-        ([], Ok(task)) => super::trace_of_task(project, task).await?,
+        ([], Ok(task)) => trace_of_task(project, task).await?,
         ([], Err(_)) => return Err(missing(format!("there is no trace `{word}`"))),
         _ => {
             return Err(Error::usage(format!("several traces begin with `{word}`"))
@@ -77,4 +80,9 @@ async fn find(project: &Project, word: &str) -> Result<Trace> {
     };
     let found = history.trace(&id)?;
     found.ok_or_else(|| missing(format!("task {word} has no spans yet")))
+}
+
+pub async fn trace_of_task(project: &Project, task: TaskId) -> Result<String> {
+    let workspace = Workspace::open(project.clone()).await?;
+    Ok(workspace.ledger.get(task)?.trace)
 }

@@ -128,12 +128,12 @@ async fn is_accepted(spent: &Cli, fallback: &Cli, limit: Option<&str>) -> Result
         text::one_line(limit.unwrap_or_default())
     ));
     let question = format!(
-        "Go on in {}, with a note of where this stood? [y/N]",
+        "Go on in {}, with a note of where this stood?",
         fallback.name
     );
     let interrupted = process::interrupted()?;
     tokio::select! {
-        answer = tokio::task::spawn_blocking(move || ui::ask(&question)) => Ok(["y", "yes"].contains(&answer??.to_lowercase().as_str())),
+        answer = ui::confirm_async(question) => answer,
         () = interrupted => Err(Error::new("interrupted")),
     }
 }

@@ -1,9 +1,11 @@
-//! Applying and reporting what `init`, `cast`, `recast` and `upgrade` have staged.
+//! Applying and reporting changes to the team's files.
 
 use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::scaffold::Outcome;
+use crate::share::Plan;
+use crate::team::Project;
 use crate::ui;
 
 /// Prints `headline` and the files, or all of it as JSON.
@@ -29,7 +31,7 @@ pub fn report(outcome: &Outcome, headline: &str, as_json: bool) -> Result<()> {
     Ok(())
 }
 
-/// For a command whose own job is done even if a hand edit keeps some agent as it was.
+/// Applies and reports. An agent's file that conflicts with a hand edit is only a warning.
 pub fn apply(outcome: &Outcome, headline: &str, as_json: bool) -> Result<()> {
     outcome.changes.apply()?;
     outcome.require_no_conflict().unwrap_or_else(ui::warn);
@@ -40,4 +42,19 @@ pub fn print_notes(notes: &[String]) {
     for note in notes {
         ui::note(format_args!("note: {note}"));
     }
+}
+
+/// Moves the team into or out of the repository. Every file changes, so none is listed.
+pub fn apply_move(project: &Project, plan: Plan, as_json: bool) -> Result<()> {
+    let outcome = plan.apply()?;
+    let (path, moved) = (project.team_dir()?, !outcome.changes.is_empty());
+    if as_json {
+        return ui::json(&json!({ "path": path, "moved": moved, "notes": outcome.notes }));
+    }
+    print_notes(&outcome.notes);
+    let when = if moved { "now" } else { "already" };
+    ui::line(format_args!(
+        "The team is {when} in {}",
+        project.show(&path)
+    ))
 }

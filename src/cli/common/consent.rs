@@ -67,12 +67,7 @@ pub fn apply(plan: Plan, headline: &str, as_json: bool) -> Result<()> {
 }
 
 fn ask() -> Result<()> {
-    if ui::is_interactive()
-        && matches!(
-            ui::ask("Allow it? [y/N]")?.to_lowercase().as_str(),
-            "y" | "yes"
-        )
-    {
+    if ui::confirm("Allow it?")? {
         return Ok(());
     }
     Err(Error::new("nothing was changed, since that needs your yes")
