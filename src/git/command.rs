@@ -13,7 +13,7 @@ use crate::sys::{process, secrets, text};
 /// Enough for the first checkout of a very large repository.
 const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
 
-/// Set when we are started from a hook or an alias; they would point git at the wrong place.
+/// Git sets these for a hook or an alias that starts us. They would point git at the wrong place.
 const INHERITED: [&str; 5] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -81,6 +81,7 @@ impl Git {
     /// The output, if git exits with one of `accepted`.
     pub async fn exiting(self, accepted: &[i32]) -> Result<Output> {
         let output = process::capture(self.command, &self.input, TIME_LIMIT).await?;
+        tracing::debug!("git {}: {}", self.verb, output.status);
         if output
             .status
             .code()

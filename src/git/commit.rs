@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Git, Repository};
-use crate::error::{Context, Result};
+use crate::error::Result;
 
-/// Signs what the user has no identity for, and the private snapshots.
+/// The author of private commits, and of all commits if git does not know who the user is.
 const OWN_IDENTITY: [(&str, &str); 4] = [
     ("GIT_AUTHOR_NAME", "squad-oc"),
     ("GIT_AUTHOR_EMAIL", "squad-oc@localhost"),
@@ -17,12 +17,6 @@ const OWN_IDENTITY: [(&str, &str); 4] = [
 pub struct Revision {
     pub commit: String,
     pub tree: String,
-}
-
-pub struct Merge {
-    /// With markers in the files that conflict.
-    pub tree: String,
-    pub conflicts: Vec<String>,
 }
 
 pub(super) struct Committer {
@@ -77,7 +71,7 @@ impl Repository {
         })
     }
 
-    /// An unsigned commit of our own, for one that is never published.
+    /// An unsigned commit by squad-oc, which is never published.
     pub async fn private_commit(&self, tree: &str, parents: &[&str]) -> Result<Revision> {
         let git = self.git(&["commit-tree", tree, "-m", "Snapshot of the working tree"]);
         let git = git.args(parents.iter().flat_map(|parent| ["-p", parent]));
@@ -133,29 +127,11 @@ impl Repository {
         })
     }
 
-    /// The three-way merge of two trees that both started as the commit `base`.
-    pub async fn merge_trees(&self, base: &str, ours: &str, theirs: &str) -> Result<Merge> {
-        // With `base` as their only parent, no other commit can become git's base for the merge.
-        let ours = self.private_commit(ours, &[base]).await?;
-        let theirs = self.private_commit(theirs, &[base]).await?;
-        self.merge(&ours.commit, &theirs.commit).await
-    }
-
-    pub async fn merge(&self, ours: &str, theirs: &str) -> Result<Merge> {
-        let flags = ["--write-tree", "--name-only", "--no-messages", "-z"];
-        let merging = self.git(&["merge-tree"]).args(flags).args([ours, theirs]);
-        let output = merging
-            .exiting(&[0, 1])
-            .await
-            .context(|| "cannot merge (git 2.38 or later is needed)")?;
-        let output = String::from_utf8_lossy(&output.stdout);
-        let mut fields = output
-            .split('\0')
-            .filter(|field| !field.is_empty())
-            .map(String::from);
-        Ok(Merge {
-            tree: fields.next().unwrap_or_default(),
-            conflicts: fields.collect(),
-        })
+    /// The current commit, if there is one, and its tree.
+    pub async fn head_and_tree(&self) -> Result<(Option<String>, String)> {
+        match self.resolve("HEAD").await? {
+            Some(commit) => Ok((Some(commit.clone()), self.revision(&commit).await?.tree)),
+            None => Ok((None, self.git(&["mktree"]).text().await?)),
+        }
     }
 }

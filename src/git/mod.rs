@@ -1,30 +1,36 @@
 //! The user's own `git`, with their configuration and none of their hooks.
 //!
-//! Outside `checkout`, nothing here touches the user's files, index, stash or current branch.
+//! Outside `user_files`, nothing here touches the user's files, index, stash or current branch.
 
-mod carry;
-mod checkout;
+mod branches;
+mod clone;
 mod command;
 mod commit;
 mod diff;
 mod health;
 mod identity;
-mod landed;
 pub mod layout;
+mod merge;
+mod merged_branches;
+mod patch;
 mod published;
 mod remote;
 mod repository;
 mod snapshot;
 mod staging;
-mod survey;
+#[cfg(all(test, unix))]
+mod tests;
 mod transfer;
+mod user_files;
 mod worktree;
 
+pub use branches::Tip;
+pub use clone::{clone, commit_in, uncommitted};
 pub use command::Git;
-pub use commit::{Merge, Revision};
-pub use diff::{FileDiff, change_id};
-pub use landed::Landing;
+pub use commit::Revision;
 pub use layout::Layout;
+pub use merge::Merge;
+pub use merged_branches::Landing;
+pub use patch::{FileDiff, PatchLine, change_id, patch_lines};
 pub use repository::Repository;
-pub use survey::Tip;
 pub use worktree::Worktree;

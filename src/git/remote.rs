@@ -46,21 +46,19 @@ impl Repository {
     /// Fetches `name` into a ref of our own, and gives that ref's name.
     async fn download(&self, name: &str) -> Result<String> {
         let private = Self::fetched_as(name);
-        let quietly = [
-            "--quiet",
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--no-auto-gc",
-        ];
-        let fetch = self
-            .git(&["fetch", "--no-recurse-submodules", "--refmap="])
-            .args(quietly);
-        let _listing = self.worktree_list.lock().await;
-        fetch
-            .args(["origin", &format!("+{name}:{private}")])
-            .run()
-            .await?;
-        Ok(private)
+        let refspec = format!("+{name}:{private}");
+        let _fetching = self.fetching.lock().await;
+        loop {
+            // A worktree that is added meanwhile can make the fetch fail. It is then repeated,
+            // since holding the lock throughout would make every task wait for the network.
+            let added = *self.worktrees_added.lock().await;
+            let fetch = self.git(&["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"]);
+            let fetch = fetch.args(["--no-auto-gc", "--no-recurse-submodules", "--refmap="]);
+            let fetched = fetch.args(["origin", &refspec]).run().await;
+            if fetched.is_ok() || added == *self.worktrees_added.lock().await {
+                return fetched.map(|()| private);
+            }
+        }
     }
 
     /// Moves origin's ref `name` to `commit` only if it is at `expected`, or absent for `None`.

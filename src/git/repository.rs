@@ -17,11 +17,13 @@ pub struct Repository {
     /// From the top to the project: empty, or ending in `/`.
     pub prefix: String,
     pub(super) git_dir: PathBuf,
-    /// The project is in no repository, so this is one of ours, kept outside it.
+    /// The project is in no repository, so this is a private one, kept outside the project.
     is_borrowed: bool,
     pub(super) committer: OnceCell<Committer>,
-    /// Git fails if it lists the worktrees, as a fetch does, while one is being added.
-    pub(super) worktree_list: Mutex<()>,
+    /// Locked while a worktree is added: a git command that lists the worktrees would fail then.
+    pub(super) worktrees_added: Mutex<u64>,
+    /// Two fetches of one ref would fail on that ref's lock.
+    pub(super) fetching: Mutex<()>,
 }
 
 /// Where a local branch points.
@@ -32,7 +34,7 @@ pub struct Branch {
 }
 
 impl Repository {
-    /// The repository that holds `project`. With none, a private one that serves to read it.
+    /// The repository that holds `project`. If there is none, a private one, for read-only tasks.
     pub async fn open_or_borrow(project: &Path, leave_out: &[String]) -> Result<Self> {
         if project
             .ancestors()
@@ -74,7 +76,8 @@ impl Repository {
             prefix: next().into(),
             is_borrowed: false,
             committer: OnceCell::new(),
-            worktree_list: Mutex::new(()),
+            worktrees_added: Mutex::new(0),
+            fetching: Mutex::new(()),
         })
     }
 
@@ -96,7 +99,8 @@ impl Repository {
             prefix: String::new(),
             is_borrowed: true,
             committer: OnceCell::new(),
-            worktree_list: Mutex::new(()),
+            worktrees_added: Mutex::new(0),
+            fetching: Mutex::new(()),
         })
     }
 
@@ -133,7 +137,7 @@ impl Repository {
     }
 
     pub async fn branch(&self, name: &str) -> Result<Option<Branch>> {
-        let _listing = self.worktree_list.lock().await;
+        let _listing = self.worktrees_added.lock().await;
         let format = "--format=%(objectname) %(worktreepath)";
         let line = self
             .git(&["for-each-ref", format, &format!("refs/heads/{name}")])
@@ -165,7 +169,7 @@ impl Repository {
             .await
     }
 
-    /// The folders at the top of the project in `commit`, but for the hidden ones.
+    /// The folders at the top of the project in `commit`, except hidden ones.
     pub async fn folders(&self, commit: &str) -> Result<Vec<String>> {
         let tree = format!("{commit}:{}", self.prefix);
         // A project whose folder has no file yet is not in the commit.

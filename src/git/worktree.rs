@@ -31,9 +31,10 @@ pub struct Worktree {
 impl Repository {
     /// Makes an empty worktree at `path`, in place of whatever is there.
     pub async fn add_worktree(&self, path: &Path, commit: &str) -> Result<Worktree> {
-        let _listing = self.worktree_list.lock().await;
-        files::remove(path)?;
-        // Forced twice, it takes over the entry of a worktree whose making was cut short.
+        let mut added = self.worktrees_added.lock().await;
+        *added += 1;
+        remove(path).await?;
+        // With `-f` twice, git reuses the entry that an interrupted `worktree add` left locked.
         let add = self.git(&[
             "worktree",
             "add",
@@ -102,13 +103,13 @@ impl Worktree {
         Ok(in_the_way || exposed)
     }
 
-    /// Moves those of git's `names` that exist. True if there were any.
+    /// Moves those of the NUL-separated `names` that exist. True if there were any.
     fn move_aside(&self, names: &[u8], aside: &Path) -> Result<bool> {
         let mut moved = false;
         for name in String::from_utf8_lossy(names).split_terminator('\0') {
             let name = name.trim_end_matches('/');
             let (source, target) = (self.path.join(name), aside.join(name));
-            // A link on the way there would lead out of the checkout.
+            // A symbolic link among its folders could lead out of the checkout.
             let mut folders = source
                 .ancestors()
                 .skip(1)
@@ -160,7 +161,7 @@ impl Worktree {
             .filter(|entry| entry.starts_with("160000 "))
         {
             let folder = self.path.join(entry.split_once('\t').unwrap_or_default().1);
-            files::remove(&folder)?;
+            remove(&folder).await?;
             fs_err::create_dir_all(folder)?;
         }
         let update = self.git(&[
@@ -248,7 +249,7 @@ impl Worktree {
         Ok(all.bytes().await? != self.untracked(but).await?)
     }
 
-    /// Like [`Self::tree`] once more, with one file added that is not on disk yet.
+    /// The last [`Self::tree`], plus one file that is not on disk.
     pub async fn tree_with(&self, path: &str, content: &str) -> Result<String> {
         let blob = self
             .git(&["hash-object", "-w", "--stdin"])
@@ -308,6 +309,12 @@ impl Worktree {
         }
         self.git(&STAGE).input(paths).run().await
     }
+}
+
+/// A large folder takes seconds to delete, which must not block the runtime.
+async fn remove(folder: &Path) -> Result<()> {
+    let folder = folder.to_owned();
+    tokio::task::spawn_blocking(move || files::remove(&folder)).await?
 }
 
 fn excluding(patterns: &[String]) -> impl Iterator<Item = String> {

@@ -7,15 +7,20 @@ use std::path::{Path, PathBuf};
 
 use super::{places, source};
 use crate::error::{Context, Error, Result};
-use crate::git::Repository;
+use crate::git::{self, FileDiff, Repository};
 use crate::sys::lock::Lock;
-use crate::sys::{files, paths, secrets};
+use crate::sys::{files, paths};
 use crate::team::Project;
 use crate::team::memory::Kind;
 
 /// Both sides' additions to a memory file are kept.
-const ATTRIBUTES: &str = "decisions*.md merge=union\nknowledge*.md merge=union\n\
-    history*.md merge=union\nwisdom.md merge=union\n**/log/*.md merge=union\n";
+const MEMORY_FILES: [&str; 5] = [
+    "decisions*.md",
+    "knowledge*.md",
+    "history*.md",
+    "wisdom.md",
+    "**/log/*.md",
+];
 const PUSH_ATTEMPTS: usize = 3;
 
 pub struct TeamClone {
@@ -49,11 +54,8 @@ impl TeamClone {
             return Err(damaged("is not a git clone"));
         }
         let repository = Repository::open(team).await?;
-        let branch = repository.git(&["symbolic-ref", "--quiet", "--short", "HEAD"]);
-        let branch = branch
-            .answer()
-            .await?
-            .ok_or_else(|| damaged("is not on a branch"))?;
+        let branch = repository.branch_of_clone().await?;
+        let branch = branch.ok_or_else(|| damaged("is not on a branch"))?;
         Ok(Self { repository, branch })
     }
 
@@ -63,46 +65,27 @@ impl TeamClone {
 
     /// Takes in the remote's commits, and keeps every local edit.
     pub async fn sync(&self) -> Result<()> {
-        let git = |args: &[&str]| self.repository.git(args);
-        let tracking = format!("refs/remotes/origin/{}", self.branch);
-        let base = git(&["merge-base", "HEAD", &tracking]).text().await?;
-        let theirs = self.repository.fetch(&self.branch).await?;
+        let git = &self.repository;
+        let base = git.last_shared(&self.branch).await?;
+        let theirs = git.fetch(&self.branch).await?;
         if theirs.commit != base {
-            let ours = self.tree_with(&self.changed().await?).await?;
-            let merged = self.merge(&base, &ours, &theirs.tree).await;
-            let updated = match merged {
-                Ok(tree) => git(&["read-tree", "-m", "-u", &ours, &tree]).run().await,
+            let ours = git.stage_only(&self.changed().await?).await?;
+            let updated = match self.merge(&base, &ours, &theirs.tree).await {
+                Ok(tree) => git.switch_files(&ours, &tree).await,
                 Err(error) => Err(error),
             };
             if updated.is_err() {
-                git(&["reset", "--quiet"]).run().await?;
+                git.unstage_all().await?;
                 return updated;
             }
         }
-        self.settle_on(&theirs.commit).await
+        git.mark_shared(&self.branch, &theirs.commit).await
     }
 
-    /// Both sides get `base` as their parent, so a remote whose history was rewritten merges too.
+    /// Merges trees and not commits, so a remote whose history was rewritten merges too.
     async fn merge(&self, base: &str, ours: &str, theirs: &str) -> Result<String> {
-        let git = |args: &[&str]| self.repository.git(args);
-        files::write(
-            &self.repository.common_dir.join("info/attributes"),
-            ATTRIBUTES,
-        )?;
-        // In the default style git merges the lines that two new entries share, and garbles both.
-        git(&["config", "merge.conflictStyle", "diff3"])
-            .run()
-            .await?;
-        let parent = [base.to_owned()];
-        let ours = self
-            .repository
-            .commit(ours, &parent, "Local", false)
-            .await?;
-        let theirs = self
-            .repository
-            .commit(theirs, &parent, "Remote", false)
-            .await?;
-        let merge = self.repository.merge(&ours.commit, &theirs.commit).await?;
+        self.repository.merge_by_union(&MEMORY_FILES).await?;
+        let merge = self.repository.merge_trees(base, ours, theirs).await?;
         if merge.conflicts.is_empty() {
             return Ok(merge.tree);
         }
@@ -124,10 +107,13 @@ impl TeamClone {
                 return Ok(paths);
             }
             let commit = self.commit(&paths).await;
-            self.repository.git(&["reset", "--quiet"]).run().await?;
+            self.repository.unstage_all().await?;
             let commit = commit?;
             match self.repository.push(&commit, &self.branch).await {
-                Ok(()) => return self.settle_on(&commit).await.map(|()| paths),
+                Ok(()) => {
+                    self.repository.mark_shared(&self.branch, &commit).await?;
+                    return Ok(paths);
+                }
                 Err(error) if attempts == PUSH_ATTEMPTS => {
                     return Err(error
                         .hint("nothing is lost; check that you may push there, then try again"));
@@ -139,80 +125,36 @@ impl TeamClone {
     }
 
     async fn commit(&self, paths: &[String]) -> Result<String> {
-        let (head, tree) = (self.head().await?, self.tree_with(paths).await?);
-        let diff = self
-            .repository
-            .git(&["diff-tree", "-p", "-U0", "--text", &head, &tree]);
-        let diff = files::decode(&diff.bytes().await?);
-        for file in diff.split("\ndiff --git ") {
-            let added: Vec<_> = file
-                .lines()
-                .filter_map(|line| line.strip_prefix('+'))
-                .collect();
-            if secrets::contains(&added.join("\n")) {
-                let name = added
-                    .first()
-                    .map_or("", |header| header.trim_start_matches("++ b/"));
-                return Err(
-                    Error::new(format!("{name} holds what looks like a secret")).hint(format!(
-                        "take it out of that file in {}",
-                        self.repository.top.display()
-                    )),
-                );
-            }
+        let git = &self.repository;
+        let (head, tree) = (self.head().await?, git.stage_only(paths).await?);
+        let patch = git.patch_as_text(&head, &tree).await?;
+        if let Some(file) = FileDiff::parse(&patch)
+            .into_iter()
+            .find(FileDiff::adds_secret)
+        {
+            return Err(
+                Error::new(format!("{} holds what looks like a secret", file.path))
+                    .hint(format!("take it out of that file in {}", git.top.display())),
+            );
         }
         let message = "Share the team's new memory";
-        Ok(self
-            .repository
-            .commit(&tree, &[head], message, false)
-            .await?
-            .commit)
+        Ok(git.commit(&tree, &[head], message, false).await?.commit)
     }
 
     async fn changed(&self) -> Result<Vec<String>> {
         unshared(&self.repository.top, &self.repository.prefix).await
     }
-
-    /// Fills the index with `HEAD` and the present state of `paths`, and returns its tree.
-    async fn tree_with(&self, paths: &[String]) -> Result<String> {
-        let git = |args: &[&str]| self.repository.git(args);
-        git(&["reset", "--quiet"]).run().await?;
-        let prefix = &self.repository.prefix;
-        let list: String = paths
-            .iter()
-            .map(|path| format!("{prefix}{path}\0"))
-            .collect();
-        let adding = git(&["update-index", "--add", "--remove", "-z", "--stdin"]);
-        adding.input(list).run().await?;
-        git(&["write-tree"]).text().await
-    }
-
-    /// Moves the branch, and no file.
-    async fn settle_on(&self, commit: &str) -> Result<()> {
-        self.repository
-            .git(&["reset", "--quiet", "--mixed", commit])
-            .run()
-            .await?;
-        let tracking = format!("refs/remotes/origin/{}", self.branch);
-        self.repository
-            .git(&["update-ref", &tracking, commit])
-            .run()
-            .await
-    }
 }
 
 /// The files below `prefix` in the clone `top` that differ from the remote's, relative to `prefix`.
-/// Memory counts even where git ignores it, as the original Squad has it do with `log/`.
+/// Memory counts even where git ignores it, since the original Squad has git ignore `log/`.
 pub async fn unshared(top: &Path, prefix: &str) -> Result<Vec<String>> {
-    let flags = ["-z", "--no-renames", "--untracked-files=all", "--ignored"];
-    let status = crate::git::Git::new(top, &["status", "--porcelain"]).args(flags);
-    let status = status
-        .text()
+    let files = git::uncommitted(top)
         .await
         .context(|| "cannot read the linked team's clone")?;
-    let paths = status.split('\0').filter_map(|line| {
-        let path = line.get(3..)?.strip_prefix(prefix)?;
-        let counts = !line.starts_with("!!") || Kind::of(path).is_some();
+    let paths = files.iter().filter_map(|file| {
+        let path = file.path.strip_prefix(prefix)?;
+        let counts = !file.is_ignored || Kind::of(path).is_some();
         (counts && !places::is_runtime(path)).then(|| path.to_owned())
     });
     Ok(paths.collect())

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use crate::error::{Context, Error, Result};
-use crate::git::Git;
+use crate::error::{Error, Result};
+use crate::git;
 use crate::sys::{paths, secrets};
 use crate::team::Project;
 
@@ -81,8 +81,7 @@ pub async fn fetch(source: &str, base: &Path) -> Result<Fetched> {
     };
     let mut commit = None;
     if dir.join(".git").exists() {
-        let head = Git::new(&dir, &["rev-parse", "--verify", "--quiet", "HEAD"]);
-        commit = head.answer().await?;
+        commit = git::commit_in(&dir).await?;
     }
     Ok(Fetched {
         dir: dunce::canonicalize(dir)?,
@@ -103,20 +102,7 @@ pub fn require_folder(source: &str, base: &Path) -> Result<PathBuf> {
 /// The newest commit only.
 pub async fn clone(url: &str, branch: Option<&str>, base: &Path, into: &Path) -> Result<()> {
     crate::ui::busy(&format!("Fetching {url}"));
-    let git = Git::new(
-        base,
-        &[
-            "clone",
-            "--quiet",
-            "--depth=1",
-            "--no-tags",
-            "--origin=origin",
-        ],
-    );
-    let git = git.args(["--no-recurse-submodules", "--config=core.autocrlf=false"]);
-    let git = git.args(branch.map(|branch| format!("--branch={branch}")));
-    let cloned = git.args(["--", url]).args([into]).run().await;
-    cloned.context(|| format!("cannot clone {url}"))
+    git::clone(url, branch, base, into).await
 }
 
 /// The real place of `relative`, if neither `..` nor a link takes it out of `top`.

@@ -8,17 +8,17 @@ pub mod frontmatter;
 pub mod fuzz;
 pub mod ids;
 pub mod lock;
-pub mod mark;
 pub mod net;
+pub mod path_glob;
 pub mod paths;
 pub mod process;
 pub mod secrets;
 pub mod tail;
 pub mod terminal;
 pub mod text;
-#[cfg(windows)]
-mod windows;
 pub mod yaml;
+
+pub use process::mark;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

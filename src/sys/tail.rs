@@ -23,8 +23,7 @@ impl Tail {
         })
     }
 
-    pub async fn collect(stream: Option<impl AsyncRead + Unpin>, tail: &RefCell<Self>) {
-        let Some(mut stream) = stream else { return };
+    pub async fn collect(mut stream: impl AsyncRead + Unpin, tail: &RefCell<Self>) {
         let mut chunk = vec![0; 16 << 10];
         while let Ok(read @ 1..) = stream.read(&mut chunk).await {
             let tail = &mut *tail.borrow_mut();
@@ -37,17 +36,5 @@ impl Tail {
 
     pub fn text(&mut self) -> String {
         super::files::decode(self.end.make_contiguous())
-    }
-}
-
-/// Runs `reading` beside `work`, and briefly after it: a stray process may hold a pipe open for ever.
-pub async fn while_reading<T>(reading: impl Future, work: impl Future<Output = T>) -> T {
-    let (mut reading, mut work) = (std::pin::pin!(reading), std::pin::pin!(work));
-    tokio::select! {
-        done = &mut work => {
-            let _ = tokio::time::timeout(std::time::Duration::from_secs(2), reading).await;
-            done
-        }
-        _ = &mut reading => work.await,
     }
 }

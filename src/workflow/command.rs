@@ -4,14 +4,14 @@ use std::cell::RefCell;
 use std::path::Path;
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::template::{Template, Values, braced};
 use super::words::{self, Word};
 use super::{MAX_VALUE_BYTES, risks};
 use crate::error::{Error, Result};
-use crate::sys::process::{self, Group};
-use crate::sys::{files, ids, tail, text};
+use crate::sys::process::{self, Child};
+use crate::sys::{files, ids, text};
 use crate::ui;
 
 /// Linux takes 128 KiB in one argument or variable.
@@ -166,7 +166,8 @@ impl Command {
         echo: impl Fn(&str),
     ) -> Result<Option<String>> {
         let command = self.prepare(values, folder)?;
-        let (mut group, stdin, stdout, stderr) = Group::spawn_piped(command)?;
+        let input = self.input.fill(values);
+        let (child, stdout, stderr) = Child::spawn(command, Some(input.as_bytes()), None)?;
         let kept = RefCell::new(Some(String::new()));
         let keep = |lines: &str| {
             echo(lines);
@@ -176,21 +177,15 @@ impl Command {
                 .map(|it| it + lines)
                 .filter(|it| it.len() <= MAX_VALUE_BYTES);
         };
-        let feed = async {
-            if let Some(mut stdin) = stdin {
-                // A command need not read its input.
-                let _ = stdin.write_all(self.input.fill(values).as_bytes()).await;
-            }
-        };
         let complain = |lines: &str| ui::note(lines.trim_end());
-        let streams = async { tokio::join!(feed, relay(stdout, keep), relay(stderr, complain)) };
-        // Dropping the group ends what the command left in the background.
-        let ending =
-            async move { tokio::time::timeout(limit, group.child.inner_mut().wait()).await };
-        let Ok(status) = tail::while_reading(streams, ending).await else {
+        let reading = async {
+            tokio::join!(relay(stdout, keep), relay(stderr, complain));
+            Ok(())
+        };
+        let Ok(status) = child.run(reading, tokio::time::sleep(limit)).await? else {
             return Err(Error::new("it ran past limits.step_minutes").hint("raise that limit"));
         };
-        match status? {
+        match status {
             status if status.success() => Ok(kept
                 .take()
                 .map(|it| it.trim_end_matches(['\r', '\n']).into())),
@@ -210,8 +205,7 @@ fn reference(name: &str) -> String {
 }
 
 /// Hands on whole lines, and a very long one in parts.
-async fn relay(stream: Option<impl AsyncRead + Unpin>, take: impl Fn(&str)) {
-    let Some(mut stream) = stream else { return };
+async fn relay(mut stream: impl AsyncRead + Unpin, take: impl Fn(&str)) {
     let mut pending = Vec::with_capacity(64 << 10);
     while let Ok(read @ 1..) = stream.read_buf(&mut pending).await {
         let fresh = pending.len() - read;

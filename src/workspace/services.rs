@@ -1,12 +1,13 @@
 //! The user's `services`: started outside the sandbox, from the user's own checkout.
 
+use std::future::pending;
 use std::process::Stdio;
 
 use super::Workspace;
 use crate::error::{Error, Result};
 use crate::sandbox::SandboxSpec;
 use crate::sys::mark::{Leftovers, Mark};
-use crate::sys::process::{Group, SHELL};
+use crate::sys::process::{Group, SHELL, Startup};
 use crate::sys::{files, secrets, text};
 
 /// Runs each command to its end. What they leave in the background lasts as long as the result.
@@ -15,36 +16,22 @@ pub async fn start(workspace: &Workspace) -> Result<Option<Leftovers>> {
     if scripts.is_empty() {
         return Ok(None);
     }
-    let (root, log) = (
-        &workspace.project.root,
-        workspace.state_dir.join("logs/services.log"),
-    );
+    let root = &workspace.project.root;
+    let log = workspace.state_dir.join("logs/services.log");
     let leftovers = Leftovers(Mark::tethered()?);
     files::write_private(&log, "")?;
-    let output = fs_err::OpenOptions::new()
-        .append(true)
-        .open(&log)?
-        .into_file();
     for script in scripts {
         let mut command = SandboxSpec::open(root.clone()).command(SHELL, script, root);
-        command
-            .stdin(Stdio::null())
-            .stdout(output.try_clone()?)
-            .stderr(output.try_clone()?);
-        leftovers.0.put_on(&mut command);
-        let mut group = Group::spawn(command)?;
-        let ended = tokio::time::timeout(
-            workspace.settings.limits.stall(),
-            group.child.inner_mut().wait(),
-        )
-        .await;
-        let problem = match ended.ok().transpose()? {
-            Some(status) if status.success() => {
+        leftovers.0.put_on(command.stdin(Stdio::null()));
+        let mut group = Group::spawn_logged(command, &log)?;
+        let limit = workspace.settings.limits.stall();
+        let problem = match group.wait_until(pending::<()>(), limit).await? {
+            Startup::Exited(status) if status.success() => {
                 group.release();
                 continue;
             }
-            Some(status) => format!("failed with {status}"),
-            None => "did not return within limits.stall_minutes".into(),
+            Startup::Exited(status) => format!("failed with {status}"),
+            _ => "did not return within limits.stall_minutes".into(),
         };
         let said = secrets::scrub(&files::read_text(&log)?.unwrap_or_default());
         let hint = "correct `services` in ~/.squad-oc/settings.toml; each command must return once its service is ready";

@@ -1,7 +1,6 @@
 //! Running a `setup` or `checks` command in a checkout, under a time limit and a watch for stalls.
 
 use std::collections::BTreeMap;
-use std::process::Stdio;
 use std::time::Duration;
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
@@ -10,8 +9,8 @@ use tokio::time::{Instant, sleep, timeout};
 use super::checkouts::pool::Checkout;
 use crate::error::Result;
 use crate::settings::Limits;
-use crate::sys::mark::{Leftovers, Mark};
-use crate::sys::process::{Group, SHELL};
+use crate::sys::mark::Mark;
+use crate::sys::process::{Child, SHELL};
 use crate::sys::secrets;
 use crate::sys::tail::Tail;
 
@@ -48,39 +47,29 @@ impl std::fmt::Display for Ending {
 
 pub async fn run(script: &str, checkout: &Checkout<'_>, limits: &Limits) -> Result<Ran> {
     let started = Instant::now();
-    let leftovers = Leftovers(Mark::tethered()?);
-    let mut command = checkout
+    let command = checkout
         .enclosure()?
         .command(SHELL, script, &checkout.directory());
-    command.stdin(Stdio::null());
-    command.stdout(Stdio::piped()).stderr(Stdio::piped());
-    leftovers.0.put_on(&mut command);
-    let mut group = Group::spawn(command)?;
-    let (stdout, stderr) = (group.child.stdout().take(), group.child.stderr().take());
-    let root = group.child.id().map(Pid::from_u32);
-
+    let (child, stdout, stderr) = Child::spawn(command, None, Some(&Mark::tethered()?))?;
+    let root = child.id().map(Pid::from_u32);
     let output = Tail::of(MAX_OUTPUT_BYTES);
-    let mut reading = Box::pin(async {
+    let reading = async {
         tokio::join!(
             Tail::collect(stdout, &output),
             Tail::collect(stderr, &output)
         );
-    });
-    let mut open = true;
-    let mut stalled = std::pin::pin!(stall(root, &output, limits.stall()));
-    let ending = loop {
-        tokio::select! {
-            status = group.child.inner_mut().wait() => break status?.code().map_or(Ending::Killed, Ending::Exited),
-            () = &mut reading, if open => open = false,
-            () = &mut stalled => break Ending::Stalled,
-            () = tokio::time::sleep_until(started + limits.step()) => break Ending::TimedOut,
+        Ok(())
+    };
+    let stop = async {
+        match timeout(limits.step(), stall(root, &output, limits.stall())).await {
+            Ok(()) => Ending::Stalled,
+            Err(_) => Ending::TimedOut,
         }
     };
-    // A server left in the background would hold the pipes open for ever.
-    drop((group, leftovers));
-    if open {
-        let _ = timeout(Duration::from_secs(2), reading).await;
-    }
+    let ending = match child.run(reading, stop).await? {
+        Ok(status) => status.code().map_or(Ending::Killed, Ending::Exited),
+        Err(stopped) => stopped,
+    };
     let output = secrets::scrub(&output.borrow_mut().text());
     Ok(Ran {
         ending,
@@ -95,7 +84,8 @@ async fn stall(root: Option<Pid>, output: &std::cell::RefCell<Tail>, patience: D
     let (mut last, mut still) = (None, 0);
     while still < LOOKS {
         sleep(patience / LOOKS).await;
-        let signs = Some((output.borrow().total, processor_times(root)));
+        let times = tokio::task::spawn_blocking(move || processor_times(root)).await;
+        let signs = Some((output.borrow().total, times.ok()));
         still = if signs == last { still + 1 } else { 0 };
         last = signs;
     }

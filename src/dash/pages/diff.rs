@@ -7,6 +7,7 @@ use super::paging::Paging;
 use super::{Choices, card};
 use crate::actions::tasks::Row;
 use crate::error::Result;
+use crate::git::{PatchLine, patch_lines};
 use crate::sys::text;
 use crate::task::{Purpose, TaskId};
 use crate::workspace::Workspace;
@@ -14,7 +15,6 @@ use crate::workspace::Workspace;
 const LINES: usize = 1500;
 /// Longer lines are generated ones.
 const LINE_BYTES: usize = 2000;
-const HEADER: &str = "diff --git ";
 
 #[derive(Debug, Default, Serialize)]
 struct File {
@@ -39,7 +39,7 @@ struct Line {
 pub async fn page(workspace: &Workspace, id: TaskId, choices: &Choices) -> Result<Value> {
     let row = Row::read(&workspace.ledger, id)?;
     let task = &row.task;
-    // The whole of a plan has no change of its own: merging it takes those of its parts.
+    // The task for a whole plan has no change of its own, so show the changes of its parts.
     let from = match task.purpose {
         Purpose::Whole => &task.root,
         _ => &task.base,
@@ -63,29 +63,34 @@ pub async fn page(workspace: &Workspace, id: TaskId, choices: &Choices) -> Resul
 
 /// Every file with its counts, but only the patch's lines in `shown`.
 fn files(patch: &str, shown: std::ops::Range<usize>) -> Vec<File> {
-    let (mut files, mut numbers) = (Vec::<File>::new(), None);
-    for (place, line) in patch.lines().enumerate() {
-        if let Some(names) = line.strip_prefix(HEADER) {
-            files.push(File::named(names));
-            numbers = None;
+    let mut files = Vec::<File>::new();
+    let (mut old, mut new) = (0, 0);
+    let take = |number: &mut u64| Some(std::mem::replace(number, number.saturating_add(1)));
+    for (place, line) in patch_lines(patch).enumerate() {
+        if let PatchLine::File(_) = line {
+            files.push(File::default());
         }
         let Some(file) = files.last_mut() else {
             continue;
         };
         file.is_on_page |= shown.contains(&place);
-        if line.starts_with("@@ ") {
-            numbers = Some((first_line(line, '-'), first_line(line, '+')));
-        }
-        let Some((old, new)) = &mut numbers else {
-            file.note(line);
-            continue;
-        };
-        let take = |number: &mut u64| Some(std::mem::replace(number, number.saturating_add(1)));
-        let (kind, old, new, text) = match line.split_at_checked(1) {
-            Some(("+", text)) => ("added", None, take(new), text),
-            Some(("-", text)) => ("removed", take(old), None, text),
-            Some((" ", text)) => ("same", take(old), take(new), text),
-            _ => ("hunk", None, None, line),
+        let (kind, old, new, text) = match line {
+            PatchLine::File(path) | PatchLine::RenamedTo(path) => {
+                file.path = path.into();
+                continue;
+            }
+            PatchLine::Header(header) => {
+                file.notes.extend(note(header));
+                continue;
+            }
+            PatchLine::Hunk(hunk) => {
+                (old, new) = (first_line(hunk, '-'), first_line(hunk, '+'));
+                ("hunk", None, None, hunk)
+            }
+            PatchLine::Remark(text) => ("hunk", None, None, text),
+            PatchLine::Added(text) => ("added", None, take(&mut new), text),
+            PatchLine::Removed(text) => ("removed", take(&mut old), None, text),
+            PatchLine::Same(text) => ("same", take(&mut old), take(&mut new), text),
         };
         file.added += usize::from(kind == "added");
         file.removed += usize::from(kind == "removed");
@@ -106,32 +111,18 @@ fn first_line(hunk: &str, sign: char) -> u64 {
     start.unwrap_or_default()
 }
 
-impl File {
-    /// `names` is `a/PATH b/PATH`, perhaps quoted. A rename says its new path later.
-    fn named(names: &str) -> Self {
-        let second = text::tail(names, names.len() / 2).trim_matches('"');
-        Self {
-            path: second.strip_prefix("b/").unwrap_or(second).into(),
-            ..Self::default()
-        }
-    }
-
-    fn note(&mut self, line: &str) {
-        if let Some(path) = line.strip_prefix("rename to ") {
-            self.path = path.trim_matches('"').into();
-        }
-        let words: Vec<_> = line.splitn(3, ' ').collect();
-        self.notes.push(match words[..] {
-            ["new", "file", "mode 120000"] => "new link".into(),
-            ["new", "file", "mode 100755"] => "new, executable".into(),
-            ["new", "file", _] => "new".into(),
-            ["deleted", "file", _] => "deleted".into(),
-            ["new", "mode", mode] => format!("mode {mode}"),
-            ["rename", "from", path] => format!("was {path}"),
-            ["Binary", "files", _] => "binary".into(),
-            _ => return,
-        });
-    }
+fn note(header: &str) -> Option<String> {
+    let words: Vec<_> = header.splitn(3, ' ').collect();
+    Some(match words[..] {
+        ["new", "file", "mode 120000"] => "new link".into(),
+        ["new", "file", "mode 100755"] => "new, executable".into(),
+        ["new", "file", _] => "new".into(),
+        ["deleted", "file", _] => "deleted".into(),
+        ["new", "mode", mode] => format!("mode {mode}"),
+        ["rename", "from", path] => format!("was {path}"),
+        ["Binary", "files", _] => "binary".into(),
+        _ => return None,
+    })
 }
 
 #[cfg(test)]
@@ -149,7 +140,7 @@ mod tests {
             path in "[aé b/]{0,6}z",
             cut in 0..9usize,
         ) {
-            let patch = format!("{HEADER}a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n@@ -4,2 +7,2 @@ -1\n {line}\n-{line}\n+{line}\n");
+            let patch = format!("diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n@@ -4,2 +7,2 @@ -1\n {line}\n-{line}\n+{line}\n");
             let pages = [files(&patch, 0..cut), files(&patch, cut..9)];
             for page in &pages {
                 let file = &page[0];

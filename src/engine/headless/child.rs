@@ -1,10 +1,10 @@
 //! Running an engine's program for one turn, line by line and under a watchdog.
 
+use std::cell::RefCell;
 use std::process::ExitStatus;
 use std::time::Instant;
 
-use futures_util::StreamExt;
-use tokio::io::AsyncWriteExt;
+use futures_util::{FutureExt, StreamExt};
 use tokio::process::Command;
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
@@ -12,9 +12,9 @@ use super::record::Record;
 use crate::engine::watchdog::{TICK, Watchdog};
 use crate::engine::{Failure, FailureKind, Patience, environment};
 use crate::error::Error;
-use crate::sys::mark::{Leftovers, Mark};
-use crate::sys::process::Group;
-use crate::sys::tail::{self, Tail};
+use crate::sys::mark::Mark;
+use crate::sys::process::Child;
+use crate::sys::tail::Tail;
 
 const MAX_LINE_BYTES: usize = 16 << 20;
 const MAX_STDERR_BYTES: usize = 4 << 10;
@@ -36,56 +36,63 @@ pub async fn follow(
     record: &mut Record<'_>,
     read: impl Fn(&str, &mut Record) -> Result<(), Failure>,
 ) -> Result<Ended, Failure> {
-    mark.put_on(&mut command);
-    let leftovers = Leftovers(mark.clone());
     environment::for_tasks(&mut command);
-    let (group, stdin, stdout, stderr) = Group::spawn_piped(command).map_err(Failure::of_setup)?;
+    let (child, stdout, stderr) =
+        Child::spawn(command, Some(input.as_bytes()), Some(mark)).map_err(Failure::of_setup)?;
+    let record = RefCell::new(record);
     let complaints = Tail::of(MAX_STDERR_BYTES);
-    let feed = async {
-        if let Some(mut stdin) = stdin {
-            // A program may exit without reading; its status then tells the story.
-            let _ = stdin.write_all(input.as_bytes()).await;
+    let read_stdout = async {
+        let codec =
+            AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MAX_LINE_BYTES);
+        let mut lines = FramedRead::new(stdout, codec);
+        while let Some(line) = lines.next().await {
+            let line = line.map_err(unreadable)?;
+            read(&String::from_utf8_lossy(&line), &mut record.borrow_mut())?;
         }
+        Ok::<(), Failure>(())
     };
-    let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MAX_LINE_BYTES);
-    let mut lines = FramedRead::new(stdout.expect("stdout is piped"), codec);
-    let listen = async {
-        let (mut watchdog, mut ticks) = (Watchdog::new(patience), tokio::time::interval(TICK));
-        ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        let (mut running, mut status) = (Some((group, leftovers)), None);
-        let (mut open, mut complained, mut lingered) = (true, 0, 0);
-        while (open || running.is_some()) && lingered < LINGERING {
-            let exit = async { Some(running.as_mut()?.0.child.inner_mut().wait().await) };
-            tokio::select! {
-                line = lines.next(), if open => match line {
-                    Some(Ok(line)) => read(&String::from_utf8_lossy(&line), record)?,
-                    Some(Err(error)) => return Err(unreadable(error)),
-                    None => open = false,
-                },
-                // What it has left running would hold stdout open.
-                Some(exited) = exit => (status, running) = (exited.ok(), None),
-                _ = ticks.tick() => {
-                    let total = complaints.borrow().total;
-                    let spoke = std::mem::replace(&mut complained, total) != total;
-                    // A slow start is no stall, and has the watchdog's limit for silence.
-                    let is_starting = record.conversation.is_none() && !record.is_plain_text;
-                    if record.take_progress() || is_starting || spoke && record.is_plain_text {
-                        watchdog.note_progress();
-                    }
-                    if !is_starting {
-                        watchdog.note_server_alive();
-                    }
-                    watchdog.check(Instant::now())?;
-                    lingered += u32::from(record.finished || record.refusal.is_some() || running.is_none());
-                }
-            }
-        }
-        Ok(status)
+    let read_stderr = Tail::collect(stderr, &complaints).map(Ok);
+    let reading = async {
+        tokio::try_join!(read_stdout, read_stderr)
+            .map(drop)
+            .map_err(Some)
     };
-    let beside = async { tokio::join!(feed, Tail::collect(stderr, &complaints)) };
-    let status = tail::while_reading(beside, listen).await?;
+    let stop = async { watch(patience, &record, &complaints).await.err() };
+    let ending = child.run(reading, stop).await;
+    let status = match ending.map_err(Failure::of_setup)? {
+        Ok(status) => Some(status),
+        Err(None) => None,
+        Err(Some(failure)) => return Err(failure),
+    };
     let stderr = complaints.borrow_mut().text();
     Ok(Ended { status, stderr })
+}
+
+/// Fails if the program stalls. Returns if it has finished its turn and does not exit.
+async fn watch(
+    patience: Option<Patience>,
+    record: &RefCell<&mut Record<'_>>,
+    complaints: &RefCell<Tail>,
+) -> Result<(), Failure> {
+    let mut watchdog = Watchdog::new(patience);
+    let (mut stderr_bytes, mut lingered) = (0, 0);
+    while lingered < LINGERING {
+        tokio::time::sleep(TICK).await;
+        let mut record = record.borrow_mut();
+        let total = complaints.borrow().total;
+        let wrote_stderr = std::mem::replace(&mut stderr_bytes, total) != total;
+        // A slow start is not a stall: only the watchdog's limit for silence applies to it.
+        let is_starting = record.conversation.is_none() && !record.is_plain_text;
+        if record.take_progress() || is_starting || wrote_stderr && record.is_plain_text {
+            watchdog.note_progress();
+        }
+        if !is_starting {
+            watchdog.note_server_alive();
+        }
+        watchdog.check(Instant::now())?;
+        lingered += u32::from(record.finished || record.refusal.is_some());
+    }
+    Ok(())
 }
 
 fn unreadable(error: impl Into<Error>) -> Failure {

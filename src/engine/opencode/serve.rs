@@ -132,7 +132,8 @@ pub async fn start(
         login.demand_of(&mut command);
         // OpenCode would send its own spans there, with prompts if the project's config says so.
         command.env_remove("OTEL_EXPORTER_OTLP_ENDPOINT");
-        let mut group = spawn(command, log)?;
+        files::write_private(log, "")?;
+        let mut group = Group::spawn_logged(command, log)?;
         let output = match wait_until_serving(&mut group, log).await? {
             Ok(address) => {
                 let client = Client::new(&parse_url(&address)?, Some(login))?;
@@ -153,16 +154,6 @@ pub async fn start(
         }
     }
     unreachable!("the last attempt returns")
-}
-
-fn spawn(mut command: Command, log: &Path) -> Result<Group> {
-    files::write_private(log, "")?;
-    let output = fs_err::OpenOptions::new()
-        .append(true)
-        .open(log)?
-        .into_file();
-    command.stdout(output.try_clone()?).stderr(output);
-    Group::spawn(command)
 }
 
 /// The server's address, or its output if it ended instead. A request sent before it says that it

@@ -1,6 +1,5 @@
 //! The tool that runs a command, in the sandbox.
 
-use std::process::{ExitStatus, Stdio};
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -11,8 +10,8 @@ use tokio_util::sync::CancellationToken;
 use super::output::Output;
 use super::{Answer, Tools};
 use crate::error::{Error, Result};
-use crate::sys::process::Group;
-use crate::sys::{ids, tail};
+use crate::sys::ids;
+use crate::sys::process::Child;
 
 const USUAL_MILLISECONDS: u64 = 600_000;
 
@@ -39,25 +38,25 @@ impl Tools {
         }
         // One stream keeps errors in their place among the output.
         let one_stream = if cfg!(unix) { "exec 2>&1; " } else { "" };
-        let mut command =
+        let command =
             setup
                 .enclosure
                 .command(shell(), &format!("{one_stream}{}", call.command), &folder);
-        command
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        self.mark.put_on(&mut command);
-        let mut group = Group::spawn(command)?;
-        let (stdout, stderr) = (group.child.stdout().take(), group.child.stderr().take());
+        let (child, stdout, stderr) = Child::spawn(command, None, Some(&self.mark))?;
         let output = Mutex::new(Output::new());
-        let reading = async { tokio::join!(collect(stdout, &output), collect(stderr, &output)) };
+        let reading = async {
+            tokio::join!(collect(stdout, &output), collect(stderr, &output));
+            Ok(())
+        };
         let limit = if call.timeout == 0 {
             USUAL_MILLISECONDS
         } else {
             call.timeout
         };
-        let status = tail::while_reading(reading, self.wait(group, limit, &cancelled)).await?;
+        let stop = async {
+            let _ = tokio::time::timeout(Duration::from_millis(limit), cancelled.cancelled()).await;
+        };
+        let status = child.run(reading, stop).await?.ok();
 
         // Named after the command, so that the same call gives the same answer.
         let file = setup
@@ -77,28 +76,9 @@ impl Tools {
                 .into()
         })
     }
-
-    /// `None` if it had to be ended. Either way, nothing that it started still runs.
-    async fn wait(
-        &self,
-        mut group: Group,
-        milliseconds: u64,
-        cancelled: &CancellationToken,
-    ) -> Result<Option<ExitStatus>> {
-        let exit = tokio::time::timeout(
-            Duration::from_millis(milliseconds),
-            group.child.inner_mut().wait(),
-        );
-        let status = cancelled.run_until_cancelled(exit).await;
-        drop(group);
-        let mark = self.mark.clone();
-        tokio::task::spawn_blocking(move || mark.end_all()).await?;
-        Ok(status.and_then(Result::ok).transpose()?)
-    }
 }
 
-async fn collect(stream: Option<impl AsyncRead + Unpin>, output: &Mutex<Output>) {
-    let Some(mut stream) = stream else { return };
+async fn collect(mut stream: impl AsyncRead + Unpin, output: &Mutex<Output>) {
     let mut chunk = vec![0; 64 << 10];
     while let Ok(read @ 1..) = stream.read(&mut chunk).await {
         output

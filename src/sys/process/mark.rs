@@ -11,12 +11,13 @@ use std::time::Duration;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 use tokio::process::Command;
 
-use super::ids;
-use super::process::{Group, own_program};
+use super::group::Group;
+use super::own_program;
 use crate::error::{Context, Result};
+use crate::sys::ids;
 
 pub const PREFIX: &str = "SQUAD_OC_MARK_";
-/// Set in every process that a task starts. A mark is no such sign: the user's own server has one.
+/// Set in every process that a task starts. A mark does not show that: the user's own server has one too.
 pub const WORKER: &str = "SQUAD_OC_WORKER";
 /// The hidden command that runs [`reap`].
 pub const REAPER: &str = "reap";
@@ -24,8 +25,17 @@ pub const REAPER: &str = "reap";
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Mark(String);
 
-/// Ends the bearers of a mark when it is dropped.
+/// Ends the processes that have a mark when it is dropped.
 pub struct Leftovers(pub Mark);
+
+impl Leftovers {
+    /// Like dropping it, but the search through every process does not block the runtime.
+    pub async fn end(self) {
+        if let Err(error) = tokio::task::spawn_blocking(|| drop(self)).await {
+            tracing::warn!(%error, "cannot end leftover processes");
+        }
+    }
+}
 
 impl Drop for Leftovers {
     fn drop(&mut self) {
@@ -43,7 +53,7 @@ impl Mark {
         Self(ids::random(16))
     }
 
-    /// A mark whose bearers are ended when this process ends, even if it is killed.
+    /// A mark whose processes are ended when this process ends, even if it is killed.
     pub fn tethered() -> Result<Self> {
         static TETHER: Mutex<Option<std::io::PipeWriter>> = Mutex::new(None);
         let mut tether = TETHER.lock().expect("no holder panics");
@@ -74,7 +84,7 @@ impl Mark {
         marked.then(|| process.memory())
     }
 
-    /// Kills every process that bears this mark, and waits until they are gone.
+    /// Kills every process that has this mark, and blocks until they are gone.
     pub fn end_all(&self) {
         end_all(&[self.variable()], |_| true);
     }
@@ -102,7 +112,7 @@ fn look_at(which: ProcessesToUpdate) -> System {
 
 fn end_all(variables: &[OsString], chosen: impl Fn(&sysinfo::Process) -> bool) {
     let mut killed = Vec::new();
-    // One that forks while it is being killed is found by the next look.
+    // Repeated, because a process may fork while it is being killed.
     for _ in 0..200 {
         let system = look_at(ProcessesToUpdate::All);
         let marked = system.processes().values().filter(|process| {
@@ -142,7 +152,7 @@ fn start_reaper() -> Result<std::io::PipeWriter> {
     Ok(writer)
 }
 
-/// Collects marks from stdin, which the system closes when our parent dies, and then ends their bearers.
+/// Collects marks from stdin, which the system closes when our parent dies, and then ends their processes.
 pub fn reap() {
     let marks = std::io::stdin().lock().lines().map_while(Result::ok);
     end_all(

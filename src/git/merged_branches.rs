@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
 
-use super::survey::Graph;
+use super::branches::Graph;
 use super::{Git, Repository, change_id};
 use crate::error::Result;
 use crate::sys::ids;
