@@ -3,8 +3,6 @@
 //! Every file is named by a `folder` that the program chose and a `relative` path that may come
 //! from anywhere. Nothing is touched before [`Changes::apply`], so dropping the set is a dry run.
 
-mod new_folders;
-
 use std::collections::HashMap;
 use std::fs::Permissions;
 use std::path::{Component, Path, PathBuf};
@@ -18,6 +16,7 @@ pub struct Changes {
     root: PathBuf,
     locks: HashMap<PathBuf, Lock>,
     staged: Vec<Change>,
+    /// The index in `staged` of each real path.
     places: HashMap<PathBuf, usize>,
 }
 
@@ -48,7 +47,7 @@ impl Changes {
 
     /// Also locks `folder`, such as a team that several projects share.
     pub fn lock(&mut self, folder: &Path) -> Result<()> {
-        let folder = self.resolve(folder)?;
+        let folder = resolve(folder)?;
         if folder.is_dir() && !self.locks.contains_key(&folder) {
             let lock = Lock::acquire_folder(&folder)?;
             self.locks.insert(folder, lock);
@@ -142,18 +141,12 @@ impl Changes {
         self.iter().next().is_none()
     }
 
-    /// Makes new folders, writes in the order staged, then removes, so that a crash leaves every text in some file.
+    /// Writes in the order staged, then removes, so that a crash leaves every text in some file.
     /// After an error, what was done is undone.
     pub fn apply(&self) -> Result<()> {
         let mut pending: Vec<&Change> = self.iter().collect();
-        let made = new_folders::make(&self.root, &pending);
-        let is_made = |change: &Change| made.iter().any(|folder| change.path.starts_with(folder));
-        pending.sort_by_key(|change| (!is_made(change), change.after.is_none()));
-        for (done, change) in pending
-            .iter()
-            .enumerate()
-            .skip_while(|(_, change)| is_made(change))
-        {
+        pending.sort_by_key(|change| change.after.is_none());
+        for (done, change) in pending.iter().enumerate() {
             let Err(error) = change.put(change.after.as_deref()) else {
                 continue;
             };
@@ -174,11 +167,11 @@ impl Changes {
         if let Some(place) = self.places.get(&path) {
             return Ok(&mut self.staged[*place]);
         }
-        let (before, named) = (files::read_bytes(&path)?, folder.join(relative));
-        let real_folder = self.resolve_above(folder, &named, &path)?;
+        let before = files::read_bytes(&path)?;
+        let real_folder = resolve(folder)?;
         self.places.insert(path.clone(), self.staged.len());
         Ok(self.staged.push_mut(Change {
-            name: self.name_of(&named),
+            name: self.name_of(&folder.join(relative)),
             after: before.clone(),
             permissions: before
                 .as_ref()
@@ -205,7 +198,7 @@ impl Changes {
                 for entry in fs_err::read_dir(path)? {
                     unvisited.push(next.join(entry?.file_name()));
                 }
-            } else if path.exists() && !self.places.contains_key(&self.resolve(&path)?) {
+            } else if path.exists() && !self.places.contains_key(&resolve(&path)?) {
                 found.push(next);
             }
         }
@@ -229,9 +222,9 @@ impl Changes {
             );
         }
         let named = folder.join(relative);
-        let path = self.resolve(&named)?;
+        let path = resolve(&named)?;
         let stays_in = |top: &Path| {
-            let top = self.resolve_above(top, &named, &path)?;
+            let top = resolve(top)?;
             Ok::<_, Error>(path.strip_prefix(top).is_ok_and(is_inside))
         };
         if !stays_in(folder)? || folder.starts_with(&self.root) && !stays_in(&self.root)? {
@@ -247,45 +240,17 @@ impl Changes {
     fn name_of(&self, path: &Path) -> String {
         super::paths::show(path, &self.root)
     }
-
-    /// Resolves a folder above `named`. If that is its own `real` path, there is no link to look for.
-    fn resolve_above(&self, folder: &Path, named: &Path, real: &Path) -> Result<PathBuf> {
-        if named == real {
-            Ok(folder.to_owned())
-        } else {
-            self.resolve(folder)
-        }
-    }
-
-    /// `path` with the links resolved in as much of it as exists.
-    fn resolve(&self, path: &Path) -> Result<PathBuf> {
-        // A locked folder is resolved already, which halves the system calls of an `init`.
-        let mut known = self.locks.keys();
-        let below = known.find_map(|folder| Some((folder, path.strip_prefix(folder).ok()?)));
-        if below.is_some_and(|(folder, rest)| has_no_link(folder, rest)) {
-            return Ok(path.to_owned());
-        }
-        let exists = |path: &&Path| path.symlink_metadata().is_ok();
-        let existing = path.ancestors().find(exists).unwrap_or(path);
-        let real = dunce::canonicalize(existing).map_err(|error| {
-            let error = Error::from(error).context(format!("cannot follow {}", existing.display()));
-            error.hint("if it is a symbolic link to nothing, remove it")
-        })?;
-        Ok(real.iter().chain(path.strip_prefix(existing)?).collect())
-    }
 }
 
-/// Whether `rest` leads straight down from `folder`. Nothing is below what does not exist.
-fn has_no_link(folder: &Path, rest: &Path) -> bool {
-    if rest.components().any(|part| part == Component::ParentDir) {
-        return false;
-    }
-    let mut path = folder.to_owned();
-    let mut found = rest.iter().map_while(|part| {
-        path.push(part);
-        path.symlink_metadata().ok()
-    });
-    !found.any(|found| found.is_symlink())
+/// `path` with the links resolved in as much of it as exists.
+fn resolve(path: &Path) -> Result<PathBuf> {
+    let exists = |path: &&Path| path.symlink_metadata().is_ok();
+    let existing = path.ancestors().find(exists).unwrap_or(path);
+    let real = dunce::canonicalize(existing).map_err(|error| {
+        let error = Error::from(error).context(format!("cannot follow {}", existing.display()));
+        error.hint("if it is a symbolic link to nothing, remove it")
+    })?;
+    Ok(real.iter().chain(path.strip_prefix(existing)?).collect())
 }
 
 impl Change {
