@@ -3,12 +3,12 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use super::{View, Walls};
+use super::{Mounts, View};
 
 pub const PROGRAM: &str = "bwrap";
 const APPARMOR_SWITCH: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
 
-pub fn arguments(walls: &Walls, directory: &Path) -> Vec<OsString> {
+pub fn arguments(mounts: &Mounts, directory: &Path) -> Vec<OsString> {
     let mut arguments = Vec::new();
     let mut add = |flag: &str, paths: &[&Path]| {
         let words = flag.split(' ').map(OsStr::new);
@@ -23,11 +23,11 @@ pub fn arguments(walls: &Walls, directory: &Path) -> Vec<OsString> {
         "--unshare-all --die-with-parent --new-session --cap-drop ALL --proc /proc --dev /dev",
         &[],
     );
-    if walls.network {
+    if mounts.network {
         add("--share-net", &[]);
     }
     let mut emptied = vec![Path::new("/")];
-    for (path, view) in &walls.views {
+    for (path, view) in &mounts.views {
         match view {
             View::Read => add("--ro-bind-try", &[path, path]),
             View::Write => add("--bind", &[path, path]),

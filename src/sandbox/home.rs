@@ -18,7 +18,7 @@ const MOVED: [(&str, &str); 3] = [
 
 /// What every private home starts from. Paths are relative to it.
 #[derive(Debug)]
-pub struct Furniture {
+pub struct HomeSeed {
     pub files: Vec<(PathBuf, String)>,
     /// Each with where it leads.
     pub links: Vec<(PathBuf, PathBuf)>,
@@ -56,9 +56,9 @@ fn without_credentials(text: &str) -> String {
         .collect()
 }
 
-impl Furniture {
+impl HomeSeed {
     /// Puts back whatever an earlier command changed. Caches are left as they are.
-    pub fn arrange(&self, home: &Path) -> Result<()> {
+    pub fn write_to(&self, home: &Path) -> Result<()> {
         files::create_private_dir(home)?;
         for (name, text) in &self.files {
             fs_err::write(files::make_way(home, name)?, text)?;

@@ -25,7 +25,7 @@ pub struct SandboxSpec {
     /// Set for every command.
     pub variables: BTreeMap<String, String>,
     /// `None` if the user has chosen to go without a sandbox.
-    walls: Option<Walls>,
+    mounts: Option<Mounts>,
     /// The commands' own temp folder, if they have one.
     pub temp: Option<TempFolder>,
 }
@@ -38,7 +38,7 @@ pub struct TempFolder {
 }
 
 #[derive(Debug, Clone)]
-struct Walls {
+struct Mounts {
     /// `bwrap` or `sandbox-exec`.
     program: PathBuf,
     /// Outer paths first. A path is seen as the last entry at or above it says, or else not at all.
@@ -67,15 +67,15 @@ impl SandboxSpec {
         Self {
             root,
             variables: BTreeMap::new(),
-            walls: None,
+            mounts: None,
             temp: None,
         }
     }
 
     /// A command that has `shell` run `script` in `directory`.
     pub fn command(&self, shell: &str, script: &str, directory: &Path) -> Command {
-        let mut command = match &self.walls {
-            Some(walls) => walls.command(shell, directory),
+        let mut command = match &self.mounts {
+            Some(mounts) => mounts.command(shell, directory),
             None => Command::new(shell),
         };
         process::give_script(&mut command, script);
@@ -87,7 +87,7 @@ impl SandboxSpec {
     }
 }
 
-impl Walls {
+impl Mounts {
     fn command(&self, shell: &str, directory: &Path) -> Command {
         let mut command = Command::new(&self.program);
         if cfg!(target_os = "macos") {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::home::{self, Furniture};
-use super::{SandboxSpec, TempFolder, View, Walls, bubblewrap, environment, seatbelt, toolchains};
+use super::home::{self, HomeSeed};
+use super::{Mounts, SandboxSpec, TempFolder, View, bubblewrap, environment, seatbelt, toolchains};
 use crate::error::{Context, Error, Result};
 use crate::sys::{files, process, text};
 
@@ -47,7 +47,7 @@ pub struct Sandbox {
     views: BTreeMap<PathBuf, View>,
     inherited: Vec<String>,
     network: bool,
-    furniture: Furniture,
+    home_seed: HomeSeed,
 }
 
 impl Sandbox {
@@ -64,7 +64,7 @@ impl Sandbox {
             views: views(grants, guarded, &home),
             inherited: environment::inherited(&grants.variables),
             network: grants.network,
-            furniture: Furniture {
+            home_seed: HomeSeed {
                 files: home::settings(&home),
                 links: links.collect(),
             },
@@ -89,12 +89,12 @@ impl Sandbox {
             dunce::canonicalize(&site.private)?,
         );
         let (home, mut temp) = (private.join("home"), private.join("tmp"));
-        self.furniture.arrange(&home)?;
-        Furniture {
+        self.home_seed.write_to(&home)?;
+        HomeSeed {
             files: site.home_files,
             links: Vec::new(),
         }
-        .arrange(&home)?;
+        .write_to(&home)?;
         // What a command has made undeletable may stay.
         let _ = files::remove(&temp);
         files::create_private_dir(&temp)?;
@@ -120,7 +120,7 @@ impl Sandbox {
                 View::Redirected(std::mem::replace(&mut temp, TEMP.into())),
             );
         }
-        let walls = Walls {
+        let mounts = Mounts {
             program: self.program.clone(),
             views: needed(views),
             inherited: self.inherited.clone(),
@@ -129,7 +129,7 @@ impl Sandbox {
         Ok(SandboxSpec {
             root,
             variables: variables(&home, &temp),
-            walls: Some(walls),
+            mounts: Some(mounts),
             temp: Some(TempFolder {
                 seen: temp,
                 real: private.join("tmp"),

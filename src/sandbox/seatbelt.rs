@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::{View, Walls, environment};
+use super::{Mounts, View, environment};
 use crate::sys::files;
 
 pub const PROGRAM: &str = "/usr/bin/sandbox-exec";
@@ -29,10 +29,10 @@ const NETWORK: &str = r#"(allow system-socket)
                "com.apple.SystemConfiguration.DNSConfiguration" "com.apple.dnssd.service"))
 "#;
 
-pub fn arguments(walls: &Walls) -> Vec<OsString> {
-    let mut profile = String::from(BASE) + if walls.network { NETWORK } else { "" };
+pub fn arguments(mounts: &Mounts) -> Vec<OsString> {
+    let mut profile = String::from(BASE) + if mounts.network { NETWORK } else { "" };
     let mut arguments = Vec::new();
-    for (number, (path, view)) in walls.views.iter().enumerate() {
+    for (number, (path, view)) in mounts.views.iter().enumerate() {
         // Passed as a parameter, a path needs no quoting.
         let mut parameter = OsString::from(format!("P{number}="));
         parameter.push(path);

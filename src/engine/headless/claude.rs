@@ -4,9 +4,9 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::desk::{self, Desk};
+use super::launch_dir::{self, LaunchDir};
 use super::record::{Call, Record};
-use super::{Vendor, count, text};
+use super::vendor::{Vendor, count, text};
 use crate::engine::fault::Fault;
 use crate::engine::{Failure, FailureKind, Prompt, Tokens, Transport, toolbox};
 use crate::error::{Error, Result};
@@ -71,17 +71,22 @@ impl Vendor for Claude {
     const NAME: &str = "claude";
     const LOGIN: &str = "sign in with `claude auth login`";
 
-    async fn prepare(&self, command: &mut Command, desk: &Desk, prompt: &Prompt) -> Result<()> {
+    async fn prepare(
+        &self,
+        command: &mut Command,
+        launch_dir: &LaunchDir,
+        prompt: &Prompt,
+    ) -> Result<()> {
         command.args(FLAGS.split_whitespace()).envs(VARIABLES);
         let mut servers = json!({});
-        for server in &desk.servers {
+        for server in &launch_dir.servers {
             servers[&server.name] = describe(&server.transport, command);
             command.arg(format!("--allowedTools=mcp__{}", server.name));
         }
-        let config = desk.folder.join("servers.json");
+        let config = launch_dir.folder.join("servers.json");
         fs_err::write(&config, json!({"mcpServers": servers}).to_string())?;
         command.arg("--mcp-config").arg(config);
-        command.arg("--system-prompt-file").arg(&desk.system);
+        command.arg("--system-prompt-file").arg(&launch_dir.system);
         command.arg(format!("--settings={}", json!({"disableAllHooks": true})));
         let choices = [
             ("model", &prompt.model),
@@ -138,11 +143,11 @@ fn describe(transport: &Transport, claude: &mut Command) -> Value {
             ]
             .map(String::from);
             let words = [if cfg!(unix) { &enter[..] } else { &[] }, command].concat();
-            let env = desk::by_variable(environment, claude, desk::in_braces);
+            let env = launch_dir::by_variable(environment, claude, launch_dir::in_braces);
             json!({"command": words[0], "args": words[1..], "env": env})
         }
         Transport::Remote { url, headers } => {
-            json!({"type": "http", "url": url, "headers": desk::by_variable(headers, claude, desk::in_braces)})
+            json!({"type": "http", "url": url, "headers": launch_dir::by_variable(headers, claude, launch_dir::in_braces)})
         }
     }
 }

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::desk::{self, Desk};
+use super::launch_dir::{self, LaunchDir};
 use super::record::{Call, Record};
-use super::{Vendor, text};
+use super::vendor::{Vendor, text};
 use crate::engine::fault::Fault;
 use crate::engine::{Failure, FailureKind, McpServer, Prompt, Tokens, Transport, toolbox};
 use crate::error::{Error, Result};
@@ -29,16 +29,21 @@ impl Vendor for Codex {
     const NAME: &str = "codex";
     const LOGIN: &str = "sign in with `codex login`";
 
-    async fn prepare(&self, command: &mut Command, desk: &Desk, prompt: &Prompt) -> Result<()> {
+    async fn prepare(
+        &self,
+        command: &mut Command,
+        launch_dir: &LaunchDir,
+        prompt: &Prompt,
+    ) -> Result<()> {
         let mut servers = self.own_servers_off(command).await?;
-        for server in &desk.servers {
+        for server in &launch_dir.servers {
             // Under a name of its own, or it would be merged with the user's server of that name.
             let suffix = if server.name == toolbox::NAME {
                 ""
             } else {
                 "_task"
             };
-            servers[format!("{}{suffix}", server.name)] = describe(server, desk, command);
+            servers[format!("{}{suffix}", server.name)] = describe(server, launch_dir, command);
         }
         let mut settings = vec![
             ("approval_policy".into(), json!("never")),
@@ -47,7 +52,7 @@ impl Vendor for Codex {
             ("skills.include_instructions".into(), json!(false)),
             ("include_permissions_instructions".into(), json!(false)),
             ("include_environment_context".into(), json!(false)),
-            ("model_instructions_file".into(), json!(desk.system)),
+            ("model_instructions_file".into(), json!(launch_dir.system)),
             ("mcp_servers".into(), servers),
         ];
         settings.extend(
@@ -142,7 +147,7 @@ impl Codex {
     }
 }
 
-fn describe(server: &McpServer, desk: &Desk, codex: &mut Command) -> Value {
+fn describe(server: &McpServer, launch_dir: &LaunchDir, codex: &mut Command) -> Value {
     let mut described = match &server.transport {
         Transport::Local {
             command,
@@ -153,12 +158,12 @@ fn describe(server: &McpServer, desk: &Desk, codex: &mut Command) -> Value {
             let names: Vec<_> = environment
                 .keys()
                 .cloned()
-                .chain([desk.mark.name()])
+                .chain([launch_dir.mark.name()])
                 .collect();
             json!({"command": command[0], "args": command[1..], "cwd": cwd, "env_vars": names})
         }
         Transport::Remote { url, headers } => {
-            json!({"url": url, "env_http_headers": desk::by_variable(headers, codex, str::to_owned)})
+            json!({"url": url, "env_http_headers": launch_dir::by_variable(headers, codex, str::to_owned)})
         }
     };
     described["required"] = json!(true);

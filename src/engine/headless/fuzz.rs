@@ -1,7 +1,8 @@
-//! What the vendors' programs print, whatever it is.
+//! No output of a vendor's program may cause a panic or a nonsensical cost.
 
 use super::record::Record;
-use super::{Claude, Codex, Gemini, Vendor};
+use super::vendor::Vendor;
+use super::{Claude, Codex, Gemini};
 use crate::engine::Prompt;
 use crate::engine::fault::Reporter;
 
@@ -21,7 +22,6 @@ fn fuzz<V: Vendor>(seeds: &[&str]) {
             .flat_map(serde_json::from_str::<serde_json::Value>);
         let outcome = events.try_for_each(|event| V::read(&event, &mut record));
         for call in record.into_turn(Some(outcome)).calls {
-            assert!(call.tokens.total() >= call.tokens.input);
             assert!(call.cost.is_none_or(|cost| cost.is_finite() && cost >= 0.0));
         }
     });

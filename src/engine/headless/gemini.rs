@@ -3,16 +3,16 @@
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::desk::{self, Desk};
+use super::launch_dir::{self, LaunchDir};
 use super::record::{Call, Record};
-use super::{Vendor, count, text};
+use super::vendor::{Vendor, count, text};
 use crate::engine::{Failure, McpServer, Prompt, Tokens, Transport, toolbox};
 use crate::error::Result;
 use crate::sys::files;
 
 const FLAGS: &str = "--output-format=stream-json --extensions=none --approval-mode=default";
 const VARIABLES: [(&str, &str); 3] = [
-    // The desk's settings count only in a trusted folder.
+    // The launch folder's settings count only in a trusted folder.
     ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
     ("GEMINI_CLI_NO_RELAUNCH", "true"),
     // Its container could not reach the toolbox.
@@ -25,20 +25,25 @@ impl Vendor for Gemini {
     const NAME: &str = "gemini";
     const LOGIN: &str = "give it a key in GEMINI_API_KEY, or run `gemini` once to sign in to Vertex AI or a company licence";
 
-    async fn prepare(&self, command: &mut Command, desk: &Desk, prompt: &Prompt) -> Result<()> {
+    async fn prepare(
+        &self,
+        command: &mut Command,
+        launch_dir: &LaunchDir,
+        prompt: &Prompt,
+    ) -> Result<()> {
         command.args(FLAGS.split_whitespace()).envs(VARIABLES);
         // It does not say when it replaces the conversation with a summary, which spares only this file.
-        let system = fs_err::read_to_string(&desk.system)? + "\n" + &prompt.reminder;
+        let system = fs_err::read_to_string(&launch_dir.system)? + "\n" + &prompt.reminder;
         // It would fill in its own placeholders.
-        fs_err::write(&desk.system, system.replace("${", "$\u{200b}{"))?;
-        command.env("GEMINI_SYSTEM_MD", &desk.system);
+        fs_err::write(&launch_dir.system, system.replace("${", "$\u{200b}{"))?;
+        command.env("GEMINI_SYSTEM_MD", &launch_dir.system);
         // With no name at all, every server of the user's would be allowed.
         let mut names = vec![toolbox::NAME.to_owned()];
         let mut servers = json!({});
-        for server in &desk.servers {
+        for server in &launch_dir.servers {
             // Its rules take a name to end at the first `_`.
             let name = server.name.replace('_', "-");
-            servers[&name] = describe(server, desk, command);
+            servers[&name] = describe(server, launch_dir, command);
             names.push(name);
         }
         let tools: Vec<_> = names.iter().map(|name| format!("mcp_{name}_*")).collect();
@@ -53,7 +58,7 @@ impl Vendor for Gemini {
             "context": {"includeDirectoryTree": false},
         });
         files::write(
-            &desk.folder.join(".gemini/settings.json"),
+            &launch_dir.folder.join(".gemini/settings.json"),
             settings.to_string(),
         )?;
         command.arg(format!("--allowed-mcp-server-names={}", names.join(",")));
@@ -84,19 +89,19 @@ impl Vendor for Gemini {
     }
 }
 
-fn describe(server: &McpServer, desk: &Desk, gemini: &mut Command) -> Value {
+fn describe(server: &McpServer, launch_dir: &LaunchDir, gemini: &mut Command) -> Value {
     let mut described = match &server.transport {
         Transport::Local {
             command,
             environment,
             cwd,
         } => {
-            let mut env = desk::by_variable(environment, gemini, desk::in_braces);
-            env.insert(desk.mark.name(), "1".into());
+            let mut env = launch_dir::by_variable(environment, gemini, launch_dir::in_braces);
+            env.insert(launch_dir.mark.name(), "1".into());
             json!({"command": command[0], "args": command[1..], "cwd": cwd, "env": env})
         }
         Transport::Remote { url, headers } => {
-            json!({"httpUrl": url, "headers": desk::by_variable(headers, gemini, desk::in_braces)})
+            json!({"httpUrl": url, "headers": launch_dir::by_variable(headers, gemini, launch_dir::in_braces)})
         }
     };
     described["trust"] = json!(true);

@@ -109,7 +109,7 @@ pub fn parse_url(text: &str) -> Result<Url> {
             // OpenCode listens on this address, and a kept password is matched by it.
             if url.scheme() == "http"
                 && url.host_str() == Some("localhost")
-                && url.port() == Some(super::kept::PORT)
+                && url.port() == Some(super::persistent_server::PORT)
             {
                 url.set_host(Some("127.0.0.1"))?;
             }

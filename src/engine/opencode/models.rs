@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::api::{Api, Model};
 use super::client::{items, text};
-use super::{Program, kept, private_project, serve};
+use super::{Program, persistent_server, private_project, serve};
 use crate::engine::Failure;
 use crate::error::{Error, Result};
 use crate::sys::files;
@@ -74,7 +74,7 @@ impl Catalog {
     /// Asks a server that is started as the one for tasks is, and that ends with the answer.
     pub async fn of(program: &Program, project: &Path) -> Result<Self> {
         // Not in the system's temp folder, as OpenCode also loads the plugins of the folders above.
-        let parent = kept::file("")?;
+        let parent = persistent_server::file("")?;
         files::create_private_dir(&parent)?;
         let folder = tempfile::tempdir_in(parent)?;
         let copy = folder.path().join("project");

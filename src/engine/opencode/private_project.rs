@@ -146,29 +146,29 @@ fn link_plugins(inside: &Path, project: &Path, major: Major) -> Result<Value> {
 }
 
 /// Tells the plugin about one turn. Once it is dropped, the conversation can call neither model nor tool.
-pub struct Order(PathBuf);
+pub struct TurnFile(PathBuf);
 
-impl Order {
-    pub fn issue(
+impl TurnFile {
+    pub fn write(
         folder: &Path,
         session: &str,
         prompt: &Prompt,
         toolbox: &toolbox::Endpoint,
     ) -> Result<Self> {
-        let order = json!({
+        let turn = json!({
             "toolbox": toolbox,
             "instructions": prompt.instructions,
             "opening": OPENING,
             "reminder": prompt.reminder,
             "servers": prompt.mcp.iter().map(|server| &server.name).collect::<Vec<_>>(),
         });
-        let path = folder.join(format!("orders/{session}.json"));
-        files::write_private(&path, order.to_string())?;
+        let path = folder.join(format!("turns/{session}.json"));
+        files::write_private(&path, turn.to_string())?;
         Ok(Self(path))
     }
 }
 
-impl Drop for Order {
+impl Drop for TurnFile {
     fn drop(&mut self) {
         // If it stays, it names a toolbox that no longer answers.
         let _ = files::remove(&self.0);

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, Signal, System, UpdateKind};
 
 use super::client::{Client, Login, parse_url};
-use super::{Program, kept, serve};
+use super::{Program, persistent_server, serve};
 use crate::error::{Error, Result};
 use crate::sys::{files, process, text};
 
@@ -68,7 +68,7 @@ impl Service {
     }
 
     pub fn is_ours(&self) -> Result<bool> {
-        Ok(files::read_text(&kept::file(RECORD)?)? == Some(self.pid.to_string()))
+        Ok(files::read_text(&persistent_server::file(RECORD)?)? == Some(self.pid.to_string()))
     }
 
     pub async fn start(program: &Program) -> Result<Self> {
@@ -78,7 +78,7 @@ impl Service {
             Error::new("OpenCode's background service did not start")
                 .hint("see what `opencode service start` says, or name a server with --url")
         })?;
-        files::write_private(&kept::file(RECORD)?, service.pid.to_string())?;
+        files::write_private(&persistent_server::file(RECORD)?, service.pid.to_string())?;
         Ok(service)
     }
 
@@ -88,7 +88,7 @@ impl Service {
             self.with_process(|process| process.kill_with(signal));
             for _ in 0..250 {
                 if !self.is_running() {
-                    return files::remove(&kept::file(RECORD)?);
+                    return files::remove(&persistent_server::file(RECORD)?);
                 }
                 tokio::time::sleep(Duration::from_millis(20)).await;
             }
@@ -104,7 +104,7 @@ async fn launch(program: &Program) -> Result<()> {
     let mut command = program.command();
     command
         .args(["service", "start"])
-        .current_dir(kept::file("")?);
+        .current_dir(persistent_server::file("")?);
     // As for any server of ours: this collector is meant for our spans, not OpenCode's.
     command.env_remove("OTEL_EXPORTER_OTLP_ENDPOINT");
     let output = process::capture(command, b"", Duration::from_secs(120)).await?;

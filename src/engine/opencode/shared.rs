@@ -10,7 +10,7 @@ use super::api::Casting;
 use super::casting::{find_agent, split_model};
 use super::client::{Client, Login, Server, parse_url};
 use super::conversation::{self, Approver, Conversation};
-use super::kept::{self, KeptServer};
+use super::persistent_server::{self, PersistentServer};
 use super::service::{self, Service};
 use super::{Major, Program};
 use crate::engine::config::{self, Effect, Rule};
@@ -53,15 +53,15 @@ pub struct Loaded {
     _in_use: Lock,
 }
 
-fn kept_url() -> Result<Url> {
-    parse_url(&format!("127.0.0.1:{}", kept::PORT))
+fn persistent_url() -> Result<Url> {
+    parse_url(&format!("127.0.0.1:{}", persistent_server::PORT))
 }
 
 /// A password that is kept in a file goes only to the server that it belongs to, and only while that runs.
 fn client_for(url: &Url) -> Result<Client> {
-    if *url == kept_url()?
-        && let Some(login) = KeptServer::find()?
-            .map(|kept| kept.login())
+    if *url == persistent_url()?
+        && let Some(login) = PersistentServer::find()?
+            .map(|persistent| persistent.login())
             .transpose()?
             .flatten()
     {
@@ -102,24 +102,24 @@ impl SharedServer {
 
     /// The installed version, if this is the server that would be started for it.
     pub async fn startable(&self) -> Result<Option<Major>> {
-        let is_kept = self
+        let is_persistent = self
             .url
             .as_ref()
-            .map(|url| kept_url().is_ok_and(|kept| kept == *url));
+            .map(|url| persistent_url().is_ok_and(|persistent| persistent == *url));
         let major = match &self.program {
-            _ if is_kept == Some(false) => return Ok(None),
+            _ if is_persistent == Some(false) => return Ok(None),
             Ok(path) => Program::recall(path.clone()).await?.major,
             // A server on version 1's port can be used without the program.
             Err(_) => Major::V1,
         };
-        Ok(Some(major).filter(|major| is_kept.is_none() || *major == Major::V1))
+        Ok(Some(major).filter(|major| is_persistent.is_none() || *major == Major::V1))
     }
 
     fn client(&self, startable: Option<Major>) -> Result<Option<Client>> {
         match (&self.url, startable) {
             (Some(url), _) => client_for(url).map(Some),
             (None, Some(Major::V2)) => Service::find()?.map(|service| service.client()).transpose(),
-            (None, _) => client_for(&kept_url()?).map(Some),
+            (None, _) => client_for(&persistent_url()?).map(Some),
         }
     }
 
@@ -143,9 +143,10 @@ impl SharedServer {
             version,
             ..ServerStatus::default()
         };
-        match (startable, KeptServer::find()?, Service::find()?) {
-            (Some(Major::V1), Some(kept), _) => {
-                (status.pid, status.password_file) = (Some(kept.pid), kept.password_file()?)
+        match (startable, PersistentServer::find()?, Service::find()?) {
+            (Some(Major::V1), Some(persistent), _) => {
+                (status.pid, status.password_file) =
+                    (Some(persistent.pid), persistent.password_file()?)
             }
             (Some(Major::V2), _, Some(service)) => {
                 status.pid = service.is_ours()?.then_some(service.pid);
@@ -168,7 +169,7 @@ impl SharedServer {
         if let (Some(url), None) = (&self.url, startable) {
             return attached(Self::attach(url.as_str()).await?);
         }
-        let _alone = Lock::queue(&kept::file("shared.lock")?).await?;
+        let _alone = Lock::queue(&persistent_server::file("shared.lock")?).await?;
         if let Some(server) = self.running(startable).await? {
             return attached(server);
         }
@@ -177,7 +178,7 @@ impl SharedServer {
             return attached(server);
         }
         let server = match program.major {
-            Major::V1 => KeptServer::start(&program).await?,
+            Major::V1 => PersistentServer::start(&program).await?,
             Major::V2 => Server::new(Service::start(&program).await?.client()?, program.version)?,
         };
         Ok(Connection {
@@ -188,13 +189,13 @@ impl SharedServer {
 
     /// Aborts the work on the server that `run` started, and ends it. Returns its process id.
     pub async fn stop(program: Result<PathBuf>) -> Result<Option<u32>> {
-        let _alone = Lock::queue(&kept::file("shared.lock")?).await?;
+        let _alone = Lock::queue(&persistent_server::file("shared.lock")?).await?;
         let mut stopped = None;
         // Both are looked for, as the user may have changed versions since one was started.
-        if let Some(kept) = KeptServer::find()? {
-            abort_work(client_for(&kept_url()?)?).await;
-            stopped = Some(kept.pid);
-            kept.stop()?;
+        if let Some(persistent) = PersistentServer::find()? {
+            abort_work(client_for(&persistent_url()?)?).await;
+            stopped = Some(persistent.pid);
+            persistent.stop()?;
         }
         if let Some(service) = Service::find()?
             && service.is_ours()?
@@ -229,7 +230,9 @@ impl SharedServer {
 /// The server is about to be ended, whatever it answers.
 async fn abort_work(client: Client) {
     let abort = async {
-        if let (Ok(Some(server)), Ok(folder)) = (client.connect(None).await, kept::file("")) {
+        if let (Ok(Some(server)), Ok(folder)) =
+            (client.connect(None).await, persistent_server::file(""))
+        {
             let _ = server.at(&folder).abort_everything().await;
         }
     };
@@ -245,7 +248,7 @@ impl Connection {
     /// abort whatever else it is doing in the project, so it is done only when there is nothing.
     pub async fn load(&self, project: &Path) -> Result<Loaded> {
         let key = ids::digest(format!("{} {}", self.url(), project.display()), 24);
-        let stamp = kept::file(&format!("loaded/{key}"))?;
+        let stamp = persistent_server::file(&format!("loaded/{key}"))?;
         let lock = stamp.with_extension("lock");
         let fingerprint = config::files::fingerprint(project);
         let is_current =

@@ -14,7 +14,7 @@ use super::casting::find_agent;
 use super::client::Server;
 use super::conversation::{self, Conversation};
 use super::database::OWN_TITLE;
-use super::private_project::{self, Order};
+use super::private_project::{self, TurnFile};
 use super::{Major, Program, SharedServer, retention, serve};
 use crate::engine::config::{BUILT_IN_AGENT, Effect, Rule};
 use crate::engine::toolbox::Endpoint;
@@ -114,7 +114,7 @@ impl TaskServer {
             .await
             .ok_or_else(Failure::stopped)??;
         let folder = self.folder_for(&backend, prompt)?;
-        let (api, mut _order) = (backend.server.at(&folder), None);
+        let (api, mut _turn_file) = (backend.server.at(&folder), None);
         let open = async {
             let loaded = backend.load(&folder).await?;
             let casting = loaded.cast(&*api, prompt, toolbox).await?;
@@ -133,8 +133,9 @@ impl TaskServer {
             let conversation =
                 Conversation::open(&*api, prompt, casting, loaded.parent.as_deref()).await?;
             let session = conversation.id();
-            _order =
-                Some(Order::issue(&folder, session, prompt, toolbox).map_err(Failure::of_setup)?);
+            _turn_file = Some(
+                TurnFile::write(&folder, session, prompt, toolbox).map_err(Failure::of_setup)?,
+            );
             self.folders
                 .borrow_mut()
                 .insert(session.into(), folder.clone());

@@ -17,7 +17,7 @@ const ASKED_FOR = "squad-oc.";
 const NEEDLESS = /^(# Your Model|When you create a worktree)/;
 
 /** Written by private_project.rs for each turn. */
-interface Order {
+interface TurnFile {
   toolbox: { port: number; secret: string };
   instructions: string;
   /** How the conversation's first message starts, until a summary replaces it. */
@@ -54,18 +54,18 @@ class Toolbox {
     this.definitions = JSON.parse(readFileSync(join(folder, "tools.json"), "utf8")) as Definition[];
   }
 
-  order(session: string): Order {
+  turnFile(session: string): TurnFile {
     try {
-      return JSON.parse(readFileSync(join(this.folder, "orders", `${session}.json`), "utf8")) as Order;
+      return JSON.parse(readFileSync(join(this.folder, "turns", `${session}.json`), "utf8")) as TurnFile;
     } catch {
       throw new Error("This conversation belongs to a task of squad-oc, and its step has ended.");
     }
   }
 
   /** Fails once squad-oc has gone, so that no model is called for a task that was killed. */
-  async liveOrder(session: string): Promise<Order> {
+  async liveTurnFile(session: string): Promise<TurnFile> {
     await this.ask(session, { want: "ping" });
-    return this.order(session);
+    return this.turnFile(session);
   }
 
   async call(session: string, name: string, input: unknown, signal: AbortSignal): Promise<Answer> {
@@ -78,12 +78,12 @@ class Toolbox {
 
   /** Whatever the rules let through, a task has only our tools and the servers that it asked for. */
   allows(session: string, tool: string): boolean {
-    const isAskedFor = () => tool !== "apply_patch" && this.order(session).servers.some((it) => tool.startsWith(`${it}_`));
+    const isAskedFor = () => tool !== "apply_patch" && this.turnFile(session).servers.some((it) => tool.startsWith(`${it}_`));
     return this.definitions.some(({ name }) => tool === name || tool === name + SUFFIX) || isAskedFor();
   }
 
   private ask(session: string, request: object, signal?: AbortSignal): Promise<Answer> {
-    const { port, secret } = this.order(session).toolbox;
+    const { port, secret } = this.turnFile(session).toolbox;
     const reply = new Promise<string>((resolve, reject) => {
       const socket = connect(port, "127.0.0.1");
       const chunks: Buffer[] = [];
@@ -101,9 +101,9 @@ class Toolbox {
 }
 
 /** The first message's parts, with the task added if a summary has taken its place. */
-function withReminder<Part extends TextPart>(parts: Part[], order: Order): (Part | TextPart)[] {
-  const isOpening = parts.some((part) => part.text?.startsWith(order.opening));
-  return isOpening ? parts : [...parts, { type: "text", text: order.reminder }];
+function withReminder<Part extends TextPart>(parts: Part[], turn: TurnFile): (Part | TextPart)[] {
+  const isOpening = parts.some((part) => part.text?.startsWith(turn.opening));
+  return isOpening ? parts : [...parts, { type: "text", text: turn.reminder }];
 }
 
 function dataUrl(image: NonNullable<Answer["image"]>): string {
@@ -153,11 +153,11 @@ async function version1({ directory }: { directory: string }) {
 
     "experimental.chat.system.transform": async ({ sessionID }: { sessionID: string }, { system }: { system: string[] }) => {
       const index = system.findIndex((text) => text.includes(PLACEHOLDER));
-      if (index >= 0) system[index] = (await toolbox.liveOrder(sessionID)).instructions;
+      if (index >= 0) system[index] = (await toolbox.liveTurnFile(sessionID)).instructions;
     },
 
     "experimental.chat.messages.transform": async (_: object, { messages: [first] }: { messages: Message1[] }) => {
-      if (first) first.parts = withReminder(first.parts, toolbox.order(first.info.sessionID));
+      if (first) first.parts = withReminder(first.parts, toolbox.turnFile(first.info.sessionID));
     },
 
     "tool.execute.before": async (call: { tool: string; sessionID: string }) => {
@@ -220,11 +220,11 @@ async function version2(context: Context2): Promise<void> {
   });
 
   async function prepare(request: Request2): Promise<void> {
-    const order = await toolbox.liveOrder(request.sessionID);
+    const turn = await toolbox.liveTurnFile(request.sessionID);
     const kept = request.system.filter((part) => !part.metadata?.experimental?.instructions && !NEEDLESS.test(part.text));
-    request.system = kept.map((part) => (part.text.includes(PLACEHOLDER) ? { ...part, text: order.instructions } : part));
+    request.system = kept.map((part) => (part.text.includes(PLACEHOLDER) ? { ...part, text: turn.instructions } : part));
     const [first] = request.messages;
-    if (first) request.messages[0] = { ...first, content: withReminder(first.content, order) };
+    if (first) request.messages[0] = { ...first, content: withReminder(first.content, turn) };
     const offered = request.tools;
     request.tools = {};
     for (const { name, inputSchema } of toolbox.definitions) {

@@ -16,7 +16,7 @@ use crate::sys::mark::Mark;
 use crate::sys::{files, paths};
 use crate::templates;
 
-pub struct Desk {
+pub struct LaunchDir {
     /// The same for every prompt in one checkout, as a conversation is bound to it.
     pub folder: PathBuf,
     /// The file with the system prompt.
@@ -27,9 +27,9 @@ pub struct Desk {
     pub mark: Mark,
 }
 
-impl Desk {
-    pub fn arrange(desks: &Path, prompt: &Prompt, toolbox: &Endpoint) -> Result<Self> {
-        let folder = desks.join(paths::key_for(&prompt.directory));
+impl LaunchDir {
+    pub fn create(launch_dirs: &Path, prompt: &Prompt, toolbox: &Endpoint) -> Result<Self> {
+        let folder = launch_dirs.join(paths::key_for(&prompt.directory));
         files::create_private_dir(&folder)?;
         let context = json!({"instructions": prompt.instructions, "tools": toolbox.tools, "server": toolbox::NAME});
         let system = folder.join("system.md");

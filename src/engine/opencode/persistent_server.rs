@@ -15,7 +15,7 @@ const RECORD: &str = "server.json";
 const PASSWORD: &str = "password";
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct KeptServer {
+pub struct PersistentServer {
     version: u32,
     pub pid: u32,
     /// Tells our server from a later process with the same id.
@@ -26,7 +26,7 @@ pub fn file(name: &str) -> Result<PathBuf> {
     Ok(paths::user_dir()?.join("server").join(name))
 }
 
-impl KeptServer {
+impl PersistentServer {
     /// The server, if it still runs. While it does, it holds the port.
     pub fn find() -> Result<Option<Self>> {
         let record = files::read_bytes(&file(RECORD)?)?.unwrap_or_default();
