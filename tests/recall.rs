@@ -141,6 +141,42 @@ fn the_index_follows_the_files_and_survives_damage_and_crowds() {
 }
 
 #[test]
+fn the_log_says_why_the_index_was_not_used() {
+    let mut world = team_with(&[("decisions.md", "### Old\nheron\n")]);
+    world.set_env("SQUAD_OC_LOG", "squad_oc::team=info");
+    let search = || world.run(&["recall", "heron"]).ok().prints("Old");
+    assert_eq!(search().stderr, "");
+    let index = index_file(&world);
+    world.write(&index, "not a database, though long enough to be read as one");
+    search().warns("rebuilding the damaged index");
+    std::fs::remove_file(&index).unwrap();
+    std::fs::create_dir(&index).unwrap();
+    search().warns("indexing in memory");
+    let folder = index.parent().unwrap();
+    std::fs::remove_dir_all(folder).unwrap();
+    world.write(folder, "a file where the folder should be");
+    search().warns("no index can be written");
+}
+
+#[test]
+fn a_memory_file_that_cannot_be_read_does_not_cost_the_index() {
+    let world = team_with(&[("decisions.md", "### Old\nheron\n")]);
+    world.run(&["recall", "heron"]).ok();
+    let index = index_file(&world);
+    let before = std::fs::read(&index).unwrap();
+    let huge = std::fs::File::create(world.project.join(".squad/decisions-archive.md"));
+    huge.unwrap().set_len(300 << 20).unwrap();
+    world.run(&["recall", "heron"]).fails(1, "decisions-archive.md");
+    assert!(std::fs::read(&index).unwrap() == before);
+}
+
+fn index_file(world: &World) -> std::path::PathBuf {
+    let files = std::fs::read_dir(world.home.join(".squad-oc/index")).unwrap();
+    let any = files.flatten().next().unwrap();
+    any.path().with_extension("db")
+}
+
+#[test]
 fn line_endings_change_no_result_and_are_kept() {
     let decisions = "# Decisions\n\n### 2026-01-02 — Tabs\n- **Status:** standing\n\n\
         ### 2026-01-01 — Old money\n- **Status:** superseded\n\n### Money\nUse cents.\n";

@@ -3,7 +3,7 @@ use std::path::Path;
 use serde_json::json;
 
 use crate::error::{Context, Error, Result};
-use crate::standalone::generate::{Skill, Wish};
+use crate::standalone::generate::{Skill, SkillRequest};
 use crate::sys::{files, process, terminal};
 use crate::team::Project;
 use crate::ui;
@@ -35,16 +35,16 @@ pub struct Args {
 }
 
 pub async fn run(here: &Path, args: &Args) -> Result<()> {
-    let wish = Wish {
+    let request = SkillRequest {
         workspace: &Workspace::open(Project::find(here)?).await?,
         description: &args.description.join(" "),
         name: args.name.as_deref(),
     };
-    let mut draft = args.draft(&wish).await?;
+    let mut draft = args.draft(&request).await?;
     if !args.yes && !args.dry_run && ui::is_interactive() {
-        draft = review(&wish, draft).await?;
+        draft = review(&request, draft).await?;
     } else if args.dry_run || !args.yes {
-        let skill = wish
+        let skill = request
             .check(&draft)
             .context(|| "the kept draft cannot be used; --again makes a new one")?;
         let printed = if args.json {
@@ -61,7 +61,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     } else if !args.json {
         ui::note(&draft);
     }
-    let skill = wish.install(&draft)?;
+    let skill = request.install(&draft)?;
     if args.json {
         return report(&skill, true);
     }
@@ -72,8 +72,8 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
 }
 
 impl Args {
-    async fn draft(&self, wish: &Wish<'_>) -> Result<String> {
-        if let Some(kept) = wish.kept()?.filter(|_| !self.again) {
+    async fn draft(&self, request: &SkillRequest<'_>) -> Result<String> {
+        if let Some(kept) = request.saved_draft()?.filter(|_| !self.again) {
             ui::note("This is the draft from before; --again makes a new one.");
             return Ok(kept);
         }
@@ -81,8 +81,8 @@ impl Args {
             no_sandbox: self.no_sandbox,
             ..RunOptions::default()
         };
-        let draft = wish.draft(options).await?.text;
-        wish.keep(Some(&draft))?;
+        let draft = request.draft(options).await?.text;
+        request.save_draft(Some(&draft))?;
         Ok(draft)
     }
 }
@@ -94,10 +94,10 @@ fn report(skill: &Skill, installed: bool) -> Result<()> {
 }
 
 /// The draft, with the user's edits, once they say yes.
-async fn review(wish: &Wish<'_>, mut draft: String) -> Result<String> {
+async fn review(request: &SkillRequest<'_>, mut draft: String) -> Result<String> {
     loop {
         ui::note(format_args!("\n{draft}"));
-        let question = match wish.check(&draft) {
+        let question = match request.check(&draft) {
             Ok(skill) => format!("Install it as {}? [y]es, [n]o, [e]dit:", skill.path),
             Err(error) => format!("It cannot be installed: {}. [n]o, [e]dit:", error.message),
         };
@@ -107,13 +107,13 @@ async fn review(wish: &Wish<'_>, mut draft: String) -> Result<String> {
             () = interrupted => String::new(),
         };
         match answer.to_lowercase().as_str() {
-            "y" | "yes" if wish.check(&draft).is_ok() => return Ok(draft),
+            "y" | "yes" if request.check(&draft).is_ok() => return Ok(draft),
             "e" | "edit" => {
                 draft = edit(&draft).await?;
-                wish.keep(Some(&draft))?;
+                request.save_draft(Some(&draft))?;
             }
             "n" | "no" => {
-                wish.keep(None)?;
+                request.save_draft(None)?;
                 return Err(Error::new("the draft was thrown away"));
             }
             "" => {

@@ -236,8 +236,10 @@ fn command_line() -> clap::Command {
 
 pub fn main() -> ExitCode {
     completions::answer_the_shell(Cli::command);
-    let matches = command_line().get_matches();
-    let outcome = start(Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()));
+    let mut command_line = command_line();
+    let matches = command_line.get_matches_mut();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let outcome = common::logging::start(&command_line, &matches).and_then(|()| start(cli));
     ui::idle();
     crate::trace::otlp::settle();
     let Err(error) = outcome else {
@@ -261,6 +263,7 @@ fn start(cli: Cli) -> Result<()> {
             .context(|| format!("cannot enter {}", directory.display()))?;
     }
     let (here, runtime) = (common::current_dir()?, common::runtime()?);
+    tracing::info!("working in {}", here.display());
     let outcome = runtime.block_on(async {
         match cli.command {
             Some(command) => command.run(&here).await,

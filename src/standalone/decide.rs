@@ -1,11 +1,11 @@
-//! Recording a decision, from any front door.
+//! Recording a decision, for the command line and for MCP.
 
 use std::fmt;
 
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::git::Git;
+use crate::git::Repository;
 use crate::team::Project;
 use crate::team::memory::{self, Decision, Recorded};
 
@@ -37,7 +37,7 @@ pub fn decide(project: &Project, decision: &Decision) -> Result<Decided> {
 
 /// The user's name in git. A decision is worth keeping even where git is missing.
 pub async fn owner(project: &Project) -> String {
-    let name = Git::new(&project.root, &["config", "user.name"]).answer();
-    let name = name.await.ok().flatten();
-    name.unwrap_or_else(|| "the user".into())
+    let name = Repository::user_name_in(&project.root).await;
+    let name = name.inspect_err(|error| tracing::debug!("git gave no user name: {error}"));
+    name.ok().flatten().unwrap_or_else(|| "the user".into())
 }

@@ -2,6 +2,7 @@
 //! through here can carry an escape code.
 
 mod busy;
+pub mod log;
 mod prompt;
 
 use std::borrow::Cow;
@@ -54,7 +55,7 @@ pub fn table<const N: usize>(
     )
 }
 
-/// Like [`table`], with the columns of `numbers` set to the right. A row may end early.
+/// Like [`table`], with the columns of `numbers` aligned to the right. A row may end early.
 pub fn columns(
     header: Vec<String>,
     rows: impl Iterator<Item = Vec<String>>,
@@ -92,11 +93,15 @@ pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()));
 }
 
+/// A warning, on stderr and in the log.
 pub fn warn(text: impl Display) {
+    tracing::warn!("{text}");
     note(format_args!("warning: {text}"));
 }
 
+/// The error that ends a command, on stderr and in the log.
 pub fn report(error: &Error) {
+    tracing::error!("{error}");
     note(format_args!("error: {}", error.message));
     for cause in &error.causes {
         note(format_args!("  caused by: {cause}"));

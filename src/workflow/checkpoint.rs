@@ -13,7 +13,7 @@ use crate::git::{Repository, Revision};
 use crate::sys::{ids, text};
 use crate::ui;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Trail {
     /// The latest checkpoint; before the first, the commit that the run started on.
     tip: Option<String>,

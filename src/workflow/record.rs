@@ -9,12 +9,13 @@ use super::checkpoint::Trail;
 use super::file::{DATE, Workflow, place};
 use super::template::Values;
 use crate::error::{Error, Result};
+use crate::ledger::{Key, Note};
 use crate::sys::ids;
 use crate::sys::lock::Lock;
 use crate::task::TaskId;
 use crate::workspace::Workspace;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Record {
     pub variables: Values,
     /// The finished steps, which are the workflow's first ones.
@@ -43,13 +44,18 @@ pub fn key(workspace: &Workspace, source: Option<&Source>) -> String {
     ids::digest(format!("{:?} {source:?}", workspace.project.root), 16)
 }
 
-fn note(workspace: &Workspace, source: Option<&Source>) -> String {
-    format!("workflow/{}", key(workspace, source))
+fn latest_note(workspace: &Workspace) -> Note<Source> {
+    Note::new(Key::Workflow(key(workspace, None)))
+}
+
+/// Its value is `None` once the run has finished.
+fn run_note(workspace: &Workspace, source: &Source) -> Note<Option<Record>> {
+    Note::new(Key::Workflow(key(workspace, Some(source))))
 }
 
 /// The workflow that was started last.
 pub fn latest(workspace: &Workspace) -> Result<Option<Source>> {
-    workspace.ledger.store.note(&note(workspace, None))
+    workspace.ledger.note(&latest_note(workspace))
 }
 
 /// Held for as long as the workflow runs.
@@ -59,29 +65,19 @@ pub fn lock(workspace: &Workspace, source: &Source) -> Result<Lock> {
         Error::new(format!("the workflow {} is running already", source.name))
             .hint("wait for it to end")
     })?;
-    workspace
-        .ledger
-        .store
-        .set_note(&note(workspace, None), source)?;
+    workspace.ledger.set_note(&latest_note(workspace), source)?;
     Ok(lock)
 }
 
 impl Record {
     /// `None` unless the workflow has a run that did not finish.
     pub fn load(workspace: &Workspace, source: &Source) -> Result<Option<Self>> {
-        Ok(workspace
-            .ledger
-            .store
-            .note(&note(workspace, Some(source)))?
-            .flatten())
+        Ok(workspace.ledger.note(&run_note(workspace, source))?.flatten())
     }
 
     /// `None` ends the run.
     pub fn store(record: Option<&Self>, workspace: &Workspace, source: &Source) -> Result<()> {
-        workspace
-            .ledger
-            .store
-            .set_note(&note(workspace, Some(source)), &record)
+        workspace.ledger.set_note(&run_note(workspace, source), &record.cloned())
     }
 
     /// Steps that are still to come may have been edited, added or removed.

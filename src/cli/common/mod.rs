@@ -2,6 +2,7 @@
 
 pub mod changes;
 pub mod consent;
+pub mod logging;
 
 use std::fmt::Display;
 use std::path::PathBuf;

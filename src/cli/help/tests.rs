@@ -68,3 +68,13 @@ fn every_command_has_a_group_and_an_example_and_every_argument_a_meaning() {
         .sum();
     assert_eq!(grouped, visible(&top).count());
 }
+
+#[test]
+fn every_command_that_keeps_a_log_exists() {
+    let mut top = command_line();
+    top.build();
+    let paths: Vec<_> = family(&top).into_iter().map(path_of).collect();
+    for name in crate::cli::common::logging::WITH_LOG_FILE {
+        assert!(paths.contains(&&*format!("squad-oc {name}")), "{name}");
+    }
+}

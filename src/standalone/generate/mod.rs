@@ -4,36 +4,38 @@ mod skill;
 
 use serde_json::json;
 
-use skill::Shelf;
+use skill::InstalledSkills;
 pub use skill::Skill;
 
 use crate::actions::tasks::{self, Order, plan};
-use crate::error::{Context, Error, Kind, Result};
+use crate::error::{Context, Error, Result};
+use crate::ledger::{Key, Note};
 use crate::runner::RunnerClient;
 use crate::sys::{ids, text};
 use crate::task::{NewTask, Purpose, Task};
 use crate::templates;
 use crate::workspace::{RunOptions, Workspace};
 
-pub struct Wish<'a> {
+pub struct SkillRequest<'a> {
     pub workspace: &'a Workspace,
     pub description: &'a str,
     pub name: Option<&'a str>,
 }
 
-impl Wish<'_> {
-    fn note(&self) -> String {
-        let wish = format!("{:?} {:?}", self.description.trim(), self.name);
-        format!("generate/{}", ids::digest(wish, 16))
+impl SkillRequest<'_> {
+    fn note(&self) -> Note<Option<String>> {
+        let request = format!("{:?} {:?}", self.description.trim(), self.name);
+        Note::new(Key::GeneratedDraft(ids::digest(request, 16)))
     }
 
-    /// The draft that an earlier command showed for the same wish.
-    pub fn kept(&self) -> Result<Option<String>> {
-        Ok(self.workspace.ledger.store.note(&self.note())?.flatten())
+    /// The draft that an earlier command showed for the same request.
+    pub fn saved_draft(&self) -> Result<Option<String>> {
+        Ok(self.workspace.ledger.note(&self.note())?.flatten())
     }
 
-    pub fn keep(&self, draft: Option<&str>) -> Result<()> {
-        self.workspace.ledger.store.set_note(&self.note(), &draft)
+    /// `None` forgets the saved draft.
+    pub fn save_draft(&self, draft: Option<&str>) -> Result<()> {
+        self.workspace.ledger.set_note(&self.note(), &draft.map(String::from))
     }
 
     /// A draft that cannot be used is asked for once more, with the reason.
@@ -62,19 +64,16 @@ impl Wish<'_> {
         if self.description.trim().is_empty() {
             return Err(Error::usage("the description is empty").hint("say what the skill is for"));
         }
-        let shelf = Shelf::read(&self.workspace.project)?;
+        let installed = InstalledSkills::read(&self.workspace.project)?;
         if let Some(name) = self.name {
-            skill::require_name(name).map_err(|error| Error {
-                kind: Kind::Usage,
-                ..error
-            })?;
-            shelf.require_free(name)?;
+            skill::require_name(name).map_err(|error| Error::usage(error.message))?;
+            installed.require_free(name)?;
         }
         let context = json!({
             "wish": self.description.trim(),
             "name": self.name,
-            "taken": shelf.names,
-            "examples": shelf.examples()?,
+            "taken": installed.names,
+            "examples": installed.examples()?,
         });
         let task = NewTask {
             title: format!(
@@ -99,7 +98,7 @@ impl Wish<'_> {
     /// The draft as a skill, if OpenCode would list it and it would replace none.
     pub fn check(&self, draft: &str) -> Result<Skill> {
         let skill = Skill::parse(draft)?;
-        Shelf::read(&self.workspace.project)?.require_free(&skill.name)?;
+        InstalledSkills::read(&self.workspace.project)?.require_free(&skill.name)?;
         Ok(skill)
     }
 
@@ -111,7 +110,7 @@ impl Wish<'_> {
             .context(|| "the draft cannot be installed")?;
         changes.write(&project.root, &skill.path, skill.text.clone())?;
         changes.apply()?;
-        self.keep(None)?;
+        self.save_draft(None)?;
         Ok(skill)
     }
 }

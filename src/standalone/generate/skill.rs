@@ -103,13 +103,13 @@ pub fn require_name(name: &str) -> Result<()> {
 }
 
 /// The project's skills, wherever in it OpenCode looks for them.
-pub struct Shelf {
+pub struct InstalledSkills {
     /// The user's own before those that `init` wrote.
     files: Vec<PathBuf>,
     pub names: BTreeSet<String>,
 }
 
-impl Shelf {
+impl InstalledSkills {
     pub fn read(project: &Project) -> Result<Self> {
         let (mut files, mut names) = (Vec::new(), BTreeSet::new());
         for level in project_files::levels(&project.root) {

@@ -5,11 +5,12 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, Row, params};
+use serde_json::json;
 
 use super::passage::{Passage, passages};
 use super::query;
 use super::source::{self, Kind, LogFile};
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::sys::lock::Lock;
 use crate::sys::{files, ids, paths};
 use crate::team::Member;
@@ -71,23 +72,76 @@ pub fn newest(team: &Path, choose: impl Fn(usize) -> Range<usize>) -> Result<(us
 fn read<T>(
     team: &Path,
     base_logs: &[LogFile],
-    query: impl Fn(&Index, &HashSet<String>) -> Result<T>,
+    query: impl Fn(&Index, &HashSet<String>) -> rusqlite::Result<T>,
 ) -> Result<T> {
     let path = path_for(team)?;
-    let attempt = |connection: rusqlite::Result<Connection>| {
+    let attempt = |connection: rusqlite::Result<Connection>| -> Result<T, Failure> {
         let index = Index(connection?);
         index.0.execute_batch(SCHEMA)?;
-        query(&index, &index.refresh(team, base_logs)?)
+        Ok(query(&index, &index.refresh(team, base_logs)?)?)
     };
-    let found = match Lock::acquire(&path.with_extension("lock")) {
-        Ok(_lock) => attempt(Connection::open(&path)).or_else(|_| {
-            files::remove(&path)?;
+    let on_disk = lock(&path).map(|_lock| match attempt(Connection::open(&path)) {
+        Err(Failure::Index(error)) if is_damage(&error) => {
+            tracing::warn!("rebuilding the damaged index {}: {error}", path.display());
+            if let Err(error) = files::remove(&path) {
+                tracing::warn!("cannot remove the damaged index: {error}");
+            }
             attempt(Connection::open(&path))
-        }),
-        // A read-only home, as in a sandbox, only makes it slower.
-        Err(_) => attempt(Connection::open_in_memory()),
+        }
+        outcome => outcome,
+    });
+    let outcome = match on_disk {
+        Some(Err(Failure::Index(error))) => {
+            tracing::warn!("indexing in memory, as {} failed: {error}", path.display());
+            attempt(Connection::open_in_memory())
+        }
+        Some(outcome) => outcome,
+        None => attempt(Connection::open_in_memory()),
     };
+    let found = outcome.map_err(|failure| match failure {
+        Failure::Index(error) => error.into(),
+        Failure::TeamFile(error) => error,
+    });
     found.context(|| "cannot search the team's memory")
+}
+
+enum Failure {
+    Index(rusqlite::Error),
+    /// No new index would help, so the present one is kept.
+    TeamFile(Error),
+}
+
+impl From<rusqlite::Error> for Failure {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Index(error)
+    }
+}
+
+/// Whether the fault is in the index's content, and not in the disk or the file's permissions.
+fn is_damage(error: &rusqlite::Error) -> bool {
+    use rusqlite::ErrorCode::{
+        CannotOpen, DatabaseBusy, DiskFull, PermissionDenied, ReadOnly, SystemIoFailure,
+    };
+    !matches!(
+        error.sqlite_error_code(),
+        Some(CannotOpen | DatabaseBusy | DiskFull | PermissionDenied | ReadOnly | SystemIoFailure)
+    )
+}
+
+/// The lock of the index at `path`. Without it, a search builds a slower index in memory.
+fn lock(path: &Path) -> Option<Lock> {
+    let path = path.with_extension("lock");
+    match Lock::try_acquire(&path) {
+        Ok(Some(lock)) => Some(lock),
+        Ok(None) => Lock::acquire(&path)
+            .inspect_err(|error| tracing::warn!("indexing in memory, as the index is busy: {error}"))
+            .ok(),
+        // Usual in a sandbox, where the home folder is read-only.
+        Err(error) => {
+            tracing::info!("indexing in memory, as no index can be written: {error}");
+            None
+        }
+    }
 }
 
 /// Deletes the index, and with it every copy of text that the files no longer hold.
@@ -108,17 +162,17 @@ fn path_for(team: &Path) -> Result<PathBuf> {
 struct Index(Connection);
 
 impl Index {
-    /// Returns the keys of the sources that count now.
-    fn refresh(&self, team: &Path, base_logs: &[LogFile]) -> Result<HashSet<String>> {
+    /// Indexes the files that have changed, and returns the keys of all that exist now.
+    fn refresh(&self, team: &Path, base_logs: &[LogFile]) -> Result<HashSet<String>, Failure> {
         let transaction = self.0.unchecked_transaction()?;
         let mut statement = self.0.prepare("SELECT key, stamp FROM source")?;
         let rows = statement.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?;
         let mut unseen: HashMap<String, String> = rows.collect::<Result<_, _>>()?;
         let mut current = HashSet::new();
-        for file in source::list(team)? {
+        for file in source::list(team).map_err(Failure::TeamFile)? {
             if unseen.remove(&file.path).as_ref() != Some(&file.stamp) {
-                let text = files::read_text(&team.join(&file.path))?.unwrap_or_default();
-                let passages = passages(&file.path, file.kind, &text);
+                let text = files::read_text(&team.join(&file.path)).map_err(Failure::TeamFile)?;
+                let passages = passages(&file.path, file.kind, &text.unwrap_or_default());
                 self.replace(&file.path, &file.stamp, &passages)?;
             }
             current.insert(file.path);
@@ -145,15 +199,15 @@ impl Index {
     }
 
     /// Indexes only the passages that are new, so one more decision in a large file is cheap.
-    fn replace(&self, key: &str, stamp: &str, passages: &[Passage]) -> Result<()> {
+    fn replace(&self, key: &str, stamp: &str, passages: &[Passage]) -> rusqlite::Result<()> {
         let sql = "SELECT digest, number FROM passage WHERE source = ?";
         let mut statement = self.0.prepare_cached(sql)?;
         let rows = statement.query_map([key], |row| Ok((row.get(0)?, row.get(1)?)))?;
         let mut gone: HashMap<String, i64> = rows.collect::<Result<_, _>>()?;
         let mut seen = HashSet::new();
         for passage in passages {
-            let identity = (&passage.id, &passage.date, passage.standing, &passage.text);
-            let digest = ids::digest(serde_json::to_vec(&identity)?, 24);
+            let identity = json!([passage.id, passage.date, passage.standing, passage.text]);
+            let digest = ids::digest(identity.to_string(), 24);
             if let Some(number) = gone.remove(&digest) {
                 let sql = "UPDATE passage SET line = ? WHERE number = ?";
                 self.run(sql, params![passage.line, number])?;
@@ -169,7 +223,7 @@ impl Index {
         self.run("REPLACE INTO source VALUES (?, ?)", [key, stamp])
     }
 
-    fn insert(&self, key: &str, digest: &str, passage: &Passage) -> Result<()> {
+    fn insert(&self, key: &str, digest: &str, passage: &Passage) -> rusqlite::Result<()> {
         let Passage {
             id,
             path,
@@ -189,12 +243,12 @@ impl Index {
         )
     }
 
-    fn run(&self, sql: &str, values: impl rusqlite::Params) -> Result<()> {
+    fn run(&self, sql: &str, values: impl rusqlite::Params) -> rusqlite::Result<()> {
         self.0.prepare_cached(sql)?.execute(values)?;
         Ok(())
     }
 
-    fn search(&self, search: &Search, current: &HashSet<String>) -> Result<Found> {
+    fn search(&self, search: &Search, current: &HashSet<String>) -> rusqlite::Result<Found> {
         let mut ranked = self.ranked(search, current)?;
         let mut standing: Vec<_> = ranked.extract_if(.., |found| found.standing).collect();
         standing.extend(self.select("standing ORDER BY date DESC, line")?);
@@ -209,7 +263,7 @@ impl Index {
         Ok(Found { standing, matches })
     }
 
-    fn newest(&self, choose: impl Fn(usize) -> Range<usize>) -> Result<(usize, Found)> {
+    fn newest(&self, choose: impl Fn(usize) -> Range<usize>) -> rusqlite::Result<(usize, Found)> {
         let decided =
             format!("NOT standing AND source NOT GLOB 'agents/*' AND source NOT GLOB '{BASE}*'");
         let sql = format!("SELECT count(*) FROM passage WHERE {decided}");
@@ -226,15 +280,13 @@ impl Index {
         Ok((count as usize, found))
     }
 
-    fn select(&self, condition: &str) -> Result<Vec<Passage>> {
+    fn select(&self, condition: &str) -> rusqlite::Result<Vec<Passage>> {
         let sql = format!("SELECT {COLUMNS} FROM passage WHERE {condition}");
         let mut statement = self.0.prepare(&sql)?;
-        Ok(statement
-            .query_map([], passage_of)?
-            .collect::<Result<_, _>>()?)
+        statement.query_map([], passage_of)?.collect()
     }
 
-    fn ranked(&self, search: &Search, current: &HashSet<String>) -> Result<Vec<Passage>> {
+    fn ranked(&self, search: &Search, current: &HashSet<String>) -> rusqlite::Result<Vec<Passage>> {
         let expression = self.rarest(query::terms(search.query))?.join(" OR ");
         if expression.is_empty() {
             return Ok(Vec::new());
@@ -264,7 +316,7 @@ impl Index {
 
     /// The terms worth searching for. BM25 gives no weight to one that over half of the passages
     /// have, yet would score each of them for it: it is searched only if no other term is found.
-    fn rarest(&self, terms: Vec<String>) -> Result<Vec<String>> {
+    fn rarest(&self, terms: Vec<String>) -> rusqlite::Result<Vec<String>> {
         let sql = "SELECT count(*) FROM passage";
         let passages: u32 = self.0.query_row(sql, [], |row| row.get(0))?;
         let too_many = (passages / 2).max(ALWAYS_SCORED) + 1;
