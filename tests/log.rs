@@ -48,7 +48,10 @@ fn the_log_is_private_and_has_warnings_and_errors_but_no_prompt_or_secret() {
     #[cfg(unix)]
     {
         let metadata = world.project.join(LOG).metadata().unwrap();
-        assert_eq!(std::os::unix::fs::MetadataExt::mode(&metadata) & 0o777, 0o600);
+        assert_eq!(
+            std::os::unix::fs::MetadataExt::mode(&metadata) & 0o777,
+            0o600
+        );
     }
 }
 
@@ -66,7 +69,10 @@ fn a_full_log_replaces_the_older_one() {
 #[test]
 fn a_log_that_cannot_be_written_only_warns() {
     let world = World::with_team("");
-    world.write("../home/.squad-oc/logs", "a file where the folder should be");
+    world.write(
+        "../home/.squad-oc/logs",
+        "a file where the folder should be",
+    );
     let added = world.run(&["task", "add", "Anything"]);
     added.ok().warns("there will be no log file");
 }
@@ -74,7 +80,12 @@ fn a_log_that_cannot_be_written_only_warns() {
 #[test]
 fn commands_that_only_read_keep_no_log() {
     let world = World::with_team("");
-    for line in ["status", "task list", "config list", "workflow run retro --dry-run"] {
+    for line in [
+        "status",
+        "task list",
+        "config list",
+        "workflow run retro --dry-run",
+    ] {
         world.run(&Vec::from_iter(line.split(' '))).ok();
     }
     world.run(&["task", "show", "7"]).fails(1, "7");

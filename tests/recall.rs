@@ -147,7 +147,10 @@ fn the_log_says_why_the_index_was_not_used() {
     let search = || world.run(&["recall", "heron"]).ok().prints("Old");
     assert_eq!(search().stderr, "");
     let index = index_file(&world);
-    world.write(&index, "not a database, though long enough to be read as one");
+    world.write(
+        &index,
+        "not a database, though long enough to be read as one",
+    );
     search().warns("rebuilding the damaged index");
     std::fs::remove_file(&index).unwrap();
     std::fs::create_dir(&index).unwrap();
@@ -166,7 +169,9 @@ fn a_memory_file_that_cannot_be_read_does_not_cost_the_index() {
     let before = std::fs::read(&index).unwrap();
     let huge = std::fs::File::create(world.project.join(".squad/decisions-archive.md"));
     huge.unwrap().set_len(300 << 20).unwrap();
-    world.run(&["recall", "heron"]).fails(1, "decisions-archive.md");
+    world
+        .run(&["recall", "heron"])
+        .fails(1, "decisions-archive.md");
     assert!(std::fs::read(&index).unwrap() == before);
 }
 

@@ -13,7 +13,7 @@ use crate::ui;
 #[derive(Debug, clap::Args)]
 #[command(group(clap::ArgGroup::new("change").args(["percent", "clear"]).requires("engine")))]
 pub struct Args {
-    /// Such as claude or codex; without it, the reports that still hold are listed
+    /// Such as claude or codex; without it, the current reports are listed
     #[arg(requires = "change")]
     engine: Option<String>,
     /// How much of its subscription is used, from 0 to 100

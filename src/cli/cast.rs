@@ -4,8 +4,8 @@ use super::common::changes;
 use super::status;
 use crate::error::{Error, Result};
 use crate::report::status::Status;
-use crate::scaffold::{self, Outcome, Recruit, Theme};
-use crate::team::Project;
+use crate::scaffold::{self, Recruit, Theme};
+use crate::team::{Member, Project};
 use crate::ui;
 
 #[derive(Debug, clap::Args)]
@@ -33,59 +33,44 @@ pub struct Args {
 
 pub fn run(here: &Path, args: &Args) -> Result<()> {
     let project = Project::find(here)?;
-    match stage(&project, args)? {
-        Some((headline, outcome)) => changes::apply(&outcome, &headline, args.json),
-        None if args.json => ui::json(&Status::of(&project)?),
-        None => status::print_members(&Status::of(&project)?),
-    }
-}
-
-fn stage(project: &Project, args: &Args) -> Result<Option<(String, Outcome)>> {
-    Ok(Some(
-        match (&args.add, &args.model[..], &args.remove, args.theme) {
-            (None, [], None, None) => return Ok(None),
-            (Some(name), [] | [_], ..) => {
-                let (role, model) = (args.role.as_deref(), args.model.first().map(String::as_str));
-                let (member, outcome) = scaffold::add(project, &Recruit { name, role, model })?;
-                (
-                    format!(
-                        "{} is on the team as {}, agent @{}",
-                        member.name, member.role, member.agent
-                    ),
-                    outcome,
-                )
-            }
-            (None, [name, model], ..) => {
-                let (name, outcome) = scaffold::pin(project, name, model)?;
-                let model = if model == "-" {
-                    "no model of its own"
-                } else {
-                    model
-                };
-                (format!("{name} has {model}"), outcome)
-            }
-            (None, [], Some(name), _) => {
-                let (member, outcome) = scaffold::remove(project, name)?;
-                let folder = project.show(&member.folder);
-                (
-                    format!("Removed {}; {folder} is kept", member.name),
-                    outcome,
-                )
-            }
-            (None, [], None, Some(theme)) => {
-                let headline = if theme == Theme::Office {
-                    "The office theme is on"
-                } else {
-                    "The team has no theme"
-                };
-                (headline.to_owned(), scaffold::set_theme(project, theme)?)
-            }
-            _ => {
-                return Err(Error::usage(
-                    "--model takes a member and a model, or only a model with --add",
-                )
-                .hint("for example, `squad-oc cast --model lead provider/model`"));
-            }
-        },
-    ))
+    let (headline, outcome) = match (&args.add, &args.model[..], &args.remove, args.theme) {
+        (None, [], None, None) if args.json => return ui::json(&Status::of(&project)?),
+        (None, [], None, None) => return status::print_members(&Status::of(&project)?),
+        (Some(name), [] | [_], ..) => {
+            let (role, model) = (args.role.as_deref(), args.model.first().map(String::as_str));
+            let (member, outcome) = scaffold::add(&project, &Recruit { name, role, model })?;
+            let Member {
+                name, role, agent, ..
+            } = member;
+            let headline = format!("{name} is on the team as {role}, agent @{agent}");
+            (headline, outcome)
+        }
+        (None, [name, model], ..) => {
+            let (name, outcome) = scaffold::pin(&project, name, model)?;
+            let model = match model.as_str() {
+                "-" => "no model of its own",
+                model => model,
+            };
+            (format!("{name} has {model}"), outcome)
+        }
+        (None, [], Some(name), _) => {
+            let (member, outcome) = scaffold::remove(&project, name)?;
+            let folder = project.show(&member.folder);
+            let headline = format!("Removed {}; {folder} is kept", member.name);
+            (headline, outcome)
+        }
+        (None, [], None, Some(theme)) => {
+            let headline = match theme {
+                Theme::Office => "The office theme is on",
+                Theme::None => "The team has no theme",
+            };
+            (headline.to_owned(), scaffold::set_theme(&project, theme)?)
+        }
+        _ => {
+            let message = "--model takes a member and a model, or only a model with --add";
+            let example = "for example, `squad-oc cast --model lead provider/model`";
+            return Err(Error::usage(message).hint(example));
+        }
+    };
+    changes::apply(&outcome, &headline, args.json)
 }

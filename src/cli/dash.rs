@@ -15,7 +15,7 @@ pub struct Args {
     /// Listen on this port of 127.0.0.1 [default: a free one]
     #[arg(long, value_name = "N")]
     port: Option<u16>,
-    /// Have the work and checks that its buttons start run without the sandbox
+    /// Run tasks and checks started from the dashboard without the sandbox
     #[arg(long, visible_alias = "yolo")]
     no_sandbox: bool,
     /// Print the link as a line of JSON
@@ -37,7 +37,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     ui::note("Whoever has this link can act as you. Ctrl-C closes the dashboard; tasks go on.");
     if args.open {
         let link = dashboard.link_for_one_use();
-        // A browser that runs in the terminal returns only when it is left.
+        // A text browser blocks until the user quits it.
         tokio::task::spawn_blocking(move || {
             if let Err(error) = webbrowser::open(&link) {
                 ui::warn(format_args!(
@@ -49,7 +49,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     dashboard.serve(&workspace, interrupted).await
 }
 
-/// A new task starts from a copy of the user's files, such as the `nohup.out` among them.
+/// Refuses to print the link into a file in the repository, such as `nohup.out`: tasks get a copy.
 fn require_private_output(workspace: &Workspace) -> Result<()> {
     match dunce::canonicalize("/dev/stdout") {
         Ok(file) if file.is_file() && file.starts_with(&workspace.repository.top) => {

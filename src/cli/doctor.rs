@@ -18,9 +18,7 @@ pub struct Args {
 }
 
 pub async fn run(here: &Path, args: &Args) -> Result<()> {
-    ui::busy(
-        "Trying the tools, the models, GitHub and the team's checks; --quick leaves out the last three",
-    );
+    ui::busy("Checking the setup; --quick skips the models, GitHub and the team's checks");
     let report = doctor::examine(here, args.quick).await;
     if args.json {
         ui::json(&json!({ "ok": report.failures() == 0, "checks": report.findings }))?;

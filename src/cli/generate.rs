@@ -17,13 +17,13 @@ pub struct Args {
     /// The skill's name [default: the model chooses]
     #[arg(long)]
     name: Option<String>,
-    /// Install it without asking; a draft that was shown for the same words is the one installed
+    /// Install without asking; if this description already has a draft, install that one
     #[arg(long, short)]
     yes: bool,
     /// Show the draft, and install nothing
     #[arg(long)]
     dry_run: bool,
-    /// Draft it anew, though a draft is kept
+    /// Make a new draft, even if one is saved
     #[arg(long)]
     again: bool,
     /// Let the agent run without the sandbox
@@ -54,7 +54,10 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
         };
         let hint = "the same command with --yes installs this draft";
         if !args.dry_run {
-            return Err(Error::new("nothing was installed, since that needs your yes").hint(hint));
+            return Err(
+                Error::new("nothing was installed, since you have not approved the draft")
+                    .hint(hint),
+            );
         }
         ui::note(format_args!("Dry run: {hint}"));
         return printed;
@@ -148,7 +151,7 @@ async fn edit(draft: &str) -> Result<String> {
     })?;
     if !ended.status.success() {
         ui::warn(format_args!(
-            "`{editor}` ended with {}, so the edit is not taken",
+            "`{editor}` ended with {}, so your edit is ignored",
             ended.status
         ));
         return Ok(draft.into());

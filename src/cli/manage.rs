@@ -2,7 +2,7 @@ use std::path::Path;
 
 use crate::error::Result;
 use crate::settings::NATIVE_ENGINES;
-use crate::standalone::manage::{Order, manage};
+use crate::standalone::manage::{ManageOptions, manage};
 use crate::team::Project;
 
 #[derive(Debug, clap::Args)]
@@ -18,19 +18,10 @@ pub struct Args {
 }
 
 pub async fn run(here: &Path, args: Args) -> Result<()> {
-    let Args {
-        request,
-        engine,
-        model,
-    } = args;
-    let request = request.filter(|request| !request.trim().is_empty());
-    manage(
-        &Project::find(here)?,
-        Order {
-            engine,
-            model,
-            request,
-        },
-    )
-    .await
+    let options = ManageOptions {
+        engine: args.engine,
+        model: args.model,
+        request: args.request.filter(|request| !request.trim().is_empty()),
+    };
+    manage(&Project::find(here)?, options).await
 }

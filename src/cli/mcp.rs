@@ -28,7 +28,7 @@ enum Action {
     Install {
         /// The agent program
         client: Client,
-        /// Take them out again
+        /// Remove what was installed
         #[arg(long)]
         undo: bool,
         /// Show the changes, and write nothing
@@ -37,7 +37,7 @@ enum Action {
     },
     /// Serve tasks, memory and mail to an agent's window, on stdin and stdout
     Serve {
-        /// Have the work and checks that it starts run without the sandbox
+        /// Run tasks and checks started through this server without the sandbox
         #[arg(long, visible_alias = "yolo")]
         no_sandbox: bool,
     },

@@ -80,7 +80,7 @@ enum Command {
     Status(status::Args),
     /// List the team, or change who is on it
     Cast(cast::Args),
-    /// Make OpenCode's agents follow team.md, keeping hand edits
+    /// Update OpenCode's agent files from team.md, keeping hand edits
     Recast(recast::Args),
     /// Say who would take some work by routing.md, and why. Calls no model
     Route(route::Args),
@@ -109,7 +109,7 @@ enum Command {
     Server(server::Args),
     /// List or draw what tasks and OpenCode's turns did, or export it as OTLP
     Traces(traces::Args),
-    /// Add up tokens and cost, and say what they bought and who should take the next task
+    /// Add up tokens and cost, with what they achieved and who should take the next task
     Usage(usage::Args),
     /// Say how much of a subscription is used, so that tasks go to an engine with room
     Capacity(capacity::Args),
@@ -126,7 +126,7 @@ enum Command {
     Workflow(workflow::Args),
     /// Find broken links, merged and stale branches, and unsaved work. Changes nothing
     GitHealth(git_health::Args),
-    /// Draft a skill from a description, and install it after your yes
+    /// Draft a skill from a description, and install it once you approve
     Generate(generate::Args),
     /// Search what the team has decided and learned
     Recall(recall::Args),
@@ -156,7 +156,7 @@ enum Command {
     Plugin(plugin::Args),
     /// Give other agents the team's tools over MCP, and share MCP servers with the team
     Mcp(mcp::Args),
-    /// Answer OpenCode or Claude Code about a tool call of the coordinator
+    /// Check one of the coordinator's tool calls; OpenCode and Claude Code run this
     Hook(hook::Args),
     /// List the models that the installed engines offer, without calling one
     Models(models::Args),

@@ -12,7 +12,7 @@ pub struct Args {
     /// Also open a pane for each running task, in tmux or by your `panes.command`
     #[arg(long)]
     panes: bool,
-    /// Have the work and checks that its keys start run without the sandbox
+    /// Run tasks and checks started from the monitor without the sandbox
     #[arg(long, visible_alias = "yolo")]
     no_sandbox: bool,
     /// Print a line of JSON for each task, then for each thing that happens

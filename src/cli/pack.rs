@@ -30,5 +30,5 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
             "Installed",
         )
     };
-    consent::carry_out(plan, &format!("{verb} {source}"), &args.flags)
+    consent::confirm_and_apply(plan, &format!("{verb} {source}"), &args.flags)
 }

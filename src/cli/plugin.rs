@@ -56,7 +56,7 @@ impl Install {
             _ => return Err(Error::usage("two marketplaces are named").hint("leave out --from")),
         };
         let plan = plugin::install(project, name, from, self.force).await?;
-        consent::carry_out(plan, &format!("Installed {name}"), &self.flags)
+        consent::confirm_and_apply(plan, &format!("Installed {name}"), &self.flags)
     }
 }
 

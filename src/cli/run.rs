@@ -7,7 +7,7 @@ use crate::engine::opencode::SharedServer;
 use crate::engine::{Activity, Turn};
 use crate::error::{Error, Result};
 use crate::standalone::models::opencode_program;
-use crate::standalone::run::{self, Request};
+use crate::standalone::run::{self, Reply, Request};
 use crate::sys::{files, process, text};
 use crate::team::Project;
 use crate::trace::Usage;
@@ -56,22 +56,27 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
         interrupted.await;
         stopper.cancel();
     });
-    let mut screen = Screen {
+    let mut printer = ReplyPrinter {
         streams: !args.json,
         mid_line: false,
-        broken: None,
+        write_error: None,
     };
     let mut watch = |activity| {
-        if let Err(error) = screen.show(activity) {
-            screen.broken = Some(error);
+        if let Err(error) = printer.show(activity) {
+            printer.write_error = Some(error);
             stop.cancel();
         }
     };
     ui::busy("Waiting for OpenCode");
-    let (turn, trace) = run::prompt(&project, request, &mut watch, &stop).await?;
-    screen.broken.take().map_or(Ok(()), Err)?;
-    screen.end_line()?;
-    report(&turn, &trace, args.json)?;
+    let Reply {
+        turn,
+        trace_id,
+        warnings,
+    } = run::prompt(&project, request, &mut watch, &stop).await?;
+    warnings.iter().for_each(ui::warn);
+    printer.write_error.take().map_or(Ok(()), Err)?;
+    printer.end_line()?;
+    report(&turn, &trace_id, args.json)?;
     turn.failure.map_or(Ok(()), |failure| Err(failure.error))
 }
 
@@ -105,18 +110,18 @@ impl Args {
     }
 }
 
-struct Screen {
+struct ReplyPrinter {
     streams: bool,
     mid_line: bool,
-    /// Why stdout can take no more.
-    broken: Option<Error>,
+    /// The error from writing to stdout, if there was one.
+    write_error: Option<Error>,
 }
 
-impl Screen {
+impl ReplyPrinter {
     fn show(&mut self, activity: Activity) -> Result<()> {
         let note = match activity {
             Activity::Text(text) if self.streams => {
-                // After a note, the line that a new paragraph would end has been ended.
+                // A note has already ended the line, so a new paragraph needs no line breaks.
                 let text = text
                     .strip_prefix("\n\n")
                     .filter(|_| !self.mid_line)
@@ -145,15 +150,15 @@ impl Screen {
     }
 }
 
-fn approve(wish: String) -> Result<(), String> {
-    let wish = text::one_line(&wish);
+fn approve(action: String) -> Result<(), String> {
+    let action = text::one_line(&action);
     if !ui::is_interactive() {
         ui::note(format_args!(
-            "  refused, as there is no terminal to ask at: {wish}"
+            "  refused, as there is no terminal to ask at: {action}"
         ));
         return Err("Nobody is here to grant this. Go on without it.".into());
     }
-    match ui::confirm(&format!("Allow {wish}?")) {
+    match ui::confirm(&format!("Allow {action}?")) {
         Ok(true) => Ok(()),
         _ => Err("The user refused this. Go on without it.".into()),
     }

@@ -26,27 +26,22 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     if args.json {
         return ui::json(&status);
     }
-    let mut facts = Vec::new();
-    facts.extend(
-        status
-            .description
-            .as_ref()
-            .map(|text| format!("Project: {text}\n")),
-    );
-    facts.extend(
-        (status.location != "local")
-            .then(|| format!("Team: {} ({})\n", status.team_dir, status.location)),
-    );
-    facts.extend((status.theme != "none").then(|| format!("Theme: {}\n", status.theme)));
-    facts.extend(
-        status
-            .coordinator_model
-            .as_ref()
-            .map(|model| format!("Coordinator's model: {model}\n")),
-    );
+    let mut facts = String::new();
+    if let Some(description) = &status.description {
+        facts += &format!("Project: {description}\n");
+    }
+    if status.location != "local" {
+        facts += &format!("Team: {} ({})\n", status.team_dir, status.location);
+    }
+    if status.theme != "none" {
+        facts += &format!("Theme: {}\n", status.theme);
+    }
+    if let Some(model) = &status.coordinator_model {
+        facts += &format!("Coordinator's model: {model}\n");
+    }
     facts.extend(unshared(&status.unshared));
     if !facts.is_empty() {
-        ui::line(facts.concat())?;
+        ui::line(facts)?;
     }
     print_members(&status)?;
     if let Some(budget) = &status.budget {

@@ -28,7 +28,7 @@ enum Action {
     },
     /// Forget an upstream, and remove the files it installed that you have not edited
     Remove {
-        /// The name that it goes by here
+        /// Its name in this project
         name: String,
         /// Leave its files in place
         #[arg(long)]
@@ -39,7 +39,7 @@ enum Action {
     },
     /// Install or update one upstream, or all
     Sync {
-        /// The name that it goes by here
+        /// Its name in this project
         name: Option<String>,
         /// Replace files that you edited, saving a copy of each
         #[arg(long)]
@@ -51,7 +51,7 @@ enum Action {
 
 #[derive(Debug, clap::Args)]
 pub struct Add {
-    /// The name that it goes by here
+    /// Its name in this project
     name: String,
     /// A folder or git URL
     #[arg(value_name = "DIR|URL")]
@@ -90,7 +90,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
         Action::Sync { name, force, flags } => {
             let plan = pack::sync(&project, name.as_deref(), *force).await?;
             let headline = format!("Synced {}", name.as_deref().unwrap_or("every upstream"));
-            consent::carry_out(plan, &headline, flags)
+            consent::confirm_and_apply(plan, &headline, flags)
         }
     }
 }

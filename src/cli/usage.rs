@@ -14,7 +14,7 @@ const TOKEN_COLUMNS: [&str; 5] = ["fresh", "cached", "cache_write", "output", "r
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// What each row is for; several go together, as in day,model
+    /// Group the rows by this; combine several as in day,model
     #[arg(
         long,
         value_name = "WHAT",
@@ -122,20 +122,20 @@ fn print_csv(report: &Report) -> Result<()> {
     ))?;
     for row in &report.rows {
         let (figures, labels) = (&row.figures, report.by.iter().map(|what| label(row, *what)));
-        let mut cells: Vec<_> = labels.map(|label| label.map(as_text)).collect();
+        let mut cells: Vec<_> = labels.map(|label| label.map(spreadsheet_safe)).collect();
         cells.extend(counts(figures).map(|count| Some(count?.to_string())));
         cells.push(figures.cost.map(|usd| usd.to_string()));
         cells.extend(
             [figures.unpriced_calls, figures.unmeasured_calls].map(|it| Some(it.to_string())),
         );
-        cells.extend(has_titles(&report.by).then(|| row.title.clone().map(as_text)));
+        cells.extend(has_titles(&report.by).then(|| row.title.clone().map(spreadsheet_safe)));
         csv.write_record(cells.into_iter().map(Option::unwrap_or_default))?;
     }
     ui::bytes(&csv.into_inner()?)
 }
 
 /// A spreadsheet runs a cell that begins like a formula, and some split cells at a semicolon.
-fn as_text(cell: String) -> String {
+fn spreadsheet_safe(cell: String) -> String {
     let cell = text::one_line(&ui::printable(&cell));
     let defuse = |piece: &str| {
         let start = piece.trim_start_matches([' ', '"']);

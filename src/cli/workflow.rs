@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::sys::text;
 use crate::team::Project;
 use crate::ui;
-use crate::workflow::{self, Options, Record, Report, Run, Source};
+use crate::workflow::{self, Options, Run, RunReport, SavedRun, Source};
 use crate::workspace::Workspace;
 
 #[derive(Debug, clap::Args)]
@@ -31,7 +31,7 @@ struct RunArgs {
     /// A file, or a name from `workflow list` [default: asked for; with --resume, the latest]
     file: Option<PathBuf>,
     /// Give a variable its value; repeatable
-    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_variable)]
     var: Vec<(String, String)>,
     /// Check the file and show its steps, and run none
     #[arg(long)]
@@ -47,7 +47,7 @@ struct RunArgs {
     no_sandbox: bool,
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
+fn parse_variable(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
     Ok((name.into(), value.into()))
 }
@@ -63,18 +63,18 @@ pub async fn run(here: &Path, Args { command, json }: Args) -> Result<()> {
 async fn start(workspace: &Workspace, args: RunArgs, json: bool) -> Result<()> {
     let source = choose(workspace, &args)?;
     let workflow = source.load()?;
-    let _alone = (!args.dry_run)
+    let _lock = (!args.dry_run)
         .then(|| workflow::lock(workspace, &source))
         .transpose()?;
     let options = Options {
         resume: args.resume,
         yes: args.yes,
         no_sandbox: args.no_sandbox,
-        keep_stdout: json,
+        output_to_stderr: json,
     };
-    let mut run = Run::prepare(workspace, (&source, &workflow), args.var, options).await?;
+    let mut run = Run::prepare(workspace, &source, &workflow, args.var, options).await?;
     if args.dry_run {
-        for name in run.missing() {
+        for name in run.missing_variables() {
             ui::note(format_args!("It needs --var {name}=VALUE"));
         }
         return if json {
@@ -83,16 +83,16 @@ async fn start(workspace: &Workspace, args: RunArgs, json: bool) -> Result<()> {
             preview(&run.report())
         };
     }
-    run.complete().await?;
+    run.ask_for_missing_variables().await?;
     workspace.requests().notice_dead_runner()?;
-    let outcome = run.carry_out().await;
-    let report = Report {
+    let outcome = run.execute().await;
+    let report = RunReport {
         error: outcome.as_ref().err().map(Error::to_string),
         ..run.report()
     };
     let printed = match &outcome {
         _ if json => ui::json(&report),
-        Ok(()) => conclude(&report),
+        Ok(()) => print_summary(&report),
         Err(_) => Ok(()),
     };
     outcome.and(printed)
@@ -141,7 +141,7 @@ fn list(workspace: &Workspace, json: bool) -> Result<()> {
             .file
             .as_ref()
             .map(|file| workspace.project.show(file));
-        let done = Record::load(workspace, &source)?.map(|record| record.done.len());
+        let done = SavedRun::load(workspace, &source)?.map(|saved| saved.done.len());
         objects.push(json!({
             "name": source.name,
             "file": file,
@@ -169,7 +169,7 @@ fn list(workspace: &Workspace, json: bool) -> Result<()> {
     ui::table(["name", "steps", "variables", "from", "description"], rows)
 }
 
-fn preview(report: &Report) -> Result<()> {
+fn preview(report: &RunReport) -> Result<()> {
     for (step, number) in report.steps.iter().zip(1..) {
         let marks = [
             (step.finished, ", finished earlier"),
@@ -188,7 +188,7 @@ fn preview(report: &Report) -> Result<()> {
     Ok(())
 }
 
-fn conclude(report: &Report) -> Result<()> {
+fn print_summary(report: &RunReport) -> Result<()> {
     let steps = text::count(report.steps.len(), "step");
     ui::line(format_args!(
         "Finished {}: {steps}. Health check: nothing was broken.",

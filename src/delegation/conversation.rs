@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::FREE_READS;
 use crate::error::Result;
 use crate::sys::{files, ids};
 
+/// How many files the coordinator may read in a row before it is told to hand the work out.
+pub const FREE_READS: usize = 3;
 const FOLDER: &str = "conversations-1";
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
-/// The latest files say best whose area the coordinator is in.
+/// Only the latest files are used to choose the member to suggest.
 const FILES_KEPT: usize = 8;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -20,7 +21,7 @@ pub struct Conversation {
     /// Since the person last spoke, or work was last handed out.
     pub reads: usize,
     pub files: Vec<String>,
-    /// The name under which it has joined the registry.
+    /// The name under which it has joined as a window.
     pub window: Option<String>,
     pub has_open_suggestion: bool,
     was_told: bool,
@@ -28,12 +29,12 @@ pub struct Conversation {
 
 impl Conversation {
     /// An open suggestion stays open: the coordinator may have stopped to ask about it.
-    pub fn begin_afresh(&mut self) {
+    pub fn reset_count(&mut self) {
         (self.reads, self.was_told) = (0, false);
         self.files.clear();
     }
 
-    /// Whether this read is one too many. Mere advice is repeated only now and then.
+    /// Whether this read is one too many. Advice is repeated only every [`FREE_READS`] reads.
     pub fn count_read(&mut self, files: Vec<String>, is_strict: bool) -> bool {
         self.files.extend(files);
         self.files
@@ -43,15 +44,15 @@ impl Conversation {
         before >= FREE_READS && (is_strict || before.is_multiple_of(FREE_READS))
     }
 
-    /// Whether it is a new one. Saying it again about the same stretch of work is not.
+    /// Whether this is the first suggestion since the count was reset. Repeats are not tallied.
     pub fn note_suggestion(&mut self) -> bool {
         self.has_open_suggestion = true;
         !std::mem::replace(&mut self.was_told, true)
     }
 }
 
-/// Calls that a model makes together take turns here. The file is rewritten in place and not
-/// flushed, for speed: if it is damaged, a count starts again.
+/// Changes the conversation's file under a lock, as a model can make several calls at once. The
+/// file is rewritten in place, to keep the lock; if it is damaged, the count starts again.
 pub fn update<T>(
     folder: &Path,
     session: &str,

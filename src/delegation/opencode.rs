@@ -5,13 +5,15 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Act, Answer, Caller, Event};
+use super::event::{Answer, Caller, Event};
+use super::rules;
+use super::tool_call::ToolCall;
 use crate::engine::opencode::Major;
 use crate::error::Result;
 use crate::team::{Project, Team, names};
 
 #[derive(Deserialize)]
-pub struct Question {
+pub struct HookInput {
     event: String,
     #[serde(default)]
     session: String,
@@ -23,22 +25,22 @@ pub struct Question {
     major: Option<u64>,
 }
 
-pub fn answer(here: &Path, question: Question) -> Result<Option<Value>> {
-    let act = || Act::of(&question.tool, &question.args, here);
-    let event = match question.event.as_str() {
+pub fn answer(here: &Path, input: HookInput) -> Result<Option<Value>> {
+    let call = || ToolCall::of(&input.tool, &input.args, here);
+    let event = match input.event.as_str() {
         "load" => return Ok(Some(agents(here))),
         "start" => Event::Start,
         "prompt" => Event::Prompt,
-        "before" => Event::Before(act()),
-        "after" => Event::After(act()),
+        "before" => Event::Before(call()),
+        "after" => Event::After(call()),
         // A teammate's newer release may have written the plugin.
         _ => return Ok(None),
     };
-    let caller = Caller::Opencode(match question.major {
+    let caller = Caller::Opencode(match input.major {
         None | Some(1) => Major::V1,
         Some(_) => Major::V2,
     });
-    let answer = super::judge(caller, here, here, &question.session, event)?;
+    let answer = rules::answer_event(caller, here, here, &input.session, event)?;
     Ok(match answer {
         Answer::Nothing => None,
         Answer::State(state) => Some(json!({ "state": state })),

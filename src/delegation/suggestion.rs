@@ -1,6 +1,8 @@
 //! Who should have the work instead, how to hand it over, and what that would save.
 
-use super::{Caller, Conversation, FREE_READS, Hook};
+use super::conversation::{Conversation, FREE_READS};
+use super::event::Caller;
+use super::hook::Hook;
 use crate::actions::windows;
 use crate::engine::opencode::Major;
 use crate::error::Result;
@@ -48,7 +50,7 @@ impl Hook {
         {
             return Ok(None);
         }
-        let Some(how) = self.way_to(&member, work, ledger.as_ref())? else {
+        let Some(how) = self.how_to_delegate(&member, work, ledger.as_ref())? else {
             return Ok(None);
         };
         let saving = self.saving(files, ledger.as_ref())?;
@@ -57,7 +59,7 @@ impl Hook {
         )))
     }
 
-    fn way_to(
+    fn how_to_delegate(
         &self,
         member: &Member,
         work: &Work,
@@ -102,12 +104,11 @@ impl Hook {
     ) -> Result<bool> {
         let (engines, limits) = (&self.settings.engines, &self.settings.limits);
         let candidates = engine.map_or_else(|| engines.order(), |engine| vec![engine.clone()]);
-        let within = |(usd, prompts): (f64, u32)| {
-            usd < limits.day_usd.0 && u64::from(prompts) < limits.day_prompts
-        };
+        let (usd, prompts) = ledger.map(Ledger::today).transpose()?.unwrap_or_default();
+        let is_within_budget = usd < limits.day_usd.0 && u64::from(prompts) < limits.day_prompts;
         let mut folders = self.project.root.ancestors();
         Ok(candidates.iter().any(|name| engines.locate(name).is_ok())
-            && ledger.map_or(Ok(within((0.0, 0))), |ledger| ledger.is_today(within))?
+            && is_within_budget
             && (matches!(work, Work::Reading) || folders.any(|top| top.join(".git").exists())))
     }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::hook::folder_of;
 use crate::error::Result;
 use crate::sys::files;
 use crate::sys::text::count;
@@ -49,7 +50,7 @@ pub fn add(folder: &Path, entry: Entry) -> Result<()> {
 }
 
 pub fn tally(project: &Project, since: Option<Timestamp>) -> Result<Tally> {
-    let text = files::read_text(&super::folder_of(project)?.join(FILE))?.unwrap_or_default();
+    let text = files::read_text(&folder_of(project)?.join(FILE))?.unwrap_or_default();
     let entries = text
         .lines()
         .flat_map(serde_json::from_str::<(Timestamp, _)>);

@@ -60,9 +60,9 @@ pub struct Gemini {
 #[serde(deny_unknown_fields)]
 pub struct CommandEngine {
     pub run: Words,
-    /// The same for a step that must change nothing.
+    /// The command for a step that must change nothing.
     pub read_only: Option<Words>,
-    /// The same for going on with `{conversation}`.
+    /// The command that goes on with `{conversation}`.
     pub resume: Option<Words>,
     #[serde(default)]
     models: ByTier,
@@ -73,7 +73,7 @@ pub struct CommandEngine {
 #[serde(try_from = "Vec<String>")]
 pub struct Words(pub Vec<String>);
 
-/// A name on PATH, or a path that does not depend on the current folder, which is a repository's.
+/// A name on PATH, or a full path. A relative path would let a repository supply the program.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 struct ProgramName(String);

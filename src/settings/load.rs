@@ -45,7 +45,7 @@ pub fn parse(text: &str, forbidden: &[&str]) -> Result<Map<String, Value>> {
         let before = error.span().and_then(|span| text.get(..span.start));
         let line = before.map_or(1, |before| before.split('\n').count());
         let message = error.message().trim_end();
-        Error::new(format!("line {line}: {}", in_plain_words(message))).hint(way_out(
+        Error::new(format!("line {line}: {}", in_plain_words(message))).hint(hint_for(
             text.lines().nth(line - 1).unwrap_or_default(),
             message,
         ))
@@ -55,10 +55,10 @@ pub fn parse(text: &str, forbidden: &[&str]) -> Result<Map<String, Value>> {
         return Err(Error::new(format!("a repository may not set `{key}`"))
             .hint("remove it; only a flag or your own ~/.squad-oc/settings.toml can set it"));
     }
-    // Each file is judged alone, so that an error names the right one.
+    // Each file is checked alone, so that an error names the right one.
     let settings: Settings = toml_edit::de::from_str(text).map_err(|error| {
         let mut error = at_line(error);
-        error.hint = super::sources::suggestion(&table).or(error.hint);
+        error.hint = super::keys::suggestion(&table).or(error.hint);
         error
     })?;
     for check in &settings.checks {
@@ -77,7 +77,7 @@ fn in_plain_words(message: &str) -> String {
     }
 }
 
-fn way_out(line: &str, message: &str) -> &'static str {
+fn hint_for(line: &str, message: &str) -> &'static str {
     if message.starts_with("unknown field") {
         "correct that line; a key meant for the top level goes above the first [table]"
     } else if message.starts_with("invalid type") {

@@ -1,8 +1,9 @@
-//! Policy: the team's `squad.toml`, under the user's own `settings.toml`.
+//! Settings: the team's `squad.toml`, overridden by the user's own `settings.toml`.
 
 mod command;
 mod delegation;
 mod engines;
+mod keys;
 mod load;
 mod models;
 mod otlp;

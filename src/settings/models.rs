@@ -2,8 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Tier {
     Fast,
     #[default]
@@ -20,7 +33,7 @@ pub struct Models {
     fallback: Fallbacks,
 }
 
-/// Stand-ins for while a tier's model is at its provider's limit.
+/// The models to use while a tier's own model is at its provider's limit.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Fallbacks {
@@ -48,7 +61,7 @@ impl Tier {
     pub const ALL: [Self; 3] = [Self::Fast, Self::Balanced, Self::Strong];
 
     pub fn name(self) -> &'static str {
-        self.pick(["fast", "balanced", "strong"])
+        self.into()
     }
 
     pub(super) fn pick<T>(self, [fast, balanced, strong]: [T; 3]) -> T {

@@ -11,7 +11,7 @@ use super::engines::Words;
 pub struct PaneSettings {
     /// Opens a pane or window, and runs there the arguments that are added to it.
     pub command: Option<Words>,
-    /// How long a pane stays after its task has come to rest.
+    /// How long a pane stays after work on its task has stopped.
     close_seconds: u32,
 }
 

@@ -22,7 +22,7 @@ pub struct SandboxSettings {
     pub copy: Vec<String>,
     /// Commands that start what the tests connect to.
     pub services: Vec<String>,
-    /// More of the same, for the projects at or below a folder.
+    /// Further sandbox settings, for the projects at or below a folder.
     #[serde(skip_serializing)]
     projects: BTreeMap<String, SandboxSettings>,
 }

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
+use super::keys::{keys, leaves, unknown};
 use super::{Settings, USER_ONLY, load};
 use crate::error::{Context, Error, Result};
 use crate::sys::changes::Changes;
@@ -139,7 +140,7 @@ fn with_value(present: &DocumentMut, key: &str, typed: &str, forbidden: &[&str])
     }
     let mut first_error = None;
     for value in readings {
-        // Judged alone, so that a mistake elsewhere in the file is not blamed on it.
+        // Parsed alone, so that a mistake elsewhere in the file is not blamed on it.
         match load::parse(&put(DocumentMut::new(), key, value.clone())?, forbidden) {
             Ok(_) if keys().any(|known| known.starts_with(&format!("{key}."))) => break,
             Ok(_) => return put(present.clone(), key, value),
@@ -190,7 +191,7 @@ fn without(mut document: DocumentMut, key: &str) -> Result<String> {
     if table.remove(name).is_none() && keys().all(|known| known != key) {
         return Err(unknown(key));
     }
-    // A table that is left empty goes too, unless a comment hangs on it.
+    // A table that is left empty goes too, unless it has a comment.
     if let Some((parent, _)) = key.rsplit_once('.') {
         let (table, name) = table_of(&mut document, parent)?;
         if let Some(table) = table.get_mut(name).and_then(Item::as_table_mut) {
@@ -219,56 +220,4 @@ fn table_of<'a>(
         table = item.as_table_like_mut().ok_or_else(|| unknown(key))?;
     }
     Ok((table, name))
-}
-
-fn leaves(prefix: &str, value: Value) -> Vec<(String, Value)> {
-    match value {
-        Value::Object(table) if !table.is_empty() => {
-            let inner = |(name, value)| leaves(&format!("{prefix}{name}."), value);
-            table.into_iter().flat_map(inner).collect()
-        }
-        value => vec![(prefix.trim_end_matches('.').to_owned(), value)],
-    }
-}
-
-fn keys() -> impl Iterator<Item = String> {
-    let defaults = serde_json::to_value(Settings::default()).unwrap_or_default();
-    leaves("", defaults).into_iter().map(|(key, _)| key)
-}
-
-/// The right key that is most like `wrong`, which may also be in the wrong table.
-fn nearest(wrong: &str) -> String {
-    let wrong = crate::sys::text::head(wrong, 100).to_lowercase();
-    let last = |key: &str| key.rsplit('.').next().unwrap_or(key).to_owned();
-    let likeness = |key: &String| {
-        let whole = strsim::jaro_winkler(&wrong, key);
-        whole + 2.0 * whole.max(strsim::jaro_winkler(&last(&wrong), &last(key)))
-    };
-    keys()
-        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
-        .unwrap_or_default()
-}
-
-fn unknown(key: &str) -> Error {
-    Error::usage(format!("there is no setting `{key}`")).hint(format!(
-        "did you mean `{}`? `squad-oc config list` shows them all",
-        nearest(key)
-    ))
-}
-
-/// For a file that has a key which is no setting: the hint that names the nearest right one.
-pub(super) fn suggestion(table: &Map<String, Value>) -> Option<String> {
-    let keys: Vec<_> = keys().collect();
-    let is_known = |key: &str| {
-        keys.iter().any(|known| {
-            format!("{key}.").starts_with(&format!("{known}."))
-                || known.starts_with(&format!("{key}."))
-        })
-    };
-    let mut given = leaves("", Value::Object(table.clone())).into_iter();
-    let (wrong, _) = given.find(|(key, _)| !is_known(key))?;
-    Some(format!(
-        "`{wrong}` is not a setting; did you mean `{}`?",
-        nearest(&wrong)
-    ))
 }

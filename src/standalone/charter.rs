@@ -1,5 +1,5 @@
 //! What an agent needs to know about its team, read when it asks. This is how a linked or external
-//! team reaches agents whose own files name no folder outside the project.
+//! team reaches agents, without their own files naming a folder outside the project.
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::sys::{files, text};
 use crate::team::{Member, Project, ROUTING, Team};
 
-/// Of each file. OpenCode cuts a command's output at 50 KB.
+/// The most that is shown of each file. OpenCode cuts a command's output at 50 KB.
 const BUDGET_BYTES: usize = 12 << 10;
 
 #[derive(Debug, Serialize)]

@@ -1,4 +1,4 @@
-//! Commands that each stand by themselves, and are not about a task or a report.
+//! The logic of the small commands that belong to no larger part of the program.
 
 pub mod charter;
 pub mod decide;

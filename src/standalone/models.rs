@@ -1,4 +1,4 @@
-//! What the installed engines offer, beside what the settings make of it.
+//! The models that each installed engine offers, and the tiers that the settings give them.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -21,11 +21,11 @@ pub struct EngineModels {
     pub tiers: BTreeMap<&'static str, Option<String>>,
     pub effort: Option<String>,
     pub models: Vec<Offer>,
-    /// Why it has no list.
+    /// Why its models could not be listed.
     pub problem: Option<String>,
 }
 
-/// Outside a project there are only the user's.
+/// The settings that apply in `here`. Outside a project, those are only the user's.
 pub fn settings_at(here: &Path) -> Result<Settings> {
     match Project::find(here) {
         Ok(project) => Settings::load(&project.local_dir()),
@@ -40,7 +40,7 @@ pub fn opencode_program() -> Result<std::path::PathBuf> {
         .locate(crate::settings::OPENCODE)
 }
 
-pub async fn survey<'a>(
+pub async fn list<'a>(
     settings: &Settings,
     engines: impl Iterator<Item = &'a str>,
     here: &Path,

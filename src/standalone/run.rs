@@ -7,13 +7,14 @@ use tokio_util::sync::CancellationToken;
 
 use crate::engine::opencode::{Approver, SharedServer};
 use crate::engine::{Activity, Failure, FailureKind, Patience, Prompt, Turn};
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
+use crate::report::usage;
 use crate::sys::ids;
 use crate::team::{Project, Team};
 use crate::trace::{self, Span};
 use crate::ui;
 
-/// A person is there to end a long run, but should not have to guess that it is stuck.
+/// No total limit, since the user can press Ctrl-C. A run that goes silent still fails.
 const PATIENCE: Patience = Patience {
     total: Duration::MAX,
     used: Duration::ZERO,
@@ -29,13 +30,20 @@ pub struct Request {
     pub approver: Approver,
 }
 
-/// The turn, which holds any failure, and the id of its trace.
+pub struct Reply {
+    /// Holds the failure, if there was one.
+    pub turn: Turn,
+    pub trace_id: String,
+    /// What could not be recorded about the turn.
+    pub warnings: Vec<Error>,
+}
+
 pub async fn prompt(
     project: &Project,
     request: Request,
     watch: &mut dyn FnMut(Activity),
     stop: &CancellationToken,
-) -> Result<(Turn, String)> {
+) -> Result<Reply> {
     let team = Team::load(project)?;
     // A mistake in the collector's settings is refused before anything is spent.
     trace::otlp::Collector::configured()?;
@@ -70,13 +78,15 @@ pub async fn prompt(
     root.session_id = turn.conversation.clone().unwrap_or_default();
     let trace_id = root.trace_id.clone();
     spans.push(root);
-    if let Err(error) = trace::append(project, &spans) {
-        ui::warn(error.context("the trace was not saved"));
-    }
-    if let Err(error) = crate::report::usage::keep_if_unrecorded(project, &turn).await {
-        ui::warn(error.context("`squad-oc usage` will not count this run"));
-    }
-    Ok((turn, trace_id))
+    let traced = trace::append(project, &spans).context(|| "the trace was not saved");
+    let counted = usage::keep_if_unrecorded(project, &turn).await;
+    let counted = counted.context(|| "`squad-oc usage` will not count this run");
+    let warnings = traced.err().into_iter().chain(counted.err()).collect();
+    Ok(Reply {
+        turn,
+        trace_id,
+        warnings,
+    })
 }
 
 async fn send(

@@ -1,4 +1,4 @@
-//! Edits to a Markdown table that keep every other byte. Each makes earlier parses stale.
+//! Edits to a Markdown table that keep every other byte. After each edit, parse the file again.
 
 use super::markdown::{Row, Table};
 use crate::sys::document::Document;
@@ -56,8 +56,8 @@ pub fn replace_in_cell(
     }
 }
 
-/// The separator of a column that [`append_column`] made: people type three dashes, and formatters
-/// as many as the title has letters.
+/// Four dashes mark a column that [`append_column`] made. People type three, and formatters as many
+/// as the title has letters.
 const OWN_RULE: &str = "----";
 
 /// Rows that are already short, or have no closing pipe, stay as they are.

@@ -92,7 +92,7 @@ pub fn is_among(list: &str, word: &str) -> bool {
 }
 
 pub fn tables(source: &str) -> Vec<Table> {
-    // A lone CR also ends a line. The lengths are equal, so every place stays true.
+    // A lone CR also ends a line. Replacing it with LF moves no offset.
     let lines = source.split("\r\n").map(|line| line.replace('\r', "\n"));
     let source = &lines.collect::<Vec<_>>().join("\r\n");
     let mut tables: Vec<Table> = Vec::new();

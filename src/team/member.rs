@@ -9,9 +9,9 @@ pub struct Member {
     pub name: String,
     pub role: String,
     pub status: String,
-    /// Its own pin, as `provider/model`.
+    /// The model that it is pinned to, as `provider/model`.
     pub model: Option<String>,
-    /// The OpenCode agent that plays it.
+    /// The name of its OpenCode agent.
     pub agent: String,
     /// Holds its charter and knowledge. May not exist.
     pub folder: PathBuf,

@@ -11,12 +11,13 @@ pub mod names;
 mod project;
 pub mod roster;
 pub mod routing;
-mod squad;
+#[expect(clippy::module_inception, reason = "the file is named after its type")]
+mod team;
 
 pub use config::Config;
 pub use member::Member;
 pub use project::Project;
-pub use squad::{Problem, Team};
+pub use team::{Problem, Team};
 
 pub const ROSTER: &str = "team.md";
 pub const ROUTING: &str = "routing.md";

@@ -75,7 +75,7 @@ impl Project {
             ),
             (None, None) => return Ok(self.own_team_dir()),
         };
-        // A committed `linkPath` names the clone of whoever made the link.
+        // A committed `linkPath` is a path on the machine that made the link, so prefer our own clone.
         let url = config.get("linkPath").and(config.get("linkUrl"));
         let own_clone = url.and_then(|url| dunce::canonicalize(Self::clone_folder(url).ok()?).ok());
         let folder = own_clone.unwrap_or_else(|| self.root.join(path));
@@ -89,7 +89,7 @@ impl Project {
         }
     }
 
-    /// Where this machine keeps a team that is linked by `url`, under the Go tool's name for it.
+    /// Where this machine keeps a team that is linked by `url`. Earlier releases used the same name.
     pub fn clone_folder(url: &str) -> Result<PathBuf> {
         let url = url.trim();
         let url = url.strip_suffix('/').unwrap_or(url);

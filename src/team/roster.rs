@@ -6,7 +6,7 @@ use crate::sys::text;
 
 const ROSTER_HEADINGS: [&str; 5] = ["members", "roster", "agents", "cast", "crew"];
 const HUMAN_HEADINGS: [&str; 4] = ["human", "humans", "people", "stakeholders"];
-const GONE: [&str; 19] = [
+const RETIRED_WORDS: [&str; 19] = [
     "inactive",
     "hibernated",
     "hibernating",
@@ -73,16 +73,16 @@ pub struct Roster {
 impl Roster {
     pub fn parse(source: &str) -> Self {
         let all = markdown::tables(source);
-        let headed = all
+        let has_roster_heading = all
             .iter()
-            .any(|table| table.is_under(&ROSTER_HEADINGS) && !is_aside(table));
+            .any(|table| table.is_under(&ROSTER_HEADINGS) && !lists_non_members(table));
         let mut roster = Self {
             tables: Vec::new(),
             entries: Vec::new(),
         };
         for mut table in all {
             let is_first = roster.main_table().is_none();
-            let Some(columns) = roster_columns(&table, headed, is_first) else {
+            let Some(columns) = roster_columns(&table, has_roster_heading, is_first) else {
                 continue;
             };
             if table.separator.is_none() && table.column(&["name", "role"]).is_none() {
@@ -116,17 +116,19 @@ impl Roster {
 
     /// The table that new members join.
     pub fn main_table(&self) -> Option<&(Table, Columns)> {
-        self.tables.iter().find(|(table, _)| !is_aside(table))
+        self.tables
+            .iter()
+            .find(|(table, _)| !lists_non_members(table))
     }
 }
 
-/// Whether the table is about others than working agents.
-fn is_aside(table: &Table) -> bool {
+/// Whether the table lists humans, retired members or the coordinator.
+fn lists_non_members(table: &Table) -> bool {
     section_kind(table) != Kind::Agent
 }
 
 fn section_kind(table: &Table) -> Kind {
-    if table.is_under(&GONE) && !table.is_under(&["active"]) {
+    if table.is_under(&RETIRED_WORDS) && !table.is_under(&["active"]) {
         Kind::Retired
     } else if table.is_under(&HUMAN_HEADINGS) && !table.is_under(&["ai", "agents"]) {
         Kind::Human
@@ -138,7 +140,7 @@ fn section_kind(table: &Table) -> Kind {
 }
 
 /// `None` if the table does not list people or agents.
-fn roster_columns(table: &Table, headed: bool, is_first: bool) -> Option<Columns> {
+fn roster_columns(table: &Table, has_roster_heading: bool, is_first: bool) -> Option<Columns> {
     let columns = Columns {
         name: table.column(&["name", "agent", "member", "agent name", "cast name", "who"]),
         role: table.column(&["role", "roles", "title", "specialty", "speciality"]),
@@ -151,8 +153,8 @@ fn roster_columns(table: &Table, headed: bool, is_first: bool) -> Option<Columns
     if columns.charter.is_some() && (named || columns.role.is_some()) {
         Some(columns)
     } else if named && columns.role.is_some() {
-        (in_roster || !headed || is_aside(table)).then_some(columns)
-    } else if in_roster && is_first && !is_aside(table) {
+        (in_roster || !has_roster_heading || lists_non_members(table)).then_some(columns)
+    } else if in_roster && is_first && !lists_non_members(table) {
         let taken = [columns.name, columns.role, columns.status, columns.model];
         let by_position = |column| (!taken.contains(&Some(column))).then_some(column);
         Some(Columns {
@@ -214,7 +216,7 @@ fn row_kind(entry: &Entry, columns: Columns) -> Kind {
         Kind::Coordinator
     } else if marked_human || says(entry, &["human"]) {
         Kind::Human
-    } else if says(entry, &GONE)
+    } else if says(entry, &RETIRED_WORDS)
         || is_not_active(entry)
         || name.starts_with("~~")
         || entry.id == "_alumni"

@@ -140,7 +140,9 @@ mod tests {
             ("warn, squad_oc::git=debug,", "squad_oc::ralph", false),
             ("hyper=debug", "hyper::proto", true),
         ] {
-            let is_logged = parse_filter(list).unwrap().would_enable(target, &Level::DEBUG);
+            let is_logged = parse_filter(list)
+                .unwrap()
+                .would_enable(target, &Level::DEBUG);
             assert_eq!(is_logged, expected, "{target} with {list:?}");
         }
     }
@@ -157,6 +159,9 @@ mod tests {
             std::panic::catch_unwind(|| panic!("lost ghp_{}", "A1b2".repeat(9))).unwrap_err()
         });
         let log = fs::read_to_string(path).unwrap();
-        assert!(log.contains("panicked at src") && log.ends_with("    lost [redacted]\n"), "{log}");
+        assert!(
+            log.contains("panicked at src") && log.ends_with("    lost [redacted]\n"),
+            "{log}"
+        );
     }
 }

@@ -19,7 +19,7 @@ pub struct Source {
 }
 
 impl Source {
-    /// Of two with one name, the first of the kinds above is the one that counts.
+    /// If names clash, the project's workflow hides the team's, which hides a shipped one.
     pub fn all(project: &Project) -> Result<Vec<Self>> {
         let mut all = Vec::new();
         for folder in [project.local_dir(), project.team_dir()?].map(|it| it.join("workflows")) {
@@ -83,10 +83,10 @@ impl Source {
         };
         read()
             .and_then(|text| Workflow::parse(&text))
-            .context(|| self.mistake())
+            .context(|| self.mistake_message())
     }
 
-    pub(super) fn mistake(&self) -> String {
+    pub(super) fn mistake_message(&self) -> String {
         format!("there is a mistake in the workflow {}", self.argument())
     }
 

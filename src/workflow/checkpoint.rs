@@ -1,8 +1,8 @@
 //! A workflow's own changes, told apart from the user's and committed on a branch of their own.
 //!
-//! What changes while a step has the files is the workflow's; what changes at any other time is the
-//! user's. Steps with no edit of the user's between them are taken as one stretch, so work that one
-//! step stashes and another brings back is nobody's change.
+//! Changes made during a step are the workflow's, and all others are the user's. Steps with no edit
+//! by the user between them form one "stretch", which is compared only at its two ends. So work that
+//! one step stashes and a later step restores does not count as a change.
 
 use std::collections::BTreeSet;
 
@@ -11,18 +11,17 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::git::{Repository, Revision};
 use crate::sys::{ids, text};
-use crate::ui;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Trail {
+pub struct Checkpoints {
     /// The latest checkpoint; before the first, the commit that the run started on.
     tip: Option<String>,
     tip_tree: String,
-    /// That first commit's tree, with the changes of the stretches that are over.
+    /// The tree that the run started on, plus the changes of the finished stretches.
     settled: String,
     /// The user's files at the start and the end of the present stretch.
     stretch: Option<(Revision, Revision)>,
-    /// Files in which a change could not be parted from the user's own.
+    /// Files in which a change could not be separated from the user's own.
     left_out: BTreeSet<String>,
     /// The user's files before the command that is running.
     pub before_command: Option<Revision>,
@@ -31,7 +30,13 @@ pub struct Trail {
     anchor: String,
 }
 
-impl Trail {
+pub struct Checkpoint {
+    /// `None` if the workflow has changed nothing since the last checkpoint.
+    pub commit: Option<String>,
+    pub left_out: BTreeSet<String>,
+}
+
+impl Checkpoints {
     pub async fn begin(git: &Repository, key: &str) -> Result<Self> {
         git.require_users_own()?;
         let (tip, tree) = git.head_and_tree().await?;
@@ -48,7 +53,7 @@ impl Trail {
         })
     }
 
-    /// Counts the step from one snapshot to another as the workflow's.
+    /// Counts the changes from `before` to `after` as the workflow's.
     pub async fn add(&mut self, git: &Repository, before: Revision, after: Revision) -> Result<()> {
         let start = match &self.stretch {
             Some((start, end)) if end.tree == before.tree => start.clone(),
@@ -82,21 +87,18 @@ impl Trail {
         Ok((carried.tree, left_out.collect()))
     }
 
-    /// The new commit, or `None` if the workflow has changed nothing since the last.
     pub async fn commit(
         &mut self,
         git: &Repository,
         workflow: &str,
         step: &str,
-    ) -> Result<Option<String>> {
+    ) -> Result<Checkpoint> {
         let (tree, left_out) = self.own_tree(git).await?;
-        for path in left_out {
-            ui::warn(format_args!(
-                "the checkpoint lacks a change to {path}, which cannot be parted from your own"
-            ));
-        }
         if tree == self.tip_tree {
-            return Ok(None);
+            return Ok(Checkpoint {
+                commit: None,
+                left_out,
+            });
         }
         let message = text::one_line(&format!("Workflow {workflow}: {step}"));
         let commit = git
@@ -113,11 +115,16 @@ impl Trail {
         };
         git.set_refs(&[format!("refs/heads/{branch}")], &commit)
             .await?;
-        (self.tip, self.tip_tree, self.branch) = (Some(commit.clone()), tree, Some(branch));
-        Ok(Some(commit))
+        self.tip = Some(commit.clone());
+        self.tip_tree = tree;
+        self.branch = Some(branch);
+        Ok(Checkpoint {
+            commit: Some(commit),
+            left_out,
+        })
     }
 
-    /// A branch that the user has checked out or committed on has become theirs.
+    /// The checkpoints' branch, unless the user has checked it out or committed on it.
     async fn movable_branch(&self, git: &Repository) -> Result<Option<String>> {
         let Some(name) = &self.branch else {
             return Ok(None);

@@ -29,7 +29,7 @@ pub struct Variable {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with `steps`")]
-struct Written {
+struct WorkflowFile {
     #[serde(rename = "$schema")]
     _schema: Option<String>,
     version: Option<u32>,
@@ -47,7 +47,7 @@ impl Workflow {
             allow_missing_commas: false,
             ..Default::default()
         };
-        let written: Written =
+        let written: WorkflowFile =
             jsonc_parser::parse_to_serde_value(&source.replace("\r\n", "\n"), &options)?;
         if let Some(version) = written.version.filter(|version| *version != FORMAT) {
             let message = format!("it has version {version}, and this squad-oc reads {FORMAT}");
@@ -81,13 +81,13 @@ impl Workflow {
                 .unwrap_or_else(|| format!("step-{number}"));
             let step = written
                 .read(id.clone())
-                .and_then(|step| workflow.admit(step, &mut known));
-            step.context(|| place(number, &id))?;
+                .and_then(|step| workflow.add_step(step, &mut known));
+            step.context(|| step_label(number, &id))?;
         }
         Ok(workflow)
     }
 
-    fn admit(&mut self, step: Step, known: &mut BTreeSet<String>) -> Result<()> {
+    fn add_step(&mut self, step: Step, known: &mut BTreeSet<String>) -> Result<()> {
         if let Some(name) = step.names().into_iter().find(|name| !known.contains(*name)) {
             let known: Vec<_> = known.iter().map(String::as_str).collect();
             let hint = format!(
@@ -99,8 +99,8 @@ impl Workflow {
         }
         let is_output = |name| !self.variables.contains_key(name);
         if step
-            .brief()
-            .is_some_and(|brief| brief.member.names().any(is_output))
+            .request()
+            .is_some_and(|request| request.member.names().any(is_output))
         {
             return Err(Error::new(
                 "`member` can hold a variable, but not a step's output",
@@ -117,7 +117,7 @@ impl Workflow {
 }
 
 /// How messages name a step.
-pub fn place(number: usize, id: &str) -> String {
+pub fn step_label(number: usize, id: &str) -> String {
     match id == format!("step-{number}") {
         true => format!("step {number}"),
         false => format!("step {number} ({id})"),

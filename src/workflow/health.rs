@@ -6,7 +6,7 @@ use crate::scaffold;
 use crate::team::Team;
 use crate::workspace::Workspace;
 
-/// What is broken in the repository and the team, as opposed to untidy.
+/// What is broken in the repository or the team. Stale branches and unsaved work do not count.
 pub async fn problems(workspace: &Workspace) -> Result<Vec<String>> {
     let (git, project) = (&workspace.repository, &workspace.project);
     let mut problems = scaffold::broken_agents(project)?;

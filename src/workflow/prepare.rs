@@ -1,40 +1,41 @@
-//! All that is settled before the first step: where to start, the variables, and mistakes.
+//! Preparing a run: finding where to start, setting the variables, and checking the steps.
 
-use super::Source;
-use super::file::{Workflow, place};
-use super::record::Record;
+use super::catalog::Source;
+use super::file::{Workflow, step_label};
 use super::run::{Options, Run};
+use super::saved_run::SavedRun;
 use super::step::{Action, Step};
 use crate::error::{Context, Error, Result};
 use crate::ui;
 use crate::workspace::Workspace;
 
 impl<'w> Run<'w> {
-    /// Finds what mistakes it can, and changes nothing.
+    /// Fails on any mistake that can be found without running a step. Changes nothing.
     pub async fn prepare(
         workspace: &'w Workspace,
-        (source, workflow): (&'w Source, &'w Workflow),
+        source: &'w Source,
+        workflow: &'w Workflow,
         variables: Vec<(String, String)>,
         options: Options,
     ) -> Result<Self> {
-        let mut record = Record::default();
+        let mut saved = SavedRun::default();
         if options.resume {
-            record = Record::load(workspace, source)?.ok_or_else(|| {
+            saved = SavedRun::load(workspace, source)?.ok_or_else(|| {
                 Error::new(format!(
                     "the workflow {} has no unfinished run",
                     source.name
                 ))
                 .hint("leave out --resume to start one")
             })?;
-            record.require_same_start(workflow)?;
+            saved.require_same_start(workflow)?;
         }
-        record.set_variables(workflow, variables)?;
+        saved.set_variables(workflow, variables)?;
         let run = Self {
             workspace,
             source,
             workflow,
             options,
-            record,
+            saved,
             health: None,
         };
         run.check_steps().await?;
@@ -47,10 +48,13 @@ impl<'w> Run<'w> {
             .steps
             .iter()
             .zip(1..)
-            .skip(self.record.done.len())
+            .skip(self.saved.done.len())
         {
-            let checked = self.check(step).await.context(|| place(number, &step.id));
-            checked.context(|| self.source.mistake())?;
+            let checked = self
+                .check(step)
+                .await
+                .context(|| step_label(number, &step.id));
+            checked.context(|| self.source.mistake_message())?;
         }
         Ok(())
     }
@@ -59,18 +63,20 @@ impl<'w> Run<'w> {
         if step.checkpoint || matches!(step.action, Action::Task { .. }) {
             self.workspace.repository.require_users_own()?;
         }
-        let is_set = |name| self.record.variables.contains_key(name);
-        match (&step.action, step.brief()) {
+        let is_set = |name| self.saved.variables.contains_key(name);
+        match (&step.action, step.request()) {
             (Action::Command(command), _) => command.require_valid_syntax().await,
-            (_, Some(brief)) if brief.member.names().all(is_set) => self.member(brief).map(drop),
+            (_, Some(request)) if request.member.names().all(is_set) => {
+                self.member(request).map(drop)
+            }
             _ => Ok(()),
         }
     }
 
     /// The variables that have neither a value nor a default.
-    pub fn missing(&self) -> Vec<&'w str> {
+    pub fn missing_variables(&self) -> Vec<&'w str> {
         let is_blank = |name| {
-            self.record
+            self.saved
                 .variables
                 .get(name)
                 .is_none_or(|it| it.trim().is_empty())
@@ -87,8 +93,8 @@ impl<'w> Run<'w> {
     }
 
     /// Asks for the missing variables, if there is a terminal.
-    pub async fn complete(&mut self) -> Result<()> {
-        let missing = self.missing();
+    pub async fn ask_for_missing_variables(&mut self) -> Result<()> {
+        let missing = self.missing_variables();
         for name in &missing {
             let about = &self.workflow.variables[*name].description;
             let about = if about.is_empty() {
@@ -107,7 +113,7 @@ impl<'w> Run<'w> {
                         .hint(format!("add --var {name}=VALUE")),
                 );
             }
-            self.record.variables.insert((*name).into(), value);
+            self.saved.variables.insert((*name).into(), value);
         }
         if missing.is_empty() {
             Ok(())

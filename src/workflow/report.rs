@@ -12,10 +12,10 @@ use crate::sys::secrets;
 use crate::task::TaskId;
 
 #[derive(Serialize)]
-pub struct Report<'a> {
+pub struct RunReport<'a> {
     pub workflow: &'a str,
     pub variables: &'a Values,
-    pub steps: Vec<Row<'a>>,
+    pub steps: Vec<StepReport<'a>>,
     /// The branch that holds the checkpoints.
     pub branch: Option<&'a str>,
     pub health: Option<&'a Health>,
@@ -23,7 +23,7 @@ pub struct Report<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Row<'a> {
+pub struct StepReport<'a> {
     pub id: &'a str,
     pub kind: &'static str,
     pub does: String,
@@ -38,12 +38,12 @@ pub struct Row<'a> {
 }
 
 impl Run<'_> {
-    pub fn report(&self) -> Report<'_> {
-        let (record, values) = (&self.record, self.values());
+    pub fn report(&self) -> RunReport<'_> {
+        let (saved, values) = (&self.saved, self.values());
         let rows = self.workflow.steps.iter().enumerate().map(|(index, step)| {
-            let done = record.done.get(index);
-            let open_task = record.task.as_ref().filter(|_| index == record.done.len());
-            Row {
+            let done = saved.done.get(index);
+            let open_task = saved.task.as_ref().filter(|_| index == saved.done.len());
+            StepReport {
                 id: &step.id,
                 kind: step.kind(),
                 does: describe(step, &values),
@@ -57,14 +57,14 @@ impl Run<'_> {
                 checkpoint: done.and_then(|done| done.checkpoint.as_deref()),
             }
         });
-        Report {
+        RunReport {
             workflow: &self.source.name,
-            variables: &record.variables,
+            variables: &saved.variables,
             steps: rows.collect(),
-            branch: record
-                .trail
+            branch: saved
+                .checkpoints
                 .as_ref()
-                .and_then(|trail| trail.branch.as_deref()),
+                .and_then(|checkpoints| checkpoints.branch.as_deref()),
             health: self.health.as_ref(),
             error: None,
         }
@@ -78,9 +78,12 @@ impl Run<'_> {
 fn describe(step: &Step, values: &Values) -> String {
     let text = match &step.action {
         Action::Command(command) => command.show(values),
-        Action::Prompt { brief, .. } | Action::Task { brief, .. } => {
-            let checks = brief.checks.iter().map(|check| format!("\nCheck: {check}"));
-            brief.text.fill(values) + &checks.collect::<String>()
+        Action::Prompt { request, .. } | Action::Task { request, .. } => {
+            let checks = request
+                .checks
+                .iter()
+                .map(|check| format!("\nCheck: {check}"));
+            request.text.fill(values) + &checks.collect::<String>()
         }
     };
     secrets::scrub(&text)

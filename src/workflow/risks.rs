@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 const INTERPRETERS: [&str; 11] = [
     "sh", "bash", "dash", "zsh", "ksh", "fish", "python", "node", "perl", "ruby", "php",
 ];
-/// They read all of their arguments as code.
+/// Programs that read all of their arguments as code.
 const EVALUATORS: [&str; 8] = [
     "eval",
     "let",
@@ -19,7 +19,7 @@ const EVALUATORS: [&str; 8] = [
     "pwsh",
 ];
 
-/// A program, and the words that it must have. A one-letter option also counts among others.
+/// A program, and the arguments that make it destructive. `-f` also matches within `-uf`.
 const DESTRUCTIVE: [&str; 30] = [
     "rm",
     "rmdir",

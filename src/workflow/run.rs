@@ -1,28 +1,31 @@
 //! One run of a workflow. Each step is recorded as it finishes, before anything else is done.
 
-use super::checkpoint::Trail;
+use futures_util::FutureExt;
+
+use super::catalog::Source;
+use super::checkpoint::Checkpoints;
 use super::command::Command;
-use super::file::{Workflow, place};
-use super::record::{self, Done, Record};
+use super::file::{Workflow, step_label};
+use super::saved_run::{self, FinishedStep, SavedRun};
 use super::step::{Action, Step};
 use super::template::Values;
-use super::{MAX_VALUE_BYTES, Source, health};
+use super::{MAX_VALUE_BYTES, health};
 use crate::actions::tasks;
 use crate::error::{Context, Error, Kind, Result};
 use crate::report::git_health::{self, Health};
 use crate::runner::RunnerClient;
-use crate::sys::text;
+use crate::sys::{process, text};
 use crate::ui;
-use crate::workspace::Workspace;
+use crate::workspace::{RunOptions, Workspace};
 
 #[derive(Debug, Default)]
 pub struct Options {
     pub resume: bool,
-    /// Every confirmation is given beforehand.
+    /// Answers yes to every confirmation.
     pub yes: bool,
     pub no_sandbox: bool,
-    /// The steps' output goes to stderr, since stdout is for a report.
-    pub keep_stdout: bool,
+    /// Sends the steps' output to stderr, leaving stdout for the JSON report.
+    pub output_to_stderr: bool,
 }
 
 pub struct Run<'w> {
@@ -30,64 +33,65 @@ pub struct Run<'w> {
     pub(super) source: &'w Source,
     pub(super) workflow: &'w Workflow,
     pub(super) options: Options,
-    pub(super) record: Record,
+    pub(super) saved: SavedRun,
     pub(super) health: Option<Health>,
 }
 
 impl Run<'_> {
-    pub async fn carry_out(&mut self) -> Result<()> {
+    pub async fn execute(&mut self) -> Result<()> {
         let workspace = self.workspace;
-        let options = crate::workspace::RunOptions {
+        let options = RunOptions {
             no_sandbox: self.options.no_sandbox,
             ..Default::default()
         };
         let client = RunnerClient::new(workspace, options)?;
-        // A file of the team's may stand in for a shipped workflow.
+        // Named, because a file in the project can replace a shipped workflow.
         ui::note(format_args!("Running {}", self.source.argument()));
         self.begin().await?;
-        let mut outcome = tasks::run_with_progress(&client, self.steps(&client)).await;
-        if outcome.is_err() {
-            // What a failed or interrupted command has changed is the workflow's too.
-            if let Err(error) = self.end_command().await {
-                ui::warn(error);
+        let interrupted = process::interrupted()?;
+        let outcome = match tasks::run_with_progress(&client, self.steps(&client)).await {
+            Ok(()) => self.end().await,
+            Err(error) => {
+                // What a failed or interrupted command has changed is the workflow's too.
+                self.end_command().await.unwrap_or_else(ui::warn);
+                // The usual advice after Ctrl-C, to repeat the command, would start the run again.
+                Err(match interrupted.now_or_never() {
+                    Some(()) => error.without_hint(),
+                    None => error,
+                })
             }
-        } else {
-            outcome = self.end().await;
-        }
-        outcome.map_err(|mut error| {
-            let resume = format!(
-                "`squad-oc workflow run {} --resume` goes on from there",
-                self.source.argument()
-            );
-            let own = error
-                .hint
-                .take()
-                .filter(|hint| !hint.contains("run the same command"));
-            error.kind = Kind::Failure;
-            error.hint(own.map_or(resume.clone(), |hint| format!("{hint}; {resume}")))
-        })
+        };
+        outcome.map_err(|error| self.with_resume_hint(error))
+    }
+
+    fn with_resume_hint(&self, mut error: Error) -> Error {
+        let name = self.source.argument();
+        let resume = format!("`squad-oc workflow run {name} --resume` goes on from there");
+        let hints: Vec<_> = error.hint.take().into_iter().chain([resume]).collect();
+        error.kind = Kind::Failure;
+        error.hint(hints.join("; "))
     }
 
     async fn begin(&mut self) -> Result<()> {
-        let (workspace, record) = (self.workspace, &mut self.record);
+        let (workspace, saved) = (self.workspace, &mut self.saved);
         if !self.options.resume {
-            record.old_problems = health::problems(workspace).await?;
-            if Record::load(workspace, self.source)?.is_some() {
-                ui::note("Starting again; the earlier run, which did not finish, is given up.");
+            saved.old_problems = health::problems(workspace).await?;
+            if SavedRun::load(workspace, self.source)?.is_some() {
+                ui::note("Starting again; the earlier, unfinished run is dropped.");
             }
         }
-        if record.trail.is_none() && self.workflow.steps.iter().any(|step| step.checkpoint) {
-            let key = record::key(workspace, Some(self.source));
-            record.trail = Some(Trail::begin(&workspace.repository, &key).await?);
+        if saved.checkpoints.is_none() && self.workflow.steps.iter().any(|step| step.checkpoint) {
+            let key = saved_run::key(workspace, Some(self.source));
+            saved.checkpoints = Some(Checkpoints::begin(&workspace.repository, &key).await?);
         }
-        if record
-            .trail
+        if saved
+            .checkpoints
             .as_mut()
-            .and_then(|trail| trail.before_command.take())
+            .and_then(|checkpoints| checkpoints.before_command.take())
             .is_some()
         {
             ui::warn(
-                "the run was killed in a command; what that had changed counts as yours, and is in no checkpoint",
+                "the run was killed during a command; that command's changes count as yours, and are in no checkpoint",
             );
         }
         self.save()
@@ -97,28 +101,33 @@ impl Run<'_> {
         let steps = &self.workflow.steps;
         for (index, step) in steps.iter().enumerate() {
             let heading = format!("[{}/{}] {}", index + 1, steps.len(), step.id);
-            let failed = || format!("the workflow stopped at {}", place(index + 1, &step.id));
-            if index < self.record.done.len() {
+            let failed = || {
+                format!(
+                    "the workflow stopped at {}",
+                    step_label(index + 1, &step.id)
+                )
+            };
+            if index < self.saved.done.len() {
                 ui::note(format_args!("{heading}: finished earlier"));
             } else {
                 let does = text::abridge(&text::one_line(&self.describe(step)), 120);
                 ui::note(format_args!("{heading}: {does}"));
                 let done = self.perform(client, step).await.context(failed)?;
-                self.record.task = None;
-                self.record.done.push(Done {
+                self.saved.task = None;
+                self.saved.done.push(FinishedStep {
                     digest: step.digest.clone(),
                     ..done
                 });
                 self.save()?;
             }
-            if !self.record.done[index].is_filed {
-                self.file(index, step).await.context(failed)?;
+            if !self.saved.done[index].is_wrapped_up {
+                self.wrap_up(index, step).await.context(failed)?;
             }
         }
         Ok(())
     }
 
-    async fn perform(&mut self, client: &RunnerClient<'_>, step: &Step) -> Result<Done> {
+    async fn perform(&mut self, client: &RunnerClient<'_>, step: &Step) -> Result<FinishedStep> {
         let values = self.values();
         if let Some(name) = step
             .names()
@@ -137,31 +146,31 @@ impl Run<'_> {
         }
         match &step.action {
             Action::Command(command) => self.command(command, &values).await,
-            Action::Prompt { brief, is_plan } => self.prompt(client, brief, *is_plan).await,
-            Action::Task { brief, merge } => self.task(client, brief, *merge).await,
+            Action::Prompt { request, is_plan } => self.prompt(client, request, *is_plan).await,
+            Action::Task { request, merge } => self.task(client, request, *merge).await,
         }
     }
 
-    async fn command(&mut self, command: &Command, values: &Values) -> Result<Done> {
+    async fn command(&mut self, command: &Command, values: &Values) -> Result<FinishedStep> {
         let workspace = self.workspace;
         command.require_no_option(&self.outputs())?;
-        if let Some(trail) = &mut self.record.trail {
-            trail.before_command = Some(workspace.repository.snapshot().await?);
+        if let Some(checkpoints) = &mut self.saved.checkpoints {
+            checkpoints.before_command = Some(workspace.repository.snapshot().await?);
             self.save()?;
         }
         let (folder, limit) = (&workspace.project.root, workspace.settings.limits.step());
         let output = command
             .run(values, folder, limit, |lines| self.echo(lines))
             .await?;
-        Ok(Done {
+        Ok(FinishedStep {
             output,
-            ..Done::default()
+            ..FinishedStep::default()
         })
     }
 
     pub(super) async fn end_command(&mut self) -> Result<()> {
-        if let Some(trail) = &mut self.record.trail {
-            trail.end_command(&self.workspace.repository).await?;
+        if let Some(checkpoints) = &mut self.saved.checkpoints {
+            checkpoints.end_command(&self.workspace.repository).await?;
         }
         self.save()
     }
@@ -172,15 +181,15 @@ impl Run<'_> {
             self.health = Some(git_health::examine(git, &[]).await?);
         }
         let mut problems = health::problems(self.workspace).await?;
-        problems.retain(|problem| !self.record.old_problems.contains(problem));
+        problems.retain(|problem| !self.saved.old_problems.contains(problem));
         if !problems.is_empty() {
-            let error = Error::new(problems.join("; ")).hint("put that right");
+            let error = Error::new(problems.join("; ")).hint("fix that");
             return Err(error.context("every step finished, but the health check failed"));
         }
-        if let Some(trail) = &self.record.trail {
-            trail.end(git).await?;
+        if let Some(checkpoints) = &self.saved.checkpoints {
+            checkpoints.end(git).await?;
         }
-        Record::store(None, self.workspace, self.source)
+        SavedRun::store(None, self.workspace, self.source)
     }
 
     pub(super) async fn confirm(&self, what: String) -> Result<()> {
@@ -198,24 +207,24 @@ impl Run<'_> {
     }
 
     pub(super) fn echo(&self, lines: &str) {
-        if self.options.keep_stdout {
+        if self.options.output_to_stderr {
             ui::note(lines.trim_end());
         } else {
-            // A reader that has gone is no reason to leave the work half done.
+            // A closed pipe must not stop the workflow half way.
             let _ = ui::write(lines)
                 .and_then(|()| ui::write(if lines.ends_with('\n') { "" } else { "\n" }));
         }
     }
 
     fn outputs(&self) -> Values {
-        let finished = self.workflow.steps.iter().zip(&self.record.done);
+        let finished = self.workflow.steps.iter().zip(&self.saved.done);
         finished
             .filter_map(|(step, done)| Some((step.id.clone(), done.output.clone()?)))
             .collect()
     }
 
     pub(super) fn values(&self) -> Values {
-        self.record
+        self.saved
             .variables
             .clone()
             .into_iter()
@@ -224,6 +233,6 @@ impl Run<'_> {
     }
 
     pub(super) fn save(&self) -> Result<()> {
-        Record::store(Some(&self.record), self.workspace, self.source)
+        SavedRun::store(Some(&self.saved), self.workspace, self.source)
     }
 }

@@ -17,20 +17,26 @@ pub struct Step {
     pub checkpoint: bool,
     /// The topic under which its output is saved in `comms/`.
     pub notes: Option<String>,
-    /// Differs when its meaning does.
+    /// Shows whether the step has been edited since it finished. Ignores layout and comments.
     pub digest: String,
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Action {
     Command(Command),
-    Prompt { brief: Brief, is_plan: bool },
-    Task { brief: Brief, merge: bool },
+    Prompt {
+        request: MemberRequest,
+        is_plan: bool,
+    },
+    Task {
+        request: MemberRequest,
+        merge: bool,
+    },
 }
 
 /// What a member is asked.
 #[derive(Debug, PartialEq)]
-pub struct Brief {
+pub struct MemberRequest {
     pub text: Template,
     pub member: Template,
     pub tier: Option<Tier>,
@@ -105,12 +111,12 @@ impl WrittenStep {
                 )
             }
             (None, Some(text), None) => {
-                let (brief, is_plan) = (self.brief(text)?, self.plan.unwrap_or_default());
-                ("prompt", Action::Prompt { brief, is_plan })
+                let (request, is_plan) = (self.request(text)?, self.plan.unwrap_or_default());
+                ("prompt", Action::Prompt { request, is_plan })
             }
             (None, None, Some(title)) => {
-                let (brief, merge) = (self.brief(title)?, self.merge.unwrap_or_default());
-                ("task", Action::Task { brief, merge })
+                let (request, merge) = (self.request(title)?, self.merge.unwrap_or_default());
+                ("task", Action::Task { request, merge })
             }
             _ => {
                 return Err(Error::new(
@@ -138,7 +144,7 @@ impl WrittenStep {
         }
     }
 
-    fn brief(&self, text: &str) -> Result<Brief> {
+    fn request(&self, text: &str) -> Result<MemberRequest> {
         let checks = self.checks.clone().unwrap_or_default();
         if checks
             .iter()
@@ -155,7 +161,7 @@ impl WrittenStep {
             return Err(Error::new("a value in `checks` would be run as code"));
         }
         let text = [Some(text), self.body.as_deref()].into_iter().flatten();
-        Ok(Brief {
+        Ok(MemberRequest {
             text: Template::parse(&text.collect::<Vec<_>>().join("\n\n")),
             member: Template::parse(self.member.as_deref().unwrap_or_default()),
             tier: self.tier,
@@ -180,10 +186,10 @@ fn line_of(value: &Value) -> Result<Line> {
 }
 
 impl Step {
-    pub fn brief(&self) -> Option<&Brief> {
+    pub fn request(&self) -> Option<&MemberRequest> {
         match &self.action {
             Action::Command(_) => None,
-            Action::Prompt { brief, .. } | Action::Task { brief, .. } => Some(brief),
+            Action::Prompt { request, .. } | Action::Task { request, .. } => Some(request),
         }
     }
 
@@ -191,8 +197,8 @@ impl Step {
     pub fn names(&self) -> Vec<&str> {
         match &self.action {
             Action::Command(command) => command.names().collect(),
-            Action::Prompt { brief, .. } | Action::Task { brief, .. } => {
-                brief.text.names().chain(brief.member.names()).collect()
+            Action::Prompt { request, .. } | Action::Task { request, .. } => {
+                request.text.names().chain(request.member.names()).collect()
             }
         }
     }

@@ -1,8 +1,8 @@
 //! Prompt and task steps. Both are ordinary tasks in the ledger; a prompt's is read-only.
 
-use super::record::Done;
 use super::run::Run;
-use super::step::Brief;
+use super::saved_run::FinishedStep;
+use super::step::MemberRequest;
 use crate::actions::tasks::{self, MergeOptions, Order, plan};
 use crate::error::{Error, Result};
 use crate::runner::RunnerClient;
@@ -12,12 +12,13 @@ use crate::team::Team;
 use crate::ui;
 
 const TITLE_BYTES: usize = 200;
+const DIGEST_LENGTH: usize = 24;
 
 impl Run<'_> {
-    /// `lead` is whoever leads the team, by any name. With nobody named, the task is routed.
-    pub(super) fn member(&self, brief: &Brief) -> Result<Option<String>> {
+    /// The name `lead` means the team's lead, whatever they are called. `None` leaves it to routing.
+    pub(super) fn member(&self, request: &MemberRequest) -> Result<Option<String>> {
         let team = Team::load(&self.workspace.project)?;
-        match brief.member.fill(&self.record.variables).trim() {
+        match request.member.fill(&self.saved.variables).trim() {
             "" => Ok(None),
             name if name.eq_ignore_ascii_case("lead") => plan::lead(self.workspace).map(Some),
             name => Ok(Some(team.require(name)?.name.clone())),
@@ -27,15 +28,15 @@ impl Run<'_> {
     pub(super) async fn prompt(
         &mut self,
         client: &RunnerClient<'_>,
-        brief: &Brief,
+        request: &MemberRequest,
         is_plan: bool,
-    ) -> Result<Done> {
+    ) -> Result<FinishedStep> {
         let purpose = if is_plan {
             Purpose::Plan
         } else {
             Purpose::Report
         };
-        let mut task = self.work(client, brief, purpose).await?;
+        let mut task = self.work(client, request, purpose).await?;
         if is_plan {
             task.summary = plan::save(self.workspace, &task)?.1;
             ui::note(format_args!(
@@ -49,10 +50,10 @@ impl Run<'_> {
     pub(super) async fn task(
         &mut self,
         client: &RunnerClient<'_>,
-        brief: &Brief,
+        request: &MemberRequest,
         merge: bool,
-    ) -> Result<Done> {
-        let task = self.work(client, brief, Purpose::Change).await?;
+    ) -> Result<FinishedStep> {
+        let task = self.work(client, request, Purpose::Change).await?;
         if task.state() == State::Ready && merge {
             self.merge(&task).await?;
         } else if task.state() == State::Ready {
@@ -63,20 +64,22 @@ impl Run<'_> {
         }
         // The user may have merged it themselves before they resumed.
         let applied = self.workspace.ledger.get(task.id)?.applied;
-        if let (Some(trail), Some(applied), true) = (&mut self.record.trail, applied, merge) {
-            trail
+        if let (Some(checkpoints), Some(applied), true) =
+            (&mut self.saved.checkpoints, applied, merge)
+        {
+            checkpoints
                 .add(&self.workspace.repository, applied.before, applied.after)
                 .await?;
         }
         Ok(self.done_by(task))
     }
 
-    fn done_by(&self, task: Task) -> Done {
+    fn done_by(&self, task: Task) -> FinishedStep {
         self.echo(&format!("{}\n", task.summary.trim_end()));
-        Done {
+        FinishedStep {
             task: Some(task.id),
             output: Some(task.summary),
-            ..Done::default()
+            ..FinishedStep::default()
         }
     }
 
@@ -110,18 +113,14 @@ impl Run<'_> {
     async fn work(
         &mut self,
         client: &RunnerClient<'_>,
-        brief: &Brief,
+        request: &MemberRequest,
         purpose: Purpose,
     ) -> Result<Task> {
-        let (workspace, mut task) = (self.workspace, self.order(brief, purpose)?);
-        let digest = ids::digest(format!("{task:?}"), 16);
-        let id = match &self.record.task {
-            Some((asked, id))
-                if *asked == digest && workspace.ledger.get(*id)?.state() != State::Discarded =>
-            {
-                *id
-            }
-            _ => {
+        let (workspace, mut task) = (self.workspace, self.new_task(request, purpose)?);
+        let id = match self.reusable_task(&task)? {
+            Some(id) => id,
+            None => {
+                let digest = digest_of(&task);
                 task.after = self.unmerged_tasks()?;
                 let id = tasks::add(
                     workspace,
@@ -132,7 +131,7 @@ impl Run<'_> {
                 )
                 .await?
                 .id;
-                self.record.task = Some((digest, id));
+                self.saved.task = Some((digest, id));
                 self.save()?;
                 id
             }
@@ -140,8 +139,21 @@ impl Run<'_> {
         tasks::result_of(workspace, client, id).await
     }
 
-    fn order(&self, brief: &Brief, purpose: Purpose) -> Result<NewTask> {
-        let text = secrets::scrub(brief.text.fill(&self.values()).trim());
+    fn reusable_task(&self, wanted: &NewTask) -> Result<Option<TaskId>> {
+        let Some((digest, id)) = &self.saved.task else {
+            return Ok(None);
+        };
+        let task = self.workspace.ledger.get(*id)?;
+        let is_same = match digest.len() {
+            DIGEST_LENGTH => *digest == digest_of(wanted),
+            // Earlier releases stored a shorter digest of `Debug` output, which cannot be reproduced.
+            _ => task.title == wanted.title.trim() && task.body.trim() == wanted.body.trim(),
+        };
+        Ok((is_same && task.state() != State::Discarded).then_some(*id))
+    }
+
+    fn new_task(&self, request: &MemberRequest, purpose: Purpose) -> Result<NewTask> {
+        let text = secrets::scrub(request.text.fill(&self.values()).trim());
         let (first_line, rest) = text.split_once('\n').unwrap_or((&text, ""));
         let title = text::abridge(first_line, TITLE_BYTES);
         Ok(NewTask {
@@ -152,21 +164,21 @@ impl Run<'_> {
             }
             .into(),
             title,
-            member: self.member(brief)?,
+            member: self.member(request)?,
             purpose,
             wishes: Overrides {
-                tier: brief.tier,
+                tier: request.tier,
                 ..Overrides::default()
             },
-            own_checks: brief.checks.clone(),
+            own_checks: request.checks.clone(),
             ..NewTask::default()
         })
     }
 
-    /// Later steps build on these, though they are not in the user's files.
+    /// Earlier steps' tasks that are not merged yet. Later steps build on their results.
     fn unmerged_tasks(&self) -> Result<Vec<TaskId>> {
         let ids: Vec<_> = self
-            .record
+            .saved
             .done
             .iter()
             .filter_map(|done| done.task)
@@ -178,4 +190,17 @@ impl Run<'_> {
         });
         Ok(open.map(|task| task.id).collect())
     }
+}
+
+/// It is stored, so it must not depend on the names of types or fields.
+fn digest_of(task: &NewTask) -> String {
+    let asked = serde_json::json!([
+        task.title,
+        task.body,
+        task.member,
+        task.purpose,
+        task.wishes.tier,
+        task.own_checks
+    ]);
+    ids::digest(asked.to_string(), DIGEST_LENGTH)
 }

@@ -1,6 +1,6 @@
 //! A shell line as simple commands and their words: enough to see where each value would land.
 //!
-//! Nothing that is run is built from this, so a misreading can only refuse a line or miss a warning.
+//! This only feeds the checks in `risks`. The command that runs is never built from it.
 
 use super::template::{Piece, Template};
 
@@ -9,7 +9,7 @@ const LEADERS: [&str; 17] = [
     "!", "{", "if", "then", "elif", "else", "while", "until", "do", "sudo", "env", "exec",
     "command", "nohup", "time", "nice", "xargs",
 ];
-/// Likewise, with the word after them: `timeout 60`, `sudo -u NAME`, `xargs -I {}`.
+/// Words that come before the program together with the next word: `timeout 60`, `sudo -u NAME`, `xargs -I {}`.
 const PAIRS: [&str; 3] = ["timeout", "-u", "-I"];
 
 #[derive(Debug, Default)]

@@ -178,7 +178,8 @@ fn resume_repeats_no_finished_step() {
     wait_until("the third step runs", || world.exists("pid"));
     run(&world, &["--resume"]).fails(1, "running already");
     signal(child.id(), "INT");
-    Outcome::of(child).fails(1, "interrupted").warns("--resume");
+    let stopped = Outcome::of(child).fails(1, "interrupted").warns("--resume");
+    assert!(!stopped.stderr.contains("same command"), "{stopped}");
     let pid = world.read("pid").trim().parse().unwrap();
     wait_until("the command has ended", || !is_running(pid));
 

@@ -165,3 +165,28 @@ fn a_task_builds_on_unmerged_ones_and_edits_made_meanwhile_stay_the_users() {
         "first\nsecond"
     );
 }
+
+#[test]
+fn a_run_saved_by_an_earlier_release_resumes_its_task_unless_the_step_was_edited() {
+    let world = World::with_team("");
+    let settings = "engines.order = ['mine']\nengines.commands.mine.run = ['no-such-program']";
+    world.write("../home/.squad-oc/settings.toml", settings);
+    let attempt = |title: &str, flags: &[&str]| {
+        super::define(&world, json!([{"task": title, "member": "backend"}]));
+        let stopped = super::run(&world, &[&["--json", "--no-sandbox"], flags].concat());
+        stopped.fails(1, "--resume").json()["steps"][0]["task"].clone()
+    };
+    assert_eq!(attempt("First", &[]), 1);
+    let mut files = walkdir::WalkDir::new(world.scratch.path())
+        .into_iter()
+        .flatten();
+    let ledger = files.find(|file| file.file_name() == "ledger.db").unwrap();
+    let older = "UPDATE notes SET value = json_set(value, '$.task[0]', '0123456789abcdef')
+        WHERE key LIKE 'workflow/%' AND value ->> '$.task' IS NOT NULL";
+    let ledger = rusqlite::Connection::open(ledger.path()).unwrap();
+    assert_eq!(ledger.execute(older, []).unwrap(), 1);
+
+    assert_eq!(attempt("First", &["--resume"]), 1);
+    assert_eq!(attempt("Second", &["--resume"]), 2);
+    assert_eq!(attempt("Second", &["--resume"]), 2);
+}

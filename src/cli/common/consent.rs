@@ -18,7 +18,8 @@ pub struct Flags {
     json: bool,
 }
 
-pub fn carry_out(plan: Plan, headline: &str, flags: &Flags) -> Result<()> {
+/// Applies `plan`, after asking if anything in it could run by itself.
+pub fn confirm_and_apply(plan: Plan, headline: &str, flags: &Flags) -> Result<()> {
     if !plan.hazards.is_empty() {
         ui::note("This would run, or send data, by itself:");
         for hazard in &plan.hazards {
@@ -38,7 +39,7 @@ pub fn carry_out(plan: Plan, headline: &str, flags: &Flags) -> Result<()> {
     show(plan, None, flags.json)
 }
 
-/// Prints the diff. With no `headline` for what was done, it is a dry run.
+/// Applies `plan` and prints its diff. Without a `headline`, it is a dry run.
 pub fn show(plan: Plan, headline: Option<&str>, as_json: bool) -> Result<()> {
     let (outcome, headline) = match headline {
         None => (plan.preview(), "Dry run: nothing was written"),
@@ -51,25 +52,23 @@ pub fn show(plan: Plan, headline: Option<&str>, as_json: bool) -> Result<()> {
     changes::report(&outcome, headline, as_json)
 }
 
-/// For a plan that brings nothing from outside.
+/// Applies without asking. Only for a plan that brings no files from outside.
 pub fn apply(plan: Plan, headline: &str, as_json: bool) -> Result<()> {
     let outcome = plan.apply()?;
-    let is_done = outcome.changes.is_empty();
-    changes::report(
-        &outcome,
-        if is_done {
-            "Nothing to change"
-        } else {
-            headline
-        },
-        as_json,
-    )
+    let headline = if outcome.changes.is_empty() {
+        "Nothing to change"
+    } else {
+        headline
+    };
+    changes::report(&outcome, headline, as_json)
 }
 
 fn ask() -> Result<()> {
     if ui::confirm("Allow it?")? {
         return Ok(());
     }
-    Err(Error::new("nothing was changed, since that needs your yes")
-        .hint("read it all with --dry-run, then add --yes if you trust it"))
+    Err(
+        Error::new("nothing was changed, since you have not approved it")
+            .hint("read it all with --dry-run, then add --yes if you trust it"),
+    )
 }

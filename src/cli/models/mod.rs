@@ -39,7 +39,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
         .engines
         .names()
         .filter(|name| args.engine.as_ref().is_none_or(|only| only == name));
-    let engines = models::survey(&settings, wanted, here).await;
+    let engines = models::list(&settings, wanted, here).await;
     if args.json {
         ui::json(&engines)?;
     } else {
@@ -66,7 +66,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     }
 }
 
-/// What it offers, and then whatever else a tier is set to.
+/// The engine's models, followed by any unlisted model that a tier is set to.
 fn rows(engine: &EngineModels) -> Vec<[String; 4]> {
     let mut models: Vec<_> = engine
         .models

@@ -20,7 +20,7 @@ pub async fn run(here: &Path, settings: &Settings) -> Result<()> {
         return Err(Error::usage("`models setup` asks questions, so it needs a terminal")
             .hint("in a script, use `squad-oc config set --user engines.order '[\"claude\", \"codex\"]'` and the like"));
     }
-    let mut installed = models::survey(settings, settings.engines.names(), here).await;
+    let mut installed = models::list(settings, settings.engines.names(), here).await;
     installed.retain(|engine| engine.installed);
     if installed.is_empty() {
         return settings.engines.locate(OPENCODE).map(drop);

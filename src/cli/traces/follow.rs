@@ -10,7 +10,7 @@ use crate::ui;
 const POLL: Duration = Duration::from_millis(500);
 
 /// Prints `earlier`, then each span after `position` whose trace's id begins with `only`.
-/// A warning is given once for as long as it holds, and those in `warned` have been.
+/// A lasting warning is printed only once; those in `warned` have been printed already.
 pub async fn run(
     project: &Project,
     earlier: &[Span],
@@ -29,7 +29,7 @@ pub async fn run(
             _ = &mut interrupted => return Ok(()),
             () = tokio::time::sleep(POLL) => {}
         }
-        // A database that is busy or being upgraded is no reason to end a night's watch.
+        // OpenCode's database may be busy or being upgraded, so a failure only warns.
         let warnings = trace::ingest(project).unwrap_or_else(|error| vec![error.to_string()]);
         let new = warnings.iter().filter(|warning| !warned.contains(warning));
         new.for_each(ui::warn);

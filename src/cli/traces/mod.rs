@@ -42,7 +42,7 @@ pub struct Args {
     /// Write OTLP JSON, without prompts or replies, to FILE; `-` is stdout
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "squad-traces.json")]
     export: Option<PathBuf>,
-    /// Send your OTLP collector all that it lacks, wait for it, and fail if it does not take them
+    /// Send every unsent span to your OTLP collector, and fail if it does not accept them
     #[arg(long, conflicts_with_all = ["last", "since", "task", "follow", "export"])]
     push: bool,
 }
@@ -67,7 +67,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     if outbox.is_none() && !args.follow {
         otlp::warn_of_committed_endpoint(&project)?;
     }
-    // What is in the file is still shown if no more can be added to it.
+    // If new spans cannot be read in, the stored ones are shown before the error.
     ui::busy("Reading what is new");
     let (warnings, ingested) = match trace::ingest(&project) {
         Ok(warnings) => (warnings, Ok(())),
@@ -134,7 +134,7 @@ impl Args {
         self.since.is_some() || self.task.is_some()
     }
 
-    /// Here `last` counts spans.
+    /// The selected spans. Here `selection.last` counts spans, not traces.
     fn spans(
         &self,
         project: &Project,

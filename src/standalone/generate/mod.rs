@@ -35,7 +35,9 @@ impl SkillRequest<'_> {
 
     /// `None` forgets the saved draft.
     pub fn save_draft(&self, draft: Option<&str>) -> Result<()> {
-        self.workspace.ledger.set_note(&self.note(), &draft.map(String::from))
+        self.workspace
+            .ledger
+            .set_note(&self.note(), &draft.map(String::from))
     }
 
     /// A draft that cannot be used is asked for once more, with the reason.

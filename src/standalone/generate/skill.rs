@@ -37,7 +37,7 @@ impl Skill {
         let field = |key: &str| block[key].as_str().unwrap_or_default().trim();
         let name = name.map_or_else(|| text::slug(field("name"), MAX_NAME_BYTES), String::from);
         let description = text::one_line(&crate::ui::printable(field("description")));
-        // What is installed must be what the user was shown.
+        // Control characters are never shown to the user, so they must not be installed either.
         let body = crate::ui::printable(field("body"));
         let body = format!("{}\n", frontmatter::split(&body).1.trim());
         Self::parse(&frontmatter::compose(
@@ -46,7 +46,7 @@ impl Skill {
         )?)
     }
 
-    /// OpenCode passes over a faulty skill without a word, so each of its rules is checked here.
+    /// OpenCode silently skips a faulty skill, so each of its rules is checked here.
     pub fn parse(text: &str) -> Result<Self> {
         let text = text.replace("\r\n", "\n");
         let (yaml, body) = frontmatter::split(&text);
@@ -104,7 +104,7 @@ pub fn require_name(name: &str) -> Result<()> {
 
 /// The project's skills, wherever in it OpenCode looks for them.
 pub struct InstalledSkills {
-    /// The user's own before those that `init` wrote.
+    /// The user's own skills come first, then those that `init` wrote.
     files: Vec<PathBuf>,
     pub names: BTreeSet<String>,
 }
@@ -132,7 +132,7 @@ impl InstalledSkills {
                     .to_string_lossy();
                 names.extend(fields["name"].as_str().map(String::from));
                 names.insert(folder.to_lowercase());
-                // A link may lead to a file that is not the project's to send to a model.
+                // A link may lead out of the project, to a file that must not be sent to a model.
                 if dunce::canonicalize(&file)?.starts_with(level) {
                     files.push((folder.starts_with("squad-"), file));
                 }

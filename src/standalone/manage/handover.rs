@@ -1,4 +1,5 @@
-//! What the next coordinator is told. No model writes it, as the last one is at its limit.
+//! The note for the CLI that takes over as coordinator. It comes from a template, because the
+//! previous CLI has reached its usage limit and cannot write one.
 
 use serde_json::json;
 
@@ -18,7 +19,7 @@ pub async fn note(
     request: Option<&str>,
     screen: &str,
 ) -> Result<String> {
-    // The limit is left out, or the next CLI would seem to have reached its own.
+    // If the next CLI showed the message about the limit, it would seem to have reached its own.
     let lines = screen
         .lines()
         .filter(|line| line.contains(char::is_alphanumeric) && !is_out_of_quota(line));

@@ -18,22 +18,22 @@ use crate::{scaffold, ui};
 /// The request, the coordinator's prompt and a hand-over note must fit in one argument.
 const MAX_REQUEST_BYTES: usize = 16 << 10;
 
-pub struct Order {
+pub struct ManageOptions {
     pub engine: Option<String>,
     /// For the first CLI only.
     pub model: Option<String>,
     pub request: Option<String>,
 }
 
-struct Cli {
+struct AgentCli {
     name: String,
     program: PathBuf,
 }
 
-pub async fn manage(project: &Project, order: Order) -> Result<()> {
+pub async fn manage(project: &Project, options: ManageOptions) -> Result<()> {
     let settings = Settings::load(&project.local_dir())?;
-    let (mut cli, mut fallbacks) = choose(&settings, order.engine)?;
-    if order
+    let (mut cli, mut fallbacks) = choose(&settings, options.engine)?;
+    if options
         .request
         .as_ref()
         .is_some_and(|request| request.len() > MAX_REQUEST_BYTES)
@@ -51,7 +51,7 @@ pub async fn manage(project: &Project, order: Order) -> Result<()> {
     if cli.name == OPENCODE || fallbacks.as_slice().iter().any(|cli| cli.name == OPENCODE) {
         require_agent(project)?;
     }
-    let (mut opening, mut model) = (order.request.clone(), order.model);
+    let (mut opening, mut model) = (options.request.clone(), options.model);
     loop {
         let fallback = fallbacks.next();
         let command = cli
@@ -63,22 +63,22 @@ pub async fn manage(project: &Project, order: Order) -> Result<()> {
                 cli.name, fallback.name
             ));
             let said = opening.clone().unwrap_or_default();
-            Box::new(move |screen: &str| limit_on(screen, &said).is_some()) as Judge
+            Box::new(move |screen: &str| limit_message(screen, &said).is_some()) as Judge
         });
         let ended = terminal::lend(command, judge)
             .await
             .context(|| format!("cannot run {}", cli.name))?;
         match fallback.zip(ended.screen) {
             Some((fallback, screen))
-                if is_accepted(
+                if offer_fallback(
                     &cli,
                     &fallback,
-                    limit_on(&screen, &opening.unwrap_or_default()),
+                    limit_message(&screen, &opening.unwrap_or_default()),
                 )
                 .await? =>
             {
                 opening = Some(
-                    handover::note(project, &cli.name, order.request.as_deref(), &screen).await?,
+                    handover::note(project, &cli.name, options.request.as_deref(), &screen).await?,
                 );
                 cli = fallback;
             }
@@ -94,7 +94,10 @@ pub async fn manage(project: &Project, order: Order) -> Result<()> {
 }
 
 /// The CLI to open, and the installed ones that follow it in the user's order.
-fn choose(settings: &Settings, asked: Option<String>) -> Result<(Cli, std::vec::IntoIter<Cli>)> {
+fn choose(
+    settings: &Settings,
+    asked: Option<String>,
+) -> Result<(AgentCli, std::vec::IntoIter<AgentCli>)> {
     let mut order = settings.engines.order();
     order.retain(|name| NATIVE_ENGINES.contains(&name.as_str()));
     let first = asked.or(order.first().cloned()).unwrap_or(OPENCODE.into());
@@ -103,7 +106,7 @@ fn choose(settings: &Settings, asked: Option<String>) -> Result<(Cli, std::vec::
         settings
             .engines
             .locate(&name)
-            .map(|program| Cli { name, program })
+            .map(|program| AgentCli { name, program })
     };
     let fallbacks: Vec<_> = order
         .into_iter()
@@ -112,8 +115,8 @@ fn choose(settings: &Settings, asked: Option<String>) -> Result<(Cli, std::vec::
     Ok((locate(first)?, fallbacks.into_iter()))
 }
 
-/// The words that tell of a usage limit, unless they only repeat what the CLI was `told`.
-fn limit_on<'a>(screen: &'a str, told: &str) -> Option<&'a str> {
+/// The screen's message about a usage limit, unless it only echoes the prompt that the CLI was `told`.
+fn limit_message<'a>(screen: &'a str, told: &str) -> Option<&'a str> {
     let parts = screen
         .split(['\n', '│', '┃'])
         .filter(|part| is_out_of_quota(part));
@@ -121,10 +124,14 @@ fn limit_on<'a>(screen: &'a str, told: &str) -> Option<&'a str> {
     parts.rfind(|part| !text::one_line(told).contains(&text::one_line(part)))
 }
 
-async fn is_accepted(spent: &Cli, fallback: &Cli, limit: Option<&str>) -> Result<bool> {
+async fn offer_fallback(
+    current: &AgentCli,
+    fallback: &AgentCli,
+    limit: Option<&str>,
+) -> Result<bool> {
     ui::note(format_args!(
         "\n{} showed: {}",
-        spent.name,
+        current.name,
         text::one_line(limit.unwrap_or_default())
     ));
     let question = format!(
@@ -138,7 +145,7 @@ async fn is_accepted(spent: &Cli, fallback: &Cli, limit: Option<&str>) -> Result
     }
 }
 
-impl Cli {
+impl AgentCli {
     async fn command(
         &self,
         project: &Project,
@@ -150,7 +157,7 @@ impl Cli {
         let mut arguments = Vec::from_iter(model.iter().map(|model| option("model", model)));
         let mut command = Command::new(&self.program);
         let prompt = scaffold::coordinator_prompt(false)?;
-        // These two take instructions only from files of the user's, or as the first message.
+        // Codex and Gemini CLI have no flag for instructions, so theirs go in the first message.
         let prompted = format!(
             "{prompt}\n## The request\n\n{}",
             opening.unwrap_or("None yet. Say in one line that you are ready.")
@@ -201,7 +208,7 @@ impl Cli {
     }
 }
 
-/// Without it, OpenCode would open its own agent and say nothing.
+/// Without the coordinator's file, OpenCode would silently open its default agent.
 fn require_agent(project: &Project) -> Result<()> {
     if project.root.join(scaffold::COORDINATOR_FILE).exists() {
         return Ok(());
@@ -212,7 +219,7 @@ fn require_agent(project: &Project) -> Result<()> {
     )
 }
 
-/// The coordinator does everything by running `squad-oc`.
+/// PATH with this program's folder added: the coordinator does everything by running `squad-oc`.
 fn path_with_ourselves() -> Result<std::ffi::OsString> {
     let (path, ourselves) = (
         std::env::var_os("PATH").unwrap_or_default(),

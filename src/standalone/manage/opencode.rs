@@ -1,4 +1,4 @@
-//! Opening OpenCode's window on the coordinator, which each version is told in its own way.
+//! Opening OpenCode's window on the coordinator, which differs between versions 1 and 2.
 
 use std::path::Path;
 
@@ -18,7 +18,7 @@ pub async fn as_coordinator(
 ) -> Result<(Command, Vec<String>)> {
     ui::busy("Waiting for OpenCode");
     let program = Program::examine(program.into()).await?;
-    // A request is sent before the user has seen which model OpenCode has picked.
+    // A request is sent at once, before the user could correct OpenCode's choice of model.
     if opening.is_some() && model.is_none() && Team::load(project)?.coordinator_model.is_none() {
         model = Some(Catalog::of(&program, &project.root).await?.default?);
     }
@@ -28,7 +28,7 @@ pub async fn as_coordinator(
             arguments.push(format!("--agent={}", names::COORDINATOR));
             arguments.extend(model.map(|model| format!("--model={model}")));
         }
-        // It has a flag for neither, but can open a conversation that has both.
+        // Version 2 has no flag for the agent or the model, but can open a prepared conversation.
         Major::V2 => {
             let service = SharedServer::usual(Ok(program.path.clone()))
                 .connect()

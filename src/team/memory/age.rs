@@ -6,19 +6,20 @@ use std::collections::HashMap;
 use jiff::ToSpan;
 use jiff::civil::Date;
 
-use super::entry::{self, Entry, Force};
+use super::entry::{self, Entry, Status};
 use super::heading;
 use super::source::Kind;
 
 const RECENT_DAYS: i32 = 30;
-/// So many entries stay however old they are.
+/// This many of the newest entries stay, however old they are.
 const NEWEST: usize = 10;
 
-/// One answer for each entry. Undated notes never age: they are a member's lasting context.
+/// For each entry, whether to archive it. Undated notes never age: they are a member's lasting context.
 pub fn old(entries: &[Entry], source: &str, kind: Kind, today: Date) -> Vec<bool> {
-    let is_retired = |entry: &Entry| entry.force == Force::Superseded && !entry.is_frame;
+    let is_retired = |entry: &Entry| entry.status == Status::Superseded && !entry.is_container;
     let mut old: Vec<bool> = entries.iter().map(is_retired).collect();
-    let is_ordinary = |at: &usize| !entries[*at].is_frame && entries[*at].force == Force::Ordinary;
+    let is_ordinary =
+        |at: &usize| !entries[*at].is_container && entries[*at].status == Status::Ordinary;
     let ordinary: Vec<usize> = (0..entries.len()).filter(is_ordinary).collect();
     let has_date = |at: &usize| entries[*at].date.is_some();
     let dated: Vec<usize> = ordinary.iter().copied().filter(has_date).collect();
@@ -48,21 +49,23 @@ fn age_undated(ordinary: &[usize], dated: &[usize], old: &mut [bool]) {
     }
 }
 
-/// A heading goes with the last of its entries, unless new ones will come under it.
+/// Archives a heading once all its entries are archived, unless it is one that new entries go under.
 fn age_headings(entries: &[Entry], source: &str, old: &mut [bool]) {
-    for (at, frame) in entries.iter().enumerate().rev() {
-        let is_bare = || !frame.body(source).lines().any(entry::says_something);
-        let is_lasting = || frame.date.is_none() && heading::is_group(&frame.title);
-        if frame.is_frame && frame.level > 1 && !is_lasting() && is_bare() {
+    for (at, container) in entries.iter().enumerate().rev() {
+        let is_bare = || !container.body(source).lines().any(entry::says_something);
+        let is_lasting = || container.date.is_none() && heading::is_group(&container.title);
+        if container.is_container && container.level > 1 && !is_lasting() && is_bare() {
             let rest = entries[at + 1..].iter();
-            let below = rest.take_while(|entry| entry.level > frame.level).count();
+            let below = rest
+                .take_while(|entry| entry.level > container.level)
+                .count();
             old[at] = below > 0 && !old[at + 1..=at + below].contains(&false);
         }
     }
 }
 
 /// An old entry stays if, without it, the next would be read as a part of an earlier one, or take
-/// its date or force from a heading further up. Returns whether any more had to stay.
+/// its date or status from a heading further up. Returns whether any more had to stay.
 fn keep_separators(entries: &[Entry], source: &str, kind: Kind, old: &mut [bool]) -> bool {
     let mut text = String::new();
     let mut kept = Vec::new();
@@ -72,14 +75,14 @@ fn keep_separators(entries: &[Entry], source: &str, kind: Kind, old: &mut [bool]
     }
     let reread = kind.entries(&text).into_iter();
     let readings: HashMap<_, _> = reread
-        .map(|entry| (entry.range.start, (entry.force, entry.date)))
+        .map(|entry| (entry.range.start, (entry.status, entry.date)))
         .collect();
     let mut changed = false;
     for (at, start) in kept.into_iter().filter(|(at, _)| *at > 0) {
         let is_above = |before: &usize| entries[*before].level < entries[at].level;
         let separator = match readings.get(&start) {
             None => Some(at - 1),
-            Some(reading) if *reading != (entries[at].force, entries[at].date) => {
+            Some(reading) if *reading != (entries[at].status, entries[at].date) => {
                 (0..at).rev().find(is_above)
             }
             Some(_) => None,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jiff::civil::Date;
 
-use super::entry::{Entry, Force, SUPERSEDED_BY};
+use super::entry::{Entry, SUPERSEDED_BY, Status};
 use super::file::MemoryFile;
 use super::scribe::{inline, neutral_title};
 use super::source::{self, DECISIONS};
@@ -51,10 +51,10 @@ pub fn decide(changes: &mut Changes, team: &Path, decision: &Decision) -> Result
     let mut file = MemoryFile::open(changes, team, DECISIONS)?;
     let same = |file: &MemoryFile| {
         file.entries().into_iter().find(|entry| {
-            let wanted = entry.force == Force::Standing
-                || entry.force == Force::Ordinary && !decision.standing;
+            let wanted = entry.status == Status::Standing
+                || entry.status == Status::Ordinary && !decision.standing;
             let has = |line| entry.body(file.text()).lines().any(|own| own == line);
-            wanted && !entry.is_frame && statement.lines().all(has)
+            wanted && !entry.is_container && statement.lines().all(has)
         })
     };
     let existing = same(&file).map(|entry| entry.id(file.text()));
@@ -134,10 +134,10 @@ fn find_older(team: &Path, name: &str, except: Option<&str>) -> Result<Older> {
         for entry in source.kind.entries(&text) {
             let id = entry.id(&text);
             let is_named = id == wanted || entry.title.to_lowercase().contains(&wanted);
-            if !is_named || except == Some(&id) || entry.force == Force::Sample {
+            if !is_named || except == Some(&id) || entry.status == Status::Sample {
                 continue;
             }
-            if entry.is_frame && id == wanted {
+            if entry.is_container && id == wanted {
                 return Err(
                     Error::new(format!("{id} is a list of notes, not one entry"))
                         .hint(format!("change or remove the note in {}", source.path)),
@@ -145,7 +145,7 @@ fn find_older(team: &Path, name: &str, except: Option<&str>) -> Result<Older> {
             }
             match found.iter_mut().find(|old| old.id == id) {
                 Some(old) => old.paths.push(source.path.clone()),
-                None if entry.is_frame => {}
+                None if entry.is_container => {}
                 None => found.push(Older {
                     id,
                     title: entry.title,
@@ -172,7 +172,7 @@ fn ambiguous(name: &str, found: &[Older]) -> Error {
 /// The mark goes in the old entry itself, where a person or an agent reading the file sees it.
 fn retire(changes: &mut Changes, team: &Path, path: &str, id: &str, by: &str) -> Result<()> {
     let mut file = MemoryFile::open(changes, team, path)?;
-    let is_old = |entry: &Entry| entry.force != Force::Superseded && entry.id(file.text()) == id;
+    let is_old = |entry: &Entry| entry.status != Status::Superseded && entry.id(file.text()) == id;
     let copies: Vec<_> = file.entries().into_iter().filter(is_old).collect();
     for entry in copies.iter().rev() {
         file.insert(entry.body_start, &format!("{SUPERSEDED_BY} {by}\n"));

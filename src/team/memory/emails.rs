@@ -12,7 +12,7 @@ use crate::sys::files;
 
 const REDACTED: &[u8] = b"[redacted-email]";
 
-/// Scripts that are written without spaces stay out, or a whole sentence would pass for a name.
+/// Leaves out alphabets that are written without spaces, or a whole sentence would pass for a name.
 const ADDRESS: &str = r"(?x)
     (?<name> [\p{Latin}\p{Greek}\p{Cyrillic}0-9] [\p{Latin}\p{Greek}\p{Cyrillic}0-9._%+'\-]* )
     @ (?: [\p{Latin}0-9\-]+ \. )+ (?<top> [A-Za-z]{2,} )
@@ -83,7 +83,7 @@ fn pattern(is_json: bool) -> Result<Regex> {
 }
 
 fn scrub_file(pattern: &Regex, bytes: &[u8]) -> Result<(Vec<u8>, usize)> {
-    // A torn line in a trace must not protect the addresses around it.
+    // A file that is not valid text, such as a half-written trace, is scrubbed as bytes.
     let Ok(mut document) = Document::parse(bytes, Path::new("")) else {
         return Ok(scrub(pattern, bytes));
     };

@@ -10,7 +10,7 @@ use super::heading;
 use crate::sys::{ids, text};
 use crate::team::markdown::{is_among, words};
 
-/// The sentences that new teams' files hold, which are nobody's decision or lesson.
+/// Placeholder sentences in a new team's files. They are not decisions or lessons.
 const STOCK_LINES: [&str; 8] = [
     "append new decisions at the top (newest first)",
     "what i've learned about this project (append over time)",
@@ -31,26 +31,26 @@ const DECORATION: [char; 5] = [' ', '-', '*', '_', '>'];
 pub const SUPERSEDED_BY: &str = "- **Superseded by:**";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Force {
+pub enum Status {
     Ordinary,
     Standing,
     Superseded,
     Sample,
 }
 
-/// The entries of a text cover it exactly.
+/// One decision or lesson. Joined together, a text's entries give back the whole text.
 #[derive(Debug, Clone)]
 pub struct Entry {
     pub range: Range<usize>,
     /// Where the text below the heading starts.
     pub body_start: usize,
-    /// Of its heading; 0 for the text before the first one.
+    /// The level of its heading; 0 for the text before the first one.
     pub level: usize,
     pub title: String,
     pub date: Option<Date>,
-    pub force: Force,
+    pub status: Status,
     /// A file's title or a heading that gathers entries, with any loose notes below it.
-    pub is_frame: bool,
+    pub is_container: bool,
 }
 
 impl Entry {
@@ -58,7 +58,7 @@ impl Entry {
         &source[self.body_start..self.range.end]
     }
 
-    /// The same in whichever file the entry is, however its lines end, and once superseded.
+    /// Stays the same if the entry moves to another file, changes line endings or is superseded.
     pub fn id(&self, source: &str) -> String {
         let lines = self
             .body(source)
@@ -112,18 +112,18 @@ impl Section<'_> {
         self.body.trim().is_empty() && next.is_some_and(gathers)
     }
 
-    fn force(&self) -> Option<Force> {
+    fn status(&self) -> Option<Status> {
         let status = heading::fields(self.body).find(|(name, _)| name == "status");
         let is_replaced = heading::fields(self.body).any(|(name, value)| {
             name == "superseded by" && words(value).any(|word| !is_among("n a none", &word))
         });
-        let by_status = status.and_then(|(_, value)| force_of_status(value));
+        let by_status = status.and_then(|(_, value)| parse_status(value));
         if heading::is_sample(self.title) {
-            Some(Force::Sample)
+            Some(Status::Sample)
         } else if is_replaced || heading::names_superseded(self.title) {
-            Some(Force::Superseded)
+            Some(Status::Superseded)
         } else {
-            by_status.or(heading::names_standing(self.title).then_some(Force::Standing))
+            by_status.or(heading::names_standing(self.title).then_some(Status::Standing))
         }
     }
 
@@ -136,11 +136,11 @@ impl Section<'_> {
     }
 }
 
-fn force_of_status(status: &str) -> Option<Force> {
+fn parse_status(status: &str) -> Option<Status> {
     match words(status).next()?.as_str() {
         "superseded" | "superceded" | "deprecated" | "obsolete" | "replaced" | "reverted"
-        | "withdrawn" => Some(Force::Superseded),
-        "standing" => Some(Force::Standing),
+        | "withdrawn" => Some(Status::Superseded),
+        "standing" => Some(Status::Standing),
         _ => None,
     }
 }
@@ -184,8 +184,8 @@ pub fn sections(source: &str) -> Vec<Section<'_>> {
 pub fn split(source: &str, has_title: bool) -> Vec<Entry> {
     let sections = sections(source);
     let mut entries: Vec<Entry> = Vec::new();
-    // What each open frame hands down is read once: its title or notes may be long.
-    let mut frames: Vec<(usize, Option<Force>, Option<Date>)> = Vec::new();
+    // The level, status and date of each enclosing container, kept so that it is parsed only once.
+    let mut containers: Vec<(usize, Option<Status>, Option<Date>)> = Vec::new();
     let mut open_level = None;
     for (number, section) in sections.iter().enumerate() {
         let continues = open_level.is_some_and(|level| {
@@ -194,33 +194,33 @@ pub fn split(source: &str, has_title: bool) -> Vec<Entry> {
         if let Some(entry) = entries.last_mut().filter(|_| continues) {
             entry.range.end = section.end();
             if section.title.eq_ignore_ascii_case("status") {
-                entry.force = force_of_status(section.body).unwrap_or(entry.force);
+                entry.status = parse_status(section.body).unwrap_or(entry.status);
             }
             continue;
         }
         let is_title = number == 1 && section.level == 1 && !heading::opens_entry(section.title);
-        let is_frame = section.level == 0
+        let is_container = section.level == 0
             || if is_title {
                 has_title
             } else {
                 heading::is_group(section.title) && !heading::is_attributed(section.body)
                     || section.only_introduces(sections.get(number + 1))
             };
-        frames.retain(|(level, ..)| *level < section.level);
-        let (_, inherited, outer_date) = frames.last().copied().unwrap_or_default();
-        let (force, date) = (section.force(), section.date().or(outer_date));
+        containers.retain(|(level, ..)| *level < section.level);
+        let (_, inherited, outer_date) = containers.last().copied().unwrap_or_default();
+        let (status, date) = (section.status(), section.date().or(outer_date));
         entries.push(Entry {
             range: section.start..section.end(),
             body_start: section.body_start,
             level: section.level,
             title: section.title.to_owned(),
             date,
-            force: force.or(inherited).unwrap_or(Force::Ordinary),
-            is_frame,
+            status: status.or(inherited).unwrap_or(Status::Ordinary),
+            is_container,
         });
-        open_level = (!is_frame).then_some(section.level);
-        if is_frame && section.level > 0 {
-            frames.push((section.level, force, date));
+        open_level = (!is_container).then_some(section.level);
+        if is_container && section.level > 0 {
+            containers.push((section.level, status, date));
         }
     }
     entries
@@ -232,9 +232,9 @@ mod tests {
 
     use super::*;
 
-    fn titles(source: &str, force: Force) -> Vec<String> {
+    fn titles(source: &str, status: Status) -> Vec<String> {
         let entries = split(source, true).into_iter();
-        let chosen = entries.filter(|entry| !entry.is_frame && entry.force == force);
+        let chosen = entries.filter(|entry| !entry.is_container && entry.status == status);
         chosen.map(|entry| entry.title).collect()
     }
 
@@ -255,32 +255,32 @@ mod tests {
         ];
         let retyped = source.replace("# ", "#\u{a0}");
         for source in [source.to_owned(), source.replace('\n', "\r\n"), retyped] {
-            assert_eq!(titles(&source, Force::Ordinary), expected);
+            assert_eq!(titles(&source, Status::Ordinary), expected);
             let last = split(&source, true).pop().unwrap();
             assert_eq!(last.date, Some(jiff::civil::date(2026, 3, 1)));
         }
     }
 
     #[test]
-    fn force_comes_from_the_status_the_title_or_the_group() {
+    fn status_comes_from_the_field_the_title_or_the_group() {
         let source = "# D\n### YYYY-MM-DD — Title\n- **Status:** proposed | superseded\n\
             ### A\n**Status:** ❌ Superseded by B\n### B\n**Status:** partly superseded\n\
             ### 2026-01-01: User directive\nx\n### Angular directive naming\nx\n\
             # Decision: C\n## Status\nDeprecated\n## Standing rules\n### D\nx\n### ~~E~~\nx\n";
         let superseded = ["A", "Decision: C", "~~E~~"];
-        assert_eq!(titles(source, Force::Superseded), superseded);
+        assert_eq!(titles(source, Status::Superseded), superseded);
         let standing = ["2026-01-01: User directive", "D"];
-        assert_eq!(titles(source, Force::Standing), standing);
+        assert_eq!(titles(source, Status::Standing), standing);
         let ordinary = ["B", "Angular directive naming"];
-        assert_eq!(titles(source, Force::Ordinary), ordinary);
-        assert_eq!(titles(source, Force::Sample), ["YYYY-MM-DD — Title"]);
+        assert_eq!(titles(source, Status::Ordinary), ordinary);
+        assert_eq!(titles(source, Status::Sample), ["YYYY-MM-DD — Title"]);
     }
 
     #[test]
-    fn a_long_frame_is_not_read_again_for_each_entry() {
+    fn a_long_container_is_not_read_again_for_each_entry() {
         let notes = "- a: note\n".repeat(5000);
         let source = format!("## Standing rules\n{notes}{}", "### A\n".repeat(2000));
-        assert_eq!(titles(&source, Force::Standing).len(), 2000);
+        assert_eq!(titles(&source, Status::Standing).len(), 2000);
     }
 
     proptest! {

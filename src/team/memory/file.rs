@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::entry::{Entry, Force};
+use super::entry::{Entry, Status};
 use super::source::Kind;
 use crate::error::Result;
 use crate::sys::changes::Changes;
@@ -62,7 +62,7 @@ impl<'a> MemoryFile<'a> {
         }
         let introduces = |entry: &&Entry| {
             let is_general = entry.level <= 1 || entry.title.to_lowercase().ends_with("decisions");
-            entry.is_frame && is_general && entry.force == Force::Ordinary
+            entry.is_container && is_general && entry.status == Status::Ordinary
         };
         let entries = self.entries();
         let last = entries.iter().take_while(introduces).last();

@@ -2,8 +2,8 @@
 
 use jiff::civil::{Date, date};
 
-use super::entry::Force;
-use super::inbox::{self, Arrival};
+use super::entry::Status;
+use super::inbox::{self, InboxEntry};
 use super::passage::passages;
 use super::{Kind, age, log_entry, query};
 use crate::sys::fuzz;
@@ -26,7 +26,7 @@ fn fuzz_entries() {
         assert_eq!(joined, source);
         let old = age::old(&entries, source, Kind::Decisions, TODAY);
         for (entry, is_old) in entries.iter().zip(old) {
-            assert!(!is_old || entry.is_frame || entry.force != Force::Standing);
+            assert!(!is_old || entry.is_container || entry.status != Status::Standing);
         }
         let found = passages("log/a.md", Kind::Log, source);
         assert!(
@@ -40,9 +40,9 @@ fn fuzz_entries() {
 #[test]
 fn fuzz_inbox() {
     fuzz::run(&FILES, |source| {
-        let arrivals = Vec::from_iter(Arrival::of("decisions/inbox/a.md", source));
-        let folded = inbox::fold(&arrivals, "", TODAY);
-        assert_eq!(inbox::fold(&arrivals, &folded, TODAY), "");
+        let waiting = Vec::from_iter(InboxEntry::of("decisions/inbox/a.md", source));
+        let folded = inbox::fold(&waiting, "", TODAY);
+        assert_eq!(inbox::fold(&waiting, &folded, TODAY), "");
         let after = Kind::Decisions.entries(&format!("{folded}### 2020-01-01 — Next\n"));
         assert_eq!(after.last().unwrap().title, "2020-01-01 — Next");
     });
@@ -55,8 +55,8 @@ fn fuzz_a_models_notes() {
         if let Some((name, log)) = log_entry("k", words, words, "t1", TODAY, &notes, &notes) {
             assert!(crate::team::names::is_safe(&name[..20]) && !name.contains('/'));
             let entries = Kind::Log.entries(&log).into_iter().skip(1);
-            let forces: Vec<_> = entries.map(|entry| entry.force).collect();
-            assert_eq!(forces, [Force::Ordinary; 2]);
+            let forces: Vec<_> = entries.map(|entry| entry.status).collect();
+            assert_eq!(forces, [Status::Ordinary; 2]);
         }
         assert!(
             query::terms(words)

@@ -10,13 +10,13 @@ const LEVEL: usize = 3;
 
 /// An inbox file, with its headings moved to the levels that `decisions.md` uses. Left as they
 /// were, a `#` title would make the entries below it read as its parts.
-pub struct Arrival {
+pub struct InboxEntry {
     is_dated: bool,
     /// From the first heading's title on.
     text: String,
 }
 
-impl Arrival {
+impl InboxEntry {
     /// `None` if the text would swallow whatever came after it.
     pub fn of(path: &str, source: &str) -> Option<Self> {
         let probe = format!("{source}\n\n# end");
@@ -47,15 +47,15 @@ fn moved(section: &Section, top: usize) -> String {
 }
 
 /// The entries to add to `decisions`. One that is there already, as after a crash, is left out.
-pub fn fold(arrivals: &[Arrival], decisions: &str, today: Date) -> String {
-    let is_new = |arrival: &&Arrival| {
-        !arrival.text.is_empty() && !decisions.contains(&format!(" {}\n", arrival.text))
+pub fn fold(waiting: &[InboxEntry], decisions: &str, today: Date) -> String {
+    let is_new = |item: &&InboxEntry| {
+        !item.text.is_empty() && !decisions.contains(&format!(" {}\n", item.text))
     };
-    let entries = arrivals.iter().filter(is_new).map(|arrival| {
-        if arrival.is_dated {
-            format!("### {}\n\n", arrival.text)
+    let entries = waiting.iter().filter(is_new).map(|item| {
+        if item.is_dated {
+            format!("### {}\n\n", item.text)
         } else {
-            format!("### {today} — {}\n\n", arrival.text)
+            format!("### {today} — {}\n\n", item.text)
         }
     });
     entries.collect()

@@ -35,7 +35,7 @@ const COLUMNS: &str = "id, path, line, title, date, standing, text, source";
 const BASE: &str = "base:";
 /// A long query is cut to this many of its rarest terms.
 const MAX_TERMS: usize = 32;
-/// A term that no more passages than this have is never too common to search for.
+/// A term in at most this many passages is never dropped as too common.
 const ALWAYS_SCORED: u32 = 1000;
 /// How many more passages than asked for are weighed by author and checked for repeats.
 const SPARE_CANDIDATES: usize = 200;
@@ -134,7 +134,9 @@ fn lock(path: &Path) -> Option<Lock> {
     match Lock::try_acquire(&path) {
         Ok(Some(lock)) => Some(lock),
         Ok(None) => Lock::acquire(&path)
-            .inspect_err(|error| tracing::warn!("indexing in memory, as the index is busy: {error}"))
+            .inspect_err(|error| {
+                tracing::warn!("indexing in memory, as the index is busy: {error}")
+            })
             .ok(),
         // Usual in a sandbox, where the home folder is read-only.
         Err(error) => {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use jiff::civil::Date;
 
-use super::entry::{self, ARCHIVE_POINTER, Entry, Force};
+use super::entry::{self, ARCHIVE_POINTER, Entry, Status};
 use super::file::MemoryFile;
 use super::source::{self, DECISIONS, Kind};
 use super::{age, inbox};
@@ -32,18 +32,18 @@ pub fn nap(changes: &mut Changes, team: &Path, today: Date, deep: bool) -> Resul
     let sources = source::list(team)?;
     let mut nap = Nap::default();
     let mut decisions = MemoryFile::open(changes, team, DECISIONS)?;
-    let mut arrivals = Vec::new();
+    let mut waiting = Vec::new();
     for source in sources.iter().filter(|source| source.kind == Kind::Inbox) {
         let file = MemoryFile::open(changes, team, &source.path)?;
-        let Some(arrival) = inbox::Arrival::of(&source.path, &file.document.normalized()) else {
+        let Some(item) = inbox::InboxEntry::of(&source.path, &file.document.normalized()) else {
             nap.unclosed.push(source.path.clone());
             continue;
         };
-        arrivals.push(arrival);
+        waiting.push(item);
         changes.remove(team, &source.path)?;
         nap.folded += 1;
     }
-    let block = inbox::fold(&arrivals, &decisions.document.normalized(), today);
+    let block = inbox::fold(&waiting, &decisions.document.normalized(), today);
     if !block.is_empty() {
         decisions.insert_at_top(&block);
     }
@@ -85,7 +85,7 @@ fn archive(
         let pairs = entries.iter().zip(&is_old);
         pairs.filter_map(move |(entry, is_old)| (*is_old == wanted).then_some(entry))
     };
-    let count = chosen(true).filter(|entry| !entry.is_frame).count();
+    let count = chosen(true).filter(|entry| !entry.is_container).count();
     if count == 0 {
         return Ok(0);
     }
@@ -101,8 +101,8 @@ fn archive(
     Ok(count)
 }
 
-/// Entries move word for word. A heading goes wherever one would otherwise be read as a part of
-/// the one before it, or lose the mark that it had from its old place.
+/// Entries move word for word. An `## Archived` heading is added wherever an entry would otherwise
+/// be read as a part of the one before it, or lose its superseded status.
 fn append<'a>(
     archive: &mut MemoryFile,
     entries: impl Iterator<Item = &'a Entry>,
@@ -121,11 +121,12 @@ fn append<'a>(
             continue;
         }
         let follows_on = previous.is_some_and(|previous| {
-            previous.force == entry.force && (previous.is_frame || previous.level >= entry.level)
+            previous.status == entry.status
+                && (previous.is_container || previous.level >= entry.level)
         });
         if !follows_on {
-            let mark = match entry.force {
-                Force::Superseded => " (superseded)",
+            let mark = match entry.status {
+                Status::Superseded => " (superseded)",
                 _ => "",
             };
             block += &format!("## Archived {today}{mark}\n\n");

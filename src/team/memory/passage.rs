@@ -1,6 +1,6 @@
 //! Cutting entries into pieces small enough to rank and to quote.
 
-use super::entry::{self, Entry, Force};
+use super::entry::{self, Entry, Status};
 use super::source::Kind;
 use crate::sys::text;
 
@@ -11,7 +11,7 @@ const TITLE_BYTES: usize = 200;
 
 #[derive(Debug, Clone, serde::Serialize)]
 pub struct Passage {
-    /// Of the whole entry.
+    /// The id of the entry that this is a piece of.
     pub id: String,
     pub path: String,
     pub line: u32,
@@ -42,7 +42,7 @@ pub fn passages(path: &str, kind: Kind, source: &str) -> Vec<Passage> {
     let mut passages = Vec::new();
     let (mut line, mut counted) = (1, 0);
     for entry in kind.entries(source) {
-        if matches!(entry.force, Force::Superseded | Force::Sample) {
+        if matches!(entry.status, Status::Superseded | Status::Sample) {
             continue;
         }
         let id = entry.id(source);
@@ -55,7 +55,7 @@ pub fn passages(path: &str, kind: Kind, source: &str) -> Vec<Passage> {
                 line,
                 title: text::abridge(&tidy(&entry.title), TITLE_BYTES),
                 date: entry.date.map(|date| date.to_string()),
-                standing: entry.force == Force::Standing,
+                standing: entry.status == Status::Standing,
                 text: piece,
             });
         }
@@ -65,7 +65,7 @@ pub fn passages(path: &str, kind: Kind, source: &str) -> Vec<Passage> {
 
 /// Each piece with the offset at which it starts. An entry that is only a title has an empty one.
 fn pieces(entry: &Entry, source: &str) -> Vec<(usize, String)> {
-    let limit = if entry.is_frame {
+    let limit = if entry.is_container {
         NOTES_BYTES
     } else {
         ENTRY_BYTES
@@ -96,7 +96,7 @@ fn pieces(entry: &Entry, source: &str) -> Vec<(usize, String)> {
             }
         }
     }
-    pieces.retain(|(_, piece)| !(entry.is_frame && piece.is_empty()));
+    pieces.retain(|(_, piece)| !(entry.is_container && piece.is_empty()));
     pieces
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use super::entry::{self, Entry, Force};
+use super::entry::{self, Entry, Status};
 use crate::error::Result;
 use crate::sys::files;
 
@@ -55,8 +55,8 @@ impl Kind {
         let mut entries = entry::split(text, matches!(self, Self::Decisions | Self::Notes));
         if matches!(self, Self::Notes | Self::Log) {
             // Models write these files, and cannot make a rule for the whole team.
-            for entry in entries.iter_mut().filter(|e| e.force == Force::Standing) {
-                entry.force = Force::Ordinary;
+            for entry in entries.iter_mut().filter(|e| e.status == Status::Standing) {
+                entry.status = Status::Ordinary;
             }
         }
         entries

@@ -1,5 +1,5 @@
-//! `routing.md`: who takes which work. A wrong answer costs a whole round and no answer only one
-//! cheap question to the lead, so a close call is left open.
+//! `routing.md`: who takes which work. A wrong choice costs a whole round, while no choice costs
+//! one cheap question to the lead. So when two members fit about equally, none is chosen.
 
 mod rules;
 mod terms;
@@ -11,7 +11,7 @@ pub use rules::{Rules, target_column};
 use super::Member;
 use rules::Rule;
 
-/// A whole keyword in the title. One in the body, or one word of a phrase in the title, is half.
+/// For a whole keyword in the title. A keyword in the body, or part of one in the title, gets half.
 const TITLE_POINTS: u32 = 2;
 const PATH_POINTS: u32 = 5;
 
@@ -22,16 +22,16 @@ pub struct Route {
     pub reason: String,
 }
 
-/// What speaks for one member: the points of each word or path, and how to name it.
+/// How well one member fits: for each matching word or path, its points and the text to show.
 #[derive(Default)]
-struct Case {
+struct Score {
     evidence: BTreeMap<String, (u32, String)>,
     /// Whether any of it comes from a row that is not merely advisory.
     is_owner: bool,
     has_keyword: bool,
 }
 
-impl Case {
+impl Score {
     fn add(&mut self, key: &str, points: u32, shown: &str) {
         let best = self.evidence.entry(key.to_owned()).or_default();
         if points > best.0 {
@@ -62,7 +62,7 @@ impl Case {
             for stem in &phrase.stems {
                 if in_title {
                     self.add(stem, TITLE_POINTS, &phrase.text);
-                } else if in_all || title.contains(stem) && terms::is_telling(stem) {
+                } else if in_all || title.contains(stem) && terms::is_distinctive(stem) {
                     self.add(stem, 1, &phrase.text);
                 } else {
                     continue;
@@ -84,9 +84,9 @@ impl Rules<'_> {
         if self.rules.is_empty() {
             return open("routing.md has no rule that names a member".into());
         }
-        let mut cases = self.cases(text);
-        cases.sort_by_key(|(_, case)| std::cmp::Reverse(case.points()));
-        match &cases[..] {
+        let mut scores = self.scores(text);
+        scores.sort_by_key(|(_, score)| std::cmp::Reverse(score.points()));
+        match &scores[..] {
             [] => open("nothing in routing.md matches".into()),
             [(first, best), (second, next), ..] if best.points() * 2 < next.points() * 3 => {
                 open(format!(
@@ -111,25 +111,25 @@ impl Rules<'_> {
         }
     }
 
-    fn cases(&self, text: &str) -> Vec<(&Member, Case)> {
+    fn scores(&self, text: &str) -> Vec<(&Member, Score)> {
         let title = text.trim_start().lines().next().unwrap_or_default();
         let (title, all) = (terms::stems(title).collect(), terms::stems(text).collect());
-        let mut cases: BTreeMap<&str, (&Member, Case)> = BTreeMap::new();
+        let mut scores: BTreeMap<&str, (&Member, Score)> = BTreeMap::new();
         for rule in &self.rules {
-            let (_, case) = cases
+            let (_, score) = scores
                 .entry(&rule.member.id)
-                .or_insert((rule.member, Case::default()));
-            case.add_words(rule, &title, &all);
+                .or_insert((rule.member, Score::default()));
+            score.add_words(rule, &title, &all);
         }
         for (path, pattern, member) in self.owners(&terms::paths(text)) {
-            if let Some((_, case)) = cases.get_mut(member.id.as_str()) {
-                case.add(&format!("/{path}"), PATH_POINTS, pattern);
-                case.is_owner = true;
+            if let Some((_, score)) = scores.get_mut(member.id.as_str()) {
+                score.add(&format!("/{path}"), PATH_POINTS, pattern);
+                score.is_owner = true;
             }
         }
-        cases
+        scores
             .into_values()
-            .filter(|(_, case)| case.is_owner)
+            .filter(|(_, score)| score.is_owner)
             .collect()
     }
 

@@ -31,7 +31,7 @@ const OTHER_TITLES: [&str; 7] = [
 pub struct Rules<'a> {
     pub(super) rules: Vec<Rule<'a>>,
     /// Rows that cannot be read, or name nobody on the team.
-    strays: Vec<Problem>,
+    unusable_rows: Vec<Problem>,
 }
 
 pub(super) struct Rule<'a> {
@@ -46,7 +46,7 @@ impl<'a> Rules<'a> {
     pub fn parse(source: &str, team: &'a Team) -> Self {
         let mut parsed = Self {
             rules: Vec::new(),
-            strays: Problem::of_encoding(source).into_iter().collect(),
+            unusable_rows: Problem::of_encoding(source).into_iter().collect(),
         };
         for table in markdown::tables(source) {
             let Some(target) = target_column(&table, team) else {
@@ -66,7 +66,7 @@ impl<'a> Rules<'a> {
                     Some(member) if member.is_worker() => {
                         parsed.rules.push(rule(member, row, &keys, priority))
                     }
-                    None if !is_left_open(named) => parsed.strays.push(Problem {
+                    None if !is_left_open(named) => parsed.unusable_rows.push(Problem {
                         line: row.line,
                         message: format!(
                             "`{named}` is not a working member, so the row is not used"
@@ -104,11 +104,15 @@ impl<'a> Rules<'a> {
                 message: format!("`{pattern}` is not a path pattern: {}", error.kind()),
             })
         });
-        self.strays.iter().cloned().chain(bad_patterns).collect()
+        self.unusable_rows
+            .iter()
+            .cloned()
+            .chain(bad_patterns)
+            .collect()
     }
 }
 
-/// The column that names members, or `None` if the table routes no work. Labels are Ralph's to read.
+/// The column that names members, or `None` if the table routes no work. Tables of GitHub labels do not.
 pub fn target_column(table: &Table, team: &Team) -> Option<usize> {
     if table.column(&["label", "labels"]).is_some()
         && table

@@ -6,18 +6,18 @@ use rust_stemmers::{Algorithm, Stemmer};
 use crate::sys::text::abridge;
 use crate::team::markdown::{is_among, words};
 
-/// A task that names more files than this has said enough about where it belongs.
+/// Only this many of the paths that a task names are used for routing.
 const MAX_PATHS: usize = 200;
 const SHOWN_BYTES: usize = 100;
 
-const GRAMMAR: &str = "a about all an and any are as at be by etc for from how in into is it its no not \
+const STOP_WORDS: &str = "a about all an and any are as at be by etc for from how in into is it its no not \
     of on or our that the their this to up we what when which with au de des du en et la le les un une";
 /// Stems found in any task, which say nothing unless the rest of their phrase is there too.
 const COMMON: &str = "add bug build chang check code creat error file find fix handl implement improv \
     issu make manag new next remov request set support system task type updat use user work write";
 
 pub struct Phrase {
-    /// As a reason shows it.
+    /// As it is shown in the reason for a route.
     pub text: String,
     pub stems: Vec<String>,
 }
@@ -25,7 +25,7 @@ pub struct Phrase {
 /// Whole words only, so that "latest" is not "test", but "tests" and "testing" are.
 pub fn stems(text: &str) -> impl Iterator<Item = String> {
     let stemmer = Stemmer::create(Algorithm::English);
-    let words = words(text).filter(|word| !is_among(GRAMMAR, word));
+    let words = words(text).filter(|word| !is_among(STOP_WORDS, word));
     words.map(move |word| {
         let word = deunicode::deunicode(&word).to_lowercase();
         // The stemmer leaves the plural of an acronym, such as "APIs", alone.
@@ -36,7 +36,7 @@ pub fn stems(text: &str) -> impl Iterator<Item = String> {
     })
 }
 
-pub fn is_telling(stem: &str) -> bool {
+pub fn is_distinctive(stem: &str) -> bool {
     stem.len() > 1 && !is_among(COMMON, stem)
 }
 

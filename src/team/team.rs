@@ -1,4 +1,4 @@
-//! The loaded team.
+//! [`Team`]: the members and routing rules, loaded from the team's files.
 
 use std::path::{Path, PathBuf};
 
@@ -38,7 +38,7 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// The first line in which a letter was lost in reading. A lost emoji, which real files have, is no loss.
+    /// The first line with a letter that could not be decoded. Damaged emoji are common, and ignored.
     pub fn of_encoding(text: &str) -> Option<Self> {
         text.find(char::REPLACEMENT_CHARACTER)?;
         let is_damaged = |word: &str| {
@@ -81,7 +81,7 @@ impl Team {
         };
         let source = text(ROSTER)?.ok_or_else(|| project.no_roster(&dir))?;
         let roster = Roster::parse(&source);
-        // The map travels with a shared team; the config does not.
+        // A shared team comes with its mentions.md, but without its config.json.
         let has_map = text(MENTIONS)?.is_some_and(|map| map.contains("Tag now"));
         let mut team = Self {
             dir,
@@ -107,8 +107,8 @@ impl Team {
         team.coordinator_model = roster.coordinator().and_then(|entry| team.pin_of(entry));
         for entry in &roster.entries {
             match entry.kind {
-                Kind::Agent => team.enrol(entry),
-                Kind::Unsafe => team.note(
+                Kind::Agent => team.add_member(entry),
+                Kind::Unsafe => team.add_problem(
                     entry,
                     "its name or charter path is not a plain folder under agents/",
                 ),
@@ -118,7 +118,7 @@ impl Team {
         Ok(team)
     }
 
-    fn enrol(&mut self, entry: &Entry) {
+    fn add_member(&mut self, entry: &Entry) {
         let renamed = self.has_applied_theme && names::OFFICE.contains(&(&entry.id, &entry.name));
         let agent = names::agent_of(&if renamed {
             names::id_of(&entry.name)
@@ -130,7 +130,7 @@ impl Team {
             .iter()
             .any(|member| member.id == entry.id || member.agent == agent)
         {
-            return self.note(entry, "an earlier row has the same id");
+            return self.add_problem(entry, "an earlier row has the same id");
         }
         let model = self.pin_of(entry);
         self.members.push(Member {
@@ -144,7 +144,7 @@ impl Team {
         });
     }
 
-    /// A roster written where letter case and accents do not matter may spell the folder otherwise.
+    /// Tries other spellings too: the roster may come from a file system that ignores case and accents.
     fn folder_of(&self, entry: &Entry) -> PathBuf {
         let path = |name: &String| self.dir.join("agents").join(name);
         let named = entry.folder.as_ref().unwrap_or(&entry.id);
@@ -173,7 +173,7 @@ impl Team {
         }
         if words(model).any(|word| !["auto", "default", "inherit", "none"].contains(&word.as_str()))
         {
-            self.note(
+            self.add_problem(
                 entry,
                 &format!("the model `{model}` is ignored, as it is not `provider/model`"),
             );
@@ -181,7 +181,7 @@ impl Team {
         None
     }
 
-    fn note(&mut self, entry: &Entry, message: &str) {
+    fn add_problem(&mut self, entry: &Entry, message: &str) {
         self.problems.push(Problem {
             line: entry.row.line,
             message: format!("{}: {message}", text::abridge(&entry.name, 80)),

@@ -1,42 +1,49 @@
-//! What follows a finished step. It can be repeated, so a failure here never repeats the step.
+//! Saving a finished step's notes and checkpoint. After a failure only this is repeated, not the step.
 
 use std::path::PathBuf;
 
-use super::record::Done;
 use super::run::Run;
+use super::saved_run::FinishedStep;
 use super::step::Step;
 use crate::error::Result;
 use crate::sys::{secrets, text};
 use crate::ui;
 
 impl Run<'_> {
-    /// Saves a finished step's notes and makes its checkpoint.
-    pub(super) async fn file(&mut self, index: usize, step: &Step) -> Result<()> {
+    pub(super) async fn wrap_up(&mut self, index: usize, step: &Step) -> Result<()> {
         self.end_command().await?;
-        let mut done = self.record.done[index].clone();
+        let mut done = self.saved.done[index].clone();
         if let Some(topic) = &step.notes {
             let too_long = "(The output was too long to keep.)";
             done.notes = Some(self.save_notes(topic, done.output.as_deref().unwrap_or(too_long))?);
         }
-        if let Some(trail) = self.record.trail.as_mut().filter(|_| step.checkpoint) {
-            done.checkpoint = trail
+        if let Some(checkpoints) = self.saved.checkpoints.as_mut().filter(|_| step.checkpoint) {
+            let checkpoint = checkpoints
                 .commit(&self.workspace.repository, &self.source.name, &step.id)
                 .await?;
-            ui::note(match done.checkpoint.as_ref().zip(trail.branch.as_ref()) {
-                Some((commit, branch)) => {
-                    format!("Checkpoint {} is on {branch}", text::head(commit, 8))
-                }
-                None => "No checkpoint: the workflow has no new change".into(),
-            });
+            for path in checkpoint.left_out {
+                ui::warn(format_args!(
+                    "the checkpoint lacks a change to {path}, which cannot be separated from your own"
+                ));
+            }
+            done.checkpoint = checkpoint.commit;
+            ui::note(
+                match done.checkpoint.as_ref().zip(checkpoints.branch.as_ref()) {
+                    Some((commit, branch)) => {
+                        format!("Checkpoint {} is on {branch}", text::head(commit, 8))
+                    }
+                    None => "No checkpoint: the workflow has no new change".into(),
+                },
+            );
         }
-        self.record.done[index] = Done {
-            is_filed: true,
+        self.saved.done[index] = FinishedStep {
+            is_wrapped_up: true,
             ..done
         };
         self.save()
     }
 
-    /// Never over other notes of the same day and topic.
+    /// Numbers the file if that day already has different notes on the topic.
     fn save_notes(&self, topic: &str, output: &str) -> Result<PathBuf> {
         let project = &self.workspace.project;
         let (folder, mut changes) = (project.team_dir()?, project.begin_changes()?);

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Source;
-use super::checkpoint::Trail;
-use super::file::{DATE, Workflow, place};
+use super::catalog::Source;
+use super::checkpoint::Checkpoints;
+use super::file::{DATE, Workflow, step_label};
 use super::template::Values;
 use crate::error::{Error, Result};
 use crate::ledger::{Key, Note};
@@ -16,30 +16,33 @@ use crate::task::TaskId;
 use crate::workspace::Workspace;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Record {
+pub struct SavedRun {
     pub variables: Values,
     /// The finished steps, which are the workflow's first ones.
-    pub done: Vec<Done>,
-    /// The task of the next step, after a digest of what it was asked.
+    pub done: Vec<FinishedStep>,
+    /// The task of the unfinished step: a digest of what it was asked, and its id.
     pub task: Option<(String, TaskId)>,
-    pub trail: Option<Trail>,
+    #[serde(rename = "trail")]
+    pub checkpoints: Option<Checkpoints>,
     /// What the health check would have found before the first step.
     pub old_problems: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Done {
+pub struct FinishedStep {
     pub digest: String,
     /// `None` if it was too long to keep.
     pub output: Option<String>,
     pub task: Option<TaskId>,
     pub notes: Option<PathBuf>,
     pub checkpoint: Option<String>,
-    /// Its notes and checkpoint have been seen to.
-    pub is_filed: bool,
+    /// Its notes have been saved and its checkpoint made.
+    #[serde(rename = "is_filed")]
+    pub is_wrapped_up: bool,
 }
 
-/// The worktrees of a repository share a ledger, but each has runs of its own.
+/// Worktrees share a ledger but not their runs, so the project's folder is part of the key.
+/// The key is stored, and depends on the names in [`Source`]'s `Debug` output.
 pub fn key(workspace: &Workspace, source: Option<&Source>) -> String {
     ids::digest(format!("{:?} {source:?}", workspace.project.root), 16)
 }
@@ -49,7 +52,7 @@ fn latest_note(workspace: &Workspace) -> Note<Source> {
 }
 
 /// Its value is `None` once the run has finished.
-fn run_note(workspace: &Workspace, source: &Source) -> Note<Option<Record>> {
+fn run_note(workspace: &Workspace, source: &Source) -> Note<Option<SavedRun>> {
     Note::new(Key::Workflow(key(workspace, Some(source))))
 }
 
@@ -69,18 +72,23 @@ pub fn lock(workspace: &Workspace, source: &Source) -> Result<Lock> {
     Ok(lock)
 }
 
-impl Record {
+impl SavedRun {
     /// `None` unless the workflow has a run that did not finish.
     pub fn load(workspace: &Workspace, source: &Source) -> Result<Option<Self>> {
-        Ok(workspace.ledger.note(&run_note(workspace, source))?.flatten())
+        Ok(workspace
+            .ledger
+            .note(&run_note(workspace, source))?
+            .flatten())
     }
 
     /// `None` ends the run.
-    pub fn store(record: Option<&Self>, workspace: &Workspace, source: &Source) -> Result<()> {
-        workspace.ledger.set_note(&run_note(workspace, source), &record.cloned())
+    pub fn store(saved: Option<&Self>, workspace: &Workspace, source: &Source) -> Result<()> {
+        workspace
+            .ledger
+            .set_note(&run_note(workspace, source), &saved.cloned())
     }
 
-    /// Steps that are still to come may have been edited, added or removed.
+    /// Fails if a finished step has changed. Later steps may have been edited, added or removed.
     pub fn require_same_start(&self, workflow: &Workflow) -> Result<()> {
         let is_same = |at: &usize| {
             workflow
@@ -98,7 +106,7 @@ impl Record {
         }
     }
 
-    /// Takes the given values, and defaults for those that it has not got yet.
+    /// Takes the given values, and defaults for the variables that still have none.
     pub fn set_variables(
         &mut self,
         workflow: &Workflow,
@@ -124,7 +132,7 @@ impl Record {
             {
                 let message = format!(
                     "{} has finished with another `{name}`",
-                    place(number, &step.id)
+                    step_label(number, &step.id)
                 );
                 return Err(Error::usage(message).hint("leave out that --var, or --resume"));
             }

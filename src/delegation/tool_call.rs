@@ -14,7 +14,7 @@ const PATCH_HEADERS: [&str; 4] = [
 ];
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Act {
+pub enum ToolCall {
     Read(Vec<PathBuf>),
     Edit(Vec<PathBuf>),
     Web,
@@ -24,7 +24,7 @@ pub enum Act {
     Other,
 }
 
-impl Act {
+impl ToolCall {
     pub fn of(tool: &str, arguments: &Value, here: &Path) -> Self {
         let text = |key: &str| arguments[key].as_str().unwrap_or_default();
         let named = ["path", "filePath", "file_path", "notebook_path"].map(text);
@@ -33,11 +33,11 @@ impl Act {
             .replace("mcp__squad__", "squad_")
             .as_str()
         {
-            "read" => Self::Read(located(named, here)),
-            "edit" | "write" | "multiedit" | "notebookedit" => Self::Edit(located(named, here)),
-            "patch" | "apply_patch" => Self::Edit(located(patched(text("patchText")), here)),
+            "read" => Self::Read(resolved(named, here)),
+            "edit" | "write" | "multiedit" | "notebookedit" => Self::Edit(resolved(named, here)),
+            "patch" | "apply_patch" => Self::Edit(resolved(patched(text("patchText")), here)),
             "websearch" | "webfetch" | "browser_navigate" | "browser_tabs_open" => Self::Web,
-            // The tools that a script calls are asked about one by one, but `fetch` is no tool.
+            // The host asks separately about each tool that a script calls, but not about `fetch`.
             "execute" if calls_fetch(text("code")) => Self::Web,
             "task" | "subagent" | "agent" | "squad_add" | "squad_plan" => Self::Delegate,
             "squad_work" if text("action") == "assign" => Self::Delegate,
@@ -74,7 +74,7 @@ impl Act {
         };
         let operands = operands.iter().copied();
         let operands = operands.take_while(|word| !word.starts_with(['>', '<', '|', '&']));
-        let mut files = located(operands, here);
+        let mut files = resolved(operands, here);
         files.retain(|file| file.is_file());
         Self::Read(files)
     }
@@ -98,7 +98,7 @@ fn patched(patch: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Each path with the links resolved in as much of it as exists.
-fn located<'a>(names: impl IntoIterator<Item = &'a str>, here: &Path) -> Vec<PathBuf> {
+fn resolved<'a>(names: impl IntoIterator<Item = &'a str>, here: &Path) -> Vec<PathBuf> {
     let real = |path: PathBuf| {
         path.ancestors().find_map(|known| {
             let real = dunce::canonicalize(known).ok()?;

@@ -1,11 +1,11 @@
-//! Seeing that a host really calls the hook. Each carries on in silence without one that is broken.
+//! Verifying that a host really calls the hook. Both hosts silently ignore a broken hook.
 
 use std::path::Path;
 use std::time::Duration;
 
 use tokio::process::Command;
 
-use super::Host;
+use super::event::Host;
 use crate::engine::opencode::{Major, PLUGIN_FILE, Program, project_plugin_failure};
 use crate::error::{Error, Result};
 use crate::sys::{files, process};
@@ -33,7 +33,7 @@ pub async fn require_current_plugin(opencode: &Path, project: &Path) -> Result<(
     if !plugin.contains("export const SquadOc") {
         return Ok(());
     }
-    // Another row reports a program that does not start.
+    // `doctor` reports separately an OpenCode that does not start.
     match Program::recall(opencode.into()).await {
         Ok(Program { major: Major::V2, version, .. }) => Err(Error::new(format!(
             "{PLUGIN_FILE} was written for OpenCode 1, and OpenCode {version} does not load it, \

@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use super::{Answer, FREE_READS, Hook};
+use super::conversation::FREE_READS;
+use super::event::Answer;
+use super::hook::Hook;
 use crate::actions::tasks::summary::open_tasks;
 use crate::error::Result;
 use crate::sys::text;
@@ -14,7 +16,7 @@ use crate::workspace::existing_ledger;
 const ROSTER_BYTES: usize = 4000;
 
 impl Hook {
-    pub(super) fn state(&self) -> Result<Answer> {
+    pub(super) fn team_summary(&self) -> Result<Answer> {
         let team = Team::load(&self.project)?;
         let line = |member: &Member| {
             let role = text::abridge(&text::one_line(&member.role), 60);
