@@ -75,7 +75,7 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
         );
     } else if args.preset.is_some() || args.theme.is_some() || args.description.is_some() {
         ui::note(
-            "note: --preset, --theme and --description apply only to a new team; `squad-oc cast` changes this one",
+            "note: --preset, --theme and --description affect only a new roster; `squad-oc cast` changes this one",
         );
     }
     Ok(())

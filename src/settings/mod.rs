@@ -15,7 +15,6 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::Path;
 use std::time::Duration;
 
-use globset::{GlobBuilder, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
 pub use command::UserCommand;
@@ -25,6 +24,8 @@ pub use models::{Models, Tier};
 pub use otlp::Protocol;
 pub use sandbox::SandboxSettings;
 pub use sources::{Layer, Setting, Sources};
+
+use crate::sys::path_glob::PathGlob;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -153,15 +154,7 @@ impl Check {
             Self::Where { paths, .. } if !paths.is_empty() => paths,
             _ => return Ok(true),
         };
-        let mut globs = GlobSetBuilder::new();
-        for path in paths {
-            // A folder stands for everything in it.
-            let path = path.trim_start_matches("./").trim_matches('/');
-            for pattern in [path, &format!("{path}/**")] {
-                globs.add(GlobBuilder::new(pattern).build()?);
-            }
-        }
-        let globs = globs.build()?;
+        let globs = PathGlob::new(paths)?;
         Ok(changed.iter().any(|path| globs.is_match(path)))
     }
 }

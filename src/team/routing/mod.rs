@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, HashSet};
 pub use rules::{Rules, target_column};
 
 use super::Member;
+use crate::sys::path_glob::PathGlob;
 use rules::Rule;
 
 /// For a whole keyword in the title. A keyword in the body, or part of one in the title, gets half.
@@ -139,7 +140,7 @@ impl Rules<'_> {
         let patterns =
             patterns.flat_map(|rule| rule.paths.iter().map(move |pattern| (rule, pattern)));
         let patterns: Vec<_> = patterns
-            .filter_map(|(rule, pattern)| Some((rule, pattern, terms::matcher(pattern).ok()?)))
+            .filter_map(|(rule, pattern)| Some((rule, pattern, PathGlob::for_prose(pattern).ok()?)))
             .collect();
         let rank = |rule: &Rule, pattern: &str| (!rule.is_advisory, pattern.replace('*', "").len());
         let mut owners = Vec::new();

@@ -1,6 +1,7 @@
 //! Reading the tables of `routing.md`, whatever their columns are called.
 
 use super::terms::{self, Phrase};
+use crate::sys::path_glob::PathGlob;
 use crate::team::markdown::{self, Row, Table, words};
 use crate::team::{Member, Problem, Team, names};
 
@@ -98,7 +99,7 @@ impl<'a> Rules<'a> {
             let errors = rule
                 .paths
                 .iter()
-                .filter_map(|pattern| Some((pattern, terms::matcher(pattern).err()?)));
+                .filter_map(|pattern| Some((pattern, PathGlob::for_prose(pattern).err()?)));
             errors.map(|(pattern, error)| Problem {
                 line: rule.line,
                 message: format!("`{pattern}` is not a path pattern: {}", error.kind()),

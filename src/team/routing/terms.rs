@@ -1,6 +1,5 @@
 //! The words and paths that a routing row and a task are compared by.
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use rust_stemmers::{Algorithm, Stemmer};
 
 use crate::sys::text::abridge;
@@ -86,18 +85,6 @@ fn is_pattern(token: &str, is_code: bool) -> bool {
     token.contains(char::is_alphanumeric)
         && !token.contains("://")
         && (has_wildcard || is_path || is_file)
-}
-
-/// Matches the pattern itself and everything below it. One without a `/` may be in any folder.
-pub fn matcher(pattern: &str) -> Result<GlobSet, globset::Error> {
-    let anywhere = if pattern.contains('/') { "" } else { "**/" };
-    let stem = pattern.strip_suffix("/**").unwrap_or(pattern);
-    let mut globs = GlobSetBuilder::new();
-    for below in ["", "/**"] {
-        let glob = format!("{anywhere}{stem}{below}");
-        globs.add(GlobBuilder::new(&glob).case_insensitive(true).build()?);
-    }
-    globs.build()
 }
 
 /// What looks like a file or folder in a task's text, without any `:line`.
