@@ -24,7 +24,7 @@ pub fn keep_logins(command: &mut Command) {
     }
 }
 
-/// For a program that works tasks: it gets no key to the repository.
+/// For a program that works tasks: removes the credentials for the repository.
 pub fn for_tasks(command: &mut Command) {
     for name in WITHHELD {
         command.env_remove(name);
@@ -41,7 +41,7 @@ fn proxy_exceptions(lists: &[String]) -> String {
             hosts.push(host);
         }
     }
-    // It means "every host" only when it stands alone.
+    // `*` means "every host" only when it is the whole list.
     if hosts.contains(&"*") {
         "*".into()
     } else {

@@ -1,7 +1,7 @@
 //! Sorting what went wrong with a provider, on any engine, by what can be done about it.
 //!
 //! Engines pass on a provider's words far more reliably than its status or their own error names,
-//! so the words are asked first.
+//! so the message is looked at first.
 
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use regex::regex;
@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::sys::text;
 
 const MAX_MESSAGE_BYTES: usize = 1000;
-/// An engine's own retry that is further off is not waited for: the caller has better uses for the time.
+/// The longest wait for an engine's own retry. Beyond it the turn fails, and the caller can do other work.
 const LONGEST_RETRY_WAIT: SignedDuration = SignedDuration::from_secs(60);
 
 /// An error, as an engine reports it.

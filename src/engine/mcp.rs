@@ -33,7 +33,7 @@ pub enum Transport {
 }
 
 impl McpServer {
-    /// `state` is as either version of OpenCode reports it. A failure is this task's trouble alone.
+    /// `state` is as either version of OpenCode reports it. A failure affects only this task.
     pub fn require_connected(&self, state: &serde_json::Value) -> Result<(), super::Failure> {
         if state["status"] == "connected" {
             return Ok(());

@@ -11,7 +11,7 @@ pub struct Fingerprint(u64);
 
 impl Fingerprint {
     pub fn of(tool: &str, arguments: &serde_json::Value, result: &str) -> Self {
-        // A test run says how long it took, which makes it no other result.
+        // Two test runs that differ only in how long they took count as the same result.
         let timings = regex!(
             r"(?i)\d[\d.]* ?(?:[mµn]?s|sec|seconds)\b|\d\d:\d\d:\d\d[\d.]*|duration_ms:? [\d.]+"
         );

@@ -41,7 +41,7 @@ pub async fn supervise(
         .prompt(prompt, toolbox.endpoint(), &mut observe, &stop)
         .await;
     turn.failure = match (toolbox.close().await, repeated, turn.failure) {
-        // A turn that has ended by itself is no loop, however much it repeated.
+        // A turn that ended by itself does not count as a loop, however much it repeated.
         (.., None) => unfinished(&turn.reply).filter(|_| engine.always_replies()),
         (Some(call), ..) => Some(looping(&call, true)),
         (_, Some(call), _) => Some(looping(&call, false)),

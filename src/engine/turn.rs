@@ -50,9 +50,9 @@ pub enum Access {
 #[derive(Debug, Clone, Copy)]
 pub struct Patience {
     pub total: Duration,
-    /// Of that, by earlier turns of the same step.
+    /// How much of that limit earlier turns of the same step have used.
     pub used: Duration,
-    /// How long nothing may happen. A running tool, such as a build, is something happening.
+    /// How long a turn may make no progress. A running tool, such as a build, counts as progress.
     pub stall: Duration,
 }
 
@@ -213,7 +213,7 @@ pub enum FailureKind {
     /// The provider's rate or usage limit, and when it lifts if the provider said.
     Limited {
         until: Option<Timestamp>,
-        /// The account has run out, rather than gone too fast.
+        /// The account's quota is used up; this is not a rate limit.
         is_quota: bool,
     },
     /// The provider or the engine's server is down; the same prompt may work later.

@@ -30,7 +30,7 @@ impl Graph {
         self.places.get(commit).copied()
     }
 
-    /// The places of `tip` and its ancestors, as far as the graph holds them.
+    /// The indices of `tip` and its ancestors, as far as the graph holds them.
     pub fn reach(&self, tip: &str) -> impl Iterator<Item = usize> {
         let mut ahead: Vec<_> = self.place(tip).into_iter().collect();
         let mut seen = HashSet::new();

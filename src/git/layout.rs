@@ -60,7 +60,7 @@ pub(super) fn borrowed_dir(project: &Path) -> Result<PathBuf> {
         .join(paths::key_for(project)))
 }
 
-/// Keeps apart the state and the refs of several teams in one repository.
+/// A key that separates the state and the refs of several teams in one repository.
 pub fn scope(prefix: &str) -> String {
     match prefix {
         "" => "squad-oc".into(),

@@ -179,7 +179,7 @@ fn paths(written: &Written) -> Vec<&str> {
     written.iter().map(|(path, _)| path.as_str()).collect()
 }
 
-/// For each commit of `own`, the newest commit of the main line that it has, after its place there.
+/// For each commit of `own`, its newest ancestor on the main line: that one's index there, and its id.
 fn forks<'a>(own: &'a Graph, main: &Graph) -> Vec<Option<(usize, &'a str)>> {
     let mut forks = vec![None; own.commits.len()];
     for (place, (_, parents)) in own.commits.iter().enumerate().rev() {

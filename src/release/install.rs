@@ -17,7 +17,7 @@ use crate::ui;
 
 const CHECKSUMS: &str = "checksums.txt";
 const MAX_DOWNLOAD_BYTES: u64 = 256 << 20;
-/// Of the folders beside the program in which a new one is made ready.
+/// The prefix of the folders, beside the program, in which a new release is prepared.
 const STAGE_PREFIX: &str = ".squad-oc-upgrade-";
 
 #[derive(Serialize)]
@@ -114,7 +114,7 @@ fn require_assets(source: &Source, version: &Version, names: [&str; 2]) -> Resul
 fn stage_in(folder: &Path) -> Result<tempfile::TempDir> {
     for entry in fs_err::read_dir(folder)?.flatten() {
         if (entry.file_name().to_string_lossy()).starts_with(STAGE_PREFIX) {
-            // Left by a killed upgrade, or by any on Windows. One whose program still runs stays.
+            // Remove what a killed upgrade, or any upgrade on Windows, left. A program that still runs stays.
             let _ = files::remove(&entry.path());
         }
     }
@@ -132,7 +132,7 @@ fn download(source: &Source, version: &Version, destination: &Path) -> Result<()
     source
         .updater()?
         .release_tag(format!("v{version}"))
-        // By default any name that contains the right one would do.
+        // By default the library takes any asset whose name contains the right one.
         .asset_matcher(move |assets| assets.iter().find(|it| it.name() == name).cloned())
         .checksum_from_asset(CHECKSUMS)
         .max_download_size(MAX_DOWNLOAD_BYTES)

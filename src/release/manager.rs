@@ -1,4 +1,4 @@
-//! Package managers. One keeps records of what it installed, so only it may replace the file.
+//! Package managers. If one installed this program, only it may replace the file, as it keeps records.
 
 use std::path::Path;
 

@@ -9,7 +9,7 @@ use crate::sys::files;
 /// Settings that name a package mirror, from the home folder.
 const SETTINGS: &str = ".npmrc .yarnrc .yarnrc.yml .cargo/config.toml .cargo/config .pip/pip.conf \
     .config/pip/pip.conf .config/uv/uv.toml .config/go/env .m2/settings.xml";
-/// Where Cargo's and npm's are instead, if these variables are set.
+/// Variables that move some of those settings elsewhere.
 const MOVED: [(&str, &str); 3] = [
     (".cargo", "CARGO_HOME"),
     (".config", "XDG_CONFIG_HOME"),
@@ -20,7 +20,7 @@ const MOVED: [(&str, &str); 3] = [
 #[derive(Debug)]
 pub struct HomeSeed {
     pub files: Vec<(PathBuf, String)>,
-    /// Each with where it leads.
+    /// Each symbolic link, and its target.
     pub links: Vec<(PathBuf, PathBuf)>,
 }
 

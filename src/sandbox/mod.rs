@@ -62,7 +62,7 @@ enum View {
 }
 
 impl SandboxSpec {
-    /// One that confines no command.
+    /// A spec for running without a sandbox.
     pub fn open(root: PathBuf) -> Self {
         Self {
             root,

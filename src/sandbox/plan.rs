@@ -17,7 +17,7 @@ const CREDENTIALS: &str = ".squad-oc .ssh .gnupg .aws .azure .kube .docker .netr
 const WITHOUT: &str = "or accept the risk with --no-sandbox";
 const TEMP: &str = "/tmp";
 
-/// What commands get beyond the defaults.
+/// What the user lets sandboxed commands use, beyond the defaults.
 #[derive(Debug, Clone, Default)]
 pub struct Grants {
     pub network: bool,
@@ -27,7 +27,7 @@ pub struct Grants {
     pub write: Vec<PathBuf>,
 }
 
-/// One checkout, and what goes with it.
+/// The paths that the sandbox of one checkout is made from.
 #[derive(Debug, Default)]
 pub struct Site {
     pub root: PathBuf,
@@ -35,9 +35,9 @@ pub struct Site {
     pub private: PathBuf,
     /// Read-only, even inside `root`.
     pub read: Vec<PathBuf>,
-    /// Files that are seen with another text.
+    /// Files that commands see with other content than they have on disk.
     pub replaced: Vec<(PathBuf, String)>,
-    /// For the home folder, by relative path.
+    /// Files to put in the private home folder, by relative path.
     pub home_files: Vec<(PathBuf, String)>,
 }
 
@@ -51,7 +51,7 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// A sandbox that has been seen to run a command. It hides `guarded`, and the user's home.
+    /// A sandbox that was tested by running a command. It hides `guarded`, and the user's home.
     pub async fn new(grants: &Grants, guarded: &[&Path]) -> Result<Self> {
         let home = etcetera::home_dir().context(|| "cannot find your home folder")?;
         let toolchains = toolchains::in_home(&home).map(|place| home.join(place));
@@ -95,7 +95,7 @@ impl Sandbox {
             links: Vec::new(),
         }
         .write_to(&home)?;
-        // What a command has made undeletable may stay.
+        // A failure is ignored: a command may have made some files undeletable.
         let _ = files::remove(&temp);
         files::create_private_dir(&temp)?;
 
@@ -223,7 +223,7 @@ fn views(grants: &Grants, guarded: &[&Path], home: &Path) -> BTreeMap<PathBuf, V
     views
 }
 
-/// A folder that is named by a link is seen twice, and what is hidden in it must be so both times.
+/// A folder reached through a link is mounted at two paths, so its hidden parts are hidden at both.
 fn hidden_behind_links(views: &BTreeMap<PathBuf, View>) -> Vec<PathBuf> {
     let (hidden, seen): (Vec<_>, Vec<_>) =
         views.iter().partition(|(_, view)| **view == View::Hidden);

@@ -43,7 +43,7 @@ pub fn arguments(mounts: &Mounts) -> Vec<OsString> {
         match view {
             View::Write => rule("allow file-read* file-read-data file-write*"),
             View::Read => rule("allow file-read* file-read-data"),
-            // Nothing can be put in a path's place here.
+            // Seatbelt cannot mount one path over another.
             View::Replaced(_) if is_harmless(path) => rule("allow file-read* file-read-data"),
             View::Replaced(_) | View::Redirected(_) | View::Scratch | View::Hidden => {}
         }

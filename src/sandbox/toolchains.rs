@@ -9,7 +9,7 @@ const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /sys 
     /run/current-system /var/lib/ca-certificates /home/linuxbrew/.linuxbrew \
     /System /Library /Applications /private/var/db/timezone /private/var/select";
 
-/// Version managers and their kin, from the home folder. None of them keeps a credential there.
+/// The folders of version managers, relative to the home folder. None of them keeps a credential there.
 const IN_HOME: &str = ".rustup .pyenv .nvm .volta .fnm .asdf .tool-versions .rbenv .rvm .sdkman .ghcup .opam \
     .local/lib .local/share/mise .local/share/fnm .local/share/uv/python .config/mise";
 

@@ -137,7 +137,7 @@ pub fn remove(project: &Project, name: &str) -> Result<(Member, Outcome)> {
     let mut draft = Draft::begin(project)?;
     let before = draft.team()?;
     let member = before.require(name)?.clone();
-    // The column that the pin needed goes with it.
+    // The Model column is removed with the last pin.
     set_model(
         &mut draft,
         |roster| roster.agents().find(|entry| entry.id == member.id),

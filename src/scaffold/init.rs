@@ -85,7 +85,7 @@ fn global_root() -> Result<PathBuf> {
     Ok(dunce::canonicalize(&root).unwrap_or(root))
 }
 
-/// Only ever makes files. `founding` counts only where there is no roster yet.
+/// Creates files and overwrites none. `founding` counts only where there is no roster yet.
 pub fn init(project: &Project, founding: &Founding) -> Result<Outcome> {
     let mut draft = Draft::begin(project)?;
     let is_new = !draft.dir.join(ROSTER).exists();

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use serde::Deserialize;
 use serde_json::json;
 
 use crate::error::Result;
@@ -10,7 +11,8 @@ use crate::sys::frontmatter;
 use crate::team::markdown::{escape, words};
 use crate::templates;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Profession {
     pub role: String,
     /// What people call it, in lower case.
@@ -32,34 +34,15 @@ pub static KNOWN: LazyLock<Vec<Profession>> = LazyLock::new(|| {
 });
 
 impl Profession {
-    /// Each field is one `key: value` line. A YAML parser would take a fifth of `init`'s time.
     fn read(text: &str) -> Self {
         let (fields, remit) = frontmatter::split(text);
-        let field = |key: &str| {
-            let mut lines = fields.lines();
-            lines
-                .find_map(|line| line.strip_prefix(key)?.strip_prefix(": "))
-                .unwrap_or_default()
-        };
-        let list = |key: &str| {
-            let items = field(key).trim_matches(['[', ']']).split_terminator(", ");
-            items
-                .map(|item| item.trim_matches('"').to_owned())
-                .collect()
-        };
         Self {
-            role: field("role").to_owned(),
-            aliases: list("aliases"),
-            general: field("general") == "true",
-            work: field("work").to_owned(),
-            keywords: field("keywords").to_owned(),
-            folders: list("folders"),
-            files: list("files"),
             remit: remit.to_owned(),
+            ..serde_yaml::from_str(fields).expect("the built-in professions are valid")
         }
     }
 
-    /// The one that the role describes, else the one that the name does, else a general one.
+    /// The profession that the role describes, else the one that the name does, else a general one.
     pub fn of(name: &str, role: &str) -> Result<Self> {
         let by_role = Self::named_in(role);
         let by_name = Self::named_in(name).filter(|found| !found.general || role == name);

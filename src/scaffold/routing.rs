@@ -25,7 +25,7 @@ pub fn create(draft: &mut Draft, team: &Team) -> Result<()> {
     draft.create(ROUTING, text)
 }
 
-/// A team without the file leaves every choice to its lead; one row would tilt that.
+/// Does nothing without the file: the lead then routes everything, and a single row would bias that.
 pub fn add_row(draft: &mut Draft, team: &Team, member: &Member) -> Result<()> {
     let Some(mut document) = draft.read(ROUTING)? else {
         return create(draft, team);
@@ -46,7 +46,7 @@ pub fn add_row(draft: &mut Draft, team: &Team, member: &Member) -> Result<()> {
     draft.write(ROUTING, &document)
 }
 
-/// Removes the row that [`add_row`] wrote. Rows that a person wrote are theirs to hand on.
+/// Removes the row that [`add_row`] wrote. Rows that a person wrote are left for them to reassign.
 pub fn remove_row(draft: &mut Draft, team: &Team, member: &Member) -> Result<()> {
     let Some(mut document) = draft.read(ROUTING)? else {
         return Ok(());

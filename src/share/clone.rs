@@ -38,7 +38,7 @@ pub async fn ensure(url: &str, branch: Option<&str>, base: &Path) -> Result<Path
         let scratch = tempfile::tempdir_in(&links)?;
         let fresh = scratch.path().join("clone");
         source::clone(url, branch, base, &fresh).await?;
-        super::link::team_in(&dunce::canonicalize(&fresh)?, url)?;
+        source::team_in(&dunce::canonicalize(&fresh)?, url)?;
         fs_err::rename(fresh, &folder)?;
     }
     Ok(dunce::canonicalize(folder)?)

@@ -43,7 +43,7 @@ pub fn externalize(project: &Project, key: Option<&str>) -> Result<Plan> {
     let team = project.team_dir_by(&config)?;
     let moving = |path: &str| !places::is_local(path);
     let moved = copy(&mut plan, &team, &target, moving)?;
-    // What an earlier `internalize` left there must not come back to life.
+    // Files that an earlier `internalize` left there must not become part of the team again.
     for stale in plain_files(&target, |path| {
         moved
             .binary_search_by(|own| own.as_str().cmp(path))

@@ -1,5 +1,5 @@
 //! Finding what in someone else's files would run, or send data, without being asked to.
-//! Files and keys are taken to be such unless they are known not to be.
+//! Every file and key counts as a hazard unless it is known to be harmless.
 
 use serde_json::{Map, Value};
 

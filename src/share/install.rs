@@ -18,7 +18,7 @@ use crate::sys::ids;
 use crate::team::Project;
 
 const VERSION: u32 = 1;
-/// The two starts of an installed file's path. The second stands for the team, wherever it lives.
+/// The two prefixes of an installed file's path. The second stands for the team, wherever it lives.
 pub const HOST: &str = ".opencode/";
 pub const TEAM: &str = ".squad/";
 
@@ -74,7 +74,7 @@ impl<'a> Installer<'a> {
         self.installed.installs.contains_key(key)
     }
 
-    /// Makes the files of `key` those of `tree`. With `force`, edits below `.opencode/` give way.
+    /// Makes the files of `key` those of `tree`. With `force`, edits below `.opencode/` are overwritten.
     pub fn install(
         &mut self,
         key: &str,

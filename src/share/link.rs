@@ -1,6 +1,6 @@
 //! Using a team that lives in another folder or repository.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -11,7 +11,6 @@ use crate::error::{Error, Result};
 use crate::scaffold::{self, Record};
 use crate::sys::changes::Changes;
 use crate::sys::files;
-use crate::team::roster::Roster;
 use crate::team::{Config, Project, ROSTER, Team, names};
 
 /// Where a project's team is after a command.
@@ -49,7 +48,7 @@ pub async fn link(project: &Project, typed: &str, here: &Path) -> Result<Link> {
     }
     let folder = dunce::canonicalize(source::require_folder(&stored, &project.root)?)?;
     refuse_forwarded(project, &folder, typed)?;
-    let team = team_in(&folder, typed)?;
+    let team = source::team_in(&folder, typed)?;
     if team == project.local_dir() {
         return Err(Error::new("that is this project's own team")
             .hint("name another team's folder; `squad-oc link --off` goes back to this one"));
@@ -103,7 +102,7 @@ async fn by_url(
     exchange: Exchange,
 ) -> Result<Link> {
     let folder = clone::ensure(url, branch, &project.root).await?;
-    let team = team_in(&folder, url)?;
+    let team = source::team_in(&folder, url)?;
     let lock = Changes::begin(&team)?;
     let clone = TeamClone::open(&team, &folder).await?;
     let pushed = match exchange {
@@ -153,25 +152,6 @@ pub async fn unshared(config: &Config) -> Result<Vec<String>> {
         ".squad/"
     };
     clone::unshared(&folder, prefix).await
-}
-
-/// The team's folder in `folder`, which a person knows as `name`.
-pub(super) fn team_in(folder: &Path, name: &str) -> Result<PathBuf> {
-    let rosters = [ROSTER, ".squad/team.md"].into_iter();
-    let mut found = rosters.filter_map(|roster| source::inside(folder, roster));
-    let roster = found.find(|roster| roster.is_file()).ok_or_else(|| {
-        Error::new(format!("{name} holds no team.md or .squad/team.md"))
-            .hint("run `squad-oc init` there first")
-    })?;
-    let team = roster.parent().unwrap_or(folder);
-    let roster = Roster::parse(&files::read_text(&roster)?.unwrap_or_default());
-    if roster.main_table().is_none() {
-        return Err(
-            Error::new(format!("the team.md of {name} has no table of members"))
-                .hint("add a member there with `squad-oc cast --add NAME`"),
-        );
-    }
-    Ok(team.to_owned())
 }
 
 /// Points the config at `link` and makes the agents follow. If they cannot, the config is put back.
@@ -251,7 +231,7 @@ pub fn stranded_agents(project: &Project) -> Result<Option<String>> {
     }
 }
 
-/// A config that held only the team's place goes when that does.
+/// A config file that held only the team's location is removed along with that.
 pub(super) fn stage_config(
     changes: &mut Changes,
     project: &Project,

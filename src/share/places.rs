@@ -14,7 +14,7 @@ const RALPH: [&str; 2] = ["ralph-status.json", "ralph-stop"];
 pub const LINK_KEYS: [&str; 4] = ["linkPath", "linkUrl", "linkRef", "linkSha"];
 pub const EXTERNAL_KEYS: [&str; 2] = ["externalPath", "externalFrom"];
 
-/// Whatever the case, since the file system may ignore it.
+/// Ignores upper and lower case, since the file system may.
 pub fn is_one_of(path: &str, names: &[&str]) -> bool {
     names.iter().any(|name| name.eq_ignore_ascii_case(path))
 }

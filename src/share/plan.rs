@@ -13,7 +13,7 @@ use crate::team::Project;
 pub struct Plan {
     pub changes: Changes,
     pub notes: Vec<String>,
-    /// What would run by itself afterwards, and so needs the user's yes.
+    /// What would run automatically afterwards, and so needs the user's consent.
     pub hazards: Vec<Hazard>,
     /// The text of files that are replaced or removed, and might exist nowhere else.
     to_save: Vec<(PathBuf, Vec<u8>)>,
@@ -36,7 +36,7 @@ impl Plan {
         }
     }
 
-    /// Arranges for a copy of the file, unless it is about to become `replacement` and already is.
+    /// Plans a backup of the file, unless its content already equals `replacement`.
     pub(super) fn save(
         &mut self,
         folder: &Path,
@@ -53,7 +53,7 @@ impl Plan {
         Ok(())
     }
 
-    /// For changes that came from someone else.
+    /// Looks for hazards. Call it for changes that came from someone else.
     pub(super) fn find_hazards(&mut self) {
         self.hazards = self.changes.iter().flat_map(hazards::of).collect();
     }

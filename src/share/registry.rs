@@ -54,7 +54,7 @@ impl Registry {
         load(project, self.file())
     }
 
-    /// The one called `name`, or all of them; never none.
+    /// The source called `name`, or all of them. An error if there is none.
     pub fn choose(self, project: &Project, name: Option<&str>) -> Result<Vec<Named>> {
         let (mut list, noun) = (self.list(project)?, self.noun());
         list.retain(|known| name.is_none_or(|name| known.name == name));
@@ -169,7 +169,7 @@ pub(super) fn stage_list(
             document.text = blank.to_owned();
             changes.write(&folder, file, document.to_bytes())
         }
-        // No file would bring back the entries that are still outside.
+        // Removing the file would revive the copy that `externalize` left outside.
         None if outside
             .transpose()?
             .flatten()

@@ -105,7 +105,7 @@ fn read_team(project: &Project, dir: &Path, destination: &Path) -> Result<Tree> 
     Ok(team)
 }
 
-/// Our plugin goes along only as it was written: an edited `.npmrc` may hold a token.
+/// Our plugin's files are exported only if unedited: an edited `.npmrc` may hold a token.
 fn read_host(project: &Project) -> Result<Tree> {
     let leads_to_plugin = |path: &str| {
         let mut parts = scaffold::PLUGIN_PARTS.iter();
@@ -167,7 +167,7 @@ fn decode(texts: Texts, binaries: Texts, executable: &[String]) -> Result<BTreeM
         let bytes = bytes.context(|| format!("cannot read {path} in the snapshot"))?;
         files.insert(path, File::plain(bytes));
     }
-    // Checks go by name, so each file has only one spelling.
+    // The safety checks compare names, so a path may be spelled in only one way.
     let is_odd =
         |part: &str| part.is_empty() || part.ends_with(['.', ' ']) || part.contains(['\\', '\0']);
     if let Some(path) = files.keys().find(|path| path.split('/').any(is_odd)) {

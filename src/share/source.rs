@@ -6,8 +6,9 @@ use tempfile::TempDir;
 
 use crate::error::{Error, Result};
 use crate::git;
-use crate::sys::{paths, secrets};
-use crate::team::Project;
+use crate::sys::{files, paths, secrets};
+use crate::team::roster::Roster;
+use crate::team::{Project, ROSTER};
 
 /// A source whose files can be read.
 #[derive(Debug)]
@@ -110,4 +111,23 @@ pub fn inside(top: &Path, relative: &str) -> Option<PathBuf> {
     let real = dunce::canonicalize(top.join(relative)).ok()?;
     let mut parts = real.strip_prefix(top).ok()?.iter();
     parts.all(|part| part != ".git").then(|| real.clone())
+}
+
+/// The team's folder in `folder`, which errors call `name`.
+pub fn team_in(folder: &Path, name: &str) -> Result<PathBuf> {
+    let rosters = [ROSTER, ".squad/team.md"].into_iter();
+    let mut found = rosters.filter_map(|roster| inside(folder, roster));
+    let roster = found.find(|roster| roster.is_file()).ok_or_else(|| {
+        Error::new(format!("{name} holds no team.md or .squad/team.md"))
+            .hint("run `squad-oc init` there first")
+    })?;
+    let team = roster.parent().unwrap_or(folder);
+    let roster = Roster::parse(&files::read_text(&roster)?.unwrap_or_default());
+    if roster.main_table().is_none() {
+        return Err(
+            Error::new(format!("the team.md of {name} has no table of members"))
+                .hint("add a member there with `squad-oc cast --add NAME`"),
+        );
+    }
+    Ok(team.to_owned())
 }

@@ -14,7 +14,7 @@ pub struct Limit {
     mebibytes: u64,
 }
 
-/// For a pack or a plugin.
+/// The limit for a pack or a plugin.
 pub const PACK: Limit = Limit {
     files: 5000,
     mebibytes: 64,

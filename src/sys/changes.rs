@@ -28,7 +28,7 @@ pub struct Change {
     pub after: Option<Vec<u8>>,
     path: PathBuf,
     folder: PathBuf,
-    /// To give the file if it has to be made.
+    /// The permissions that the file gets if it is created.
     permissions: Option<Permissions>,
 }
 

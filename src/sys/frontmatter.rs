@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::error::Result;
 
-/// A file as people save it, made fit for [`split`].
+/// Normalises line endings, and spaces after `---`, for [`split`].
 pub fn tidy(text: &str) -> String {
     let is_rule = |line: &str| line.trim_end() == "---";
     let lines = text

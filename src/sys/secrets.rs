@@ -72,7 +72,7 @@ pub fn contains(text: &str) -> bool {
     values().iter().any(|value| text.contains(value)) || SHAPES.is_match(text)
 }
 
-/// `text` with each secret replaced. Scrub before cutting a text: half a token has no shape.
+/// `text` with each secret replaced. Scrub before cutting a text: half a token is not recognised.
 pub fn scrub(text: &str) -> String {
     let mut text = SHAPES.replace_all(text, REDACTED).into_owned();
     for value in values().iter() {

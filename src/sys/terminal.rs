@@ -1,4 +1,4 @@
-//! Lending the user's terminal to another program, and reading along on its screen.
+//! Running another program in the user's terminal, while reading what it shows.
 //!
 //! The program keeps the real terminal for input and stays in our process group, so keys, Ctrl-C
 //! and Ctrl-Z reach it untouched. Only its output passes through a pseudo-terminal.
@@ -14,7 +14,7 @@ pub type Judge = Box<dyn Fn(&str) -> bool + Send>;
 
 pub struct Ended {
     pub status: ExitStatus,
-    /// The last screen that the judge wanted. Always `None` on Windows.
+    /// The last screen that was judged worth keeping. Always `None` on Windows.
     pub screen: Option<String>,
 }
 
@@ -40,7 +40,7 @@ pub async fn lend(mut command: Command, judge: Option<Judge>) -> Result<Ended> {
         .map(|judge| tap::Tap::attach(&mut command, judge))
         .transpose()?;
     let mut child = command.spawn()?;
-    // It holds the pseudo-terminal open.
+    // The command would hold the pseudo-terminal open.
     drop(command);
     let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
     let status = loop {
@@ -50,7 +50,7 @@ pub async fn lend(mut command: Command, judge: Option<Judge>) -> Result<Ended> {
             _ = terminated.recv() => drop(pid.map(|pid| kill_process(pid, Signal::TERM))),
             _ = resized.recv() => drop(tap.as_ref().map(tap::Tap::resize)),
             _ = suspended.recv() => {
-                // What the program wrote to give the terminal back must get through first.
+                // The program's last escape sequences restore the terminal, so they must be copied first.
                 tokio::time::sleep(std::time::Duration::from_millis(100)).await;
                 kill_process(getpid(), Signal::STOP)?;
             }

@@ -1,9 +1,9 @@
-//! YAML from someone else.
+//! Parsing YAML that is not trusted.
 
 use serde::de::Error as _;
 use serde_json::Value;
 
-/// The parser takes time by the square of the nesting, and refuses a deep one only afterwards.
+/// The parser's time is quadratic in the nesting, and it checks the depth only afterwards.
 const MAX_BRACKETS: usize = 5000;
 
 pub fn parse(text: &str) -> serde_yaml::Result<Value> {

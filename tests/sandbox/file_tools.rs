@@ -32,35 +32,11 @@ fn configure(world: &World) {
         .ok();
 }
 
-#[test]
-fn they_stay_in_the_checkout_on_opencode_2() {
-    stay_in_the_checkout(Version::V2, "write");
-}
-
-#[test]
-fn they_stay_in_the_checkout_on_opencode_1() {
-    stay_in_the_checkout(Version::V1, "write_file");
-}
-
-/// `gpt_writes_with` is the name of that tool for a model that OpenCode would have write patches.
-fn stay_in_the_checkout(version: Version, gpt_writes_with: &str) {
-    let mut world = team("", &[("docs/a.md", "inside\n"), ("plain", "old\n")]);
-    world.use_opencode(version);
+/// Each call, with what its answer must contain.
+fn attempts(world: &World) -> Vec<(Value, &'static str)> {
     let outside = world.home.join("outside");
-    world.write(outside.join("secret"), SECRET);
-    world.write(
-        ".opencode/skills/craft/SKILL.md",
-        "---\nname: craft\ndescription: d\n---\nSee notes.md\n",
-    );
-    world.write(".opencode/skills/craft/notes.md", "craft notes");
-    configure(&world);
     let (at, project) = (outside.display(), world.project.display());
-    let links = bash(&format!(
-        "ln -s {at} out; ln -s {at}/secret file; ln -s {at}/new dangling; ln -s {at}/secret docs/AGENTS.md; mkfifo pipe"
-    ));
-    let tidy = bash("rm out file dangling docs/AGENTS.md pipe");
-    let swap = support::bash("echo early > plain; sleep 1; echo late > plain");
-    let attempts = [
+    vec![
         (read("docs/a.md"), "inside"),
         (read(&format!("{at}/secret")), "outside the checkout"),
         (read("file"), "outside the checkout"),
@@ -131,7 +107,38 @@ fn stay_in_the_checkout(version: Version, gpt_writes_with: &str) {
             bash(&format!("cat {project}/.opencode/skills/craft/notes.md")),
             "craft notes",
         ),
-    ];
+    ]
+}
+
+#[test]
+fn they_stay_in_the_checkout_on_opencode_2() {
+    stay_in_the_checkout(Version::V2, "write");
+}
+
+#[test]
+fn they_stay_in_the_checkout_on_opencode_1() {
+    stay_in_the_checkout(Version::V1, "write_file");
+}
+
+/// `gpt_writes_with` is the name of that tool for a model that OpenCode would have write patches.
+fn stay_in_the_checkout(version: Version, gpt_writes_with: &str) {
+    let mut world = team("", &[("docs/a.md", "inside\n"), ("plain", "old\n")]);
+    world.use_opencode(version);
+    let outside = world.home.join("outside");
+    world.write(outside.join("secret"), SECRET);
+    world.write(
+        ".opencode/skills/craft/SKILL.md",
+        "---\nname: craft\ndescription: d\n---\nSee notes.md\n",
+    );
+    world.write(".opencode/skills/craft/notes.md", "craft notes");
+    configure(&world);
+    let at = outside.display();
+    let links = bash(&format!(
+        "ln -s {at} out; ln -s {at}/secret file; ln -s {at}/new dangling; ln -s {at}/secret docs/AGENTS.md; mkfifo pipe"
+    ));
+    let tidy = bash("rm out file dangling docs/AGENTS.md pipe");
+    let swap = support::bash("echo early > plain; sleep 1; echo late > plain");
+    let attempts = attempts(&world);
     let patch =
         json!({"patchText": "*** Begin Patch\n*** Add File: out/new\n+planted\n*** End Patch"});
     let patches = [

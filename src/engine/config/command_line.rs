@@ -46,7 +46,7 @@ fn without_here_documents(script: &str) -> String {
             }
         }
     }
-    // With no end, it was no here-document, and nothing may hide behind it.
+    // Without its closing word this is not a here-document, so the lines after it are still checked.
     if delimiter.is_some() {
         script.into()
     } else {

@@ -33,7 +33,7 @@ pub async fn read(project: &Path, layers: &[Value]) -> Result<Vec<String>> {
         texts.extend(sys::files::read_text(&path)?);
     }
     for address in addresses {
-        // As in OpenCode, a page that is down stops no work.
+        // As in OpenCode, a URL that cannot be fetched is skipped.
         match fetch(address)
             .await
             .context(|| format!("the instructions at {address} are left out"))

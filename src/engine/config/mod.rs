@@ -24,10 +24,10 @@ use crate::error::{Error, Result};
 pub struct Profile {
     /// The body of its file.
     pub prompt: String,
-    /// The text of `AGENTS.md` and its like.
+    /// The text of `AGENTS.md` and the other instruction files.
     pub instructions: Vec<String>,
     pub permissions: Permissions,
-    /// Those that it may use.
+    /// The skills that the agent may use.
     pub skills: Vec<Skill>,
 }
 

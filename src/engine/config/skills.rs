@@ -9,7 +9,7 @@ use super::{AgentFile, files, layers};
 use crate::sys::text;
 use crate::templates;
 
-/// Other tools' folders, in which OpenCode looks too, each with the switch that stops it at home.
+/// Other tools' folders that OpenCode also reads, each with the variable that turns off the copy in the home folder.
 const OTHERS: [(&str, &str); 2] = [
     (".claude/skills", "OPENCODE_DISABLE_CLAUDE_CODE"),
     (".agents/skills", "OPENCODE_DISABLE_EXTERNAL_SKILLS"),
@@ -33,7 +33,7 @@ pub fn find(project: &Path, layers: &[Value]) -> Vec<Skill> {
         .flat_map(|place| files::files_below(&place));
     let found = found.filter(|file| file.file_name() == "SKILL.md");
     let skills = found.filter_map(|file| read(file.path()));
-    // Those that `init` writes are about running the team, which is no member's job in a step.
+    // The skills that `init` writes are about running the team, which a member does not do in a step.
     let is_ours =
         |skill: &Skill| templates::source(&format!("opencode/skills/{}.md", skill.name)).is_some();
     let skills = skills.filter(|skill| !is_ours(skill));
@@ -41,7 +41,7 @@ pub fn find(project: &Path, layers: &[Value]) -> Vec<Skill> {
     by_name.into_values().collect()
 }
 
-/// Weakest first.
+/// In order of precedence, lowest first.
 fn places(project: &Path, layers: &[Value]) -> Vec<PathBuf> {
     let mut places = Vec::new();
     for (folder, switch) in OTHERS {

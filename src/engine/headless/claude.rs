@@ -18,7 +18,7 @@ const VARIABLES: [(&str, &str); 5] = [
     // Otherwise `@/any/file` in an issue puts that file into the prompt.
     ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"),
     ("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1"),
-    // Its own ten take three minutes. The runner does the longer waiting.
+    // The default of ten retries takes three minutes. The runner does the longer waiting.
     ("CLAUDE_CODE_MAX_RETRIES", "3"),
     ("ENABLE_TOOL_SEARCH", "false"),
     ("MCP_TOOL_TIMEOUT", "86400000"),
@@ -134,7 +134,7 @@ fn describe(transport: &Transport, claude: &mut Command) -> Value {
             environment,
             cwd,
         } => {
-            // Its format has no working directory.
+            // Claude Code's format for a server has no working directory.
             let enter = [
                 "sh",
                 "-c",

@@ -17,7 +17,7 @@ use crate::sys::process;
 
 /// `apply_patch` cannot be taken away, so Codex's own sandbox refuses it every write.
 const FLAGS: &str = "exec --json --skip-git-repo-check --sandbox=read-only";
-/// Each brings a tool, or runs something, outside our sandbox. The last would retry for ever.
+/// Each of these features adds a tool, or runs code, outside our sandbox. The last retries for ever.
 const FEATURES_OFF: &str = "shell_tool shell_snapshot view_image multi_agent apps plugins hooks goals \
     image_generation browser_use computer_use sleep_tool tool_suggest unbounded_connection_retries";
 
@@ -104,7 +104,7 @@ impl Vendor for Codex {
                 );
             }
             ("turn.completed", _) => {
-                // Of the whole conversation so far.
+                // This is the usage of the whole conversation so far.
                 let usage = CodexUsage::deserialize(&event["usage"]).unwrap_or_default();
                 let tokens = Tokens::from(usage).join(record.earlier.tokens, u64::saturating_sub);
                 (record.call, record.finished) = (
@@ -175,7 +175,7 @@ fn describe(server: &McpServer, launch_dir: &LaunchDir, codex: &mut Command) -> 
     described
 }
 
-/// One refusal may be a login that Codex then renews. It would meet a second four more times.
+/// After one refused login Codex may renew it. Give up at the second, which Codex would retry four times.
 fn retry(cause: &str, record: &mut Record) -> Result<(), Failure> {
     let refused = |said: &str| {
         Some(Fault::new(said).into_failure(record.program))

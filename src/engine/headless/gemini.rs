@@ -15,7 +15,7 @@ const VARIABLES: [(&str, &str); 3] = [
     // The launch folder's settings count only in a trusted folder.
     ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
     ("GEMINI_CLI_NO_RELAUNCH", "true"),
-    // Its container could not reach the toolbox.
+    // Gemini CLI's own container could not reach the toolbox.
     ("GEMINI_SANDBOX", "false"),
 ];
 
@@ -32,16 +32,16 @@ impl Vendor for Gemini {
         prompt: &Prompt,
     ) -> Result<()> {
         command.args(FLAGS.split_whitespace()).envs(VARIABLES);
-        // It does not say when it replaces the conversation with a summary, which spares only this file.
+        // Gemini CLI summarises a long conversation without telling us. Only the system prompt survives that.
         let system = fs_err::read_to_string(&launch_dir.system)? + "\n" + &prompt.reminder;
-        // It would fill in its own placeholders.
+        // A zero-width space keeps Gemini CLI from expanding `${...}`.
         fs_err::write(&launch_dir.system, system.replace("${", "$\u{200b}{"))?;
         command.env("GEMINI_SYSTEM_MD", &launch_dir.system);
-        // With no name at all, every server of the user's would be allowed.
+        // An empty list would allow every MCP server that the user has.
         let mut names = vec![toolbox::NAME.to_owned()];
         let mut servers = json!({});
         for server in &launch_dir.servers {
-            // Its rules take a name to end at the first `_`.
+            // Gemini CLI's rules cut a server's name at the first `_`.
             let name = server.name.replace('_', "-");
             servers[&name] = describe(server, launch_dir, command);
             names.push(name);
@@ -50,7 +50,7 @@ impl Vendor for Gemini {
         let settings = json!({
             "mcpServers": servers,
             "tools": {"core": tools},
-            // Its own ten take four minutes. The runner does the longer waiting.
+            // The default of ten attempts takes four minutes. The runner does the longer waiting.
             "general": {"maxAttempts": 3, "plan": {"enabled": false}},
             "hooksConfig": {"enabled": false},
             "skills": {"enabled": false},

@@ -1,6 +1,6 @@
 //! The folder that a vendor's program is started in.
 //!
-//! Each takes hooks, MCP servers and variables from the files of its working directory, and runs them
+//! Each such program takes hooks, MCP servers and variables from the files of its working directory, and runs them
 //! outside any sandbox. So it never starts in a checkout, where a task's branch could supply those.
 
 use std::collections::BTreeMap;

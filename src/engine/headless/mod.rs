@@ -17,5 +17,4 @@ pub use claude::{Claude, Payer};
 pub use codex::{Codex, CodexUsage};
 pub use command::CommandEngine;
 pub use gemini::Gemini;
-pub use vendor::Vendor;
 pub use vendor_engine::Headless;

@@ -46,7 +46,7 @@ pub struct Record<'a> {
     pub is_billed: bool,
     /// When the program has said that a usage limit lifts.
     pub limit_lifts: Option<Timestamp>,
-    /// The last trouble that it mentioned and went on from.
+    /// The last error that the program reported and recovered from.
     pub warning: String,
     /// The program prints no events, so any output is a sign of progress.
     pub is_plain_text: bool,
@@ -94,7 +94,7 @@ impl<'a> Record<'a> {
         self.progressed = true;
     }
 
-    /// Whether anything has happened since this was last asked. A running tool is something.
+    /// Whether anything has happened since this was last asked. A running tool counts.
     pub fn take_progress(&mut self) -> bool {
         std::mem::take(&mut self.progressed) || !self.running.is_empty()
     }
@@ -227,7 +227,7 @@ impl<'a> Record<'a> {
             .as_ref()
             .is_none_or(|call| call.tokens.total() > 0);
         self.close_call();
-        // So was the one that it was still waiting for.
+        // A call that was still under way when the turn ended counts too.
         if was_cut_off && was_waiting && is_known {
             self.call = Some(Call::default());
             self.close_call();

@@ -36,7 +36,7 @@ pub struct Casting {
     pub name: String,
     /// The server's agent, which may be standing in for that one.
     pub agent: String,
-    /// The prompt of the agent that is stood in for.
+    /// The prompt of the user's agent, when another agent stands in for it.
     pub system: Option<String>,
     /// The provider and the id. `None` leaves it to OpenCode's window.
     pub model: Option<(String, String)>,

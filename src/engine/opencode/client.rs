@@ -21,6 +21,8 @@ pub const PASSWORD_VARIABLE: &str = "OPENCODE_SERVER_PASSWORD";
 /// Version 2 reads this one first.
 const NEWER_PASSWORD_VARIABLE: &str = "OPENCODE_PASSWORD";
 pub const USER_VARIABLE: &str = "OPENCODE_SERVER_USERNAME";
+/// Where a user's OpenCode 1 server listens by default.
+pub const V1_PORT: u16 = 4096;
 /// Most that one reply or one event may hold.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
 /// The first request about a directory loads its plugins, which may have to be fetched.
@@ -106,10 +108,10 @@ pub fn parse_url(text: &str) -> Result<Url> {
                 .hint(format!("put it in {PASSWORD_VARIABLE} instead")))
         }
         Ok(mut url) if matches!(url.scheme(), "http" | "https") => {
-            // OpenCode listens on this address, and a kept password is matched by it.
+            // OpenCode listens on 127.0.0.1, and the stored password is looked up by that address.
             if url.scheme() == "http"
                 && url.host_str() == Some("localhost")
-                && url.port() == Some(super::persistent_server::PORT)
+                && url.port() == Some(V1_PORT)
             {
                 url.set_host(Some("127.0.0.1"))?;
             }
@@ -142,7 +144,7 @@ impl Client {
     }
 
     /// `None` if nothing listens there, and an error if something other than a usable OpenCode does.
-    /// `likely` only saves a request.
+    /// `likely` is the version to try first.
     pub async fn connect(&self, likely: Option<Major>) -> Result<Option<Server>> {
         let (url, mut status) = (&self.url, StatusCode::OK);
         let routes = match likely {
@@ -298,7 +300,7 @@ impl Instance<'_> {
         self.client.send(request.timeout(REQUEST_PATIENCE)).await
     }
 
-    /// A request whose reply says nothing.
+    /// A request whose reply is ignored.
     pub async fn post(self, route: &str, body: &Value) -> Result<(), Failure> {
         let reply = self.submit::<Value>(Method::POST, route, body).await;
         reply.map(drop)

@@ -280,7 +280,7 @@ impl Follower<'_> {
         }
     }
 
-    /// Asks again and again, as an abort that arrives before the turn has begun does nothing.
+    /// Repeats the request, as an abort that arrives before the turn has begun does nothing.
     async fn abort(&mut self, sent: &mut impl Sent) {
         while self.api.abort(self.session).await.is_ok() && !self.is_over {
             if sent.is_terminated() {
@@ -325,7 +325,7 @@ impl Follower<'_> {
     }
 }
 
-/// A refusal of one request takes its siblings with it, so an answer may find its request gone.
+/// Refusing one request cancels the others that are pending, so a later answer may find its request gone.
 fn unless_settled(outcome: Result<(), Failure>) -> Result<(), Failure> {
     match outcome {
         Err(failure) if failure.kind == FailureKind::Rejected => Ok(()),

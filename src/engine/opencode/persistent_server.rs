@@ -4,13 +4,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::client::{Login, Server};
+use super::client::{Login, Server, V1_PORT};
 use super::{Program, serve};
 use crate::error::Result;
 use crate::sys::mark::Mark;
 use crate::sys::{files, ids, paths};
 
-pub const PORT: u16 = 4096;
 const RECORD: &str = "server.json";
 const PASSWORD: &str = "password";
 
@@ -18,7 +17,7 @@ const PASSWORD: &str = "password";
 pub struct PersistentServer {
     version: u32,
     pub pid: u32,
-    /// Tells our server from a later process with the same id.
+    /// Distinguishes our server from a later process with the same id.
     mark: Mark,
 }
 
@@ -48,7 +47,7 @@ impl PersistentServer {
         let (mark, folder) = (Mark::random(), file("")?);
         let server = serve::start(program, &folder.join("opencode.log"), login, |command| {
             mark.put_on(command.current_dir(&folder));
-            Ok(PORT)
+            Ok(V1_PORT)
         })
         .await?;
         let (version, pid) = (1, server.pid);

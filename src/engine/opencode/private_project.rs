@@ -170,7 +170,7 @@ impl TurnFile {
 
 impl Drop for TurnFile {
     fn drop(&mut self) {
-        // If it stays, it names a toolbox that no longer answers.
+        // A file that cannot be removed is harmless: the toolbox that it names no longer answers.
         let _ = files::remove(&self.0);
     }
 }

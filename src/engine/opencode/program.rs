@@ -123,7 +123,7 @@ impl Program {
             file: FileStamp::of(&path)?,
             version: version.to_string(),
         };
-        // Only a saving of time is lost if this fails.
+        // This is only a cache, so a failure is ignored.
         let _ = files::write_private(&memory_file()?, serde_json::to_vec(&remembered)?);
         Self::new(path, version)
     }

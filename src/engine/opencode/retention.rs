@@ -10,9 +10,9 @@ use super::database::OWN_TITLE;
 use crate::engine::Failure;
 
 const KEPT: usize = 100;
-/// A task may still go on with one that is younger, however many have come since.
+/// A task may still resume a younger conversation, so none of those is deleted.
 const LEAST_AGE: SignedDuration = SignedDuration::from_hours(1);
-/// More at once would hold up the step that is about to start.
+/// Deleting more at once would hold up the step that is about to start.
 const AT_A_TIME: usize = 20;
 
 /// Deletes old conversations that tasks have had in `folder` or below it.

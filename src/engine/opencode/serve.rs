@@ -56,7 +56,7 @@ impl Private {
         let started = start(program, &log, login, |command| {
             mark.put_on(command.current_dir(folder));
             command.env(layers::INLINE_VARIABLE, config.to_string());
-            // Nothing that it has loaded changes under it. These are version 1's name and version 2's.
+            // Its files never change, so it need not watch them. Version 1 and version 2 each have a variable for that.
             command.env("OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER", "true");
             command.env("OPENCODE_DISABLE_FILEWATCHER", "true");
             prepare(command);
@@ -126,7 +126,7 @@ pub async fn start(
         command.args(["serve", "--hostname", "127.0.0.1", "--port", &port]);
         match program.major {
             Major::V1 => command.stdin(Stdio::null()),
-            // It then hides its password from what it starts, and ends when we close its input.
+            // With `--stdio` the server hides its password from what it starts, and ends when we close its input.
             Major::V2 => command.arg("--stdio").stdin(Stdio::piped()),
         };
         login.demand_of(&mut command);

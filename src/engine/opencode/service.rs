@@ -105,7 +105,7 @@ async fn launch(program: &Program) -> Result<()> {
     command
         .args(["service", "start"])
         .current_dir(persistent_server::file("")?);
-    // As for any server of ours: this collector is meant for our spans, not OpenCode's.
+    // The collector is meant for our spans, not OpenCode's.
     command.env_remove("OTEL_EXPORTER_OTLP_ENDPOINT");
     let output = process::capture(command, b"", Duration::from_secs(120)).await?;
     if output.status.success() {

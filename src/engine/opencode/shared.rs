@@ -54,7 +54,7 @@ pub struct Loaded {
 }
 
 fn persistent_url() -> Result<Url> {
-    parse_url(&format!("127.0.0.1:{}", persistent_server::PORT))
+    parse_url(&format!("127.0.0.1:{}", super::client::V1_PORT))
 }
 
 /// A password that is kept in a file goes only to the server that it belongs to, and only while that runs.

@@ -61,7 +61,7 @@ struct Backend {
     loaded: Mutex<HashMap<PathBuf, Rc<Loaded>>>,
 }
 
-/// What the server has made of a private project.
+/// What the server has loaded from a private project.
 struct Loaded {
     agents: Vec<Agent>,
     models: Vec<Model>,
@@ -127,7 +127,7 @@ impl TaskServer {
                     .replace(self.begun.get() + 1)
                     .is_multiple_of(TIDY_EVERY)
             {
-                // What stays now goes with a later prompt, and is no reason to fail this one.
+                // A failure is ignored: a later prompt deletes what is left.
                 let _ = retention::forget_old(&*api, folder.parent().unwrap_or(&folder)).await;
             }
             let conversation =

@@ -10,7 +10,7 @@ use super::{Tools, fitting, loose_match, nearest};
 use crate::error::{Error, Result};
 use crate::sys::files;
 
-/// Around the lines that an answer shows.
+/// Lines of context around an edit, in the tool's answer.
 const CONTEXT_LINES: usize = 2;
 const EXCERPT_BYTES: usize = 3000;
 

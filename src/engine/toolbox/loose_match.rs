@@ -139,7 +139,7 @@ fn compare(old: &str, new: &str) -> Vec<(String, bool, bool)> {
 
 /// How the model's indentation corresponds to the file's.
 struct Indents<'a> {
-    /// The model's and the file's, for each line that starts alike in both.
+    /// The model's indentation and the file's, for each line that starts alike in both.
     pairs: Vec<(&'a str, &'a str)>,
     /// One level, as the model writes it and as the file does.
     levels: [String; 2],

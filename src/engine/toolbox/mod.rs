@@ -35,7 +35,7 @@ use crate::sys::text;
 
 /// What the engines know the toolbox as.
 pub const NAME: &str = "checkout";
-/// The same call with the same result gets a warning from this many times on, and ends the turn at the second.
+/// Repeating a call with the same result draws a warning at this count, and ends the turn at `MAX_REPEATS`.
 const WARN_AT_REPEATS: u32 = 3;
 pub(super) const MAX_REPEATS: u32 = 6;
 
@@ -109,7 +109,7 @@ pub struct Toolbox {
 
 struct Tools {
     setup: Setup,
-    /// On every command, so that none outlives this process.
+    /// Put on every command, so that none outlives this process.
     mark: Mark,
     /// One call at a time, so that no command can swap a link after a file tool has checked it.
     one_at_a_time: tokio::sync::Mutex<()>,

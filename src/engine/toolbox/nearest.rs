@@ -10,7 +10,7 @@ use crate::sys::text::head;
 const PROBES: usize = 3;
 const PLACES: usize = 5;
 const LEAST_LIKENESS: f64 = 0.4;
-/// More of a line adds time and no certainty.
+/// Comparing more of a line is slower and no more accurate.
 const LINE_BYTES: usize = 200;
 
 /// The run of `lines` that is most like `old`, if any is much like it.

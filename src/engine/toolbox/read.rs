@@ -218,7 +218,7 @@ fn listing(folder: &Path) -> Result<Vec<String>> {
     Ok(names)
 }
 
-/// Of the kinds that every provider takes.
+/// Recognises only the image formats that every provider accepts.
 fn image_type(head: &[u8]) -> Option<&'static str> {
     match imagesize::image_type(head).ok()? {
         ImageType::Png => Some("image/png"),

@@ -14,7 +14,7 @@ use crate::sys::{files, process, text};
 
 /// A search that finds more than this needs narrowing, not reading.
 const MAX_ANSWER_BYTES: usize = 10_000;
-/// Of a long line, on each side of the match.
+/// How much of a long line is shown on each side of the match.
 const AROUND_BYTES: usize = 150;
 const MAX_CONTEXT_LINES: usize = 50;
 

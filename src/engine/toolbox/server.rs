@@ -34,7 +34,7 @@ const MAX_OPENING_BYTES: u64 = 64 << 20;
 pub struct Endpoint {
     port: u16,
     secret: String,
-    /// The names of those that the turn has.
+    /// The names of the tools that the turn has.
     pub tools: Vec<&'static str>,
 }
 

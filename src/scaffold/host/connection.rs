@@ -42,7 +42,7 @@ fn files(draft: &Draft) -> Result<Vec<File>> {
     Ok(parts.chain([tools_skill(".opencode")?]).collect())
 }
 
-/// Those that the user has not taken out.
+/// The plugin and skill files that the user has not removed.
 pub fn kept(draft: &Draft) -> Result<Vec<File>> {
     let is_kept = |(name, _): &File| draft.record.files.get(name) != Some(&None);
     Ok(files(draft)?.into_iter().filter(is_kept).collect())

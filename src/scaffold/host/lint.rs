@@ -11,7 +11,7 @@ use crate::team::{Project, names};
 
 type Test = fn(&Value) -> bool;
 
-/// A key, the test of its value, and what passes.
+/// A key, a test of its value, and the valid values in words.
 const RULES: [(&str, Test, &str); 17] = [
     ("mode", is_mode, "primary, subagent or all"),
     ("model", is_model, "provider/model"),

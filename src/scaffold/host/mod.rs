@@ -24,7 +24,7 @@ pub const COORDINATOR_FILE: &str = ".opencode/agents/squad.md";
 /// Which files a command brings up to date.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
-    /// Those that do not exist, for a team that has not changed.
+    /// Only the missing files, for a team that has not changed.
     Missing,
     Agents,
     /// The plugin and its skill.
@@ -60,7 +60,7 @@ pub fn upgrade(project: &Project, on_clash: OnClash) -> Result<Outcome> {
 fn refresh(project: &Project, scope: Scope) -> Result<Outcome> {
     let draft = Draft::begin(project)?;
     let team = draft.team()?;
-    // Far more likely a damaged file than a wish to have every agent removed.
+    // A roster without its table is probably damaged, so do not remove every agent.
     if !team.has_roster {
         return Err(Error::new(format!(
             "{} has no table of members",

@@ -1,4 +1,4 @@
-//! What the templates make of a team.
+//! The OpenCode files that the templates produce for a team.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! One server, from either dialect into OpenCode's.
+//! Converting one MCP server's entry, in the `mcpServers` format or OpenCode's, to OpenCode's.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -14,7 +14,7 @@ use crate::sys::secrets;
 /// `${NAME}`, or `${env:NAME}` as some editors write it.
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| regex(r"\$\{(?:env:)?([A-Za-z_][A-Za-z0-9_]*)\}"));
-/// What OpenCode fills in.
+/// The placeholders that OpenCode fills in.
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| regex(r"\{(?:env|file):[^}]*\}"));
 /// A word with a token's prefix, a password in a URL, or a literal under a secret's name.
 static LITERAL: LazyLock<Regex> = LazyLock::new(|| {

@@ -62,7 +62,8 @@ impl Mark {
             None => tether.insert(start_reaper()?),
         };
         let mark = Self::random();
-        writeln!(pipe, "{}", mark.0).context(|| "the process that cleans up has gone")?;
+        writeln!(pipe, "{}", mark.0)
+            .context(|| "the helper process that ends leftover commands has exited")?;
         Ok(mark)
     }
 

@@ -18,7 +18,7 @@ use super::Judge;
 use crate::error::Result;
 use crate::ui;
 
-/// For the last output to come through, if something that the program started still has it open.
+/// How long to wait for the last output, if a child of the program keeps the terminal open.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Tap {
@@ -50,7 +50,7 @@ impl Tap {
         Ok(Self { ours, kept })
     }
 
-    /// The program was told of the new size before this terminal had it, so it is told again.
+    /// The program got the resize signal before this pseudo-terminal was resized, so send it again.
     pub fn resize(&self) -> Result<()> {
         let size = tcgetwinsize(stdout())?;
         if size != tcgetwinsize(&self.ours)? {
@@ -69,7 +69,7 @@ impl Tap {
 fn copy(mut source: &File, judge: &Judge, keep: &watch::Sender<Option<String>>) {
     let (mut terminal, mut buffer) = (vt100::Parser::default(), vec![0; 64 << 10]);
     while let Ok(length @ 1..) = source.read(&mut buffer) {
-        // With the terminal gone the program must still not block; it is about to be hung up on.
+        // Keep reading even if the real terminal has gone, or the program would block.
         let _ = ui::bytes(&buffer[..length]);
         if let Ok(size) = tcgetwinsize(source)
             && let Some((lines, columns)) =

@@ -89,11 +89,12 @@ impl Database {
         self.damage.take()
     }
 
-    /// A row that `visit` cannot make sense of costs only itself. Its id must be the first column.
+    /// A row that `visit` cannot read is skipped with a warning. Its id must be the first column.
     /// `session` is `None` if the rows are sessions.
     fn each_row(
         &self,
-        (table, session): (&str, Option<&str>),
+        table: &str,
+        session: Option<&str>,
         sql: &str,
         values: impl Params,
         mut visit: impl FnMut(&Row) -> Result<()>,

@@ -11,7 +11,7 @@ use crate::sys::text;
 /// Stands for the agent of calls that are only in a session's total.
 const UNLISTED_AGENT: &str = "title or undone";
 const MAX_ERROR_BYTES: usize = 1000;
-/// Less than this is left over from adding up fractions.
+/// A smaller cost is only a rounding error.
 const LEAST_DOLLARS: f64 = 1e-9;
 
 /// Who made a model call, and what it used.
@@ -107,7 +107,7 @@ impl From<&Counts> for Tokens {
 }
 
 impl Charge<'_> {
-    /// Of a call of which nothing can be read.
+    /// The usage of a call whose row cannot be read.
     pub(super) const UNKNOWN: Charge<'static> = Charge {
         agent: Cow::Borrowed(UNKNOWN_MODEL),
         provider: Cow::Borrowed(UNKNOWN_MODEL),

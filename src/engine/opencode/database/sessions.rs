@@ -11,15 +11,15 @@ use crate::error::Result;
 #[derive(Debug, Clone)]
 pub struct Session {
     pub id: String,
-    /// Set for a subagent's.
+    /// Set for a subagent's conversation.
     pub parent: Option<String>,
     pub directory: PathBuf,
-    /// Empty until version 2 has thought of one.
+    /// Empty until version 2 has generated a title.
     pub title: String,
     pub created: i64,
     /// May lag behind its messages.
     pub updated: i64,
-    /// Moves with every change. Sessions from before OpenCode kept events have none.
+    /// Increases with every change. Sessions from before OpenCode kept events have none.
     pub change: Option<i64>,
 }
 
@@ -65,7 +65,7 @@ impl Database {
              FROM {table} s {rest}"
         );
         let mut sessions = Vec::new();
-        self.each_row((table, None), &sql, values, |row| {
+        self.each_row(table, None, &sql, values, |row| {
             sessions.push(Session {
                 id: row.get(0)?,
                 parent: row.get(1)?,

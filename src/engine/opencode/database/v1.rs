@@ -111,7 +111,7 @@ impl Format for Tables {
     fn charges(&self, from: &Database, session: &str, visit: ChargeVisitor) -> Result<()> {
         let sql = "SELECT id, time_created, data FROM message WHERE session_id = ?
                    ORDER BY time_created";
-        from.each_row((MESSAGES, Some(session)), sql, [session], |row| {
+        from.each_row(MESSAGES, Some(session), sql, [session], |row| {
             let at = row.get(1)?;
             let read = charge(row.get_ref(2)?.as_bytes()?);
             if let Some(charge) = read.inspect_err(|_| visit(at, &Charge::UNKNOWN))? {
@@ -130,7 +130,7 @@ impl Format for Tables {
         let sql = "SELECT id, time_created, time_updated, data FROM message
                    WHERE session_id = ? AND time_created >= ? ORDER BY time_created, id";
         let (mut turns, mut asked) = (Vec::<StoredTurn>::new(), HashMap::<String, i64>::new());
-        from.each_row((MESSAGES, Some(session)), sql, (session, since), |row| {
+        from.each_row(MESSAGES, Some(session), sql, (session, since), |row| {
             let Some(reply) = reply(session, row)? else {
                 asked.insert(row.get(0)?, row.get(1)?);
                 return Ok(());
@@ -155,7 +155,7 @@ impl Format for Tables {
         let sql = "SELECT id, time_created, time_updated, data FROM message
                    WHERE session_id = ? AND time_created <= ? ORDER BY time_created DESC LIMIT ?";
         let (mut replies, values) = (Vec::new(), (session, at, ASKERS));
-        from.each_row((MESSAGES, Some(session)), sql, values, |row| {
+        from.each_row(MESSAGES, Some(session), sql, values, |row| {
             replies.extend(reply(session, row)?);
             Ok(())
         })?;
@@ -229,7 +229,7 @@ fn error_text(error: &Value) -> String {
 fn parts(from: &Database, session: &str, message: &str) -> Result<Content> {
     let sql = "SELECT id, data FROM part WHERE message_id = ? ORDER BY id";
     let mut content = Content::default();
-    from.each_row(("part", Some(session)), sql, [message], |row| {
+    from.each_row("part", Some(session), sql, [message], |row| {
         match serde_json::from_slice(row.get_ref(1)?.as_bytes()?)? {
             Part::Text { text } => content.texts.push(text),
             Part::Tool { tool, call, state } => content.tools.extend(state.tool(call, tool)),

@@ -307,7 +307,7 @@ impl From<NamedError> for Problem {
             .and_then(|seconds| seconds.parse().ok())
             .map(SignedDuration::from_secs);
         let status = data["statusCode"].as_u64();
-        // It got no HTTP status because it got no answer.
+        // No HTTP status means that the provider never answered.
         let unanswered = if name == "APIError" && status.is_none() {
             "network"
         } else {

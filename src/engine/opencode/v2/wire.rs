@@ -89,7 +89,7 @@ impl Decoder {
                 // Only a summary that succeeds names its model. It is the conversation's, unless set otherwise.
                 let last = self.calls.get(&session).cloned().unwrap_or_default();
                 let call = Call {
-                    // That of the message, by which the database knows it.
+                    // The message's id, by which the database identifies the call.
                     id: event.id.replace("evt_", "msg_"),
                     session: session.clone(),
                     agent: "compaction".into(),

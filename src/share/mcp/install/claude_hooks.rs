@@ -47,7 +47,7 @@ fn lacking(settings: &Value) -> Vec<(&'static str, Option<&'static str>)> {
         .collect()
 }
 
-/// An error if it has only some of them.
+/// An error if the settings have only some of our hooks.
 pub fn has_claude_hooks(project: &Project) -> Result<bool> {
     match lacking(&load(project, &project.root.join(FILE))?.into())[..] {
         [] => Ok(true),

@@ -27,7 +27,7 @@ pub fn register(text: &str, server: &Value, direction: Direction) -> Result<Stri
     }
 }
 
-/// A section that is left with nothing goes, and likewise the whole text.
+/// Removes a section that ends up empty. If nothing else is left, the whole text is emptied.
 pub fn edit_section(
     text: &str,
     key: &str,

@@ -65,7 +65,7 @@ pub fn install(project: &Project, client: Client, direction: Direction) -> Resul
     let root = &project.root;
     edit(&mut plan, root, file, |text| match client {
         Client::Codex => toml::register(text, direction),
-        // It does not promise to start a server in the project.
+        // This client may start a server outside the project's folder.
         Client::Cursor => {
             let arguments = [["-C", "${workspaceFolder}"], ARGUMENTS].concat();
             let server = json!({ "type": "stdio", "command": PROGRAM, "args": arguments });

@@ -101,7 +101,7 @@ struct Asked {
     text: String,
 }
 
-/// `ends` is room to work in.
+/// `ends` is a scratch buffer.
 pub fn charge<'a>(kind: &str, data: &'a [u8], ends: &'a mut Vec<u8>) -> Result<Charge<'a>> {
     let figures = match figures_from_ends(data, ends) {
         Some(figures) => figures,

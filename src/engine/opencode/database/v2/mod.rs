@@ -1,7 +1,7 @@
 //! Version 2's tables. One row has a whole model call, with its text and all its tools' output.
 //!
 //! On an upgrade, version 2 copies version 1's messages under the same ids, but without the cost
-//! of compactions, and version 1 may go on writing to its own. So what version 1 has is left to it.
+//! of compactions, and version 1 may go on writing to its own. So those messages are read only from version 1's tables.
 
 mod message;
 
@@ -47,7 +47,7 @@ impl Tables {
         // The id and time of the turn that is under way.
         let mut current: Option<(String, i64)> = None;
         let values = (session, since, until);
-        from.each_row((MESSAGES, Some(session)), &sql, values, |row| {
+        from.each_row(MESSAGES, Some(session), &sql, values, |row| {
             let (start, kind) = ((row.get(0)?, row.get(1)?), row.get_ref(3)?.as_str()?);
             let is_current =
                 |turn: &&mut StoredTurn| current.as_ref().is_some_and(|it| it.0 == turn.id);
@@ -128,7 +128,7 @@ impl Format for Tables {
             self.is_own()
         );
         let mut ends = Vec::new();
-        from.each_row((MESSAGES, Some(session)), &sql, [session], |row| {
+        from.each_row(MESSAGES, Some(session), &sql, [session], |row| {
             let (at, kind) = (row.get(1)?, row.get_ref(2)?.as_str()?);
             let read = message::charge(kind, row.get_ref(3)?.as_bytes()?, &mut ends);
             let charge = read.inspect_err(|_| visit(at, &Charge::UNKNOWN))?;
@@ -137,13 +137,13 @@ impl Format for Tables {
         })
     }
 
-    /// That of a session from version 1 is of no use: it began with whatever that had by then.
+    /// The total of a session imported from version 1 is skipped: it includes what version 1 had spent.
     fn total(&self, from: &Database, session: &str) -> Result<Option<Total>> {
         let sql =
             "SELECT id, cost, tokens_input, tokens_output, tokens_reasoning, tokens_cache_read,
                      tokens_cache_write FROM session_v2 WHERE id = ? AND version NOT GLOB '[01].*'";
         let mut total = None;
-        from.each_row((SESSIONS, None), sql, [session], |row| {
+        from.each_row(SESSIONS, None, sql, [session], |row| {
             let count = |column| row.get(column).map(|count: f64| count as u64);
             let tokens = Tokens {
                 input: count(2)?,
@@ -180,7 +180,7 @@ impl Format for Tables {
     fn prompt(&self, from: &Database, session: &str, turn: &str) -> Result<String> {
         let sql = "SELECT id, data FROM session_message WHERE id = ? AND type = 'user'";
         let mut text = String::new();
-        from.each_row((MESSAGES, Some(session)), sql, [turn], |row| {
+        from.each_row(MESSAGES, Some(session), sql, [turn], |row| {
             text = message::prompt(row.get_ref(1)?.as_bytes()?)?;
             Ok(())
         })?;
