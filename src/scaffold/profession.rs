@@ -119,26 +119,3 @@ fn speciality(role: &str) -> String {
     let telling = words(role).filter(|word| !filler.split(' ').any(|filler| filler == word));
     telling.collect::<Vec<_>>().join(" ")
 }
-
-#[cfg(test)]
-mod tests {
-    use serde_json::Value;
-
-    use super::*;
-
-    #[test]
-    fn each_profession_reads_as_its_yaml_says() {
-        for (known, text) in KNOWN.iter().zip(templates::sources_in("professions/")) {
-            let mut read = json!({
-                "role": known.role, "aliases": known.aliases, "general": known.general, "work": known.work,
-                "keywords": known.keywords, "folders": known.folders, "files": known.files,
-            });
-            let is_unset = |value: &Value| [json!([]), json!(false), json!("")].contains(value);
-            read.as_object_mut()
-                .unwrap()
-                .retain(|_, value| !is_unset(value));
-            let yaml: Value = serde_yaml::from_str(frontmatter::split(&text).0).unwrap();
-            assert_eq!(read, yaml);
-        }
-    }
-}

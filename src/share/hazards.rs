@@ -91,7 +91,7 @@ fn new_values(
 }
 
 fn json(text: &str) -> Option<Table> {
-    super::mcp::parse(text).ok()
+    super::jsonc::parse(text).ok()
 }
 
 fn toml(text: &str) -> Option<Table> {

@@ -7,6 +7,7 @@ mod clone;
 pub mod external;
 mod hazards;
 mod install;
+mod jsonc;
 pub mod link;
 pub mod mcp;
 pub mod pack;

@@ -4,7 +4,7 @@
 //! this program shows no failed server.
 
 use super::wanted::{self, File};
-use super::{Scope, sync};
+use super::{Scope, hand_edits};
 use crate::engine::opencode::PLUGIN_FILE;
 use crate::error::Result;
 use crate::scaffold::draft::{Draft, Outcome};
@@ -22,7 +22,7 @@ pub const PLUGIN_PARTS: [(&str, &str); 2] = [
 pub fn is_our_plugin(path: &str, bytes: &[u8]) -> bool {
     let part = PLUGIN_PARTS.iter().find(|(known, _)| *known == path);
     let ours = part.and_then(|(_, template)| templates::source(template));
-    ours.is_some_and(|ours| ours == sync::normalized(bytes))
+    ours.is_some_and(|ours| ours == hand_edits::normalized(bytes))
 }
 
 /// The skill about the server's tools, for a client that keeps its files in `folder`.
@@ -65,8 +65,8 @@ pub fn disconnect(project: &Project) -> Result<Outcome> {
     for (name, new) in files(&draft)? {
         let generated = draft.record.files.insert(name.clone(), None).flatten();
         let present = draft.outcome.changes.read(&project.root, &name)?;
-        if present.is_some_and(|bytes| sync::normalized(&bytes) != generated.unwrap_or(new)) {
-            sync::back_up(&mut draft, &name)?;
+        if present.is_some_and(|bytes| hand_edits::normalized(&bytes) != generated.unwrap_or(new)) {
+            hand_edits::back_up(&mut draft, &name)?;
         }
         draft.outcome.changes.remove(&project.root, &name)?;
     }

@@ -4,7 +4,7 @@
 
 use serde_json::Value;
 
-use super::{AGENTS, sync};
+use super::{AGENTS, hand_edits};
 use crate::error::Result;
 use crate::sys::{files, frontmatter};
 use crate::team::{Project, names};
@@ -72,7 +72,7 @@ fn mistake_in(bytes: &[u8]) -> Option<(usize, String)> {
     if bytes.contains(&0) {
         return Some((1, "OpenCode cannot read UTF-16; save it as UTF-8".into()));
     }
-    let text = sync::normalized(bytes);
+    let text = hand_edits::normalized(bytes);
     let (yaml, _) = frontmatter::split(&text);
     let fields = match frontmatter::fields(yaml) {
         Ok(fields) => fields,

@@ -1,6 +1,7 @@
 //! The files that OpenCode reads: agents, skills, slash commands and our plugin.
 
 mod connection;
+mod hand_edits;
 mod lint;
 mod merge;
 mod record;
@@ -8,9 +9,10 @@ mod sync;
 mod wanted;
 
 pub use connection::{PLUGIN_PARTS, connect, disconnect, is_our_plugin, tools_skill};
+pub use hand_edits::normalized;
 pub use lint::broken_agents;
 pub use record::{FILE as RECORD_FILE, Record};
-pub use sync::{normalized, sync};
+pub use sync::sync;
 pub use wanted::coordinator_prompt;
 
 use super::draft::{Draft, Outcome};
@@ -87,7 +89,7 @@ pub fn leave_users_own(draft: &mut Draft, member: &Member) {
 pub fn retire(draft: &mut Draft, member: &Member) -> Result<()> {
     let name = agent_file(&member.agent);
     if !draft.record.files.contains_key(&name) {
-        sync::back_up(draft, &name)?;
+        hand_edits::back_up(draft, &name)?;
         draft.outcome.changes.remove(&draft.project.root, &name)?;
     }
     Ok(())

@@ -1,11 +1,11 @@
 //! Bringing generated files up to date without losing what a person wrote in them.
 
+use super::hand_edits::{back_up, normalized};
 use super::merge::{self, Parts};
 use super::{AGENTS, OnClash, Scope, connection, wanted};
 use crate::error::Result;
 use crate::scaffold::draft::{Conflict, Draft};
 use crate::sys::document::Document;
-use crate::sys::files;
 use crate::team::{Team, names};
 
 pub fn sync(draft: &mut Draft, before: &Team, scope: Scope) -> Result<()> {
@@ -141,25 +141,6 @@ fn prune(draft: &mut Draft, wanted: &[wanted::File]) -> Result<()> {
     Ok(())
 }
 
-/// Keeps a copy beside the file, under a name that OpenCode does not load.
-pub fn back_up(draft: &mut Draft, name: &str) -> Result<()> {
-    let (root, changes) = (&draft.project.root, &mut draft.outcome.changes);
-    let Some(content) = changes.read(root, name)? else {
-        return Ok(());
-    };
-    let (mut copy, mut number) = (format!("{name}.bak"), 1);
-    while changes
-        .read(root, &copy)?
-        .is_some_and(|other| other != content)
-    {
-        number += 1;
-        copy = format!("{name}.{number}.bak");
-    }
-    changes.write(root, &copy, content)?;
-    draft.note(format!("your version of {name} is kept as {copy}"));
-    Ok(())
-}
-
 /// Stages `text` in the encoding and line endings of the file it replaces.
 fn rewrite(draft: &mut Draft, name: &str, old: &[u8], text: &str) -> Result<()> {
     if text == normalized(old) {
@@ -171,8 +152,4 @@ fn rewrite(draft: &mut Draft, name: &str, old: &[u8], text: &str) -> Result<()> 
         .outcome
         .changes
         .write(&draft.project.root, name, document.to_bytes())
-}
-
-pub fn normalized(bytes: &[u8]) -> String {
-    files::decode(bytes).replace("\r\n", "\n")
 }

@@ -6,12 +6,12 @@ mod server;
 
 use std::collections::BTreeMap;
 
-use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::{Map, Value};
 
 pub use install::{Client, Direction, has_claude_hooks, install};
 
+use super::jsonc::{JSONC, parse};
 use super::places::MCP;
 use super::plan::Plan;
 use crate::error::{Context, Error, Result};
@@ -25,20 +25,6 @@ const SCHEMA: &str = "https://opencode.ai/config.json";
 /// Where the dialects keep their servers. A later one wins.
 const SECTIONS: [&str; 3] = ["servers", "mcp", "mcpServers"];
 
-/// What OpenCode reads: comments and trailing commas, and nothing looser.
-const JSONC: ParseOptions = ParseOptions {
-    allow_comments: true,
-    allow_trailing_commas: true,
-    allow_loose_object_property_names: false,
-    allow_missing_commas: false,
-    allow_single_quoted_strings: false,
-    allow_hexadecimal_numbers: false,
-    allow_unary_plus_numbers: false,
-    allow_bare_decimal_point_numbers: false,
-    allow_non_finite_numbers: false,
-    allow_extended_string_escapes: false,
-};
-
 #[derive(Debug, serde::Serialize)]
 pub struct Server {
     pub name: String,
@@ -49,14 +35,6 @@ pub struct Server {
     pub applied: bool,
     /// In OpenCode's dialect, and its flat layout.
     pub config: Value,
-}
-
-pub(super) fn parse(text: &str) -> Result<Map<String, Value>> {
-    match CstRootNode::parse(text, &JSONC)?.to_serde_value() {
-        Some(Value::Object(object)) => Ok(object),
-        None => Ok(Map::new()),
-        Some(_) => Err(Error::new("it does not hold a JSON object")),
-    }
 }
 
 fn load(project: &Project, path: &std::path::Path) -> Result<Map<String, Value>> {
