@@ -41,25 +41,8 @@ fn tasks_are_followed_and_steered_with_keys_and_get_panes() {
         world.home.join(".squad-oc/settings.toml"),
         "panes.close_seconds = 3",
     );
-    let question = json!({"text": format!("Round half up or to even?{ESCAPES}"), "options": ["half up", "to even"], "recommended": "to even"});
-    let model = world.start_model(json!([
-        work(
-            "Round refunds.*Answer: to even, always",
-            "echo even > rounding.txt"
-        ),
-        step(
-            "work",
-            "Round refunds",
-            json!([{"report": {"status": "question", "question": question}}])
-        ),
-        work(
-            "Document",
-            r"printf 'Split\ta bill\033]2;seized\007\n' >> README.md; seq 100 > numbers.txt"
-        ),
-        gated(&world, "Cache", "echo cached > cache.txt"),
-        gated(&world, "Translate", "echo bonjour > fr.txt"),
-        approve(""),
-    ]));
+    let rules = rules(&world);
+    let model = world.start_model(rules);
     let tmux = world.start_tmux(80, 24, "squad-oc monitor");
     tmux.shows("There are no tasks yet");
     let _stop = StopAll(&world);
@@ -77,27 +60,7 @@ fn tasks_are_followed_and_steered_with_keys_and_get_panes() {
     tmux.shows(r"t3 +working +Backend +balanced +\d+:\d\d +\$0\.0\d+ +Cache.*\n +└ .*cache.txt");
 
     let wide = world.start_tmux(160, 40, "squad-oc monitor --panes");
-    wait_until("each running task has a pane", || {
-        let screens: Vec<_> = wide
-            .panes()
-            .iter()
-            .skip(1)
-            .map(|pane| wide.screen_of(pane))
-            .collect();
-        let has = |title, activity| {
-            screens
-                .iter()
-                .any(|screen| screen.starts_with(title) && screen.contains(activity))
-        };
-        has("t3 Cache", "cache.txt") && has("t4 Translate", "fr.txt")
-    });
-    assert_eq!(
-        (
-            wide.panes().len(),
-            wide.ask("#{pane_active} #{pane_width}").as_str()
-        ),
-        (3, "1 80")
-    );
+    each_running_task_has_a_pane(&wide);
 
     let opener = r#"panes = { command = ["sh", "-c", "{command} >> ~/pane"], close_seconds = 0 }"#;
     let pid = wide
@@ -157,13 +120,59 @@ fn tasks_are_followed_and_steered_with_keys_and_get_panes() {
     assert_eq!(tmux.ask("#{alternate_on} #{cursor_flag}"), "0 1");
 }
 
+fn rules(world: &World) -> Value {
+    let question = json!({"text": format!("Round half up or to even?{ESCAPES}"), "options": ["half up", "to even"], "recommended": "to even"});
+    json!([
+        work(
+            "Round refunds.*Answer: to even, always",
+            "echo even > rounding.txt"
+        ),
+        step(
+            "work",
+            "Round refunds",
+            json!([{"report": {"status": "question", "question": question}}])
+        ),
+        work(
+            "Document",
+            r"printf 'Split\ta bill\033]2;seized\007\n' >> README.md; seq 100 > numbers.txt"
+        ),
+        gated(world, "Cache", "echo cached > cache.txt"),
+        gated(world, "Translate", "echo bonjour > fr.txt"),
+        approve(""),
+    ])
+}
+
+fn each_running_task_has_a_pane(wide: &Tmux) {
+    wait_until("each running task has a pane", || {
+        let screens: Vec<_> = wide
+            .panes()
+            .iter()
+            .skip(1)
+            .map(|pane| wide.screen_of(pane))
+            .collect();
+        let has = |title, activity| {
+            screens
+                .iter()
+                .any(|screen| screen.starts_with(title) && screen.contains(activity))
+        };
+        has("t3 Cache", "cache.txt") && has("t4 Translate", "fr.txt")
+    });
+    assert_eq!(
+        (
+            wide.panes().len(),
+            wide.ask("#{pane_active} #{pane_width}").as_str()
+        ),
+        (3, "1 80")
+    );
+}
+
 fn a_question_is_answered(world: &World, tmux: &Tmux) {
     select(tmux, 1);
     tmux.shows(
         r"\? Round half up or to even\?.*\n +• half up\n +• to even\n +Recommended: to even",
     );
     tmux.press(&["m"]);
-    tmux.shows("cannot merge t1: its state is needs-you");
+    tmux.shows("task 1 is not ready, but needs-you");
     tmux.press(&["a", "Tab", "Tab"]);
     // The line break must not send it, nor the letters after it act as keys.
     tmux.run(&["set-buffer", ",\nalwaysx"]);

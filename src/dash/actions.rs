@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::actions::tasks::{self, Deed, Order, plan};
-use crate::actions::windows::{self, Caller};
+use crate::actions::tasks::{self, Button, plan};
+use crate::actions::{Caller, windows};
 use crate::error::{Error, Result};
 use crate::ledger::Letter;
 use crate::runner;
@@ -14,9 +14,9 @@ use crate::workspace::{RunOptions, Workspace};
 #[derive(Deserialize)]
 #[serde(tag = "action", rename_all = "kebab-case")]
 pub enum Action {
-    Deed {
+    Button {
         task: TaskId,
-        deed: Deed,
+        button: Button,
         /// The task's [`version`] on the page.
         seen: String,
         /// One of a question's options.
@@ -50,11 +50,11 @@ pub enum Action {
 #[derive(Serialize)]
 pub struct Done {
     message: String,
-    /// The task whose page follows.
+    /// The task whose page to open next.
     task: Option<TaskId>,
 }
 
-/// Differs once there is something else to judge: another state, round, change or question.
+/// A digest of what the user decides on: the state, round, change and question.
 pub fn version(task: &Task) -> String {
     let question = task.question.as_ref().map(|question| &question.text);
     // A stopped task's files still change, as its partial work is saved.
@@ -66,15 +66,25 @@ pub fn version(task: &Task) -> String {
 impl Action {
     pub async fn carry_out(self, workspace: &Workspace, options: &RunOptions) -> Result<Done> {
         let message = match self {
-            Self::Deed {
+            Self::Button {
                 task,
-                deed,
+                button,
                 seen,
                 choice,
                 words,
             } => {
-                let words = format!("{choice}\n{words}");
-                do_deed(workspace, options, deed, (task, &seen), words.trim()).await?
+                let task = match button {
+                    // A running task changes all the time, and must be stoppable all the same.
+                    Button::Stop => workspace.ledger.get(task)?,
+                    _ => as_seen(workspace, task, &seen)?,
+                };
+                button.permit(&task)?;
+                let words = format!("{choice}\n{words}").trim().to_owned();
+                if button == Button::Answer && words.is_empty() {
+                    let error = Error::usage("there is nothing to send");
+                    return Err(error.hint("write what you want first"));
+                }
+                button.press(workspace, options, task, words).await?
             }
             Self::UndoMerge { task } => {
                 tasks::undo_merge(workspace, task).await?;
@@ -103,14 +113,7 @@ impl Action {
                 let sent = windows::reply(workspace, &Caller::default(), letter, &words)?;
                 sent.iter().map(Letter::dispatch).collect()
             }
-            Self::StartQueue => {
-                let waiting = workspace
-                    .ledger
-                    .in_states(&[State::Queued, State::Waiting])?;
-                let local = waiting.iter().filter(|task| task.issue.is_none());
-                let ids: Vec<_> = local.map(|task| task.id).collect();
-                start(workspace, &ids, options).await?
-            }
+            Self::StartQueue => start(workspace, &tasks::queue(workspace)?, options).await?,
         };
         Ok(Done {
             message,
@@ -119,7 +122,7 @@ impl Action {
     }
 }
 
-/// Nobody merges a change, or answers a question, other than the one on their screen.
+/// Fails if the task has changed since the page was drawn, so nobody merges what they have not seen.
 fn as_seen(workspace: &Workspace, id: TaskId, seen: &str) -> Result<Task> {
     let task = workspace.ledger.get(id)?;
     if version(&task) != seen {
@@ -129,37 +132,11 @@ fn as_seen(workspace: &Workspace, id: TaskId, seen: &str) -> Result<Task> {
     Ok(task)
 }
 
-async fn do_deed(
-    workspace: &Workspace,
-    options: &RunOptions,
-    deed: Deed,
-    (id, seen): (TaskId, &str),
-    words: &str,
-) -> Result<String> {
-    let task = match deed {
-        // A running task changes all the time.
-        Deed::Stop => workspace.ledger.get(id)?,
-        _ => as_seen(workspace, id, seen)?,
-    };
-    if !deed.suits(&task) {
-        return Err(deed.refusal(&task));
-    }
-    if deed == Deed::Answer && words.is_empty() {
-        return Err(Error::usage("there is nothing to send").hint("write what you want first"));
-    }
-    deed.carry_out(workspace, options, task, Some(words.into()))
-        .await
-}
-
 async fn add(workspace: &Workspace, task: NewTask, options: &RunOptions) -> Result<Done> {
     if !matches!(task.purpose, Purpose::Change | Purpose::Report) {
         return Err(Error::usage("a new task is a change or a report"));
     }
-    let order = Order {
-        task,
-        ..Order::default()
-    };
-    let id = tasks::add(workspace, order).await?.id;
+    let id = tasks::add(workspace, task.into()).await?.id;
     let started = runner::detach(workspace, &[id], options).await;
     started.map_err(|error| error.context(format!("t{id} is queued, but not started")))?;
     Ok(Done {

@@ -1,4 +1,4 @@
-//! The dashboard: a page on loopback that shows the ledger and acts through `app::tasks`.
+//! The dashboard: a page on loopback that shows the ledger and acts through `actions`.
 //!
 //! Pages are rendered here, with every value escaped. The script in the browser only fetches them,
 //! patches them in, and sends forms.
@@ -24,7 +24,7 @@ use crate::ui;
 use crate::workspace::Workspace;
 use gate::Gate;
 
-/// A runner that is killed writes nothing to wake us.
+/// How often to look for a killed runner, which cannot record its own end.
 const PULSE: Duration = Duration::from_secs(2);
 
 pub struct Dashboard {
@@ -39,7 +39,7 @@ struct Site {
     gate: Gate,
     /// Goes up whenever the ledger has been written.
     changes: AtomicU64,
-    /// Each action holds it shared, so that the end can wait for them all.
+    /// Each action holds it shared, so that shutdown can wait for them all.
     acting: Arc<RwLock<()>>,
 }
 

@@ -36,7 +36,7 @@ const HEADERS: [(&str, &str); 6] = [
     ("x-content-type-options", "nosniff"),
 ];
 
-/// They hold nothing of the project, so they need no token.
+/// The assets hold nothing of the project, so they need no token.
 #[derive(rust_embed::Embed)]
 #[folder = "src/dash/assets/"]
 struct Assets;
@@ -92,7 +92,7 @@ async fn asset(Path(name): Path<String>) -> Response {
     }
 }
 
-/// An open page asks every second. While nothing has changed, that reads nothing.
+/// An open page asks every second. If nothing has changed, the ledger is not read.
 async fn view(
     State(site): Shared,
     Path(page): Path<String>,

@@ -28,7 +28,7 @@ pub async fn serve(here: &Path, options: RunOptions) -> Result<()> {
     let (sender, mut requests) = tokio::sync::mpsc::unbounded_channel();
     let (session, closing) = (Session::new(here, options), CancellationToken::new());
     let hung_up = closing.clone();
-    // rmcp lets calls run on after the end of its input, and a wait would take mail for nobody.
+    // rmcp lets calls run on after stdin closes, and a `wait` would then mark mail as read unseen.
     let input = InspectReader::new(tokio::io::stdin(), move |bytes: &[u8]| {
         if bytes.is_empty() {
             hung_up.cancel();
@@ -52,7 +52,7 @@ pub async fn serve(here: &Path, options: RunOptions) -> Result<()> {
     session.hang_up()
 }
 
-/// Only waiting is given up when nobody listens any more: half a merge would be worse than a whole.
+/// When the client cancels or hangs up, only a call that waits is dropped. A merge must not stop half-way.
 async fn answer(session: &Session, request: Request, closing: &CancellationToken) {
     let only_waits = request.call.only_waits();
     tokio::select! {

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use tokio::sync::{Mutex, OnceCell};
 
 use super::calls::{self, Call, MailAction, WorkAction};
-use super::tools::Said;
-use crate::actions::tasks::{self, MergeOptions, Order, Summary, plan, summary};
-use crate::actions::windows::{self, Caller, Terms};
+use super::tools::ToolReply;
+use crate::actions::tasks::{self, AddRequest, MergeOptions, plan, summary};
+use crate::actions::{Caller, Terms, permit_agent_decision, windows};
 use crate::error::{Error, Result};
 use crate::ledger::LetterKind;
 use crate::runner;
@@ -17,7 +17,7 @@ use crate::settings::Settings;
 use crate::standalone::decide;
 use crate::sys::{ids, text};
 use crate::task::report::Verdict;
-use crate::task::{NewTask, Purpose, TaskId};
+use crate::task::{NewTask, Purpose, Task, TaskId};
 use crate::team::Project;
 use crate::team::memory::{self, Decision, Search};
 use crate::workspace::{RunOptions, Workspace};
@@ -55,7 +55,7 @@ impl Session {
         workspace.map_or(Ok(()), |it| it.ledger.hang_up(&self.id))
     }
 
-    pub async fn answer(&self, call: Call, client: &str) -> Said {
+    pub async fn answer(&self, call: Call, client: &str) -> ToolReply {
         let answering = async {
             let workspace = self.workspace.get_or_try_init(|| self.open()).await?;
             if !matches!(call, Call::Join(_)) {
@@ -73,7 +73,7 @@ impl Session {
         answering.await.map_err(|error: Error| error.to_string())
     }
 
-    /// With the settings as they are now.
+    /// Opens the workspace afresh, to get the settings as they are now.
     async fn open(&self) -> Result<Workspace> {
         Workspace::open(Project::find(&self.here)?).await
     }
@@ -82,32 +82,29 @@ impl Session {
         self.caller.borrow().clone()
     }
 
-    async fn carry_out(&self, kept: &Workspace, call: Call, client: &str) -> Result<String> {
+    async fn carry_out(&self, cached: &Workspace, call: Call, client: &str) -> Result<String> {
         match call {
             Call::Add(call) => self.add(&self.open().await?, call).await,
             Call::Plan(call) => self.plan(&self.open().await?, call).await,
-            Call::List(calls::List { id: None }) => list(kept),
+            Call::List(calls::List { id: None }) => list(cached),
             Call::List(calls::List { id: Some(id) }) => {
-                kept.requests().notice_dead_runner()?;
-                let settings = Settings::load(&kept.project.local_dir())?;
-                summary::in_full(&kept.ledger, &settings, &kept.ledger.get(id)?)
+                cached.requests().notice_dead_runner()?;
+                let settings = Settings::load(&cached.project.local_dir())?;
+                summary::in_full(&cached.ledger, &settings, &cached.ledger.get(id)?)
             }
             Call::Wait(calls::Wait { ids, seconds }) => {
-                let (ids, seconds) = (
-                    ids.unwrap_or_default(),
-                    seconds.unwrap_or(tasks::WAIT_SECONDS),
-                );
-                Ok(tasks::wait(kept, &self.caller(), ids, seconds)
-                    .await?
-                    .to_string())
+                let ids = ids.unwrap_or_default();
+                let seconds = seconds.unwrap_or(tasks::WAIT_SECONDS);
+                let waited = tasks::wait(cached, &self.caller(), ids, seconds).await?;
+                Ok(waited.to_string())
             }
             Call::Merge(call) => self.merge(&self.open().await?, &call).await,
-            Call::Recall(call) => recall(&kept.project, &call.query),
-            Call::Decide(call) => self.decide(&kept.project, call, client).await,
+            Call::Recall(call) => recall(&cached.project, &call.query),
+            Call::Decide(call) => self.decide(&cached.project, call, client).await,
             Call::Join(call) => self.join(&self.open().await?, &call, client).await,
-            Call::Work(call) if call.action == WorkAction::Ack => self.work(kept, call).await,
+            Call::Work(call) if call.action == WorkAction::Ack => self.work(cached, call).await,
             Call::Work(call) => self.work(&self.open().await?, call).await,
-            Call::Mail(call) => self.mail(kept, call).await,
+            Call::Mail(call) => self.mail(cached, call).await,
         }
     }
 
@@ -138,14 +135,14 @@ impl Session {
             after: call.after.unwrap_or_default(),
             ..NewTask::default()
         };
-        let order = Order {
+        let request = AddRequest {
             task,
             terms: self.terms(call.window, call.reviewer, call.paths),
-            ..Order::default()
+            ..AddRequest::default()
         };
-        let task = tasks::add(workspace, order).await?;
-        if task.turn().is_some() {
-            return Ok(Summary::of(&task).to_string());
+        let task = tasks::add(workspace, request).await?;
+        if task.awaited_window().is_some() {
+            return Ok(task.row().to_string());
         }
         self.start(workspace, &[task.id]).await
     }
@@ -169,7 +166,7 @@ impl Session {
 
     async fn start(&self, workspace: &Workspace, ids: &[TaskId]) -> Result<String> {
         let tasks = workspace.ledger.get_all(ids)?;
-        let added = lines(tasks.iter().map(Summary::of), "");
+        let added = lines(tasks.iter().map(Task::row), "");
         let started = runner::detach(workspace, ids, &self.options).await;
         started.map_err(|error| error.context(format!("added, but not started: {added}")))?;
         Ok(added)
@@ -183,17 +180,15 @@ impl Session {
         };
         let (id, merged) = (call.id, tasks::merge(workspace, call.id, &options).await?);
         merged.require_no_conflict(id)?;
-        let how = merged
-            .commit
-            .as_deref()
-            .map_or("uncommitted".into(), |commit| {
-                format!("as commit {}", text::head(commit, 8))
-            });
+        let how = match &merged.commit {
+            Some(commit) => format!("as commit {}", text::head(commit, 8)),
+            None => "uncommitted".into(),
+        };
         let paths = text::abridge(&merged.paths.join(", "), 1000);
         Ok(format!("Merged t{id}, {how}: {paths}"))
     }
 
-    /// Without the owner's words it is the agent's own decision, and is recorded as that.
+    /// A decision without a quote from the user is recorded as the agent's own.
     async fn decide(&self, project: &Project, call: calls::Decide, client: &str) -> Result<String> {
         let (quote, agent) = (given(call.quote), self.caller().window);
         let agent = agent.as_deref().unwrap_or(client);
@@ -211,12 +206,7 @@ impl Session {
             standing: call.standing.unwrap_or_default(),
             supersedes: supersedes.as_slice(),
         };
-        if quote.is_none() && (decision.standing || supersedes.is_some()) {
-            return Err(
-                Error::usage("only the user makes a standing rule or retires a decision")
-                    .hint("give their exact words as `quote`"),
-            );
-        }
+        permit_agent_decision(&decision)?;
         Ok(decide::decide(project, &decision)?.to_string())
     }
 
@@ -227,16 +217,16 @@ impl Session {
         call: &calls::Join,
         client: &str,
     ) -> Result<String> {
-        let _turn = self.joining.lock().await;
+        let _lock = self.joining.lock().await;
         let other = |own: &String| *own != text::slug(&call.name, usize::MAX);
         if let Some(own) = self.caller().window.filter(other) {
             return Err(Error::new(format!("you have joined as {own}"))
                 .hint("another name needs another window"));
         }
         let replace = call.replace.unwrap_or_default();
-        let joined = windows::join(workspace, &call.name, (client, &self.id), replace).await?;
+        let joined = windows::join(workspace, &call.name, client, &self.id, replace).await?;
         self.caller.replace(Caller {
-            window: Some(joined.seat.window.name.clone()),
+            window: Some(joined.status.window.name.clone()),
             session: Some(self.id.clone()),
         });
         Ok(joined.to_string())
@@ -244,10 +234,8 @@ impl Session {
 
     async fn work(&self, workspace: &Workspace, call: calls::Work) -> Result<String> {
         let (id, caller, options) = (call.id, &self.caller(), &self.options);
-        let (said, commit) = (
-            call.text.unwrap_or_default(),
-            call.commit.unwrap_or_default(),
-        );
+        let said = call.text.unwrap_or_default();
+        let commit = call.commit.unwrap_or_default();
         let terms = self.terms(call.window, call.reviewer, call.paths);
         if call.action != WorkAction::Assign && !terms.is_empty() {
             return Err(Error::usage(
@@ -255,12 +243,12 @@ impl Session {
             ));
         }
         let review =
-            |verdict| windows::review(workspace, caller, (id, &commit), (verdict, &said), options);
+            |verdict| windows::review(workspace, caller, id, &commit, verdict, &said, options);
         let outcome = match call.action {
             WorkAction::Assign => windows::assign(workspace, id, terms).await,
             WorkAction::Ack => windows::acknowledge(workspace, caller, id),
             WorkAction::Start => windows::start(workspace, caller, id).await,
-            WorkAction::Deliver => windows::deliver(workspace, caller, (id, &said), options).await,
+            WorkAction::Deliver => windows::deliver(workspace, caller, id, &said, options).await,
             WorkAction::Approve => review(Verdict::Approve).await,
             WorkAction::Reject => review(Verdict::Changes).await,
             WorkAction::Close => windows::close(workspace, caller, id).await,
@@ -277,24 +265,22 @@ impl Session {
         let missing = |field| Error::usage(format!("`{field}` is missing"));
         let send = |kind| {
             let to = call.to.as_deref().ok_or_else(|| missing("to"))?;
-            windows::send(workspace, caller, (kind, to), &said, call.id)
+            windows::send(workspace, caller, kind, to, &said, call.id)
         };
         let sent = match call.action {
             MailAction::Read => return Ok(lines(caller.read_mail(workspace)?, "No new mail.")),
             MailAction::Sent => return Ok(lines(caller.sent_mail(workspace)?, "None sent.")),
             MailAction::Ping => {
                 let seconds = call.seconds.unwrap_or(windows::PING_SECONDS);
-                let seats = windows::ping(workspace, caller, seconds).await?;
-                return Ok(lines(seats, "No window has joined."));
+                let statuses = windows::ping(workspace, caller, seconds).await?;
+                return Ok(lines(statuses, "No window has joined."));
             }
             MailAction::Send => send(LetterKind::Message)?,
             MailAction::Ask => send(LetterKind::Question)?,
-            MailAction::Reply => windows::reply(
-                workspace,
-                caller,
-                call.id.ok_or_else(|| missing("id"))?,
-                &said,
-            )?,
+            MailAction::Reply => {
+                let id = call.id.ok_or_else(|| missing("id"))?;
+                windows::reply(workspace, caller, id, &said)?
+            }
         };
         Ok(lines(sent.iter().map(|it| it.dispatch()), ""))
     }
@@ -303,8 +289,8 @@ impl Session {
 fn list(workspace: &Workspace) -> Result<String> {
     workspace.requests().notice_dead_runner()?;
     let mut said = lines(summary::newest(workspace)?, "There are no tasks.");
-    for seat in windows::seats(workspace)? {
-        said += &format!("\nwindow {seat}");
+    for status in windows::statuses(workspace)? {
+        said += &format!("\nwindow {status}");
     }
     Ok(said)
 }

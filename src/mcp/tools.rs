@@ -13,16 +13,16 @@ use tokio_util::sync::CancellationToken;
 
 use super::calls::{self, Call};
 
-/// An error is text for the model too, and no failure of the protocol.
-pub type Said = Result<String, String>;
-type Asked = RequestContext<RoleServer>;
+/// An error goes to the model as text, not as a failure of the protocol.
+pub type ToolReply = Result<String, String>;
+type Context = RequestContext<RoleServer>;
 
 pub struct Request {
     pub call: Call,
     /// The program that asks, as it names itself.
     pub client: String,
     pub cancelled: CancellationToken,
-    pub reply: oneshot::Sender<Said>,
+    pub reply: oneshot::Sender<ToolReply>,
 }
 
 pub struct Tools {
@@ -34,62 +34,74 @@ pub struct Tools {
 impl Tools {
     /// Start a task: worked, checked and reviewed apart from your files. checks: extra commands. With window, that window works it, within paths.
     #[tool(annotations(destructive_hint = false))]
-    async fn add(&self, Parameters(call): Parameters<calls::Add>, asked: Asked) -> Said {
-        self.pass(Call::Add(call), asked).await
+    async fn add(&self, Parameters(call): Parameters<calls::Add>, context: Context) -> ToolReply {
+        self.pass(Call::Add(call), context).await
     }
 
     /// Have the lead split a goal into tasks. Wait for the plan, then accept its id.
     #[tool(annotations(destructive_hint = false))]
-    async fn plan(&self, Parameters(call): Parameters<calls::Plan>, asked: Asked) -> Said {
-        self.pass(Call::Plan(call), asked).await
+    async fn plan(&self, Parameters(call): Parameters<calls::Plan>, context: Context) -> ToolReply {
+        self.pass(Call::Plan(call), context).await
     }
 
     /// List tasks and windows, or show one task.
     #[tool(annotations(read_only_hint = true))]
-    async fn list(&self, Parameters(call): Parameters<calls::List>, asked: Asked) -> Said {
-        self.pass(Call::List(call), asked).await
+    async fn list(&self, Parameters(call): Parameters<calls::List>, context: Context) -> ToolReply {
+        self.pass(Call::List(call), context).await
     }
 
     /// Block until the tasks end or mail comes (default 50 s). Never poll.
     #[tool(annotations(read_only_hint = true))]
-    async fn wait(&self, Parameters(call): Parameters<calls::Wait>, asked: Asked) -> Said {
-        self.pass(Call::Wait(call), asked).await
+    async fn wait(&self, Parameters(call): Parameters<calls::Wait>, context: Context) -> ToolReply {
+        self.pass(Call::Wait(call), context).await
     }
 
     /// Put a ready task's change in the user's files.
     #[tool(annotations(destructive_hint = true))]
-    async fn merge(&self, Parameters(call): Parameters<calls::Merge>, asked: Asked) -> Said {
-        self.pass(Call::Merge(call), asked).await
+    async fn merge(
+        &self,
+        Parameters(call): Parameters<calls::Merge>,
+        context: Context,
+    ) -> ToolReply {
+        self.pass(Call::Merge(call), context).await
     }
 
     /// Search the team's decisions and lessons.
     #[tool(annotations(read_only_hint = true))]
-    async fn recall(&self, Parameters(call): Parameters<calls::Recall>, asked: Asked) -> Said {
-        self.pass(Call::Recall(call), asked).await
+    async fn recall(
+        &self,
+        Parameters(call): Parameters<calls::Recall>,
+        context: Context,
+    ) -> ToolReply {
+        self.pass(Call::Recall(call), context).await
     }
 
     /// Record a decision. If it is the user's, quote their exact words.
     #[tool(annotations(destructive_hint = false))]
-    async fn decide(&self, Parameters(call): Parameters<calls::Decide>, asked: Asked) -> Said {
-        self.pass(Call::Decide(call), asked).await
+    async fn decide(
+        &self,
+        Parameters(call): Parameters<calls::Decide>,
+        context: Context,
+    ) -> ToolReply {
+        self.pass(Call::Decide(call), context).await
     }
 
     /// Become a named window with its own checkout. replace takes over that name's tasks and mail.
     #[tool(annotations(destructive_hint = true))]
-    async fn join(&self, Parameters(call): Parameters<calls::Join>, asked: Asked) -> Said {
-        self.pass(Call::Join(call), asked).await
+    async fn join(&self, Parameters(call): Parameters<calls::Join>, context: Context) -> ToolReply {
+        self.pass(Call::Join(call), context).await
     }
 
-    /// Act on a window's task. Author: ack, start, deliver, close. Reviewer: approve or reject the commit read. assign sets window, reviewer, paths.
+    /// TaskAction on a window's task. Author: ack, start, deliver, close. Reviewer: approve or reject the commit read. assign sets window, reviewer, paths.
     #[tool(annotations(destructive_hint = false))]
-    async fn work(&self, Parameters(call): Parameters<calls::Work>, asked: Asked) -> Said {
-        self.pass(Call::Work(call), asked).await
+    async fn work(&self, Parameters(call): Parameters<calls::Work>, context: Context) -> ToolReply {
+        self.pass(Call::Work(call), context).await
     }
 
     /// Mail to a window, user or all. id: the letter to reply to, else a task. sent shows receipts. ping marks silent windows.
     #[tool(annotations(destructive_hint = false))]
-    async fn mail(&self, Parameters(call): Parameters<calls::Mail>, asked: Asked) -> Said {
-        self.pass(Call::Mail(call), asked).await
+    async fn mail(&self, Parameters(call): Parameters<calls::Mail>, context: Context) -> ToolReply {
+        self.pass(Call::Mail(call), context).await
     }
 
     pub fn new(requests: mpsc::UnboundedSender<Request>) -> Self {
@@ -100,14 +112,14 @@ impl Tools {
         Self { requests, router }
     }
 
-    async fn pass(&self, call: Call, asked: Asked) -> Said {
-        let client = asked.client_info();
+    async fn pass(&self, call: Call, context: Context) -> ToolReply {
+        let client = context.client_info();
         let (reply, said) = oneshot::channel();
-        // If it is not taken, `reply` is dropped with it.
+        // If the server has ended, `reply` is dropped and the call counts as cancelled.
         let _ = self.requests.send(Request {
             call,
             client: client.map_or("mcp".into(), |it| it.name),
-            cancelled: asked.ct,
+            cancelled: context.ct,
             reply,
         });
         said.await.unwrap_or_else(|_| Err("cancelled".into()))
@@ -117,7 +129,8 @@ impl Tools {
 #[tool_handler(router = self.router, name = "squad-oc")]
 impl ServerHandler for Tools {}
 
-/// Leaves what a model needs. Some clients also refuse a list of types, or a format they do not know.
+/// Keeps only the parts of a schema that a model needs.
+/// Some clients also refuse a list of types, or a format they do not know.
 fn trim(schema: &mut JsonObject) {
     let needed = ["type", "properties", "required", "items", "enum"];
     schema.retain(|key, _| needed.contains(&key.as_str()));

@@ -1,10 +1,10 @@
 //! A task's row as cells of a terminal.
 
-pub use crate::actions::tasks::{Board, Group, Row};
+pub use crate::actions::tasks::{Board, Group, LiveTask};
 use crate::sys::text;
 use crate::ui;
 
-impl Row {
+impl LiveTask {
     /// Id, state, member, model, time and cost.
     pub fn cells(&self) -> [String; 6] {
         let task = &self.task;
@@ -26,7 +26,7 @@ impl Row {
     }
 }
 
-/// `text` as one line that a terminal only shows.
+/// `text` as one line, without control characters.
 pub fn plain(text: &str) -> String {
     ui::printable(&text::one_line(text)).into_owned()
 }

@@ -23,10 +23,8 @@ impl Writer {
 
     /// `lead` starts the first line, and the others are indented to match.
     pub fn add(&mut self, lead: &str, text: &str, style: Style) {
-        let (text, indent) = (
-            ui::printable(text).replace('\t', "    "),
-            " ".repeat(lead.chars().count()),
-        );
+        let text = ui::printable(text).replace('\t', "    ");
+        let indent = " ".repeat(lead.chars().count());
         let options = textwrap::Options::new(self.width)
             .initial_indent(lead)
             .subsequent_indent(&indent);
@@ -38,15 +36,14 @@ impl Writer {
     }
 
     /// What the user has to know before pressing a key.
-    pub fn standing(&mut self, task: &Task) {
+    pub fn status(&mut self, task: &Task) {
         let (plain, urgent) = (Style::new(), Style::new().yellow());
         match (&task.question, task.need()) {
             (Some(question), Some(_)) => {
                 self.add("? ", &question.text, urgent);
-                question
-                    .options
-                    .iter()
-                    .for_each(|option| self.add("  • ", option, plain));
+                for option in &question.options {
+                    self.add("  • ", option, plain);
+                }
                 self.add("  Recommended: ", &question.recommended, plain);
             }
             (_, Some(need)) => {
@@ -91,19 +88,13 @@ impl Writer {
         self.add("", &task.title, Style::new().bold());
         self.add("", &task.body, Style::new());
         self.lines.push(Line::default());
-        self.standing(task);
-        for failed in task
-            .current_checks()
-            .into_iter()
-            .flat_map(|run| run.failures())
-        {
+        self.status(task);
+        let checks = task.current_checks();
+        for failed in checks.iter().flat_map(|run| run.failures()) {
             self.add("│ ", &failed.output, Style::new().red());
         }
-        for finding in task
-            .current_review()
-            .into_iter()
-            .flat_map(|review| &review.findings)
-        {
+        let review = task.current_review();
+        for finding in review.iter().flat_map(|review| &review.findings) {
             self.add("• ", &finding.to_string(), Style::new());
         }
         self.add("Models: ", &task.spend.models.join(", "), Style::new());

@@ -7,12 +7,13 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Padding, Paragraph};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::board::{Group, Row, plain};
-use super::deed::Deed;
+use super::board::{Group, LiveTask, plain};
 use super::details::Writer;
+use super::keys::key_of;
 use super::pager::Pager;
 use super::view::{Mode, View};
 use super::windows;
+use crate::actions::tasks::Button;
 use crate::error::Result;
 use crate::task::State;
 
@@ -33,10 +34,8 @@ pub fn draw(frame: &mut Frame, view: &mut View) -> Result<()> {
     let [top, strip, body, bottom] = Layout::vertical(heights).areas(area);
     header(frame, top, view)?;
     frame.render_widget(windows::strip(&view.windows), strip);
-    (view.page, view.width) = (
-        body.height.saturating_sub(1).into(),
-        area.width.saturating_sub(2).into(),
-    );
+    view.page = body.height.saturating_sub(1).into();
+    view.width = area.width.saturating_sub(2).into();
     match &view.pager {
         Some(pager) => page(frame, body, pager),
         None if view.board.tasks.is_empty() => {
@@ -97,10 +96,8 @@ fn header(frame: &mut Frame, area: Rect, view: &View) -> Result<()> {
 }
 
 fn list(frame: &mut Frame, area: Rect, view: &mut View) -> Result<()> {
-    let (tasks, room) = (
-        &view.board.tasks,
-        usize::from(area.height).saturating_sub(2),
-    );
+    let tasks = &view.board.tasks;
+    let room = usize::from(area.height).saturating_sub(2);
     // The first place from which everything up to `last` fits. A running task takes two lines.
     let first_with = |last: usize| {
         let mut used = 0;
@@ -119,20 +116,12 @@ fn list(frame: &mut Frame, area: Rect, view: &mut View) -> Result<()> {
 
     let shown = tasks[view.top..].iter().take(room);
     let rows = shown
-        .map(|(id, _)| Row::read(&view.workspace.ledger, *id))
+        .map(|(id, _)| LiveTask::read(&view.workspace.ledger, *id))
         .collect::<Result<Vec<_>>>()?;
     let columns = Columns::fitting(&rows, area.width.into());
-    let mut lines = vec![
-        Line::default(),
-        columns
-            .line(
-                "   ".into(),
-                HEADINGS.map(String::from),
-                "TITLE",
-                Style::new(),
-            )
-            .dim(),
-    ];
+    let headings = HEADINGS.map(String::from);
+    let headings = columns.line("   ".into(), headings, "TITLE", Style::new());
+    let mut lines = vec![Line::default(), headings.dim()];
     for row in &rows {
         let style = style_of(row.group());
         let mark = Span::styled(format!(" {} ", mark(row.task.state(), view.ticks)), style);
@@ -171,7 +160,7 @@ struct Columns {
 }
 
 impl Columns {
-    fn fitting(rows: &[Row], screen: usize) -> Self {
+    fn fitting(rows: &[LiveTask], screen: usize) -> Self {
         let bounds = [
             (3, 8),
             (9, 9),
@@ -180,7 +169,7 @@ impl Columns {
             (5, 5),
             (7, 9),
         ];
-        let cells: Vec<_> = rows.iter().map(Row::cells).collect();
+        let cells: Vec<_> = rows.iter().map(LiveTask::cells).collect();
         let widths = bounds
             .into_iter()
             .enumerate()
@@ -240,7 +229,7 @@ fn selected(frame: &mut Frame, area: Rect, view: &View) -> Result<()> {
     };
     let room = usize::from(area.height).saturating_sub(1);
     let mut text = Writer::new(view.width);
-    text.standing(&task);
+    text.status(&task);
     if text.lines.is_empty() {
         let log = view.workspace.ledger.log(task.id, 0)?;
         text.history(&log[log.len().saturating_sub(room)..]);
@@ -262,23 +251,17 @@ fn page(frame: &mut Frame, area: Rect, pager: &Pager) {
         .skip(pager.top)
         .take(usize::from(area.height).saturating_sub(1));
     let shown: Vec<_> = shown.cloned().collect();
-    let block = section(
-        area,
-        &pager.title,
-        format!("{}/{}", pager.top + shown.len(), pager.lines.len()),
-    );
-    frame.render_widget(
-        Paragraph::new(shown).scroll((0, pager.left)).block(block),
-        area,
-    );
+    let place = format!("{}/{}", pager.top + shown.len(), pager.lines.len());
+    let text = Paragraph::new(shown).scroll((0, pager.left));
+    frame.render_widget(text.block(section(area, &pager.title, place)), area);
 }
 
 /// Any message, then what the keys do now.
 fn footer(view: &View, width: usize) -> Result<Vec<Line<'static>>> {
     let mut text = Writer::new(width.saturating_sub(1));
     let keys = match &view.mode {
-        Mode::Confirming(deed, task) => {
-            text.add(" ", &deed.question(task), Style::new().bold());
+        Mode::Confirming(button, task) => {
+            text.add(" ", &button.confirmation(task), Style::new().bold());
             vec![("y", "yes"), ("any other key", "no")]
         }
         Mode::Answering(task, typed) => {
@@ -302,7 +285,7 @@ fn footer(view: &View, width: usize) -> Result<Vec<Line<'static>>> {
             match &view.message {
                 Some(Ok(message)) => text.add(" ", message, Style::new().green()),
                 Some(Err(error)) => text.add(" ", &error.to_string(), Style::new().red()),
-                None if view.deeds.is_empty() => {}
+                None if view.pending.is_empty() => {}
                 None => text.add(
                     " ",
                     &format!("{} One moment", SPINNER[view.ticks % SPINNER.len()]),
@@ -311,9 +294,7 @@ fn footer(view: &View, width: usize) -> Result<Vec<Line<'static>>> {
             }
             text.lines.truncate(5);
             let task = view.task()?;
-            let deeds = Deed::ALL
-                .into_iter()
-                .filter(|deed| task.as_ref().is_some_and(|task| deed.suits(task)));
+            let buttons = task.iter().flat_map(Button::offered);
             let (first, last) = match (&view.pager, &task) {
                 (Some(_), _) => (&[("↑↓←→", "scroll")][..], "back"),
                 (None, Some(_)) => (
@@ -325,13 +306,13 @@ fn footer(view: &View, width: usize) -> Result<Vec<Line<'static>>> {
             first
                 .iter()
                 .copied()
-                .chain(deeds.map(Deed::key_and_name))
+                .chain(buttons.map(|button| (key_of(button), button.into())))
                 .chain((!view.windows.is_empty()).then_some(("w", "windows")))
                 .chain([("q", last)])
                 .collect()
         }
     };
-    // The way out is last, and the obvious keys are first.
+    // A narrow screen drops keys from the front, where the obvious ones are, and keeps `q`.
     let room = |keys: &[(&str, &str)]| {
         keys.iter()
             .map(|(key, name)| key.width() + name.len() + 3)

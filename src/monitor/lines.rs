@@ -9,13 +9,13 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Panes;
-use super::board::{Board, Row, plain};
+use super::board::{Board, LiveTask, plain};
 use crate::actions::windows;
 use crate::error::Result;
 use crate::ui;
 use crate::workspace::Workspace;
 
-/// A runner that is killed writes nothing to wake us.
+/// How often to look for a killed runner, which cannot record its own end.
 const PULSE: Duration = Duration::from_secs(1);
 
 /// Ends when no task is being worked.
@@ -31,21 +31,21 @@ pub async fn print_lines(
         ui::note("There are no tasks. Add one with `squad-oc task add TITLE --detach`.");
     }
     for (id, _) in board.tasks {
-        let row = Row::read(ledger, id)?;
+        let row = LiveTask::read(ledger, id)?;
         let said = row.activity.as_deref().or(row.task.reason());
         print(&row, row.task.updated, said, as_json)?;
     }
     let newest = ledger.mail_after(0, 1)?.pop();
     let mut seen_letter = newest.map_or(0, |letter| letter.id);
-    for seat in windows::seats(workspace)? {
-        print_other("window", &seat, as_json)?;
+    for status in windows::statuses(workspace)? {
+        print_other("window", &status, as_json)?;
     }
     loop {
         let (version, is_busy) = (ledger.store.version()?, workspace.requests().is_busy()?);
         for entry in ledger.log_after(seen)? {
             seen = entry.id;
             print(
-                &Row::read(ledger, entry.task)?,
+                &LiveTask::read(ledger, entry.task)?,
                 entry.at,
                 Some(&entry.text),
                 as_json,
@@ -74,7 +74,7 @@ fn print_other(kind: &str, what: &(impl Serialize + Display), as_json: bool) -> 
     ui::line(format_args!("{kind} {}", plain(&what.to_string())))
 }
 
-fn print(row: &Row, at: Timestamp, said: Option<&str>, as_json: bool) -> Result<()> {
+fn print(row: &LiveTask, at: Timestamp, said: Option<&str>, as_json: bool) -> Result<()> {
     let task = &row.task;
     if as_json {
         let line = json!({

@@ -1,9 +1,9 @@
 //! The live view of all tasks: a full screen on a terminal, plain lines anywhere else.
 
 mod board;
-mod deed;
 mod details;
 mod draw;
+mod keys;
 mod lines;
 mod pager;
 mod panes;

@@ -4,6 +4,7 @@ use ratatui::crossterm::event::KeyCode;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
+use crate::git::{PatchLine, patch_lines};
 use crate::ui;
 
 const SIDE_STEP: u16 = 20;
@@ -50,27 +51,23 @@ pub fn moved(place: usize, key: KeyCode, page: usize, last: usize) -> usize {
 
 /// A patch in colour, with each file's header cut down to what a reader needs.
 pub fn colour(patch: &str) -> Vec<Line<'static>> {
-    let (mut lines, mut in_hunk) = (Vec::new(), false);
-    for line in patch.lines() {
-        let (mut line, mut style) = (line, Style::new());
-        if let Some(paths) = line.strip_prefix("diff --git ") {
-            lines.extend((!lines.is_empty()).then(Line::default));
-            line = paths.rsplit_once(" b/").map_or(paths, |(_, path)| path);
-            (in_hunk, style) = (false, style.bold().underlined());
-        } else {
-            match line.bytes().next() {
-                Some(b'@') => (in_hunk, style) = (true, style.cyan()),
-                Some(b'+' | b'-' | b'i') if !in_hunk => continue,
-                Some(b'+') => style = style.green(),
-                Some(b'-') => style = style.red(),
-                _ if !in_hunk => style = style.dim(),
-                _ => {}
+    let (mut lines, plain) = (Vec::new(), Style::new());
+    let needless = ["index ", "--- ", "+++ "];
+    for (line, kind) in patch.lines().zip(patch_lines(patch)) {
+        let (line, style) = match kind {
+            PatchLine::File(path) => {
+                lines.extend((!lines.is_empty()).then(Line::default));
+                (path, plain.bold().underlined())
             }
-        }
-        lines.push(Line::styled(
-            ui::printable(line).replace('\t', "    "),
-            style,
-        ));
+            PatchLine::Header(_) if needless.iter().any(|it| line.starts_with(it)) => continue,
+            PatchLine::Header(_) | PatchLine::RenamedTo(_) => (line, plain.dim()),
+            PatchLine::Hunk(_) => (line, plain.cyan()),
+            PatchLine::Added(_) => (line, plain.green()),
+            PatchLine::Removed(_) => (line, plain.red()),
+            PatchLine::Same(_) | PatchLine::Remark(_) => (line, plain),
+        };
+        let line = ui::printable(line).replace('\t', "    ");
+        lines.push(Line::styled(line, style));
     }
     lines
 }

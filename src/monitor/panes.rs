@@ -15,12 +15,12 @@ use crate::workspace::Workspace;
 
 /// Stands for the pane's command as one line for a shell.
 const PLACEHOLDER: &str = "{command}";
-const LOOK: Duration = Duration::from_millis(200);
+const POLL: Duration = Duration::from_millis(200);
 
 pub struct Panes<'w> {
     workspace: &'w Workspace,
     opener: Opener<'w>,
-    /// Until a task comes to rest it gets no second pane, so one that the user closes stays closed.
+    /// Tasks that have had a pane in this run. They get no second, so a closed pane stays closed.
     served: BTreeSet<TaskId>,
     /// Some terminals' commands return at once, and others last as long as their window.
     started: Vec<tokio::process::Child>,
@@ -59,7 +59,9 @@ impl<'w> Panes<'w> {
         });
         for id in board.ids(Group::Running) {
             // A window's step has no log to follow.
-            if self.served.contains(&id) || self.workspace.ledger.get(id)?.turn().is_some() {
+            if self.served.contains(&id)
+                || self.workspace.ledger.get(id)?.awaited_window().is_some()
+            {
                 continue;
             }
             self.served.insert(id);
@@ -154,7 +156,7 @@ pub async fn be_pane(workspace: &Workspace, id: TaskId) -> Result<()> {
             rested = Some(Instant::now());
             ui::line(format_args!("This pane closes in {} s.", linger.as_secs()))?;
         }
-        tokio::time::sleep(LOOK).await;
+        tokio::time::sleep(POLL).await;
     }
     Ok(())
 }

@@ -28,10 +28,10 @@ pub async fn show(
 ) -> Result<()> {
     let mut view = View::new(workspace, options);
     let shown = run(&mut view, panes).await;
-    while !view.deeds.is_empty() {
+    while !view.pending.is_empty() {
         ui::note("Finishing what you asked for.");
         tokio::select! {
-            Some(told) = view.deeds.next() => ui::note(told?),
+            Some(told) = view.pending.next() => ui::note(told?),
             () = process::interrupted()? => return Err(Error::new("interrupted")),
         }
     }
@@ -57,7 +57,7 @@ async fn run(view: &mut View<'_>, mut panes: Option<Panes<'_>>) -> Result<()> {
                 Some(event) => view.react(event).await,
                 None => break,
             },
-            Some(told) = view.deeds.next() => view.message = Some(told),
+            Some(told) = view.pending.next() => view.message = Some(told),
             _ = frames.tick() => view.ticks += 1,
             () = &mut interrupted => break,
         }

@@ -7,7 +7,7 @@ use tokio::process::Command;
 use crate::error::{Error, Result};
 use crate::sys::{files, process, text};
 
-/// The least that is worth reading.
+/// The smallest pane that is worth reading.
 const COLUMNS: usize = 38;
 const LINES: usize = 6;
 /// What the monitor keeps for itself, if the window has more.
@@ -75,7 +75,7 @@ impl Pane {
         })
     }
 
-    /// The tmux command that takes from the monitor what it can do without.
+    /// The tmux command that splits the monitor's pane, if it is large enough.
     fn spare(&self) -> Option<String> {
         let Self { id, columns, lines } = self;
         if *columns > MONITOR_COLUMNS + COLUMNS {

@@ -6,11 +6,14 @@ use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 
+use strum::IntoEnumIterator;
+
 use super::board::{Board, plain};
-use super::deed::{Deed, way_back};
 use super::details::Writer;
+use super::keys::{key_of, undo_hint};
 use super::pager::{self, Pager};
-use crate::actions::windows::{self, Seat};
+use crate::actions::tasks::Button;
+use crate::actions::windows::{self, WindowStatus};
 use crate::error::{Error, Result};
 use crate::ledger::store::Version;
 use crate::sys::text;
@@ -24,10 +27,10 @@ const MAX_DIFF_BYTES: usize = 8 << 20;
 /// How often to ask whether the runner of the running tasks still lives.
 const PULSE: Duration = Duration::from_secs(2);
 
-/// A question keeps the task that it was asked about, however the list moves meanwhile.
+/// A prompt holds its own task, so that it is unaffected if the list is reordered meanwhile.
 pub enum Mode {
     Browsing,
-    Confirming(Deed, Task),
+    Confirming(Button, Task),
     Answering(Task, String),
 }
 
@@ -35,13 +38,13 @@ pub struct View<'w> {
     pub workspace: &'w Workspace,
     options: &'w RunOptions,
     pub board: Board,
-    pub windows: Vec<Seat>,
+    pub windows: Vec<WindowStatus>,
     pub selected: Option<TaskId>,
     pub mode: Mode,
     pub pager: Option<Pager>,
     pub message: Option<Result<String>>,
-    /// A merge may run checks, so the screen goes on while deeds are done.
-    pub deeds: FuturesUnordered<LocalBoxFuture<'w, Result<String>>>,
+    /// Actions under way. A merge may run checks, and the screen must stay live meanwhile.
+    pub pending: FuturesUnordered<LocalBoxFuture<'w, Result<String>>>,
     /// The place in the list of the first row on show.
     pub top: usize,
     /// The lines and columns that text has, as of the last frame.
@@ -64,7 +67,7 @@ impl<'w> View<'w> {
             mode: Mode::Browsing,
             pager: None,
             message: None,
-            deeds: FuturesUnordered::new(),
+            pending: FuturesUnordered::new(),
             top: 0,
             page: 0,
             width: 0,
@@ -84,7 +87,7 @@ impl<'w> View<'w> {
         let version = ledger.store.version()?;
         if self.read.replace(version) != Some(version) {
             self.board = Board::read(ledger)?;
-            self.windows = windows::seats(self.workspace)?;
+            self.windows = windows::statuses(self.workspace)?;
             self.select(self.place());
         }
         Ok(())
@@ -137,13 +140,13 @@ impl<'w> View<'w> {
             (Mode::Browsing, KeyCode::Char('c')) if control => self.is_closed = true,
             (Mode::Browsing, _) if control => {}
             (Mode::Browsing, code) => self.browse(code).await?,
-            (Mode::Confirming(deed, task), KeyCode::Char('y' | 'Y')) if !control => {
-                self.begin(deed, task, None)
+            (Mode::Confirming(button, task), KeyCode::Char('y' | 'Y')) if !control => {
+                self.begin(button, task, String::new())
             }
             (Mode::Confirming(..), _) | (_, KeyCode::Esc) => {}
             (_, KeyCode::Char('c')) if control => {}
             (Mode::Answering(task, typed), KeyCode::Enter) if !typed.trim().is_empty() => {
-                self.begin(Deed::Answer, task, Some(typed))
+                self.begin(Button::Answer, task, typed)
             }
             (Mode::Answering(task, mut typed), code) => {
                 edit(&mut typed, code, control, &task);
@@ -154,11 +157,9 @@ impl<'w> View<'w> {
     }
 
     async fn browse(&mut self, key: KeyCode) -> Result<()> {
-        let deed = Deed::ALL.into_iter().find(|deed| {
-            key.as_char()
-                .is_some_and(|letter| deed.key_and_name().0.starts_with(letter))
-        });
-        match (key, deed, self.task()?) {
+        let letter = key.as_char().unwrap_or_default();
+        let button = Button::iter().find(|button| key_of(*button).starts_with(letter));
+        match (key, button, self.task()?) {
             (KeyCode::Esc, ..) => self.pager = None,
             (KeyCode::Char('q'), ..) => self.is_closed = self.pager.take().is_none(),
             (KeyCode::Char('w'), ..) if !self.windows.is_empty() => {
@@ -171,23 +172,21 @@ impl<'w> View<'w> {
                     pager.scroll(key, self.page);
                 }
             }
-            (_, Some(deed), Some(task)) if !deed.suits(&task) => return Err(deed.refusal(&task)),
-            (_, Some(Deed::Answer), Some(task)) => self.mode = Mode::Answering(task, String::new()),
-            (_, Some(deed), Some(task)) => self.mode = Mode::Confirming(deed, task),
+            (_, Some(button), Some(task)) => {
+                button.permit(&task)?;
+                self.mode = match button {
+                    Button::Answer => Mode::Answering(task, String::new()),
+                    _ => Mode::Confirming(button, task),
+                };
+            }
             (KeyCode::Char('d'), _, Some(task)) => self.pager = Some(self.diff(&task).await?),
             (KeyCode::Enter, _, Some(task)) => {
                 let mut text = Writer::new(self.width);
                 text.everything(&task, &self.workspace.ledger.log(task.id, 0)?);
-                text.mail(
-                    self.workspace
-                        .ledger
-                        .mail_about(task.id, MOST_LETTERS)?
-                        .iter(),
-                );
-                self.pager = Some(Pager::new(
-                    format!("{} {}", task.reference(), task.state()),
-                    text.lines,
-                ));
+                let mail = self.workspace.ledger.mail_about(task.id, MOST_LETTERS)?;
+                text.mail(mail.iter());
+                let title = format!("{} {}", task.reference(), task.state());
+                self.pager = Some(Pager::new(title, text.lines));
             }
             _ => match &mut self.pager {
                 Some(pager) => pager.scroll(key, self.page),
@@ -225,12 +224,12 @@ impl<'w> View<'w> {
         Ok(Pager::new(title, pager::colour(&diff.patch)))
     }
 
-    fn begin(&mut self, deed: Deed, task: Task, words: Option<String>) {
+    fn begin(&mut self, button: Button, task: Task, words: String) {
         self.pager = None;
-        let way_back = way_back(deed, task.id);
-        let done = deed.carry_out(self.workspace, self.options, task, words);
-        self.deeds
-            .push(Box::pin(async move { Ok(done.await? + &way_back) }));
+        let undo_hint = undo_hint(button, task.id);
+        let done = button.press(self.workspace, self.options, task, words);
+        self.pending
+            .push(Box::pin(async move { Ok(done.await? + &undo_hint) }));
     }
 }
 

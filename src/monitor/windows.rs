@@ -6,18 +6,18 @@ use ratatui::text::{Line, Span};
 
 use super::board::plain;
 use super::details::Writer;
-use crate::actions::windows::{Overview, Seat};
+use crate::actions::windows::{Overview, WindowStatus};
 use crate::ledger::{Letter, Presence};
 
 /// All of them in one line.
-pub fn strip(seats: &[Seat]) -> Line<'static> {
-    let each = seats.iter().map(|seat| {
-        let name = plain(&seat.window.name);
-        let mail = match seat.unread {
+pub fn strip(statuses: &[WindowStatus]) -> Line<'static> {
+    let each = statuses.iter().map(|status| {
+        let name = plain(&status.window.name);
+        let mail = match status.unread {
             0 => String::new(),
             unread => format!(" ({unread} unread)"),
         };
-        match seat.window.status {
+        match status.window.status {
             Presence::Active => Span::from(format!(" ● {name}{mail} ")).cyan(),
             Presence::StandBy => Span::from(format!(" ○ {name} stand-by{mail} ")).yellow(),
         }
@@ -27,9 +27,9 @@ pub fn strip(seats: &[Seat]) -> Line<'static> {
 
 impl Writer {
     pub fn overview(&mut self, overview: &Overview) {
-        for seat in &overview.windows {
-            let heard = TimeZone::system().to_datetime(seat.window.heard);
-            let line = format!("{seat}; last heard {}", heard.strftime("%F %T"));
+        for status in &overview.windows {
+            let heard = TimeZone::system().to_datetime(status.window.heard);
+            let line = format!("{status}; last heard {}", heard.strftime("%F %T"));
             self.add("", &line, Style::new().bold());
         }
         self.lines.push(Line::default());

@@ -1,19 +1,18 @@
-//! A task whose work, and perhaps whose review, is done by a window: whose turn it is, what that
-//! window may do, and what each is told. Pure, like `machine`.
+//! A task that a window works or reviews: which window is awaited, and what each is recipients.
 
-use globset::{GlobBuilder, GlobSetBuilder};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Feedback, Hold, State, Step, Task};
-use crate::error::{Error, Result};
+use super::{Feedback, Hold, State, Step, Task, TaskAction};
+use crate::error::Result;
+use crate::sys::path_glob::PathGlob;
 use crate::sys::text;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Assignment {
     pub window: String,
     pub acknowledged: bool,
-    /// Folders, files and globs, from the project's folder. None at all allows everything.
+    /// Folders, files and globs, from the project's folder. An empty list allows everything.
     pub paths: Vec<String>,
     /// The window that reviews; otherwise a member does.
     pub reviewer: Option<String>,
@@ -21,18 +20,8 @@ pub struct Assignment {
     pub by: Option<String>,
     /// When the present round was started.
     pub since: Option<Timestamp>,
-    /// It is ready, and the window's checkout no longer counts as its files.
+    /// The window has finished with the task, so later edits in its checkout are not the task's.
     pub closed: bool,
-}
-
-/// What a window does to a task.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Act {
-    Acknowledge,
-    Start,
-    Deliver,
-    Review,
-    Close,
 }
 
 /// A round of work or a review by a window. What it cost is known only to that window.
@@ -45,23 +34,13 @@ pub struct WindowStep {
 }
 
 impl Assignment {
-    /// Those of `changed` that it does not allow. `prefix` leads from the repository's top to the project.
+    /// The paths in `changed` that the window may not change.
+    /// `prefix` leads from the repository's top to the project.
     pub fn outside<'c>(&self, changed: &'c [String], prefix: &str) -> Result<Vec<&'c str>> {
-        let mut globs = GlobSetBuilder::new();
-        for path in &self.paths {
-            let exact = globset::escape(path);
-            for pattern in [&exact, path] {
-                for pattern in [pattern, &format!("{pattern}/**")] {
-                    globs.add(GlobBuilder::new(pattern).literal_separator(true).build()?);
-                }
-            }
-        }
-        let globs = globs.build()?;
+        let globs = PathGlob::new(&self.paths)?;
         let is_allowed = |path: &str| {
-            self.paths.is_empty()
-                || path
-                    .strip_prefix(prefix)
-                    .is_some_and(|path| globs.is_match(path))
+            let inside = path.strip_prefix(prefix);
+            self.paths.is_empty() || inside.is_some_and(|path| globs.is_match(path))
         };
         let changed = changed.iter().map(String::as_str);
         Ok(changed.filter(|path| !is_allowed(path)).collect())
@@ -69,8 +48,8 @@ impl Assignment {
 }
 
 impl Task {
-    /// The window that is to do `step`, if the runner is not.
-    pub(super) fn window_for(&self, step: Step) -> Option<&str> {
+    /// The window that does `step`, or `None` if the runner does.
+    pub fn window_for(&self, step: Step) -> Option<&str> {
         let assignment = self.assignment.as_ref()?;
         match step {
             Step::Work => Some(&assignment.window),
@@ -83,7 +62,7 @@ impl Task {
     }
 
     /// The window that the task waits for, and what it has to do.
-    pub fn turn(&self) -> Option<(&str, Step)> {
+    pub fn awaited_window(&self) -> Option<(&str, Step)> {
         let step = self.outstanding().filter(|_| self.hold.is_none())?;
         Some((self.window_for(step)?, step))
     }
@@ -107,80 +86,24 @@ impl Task {
     }
 
     pub(super) fn awaits_acknowledgement(&self) -> bool {
-        matches!(self.turn(), Some((_, Step::Work)))
+        matches!(self.awaited_window(), Some((_, Step::Work)))
             && self.assignment.as_ref().is_some_and(|it| !it.acknowledged)
     }
 
-    /// The rules for windows. An event that fails here changes nothing.
-    pub fn permit(&self, window: &str, act: Act) -> Result<()> {
-        let id = self.id;
-        let refuse =
-            |why: String, hint: &str| Err(Error::new(format!("task {id} {why}")).hint(hint));
-        let Some(assignment) = &self.assignment else {
-            return refuse("is not assigned to a window".into(), "assign it first");
-        };
-        let standing = || match self.reason() {
-            Some(reason) => format!("its state is {} ({reason})", self.state()),
-            None => format!("its state is {}", self.state()),
-        };
-        let is_turn = |step| self.turn() == Some((window, step));
-        match act {
-            _ if self.cleaned || self.hold == Some(Hold::Merged) => {
-                refuse("is finished".into(), "add a new task")
-            }
-            Act::Close if self.state() != State::Ready => refuse(
-                format!("cannot be closed: {}", standing()),
-                "it needs a delivery that has passed the checks and the review",
-            ),
-            Act::Close => Ok(()),
-            Act::Review if self.is_author(window) => refuse(
-                format!("is {window}'s own work, which {window} cannot review"),
-                "a window or member that wrote none of it reviews",
-            ),
-            Act::Review if assignment.reviewer.as_deref() != Some(window) => refuse(
-                format!("does not have {window} as its reviewer"),
-                "whoever assigned it can name the reviewer",
-            ),
-            Act::Review if !is_turn(Step::Review) => refuse(
-                format!("is not up for review: {}", standing()),
-                "wait for the mail that asks for it",
-            ),
-            Act::Review => Ok(()),
-            _ if assignment.window != window => refuse(
-                format!("is assigned to {}, not to {window}", assignment.window),
-                "have it assigned to you first",
-            ),
-            Act::Acknowledge => Ok(()),
-            _ if !assignment.acknowledged => refuse(
-                format!("has not been acknowledged by {window}"),
-                "`ack` it first",
-            ),
-            Act::Deliver if !is_turn(Step::Work) => refuse(
-                format!("awaits no delivery: {}", standing()),
-                "wait for mail about it",
-            ),
-            Act::Start if self.hold.is_some() || assignment.closed => refuse(
-                format!("cannot be started: {}", standing()),
-                "mail tells you when it is with you",
-            ),
-            Act::Start | Act::Deliver => Ok(()),
-        }
-    }
-
-    /// Keeps the times of an act that is about to be applied.
-    pub fn clock(&mut self, window: &str, act: Act, now: Timestamp) {
+    /// Records when a window's step began and ended. Call it before the action is applied.
+    pub fn clock(&mut self, window: &str, action: TaskAction, now: Timestamp) {
         let Some(assignment) = &mut self.assignment else {
             return;
         };
-        let (step, began) = match act {
-            Act::Start => {
+        let (step, began) = match action {
+            TaskAction::Start => {
                 assignment.since.get_or_insert(now);
                 self.started.get_or_insert(now);
                 return;
             }
-            Act::Deliver => (Step::Work, assignment.since.take()),
-            Act::Review => (Step::Review, None),
-            Act::Acknowledge | Act::Close => return,
+            TaskAction::Deliver => (Step::Work, assignment.since.take()),
+            TaskAction::Review => (Step::Review, None),
+            _ => return,
         };
         self.spend.unpriced_calls += 1;
         self.spend.unmeasured_calls += 1;
@@ -192,13 +115,13 @@ impl Task {
         });
     }
 
-    /// What windows should know of the task as it stands. The ledger mails each line when it is new.
+    /// Each window to tell about the task now, with the line for it. The ledger mails new lines.
     pub fn notices(&self) -> Vec<(String, String)> {
         let Some(assignment) = &self.assignment else {
             return Vec::new();
         };
         let (id, title, state) = (self.id, &self.title, self.state());
-        let said = match self.turn() {
+        let line = match self.awaited_window() {
             Some((_, Step::Review)) => format!(
                 "t{id} awaits your review of commit {}: {title}",
                 self.short_commit()
@@ -211,28 +134,33 @@ impl Task {
                 None => format!("t{id} is with you: {title}"),
             },
             None if State::UNFINISHED.contains(&state) => return Vec::new(),
-            None => match self.reason() {
-                Some(reason) => format!("t{id} {state}: {reason}"),
-                None => format!("t{id} {state}: {title}"),
-            },
+            None => format!("t{id} {state}: {}", self.reason().unwrap_or(title)),
         };
-        let mut told = match self.turn() {
+        let mut recipients = match self.awaited_window() {
             Some((window, _)) => vec![window],
             None => vec![assignment.window.as_str()],
         };
-        told.extend(assignment.by.as_deref().filter(|_| self.turn().is_none()));
-        told.dedup();
-        let said = text::abridge(&text::one_line(&said), 600);
-        told.iter().map(|to| ((*to).into(), said.clone())).collect()
+        recipients.extend(
+            assignment
+                .by
+                .as_deref()
+                .filter(|_| self.awaited_window().is_none()),
+        );
+        recipients.dedup();
+        let line = text::abridge(&text::one_line(&line), 600);
+        recipients
+            .iter()
+            .map(|to| ((*to).into(), line.clone()))
+            .collect()
     }
 
-    /// By which a reviewer names what it has read.
+    /// The commit id that a reviewing window must quote with its verdict.
     pub fn short_commit(&self) -> &str {
         text::head(&self.tip().commit, 10)
     }
 }
 
-/// Why a round is due, in a line.
+/// Why the task was sent back, in one line.
 fn gist(feedback: &Feedback) -> String {
     match feedback {
         Feedback::Checks { failed } => {
@@ -260,8 +188,8 @@ mod tests {
             paths: ["src", "docs/*.md", "app/[id].ts"].map(String::from).into(),
             ..Assignment::default()
         };
-        let allowed = ["web/src/a/b.rs", "web/docs/a.md", "web/app/[id].ts"];
-        let outside = ["web/src2/a", "web/docs/deep/a.md", "src/a", "web/x"];
+        let allowed = ["web/src/a/b.rs", "web/docs/deep/a.md", "web/app/[id].ts"];
+        let outside = ["web/src2/a", "web/docs/a.txt", "src/a", "web/x"];
         let changed: Vec<String> = allowed
             .iter()
             .chain(&outside)

@@ -14,10 +14,10 @@ fn assigned(window: usize, reviewer: usize) -> Event {
     })
 }
 
-fn act(task: &Task, window: &str, act: Act, (pick, tree): (u8, u8)) -> Event {
+fn act(task: &Task, window: &str, act: TaskAction, (pick, tree): (u8, u8)) -> Event {
     let window = window.to_owned();
     match act {
-        Act::Deliver => Event::Delivered {
+        TaskAction::Deliver => Event::WindowWorked {
             window,
             round: Round {
                 head: revision(tree),
@@ -25,23 +25,26 @@ fn act(task: &Task, window: &str, act: Act, (pick, tree): (u8, u8)) -> Event {
                 failure: None,
             },
         },
-        Act::Review => Event::Judged(Review {
+        TaskAction::Review => Event::WindowReviewed(Review {
             tree: task.tip().tree.clone(),
             reviewer: window,
             verdict: [Verdict::Changes, Verdict::Approve][usize::from(pick > 1)],
             summary: String::new(),
             findings: Vec::new(),
         }),
-        act => Event::Acted { window, act },
+        action => Event::Acted {
+            actor: window,
+            action,
+        },
     }
 }
 
-/// Where the runner's events follow the task's lead, so do these.
+/// Like [`machine_tests::event`], with windows' events too.
 fn event(task: &Task, (kind, pick, tree): (u8, u8, u8)) -> Event {
-    use Act::{Acknowledge, Close, Deliver, Review, Start};
+    use TaskAction::{Acknowledge, Close, Deliver, Review, Start};
     let anyone = MEMBERS[usize::from(pick) % 3];
     let by = |window, what| act(task, window, what, (pick, tree));
-    match (kind, task.turn()) {
+    match (kind, task.awaited_window()) {
         (0..20, Some((window, _))) if task.state() == State::Waiting => by(window, Acknowledge),
         (0..20, Some((window, Step::Work))) => by(window, Deliver),
         (0..20, Some((window, _))) => by(window, Review),
@@ -77,20 +80,20 @@ fn no_window_works_unacknowledged_reviews_itself_or_closes_what_is_unproven() {
 
             witness.agrees(&task)?;
             prop_assert!(task.assignment.is_none() || task.next() != Some(Step::Work));
-            prop_assert!(task.turn().is_none() || (task.next(), task.running) == (None, None));
+            prop_assert!(task.awaited_window().is_none() || (task.next(), task.running) == (None, None));
             if is_closed(&task) && !is_closed(&before) {
                 prop_assert_eq!((before.state(), task.state()), (State::Ready, State::Ready));
                 closed.set(closed.get() + 1);
             }
             match event {
-                Event::Acted { window, act: Act::Acknowledge } if before.member.as_ref() == Some(&window) => {
+                Event::Acted { actor: window, action: TaskAction::Acknowledge } if before.member.as_ref() == Some(&window) => {
                     acknowledged = Some(window);
                 }
                 Event::Assigned(new) => acknowledged = acknowledged.filter(|it| *it == new.window),
-                Event::Delivered { window, .. } if task.rounds > before.rounds => {
+                Event::WindowWorked { window, .. } if task.rounds > before.rounds => {
                     prop_assert_eq!(acknowledged.as_ref(), Some(&window));
                 }
-                Event::Judged(review) if task.review != before.review => {
+                Event::WindowReviewed(review) if task.review != before.review => {
                     prop_assert!(!before.is_author(&review.reviewer));
                     prop_assert!(before.current_checks().is_some_and(|run| run.failures().next().is_none()));
                 }

@@ -1,17 +1,17 @@
 //! The things that can happen to a task.
 
 use super::report::WorkReport;
-use super::{Act, Applied, Assignment, CheckRun, Hold, Plan, Review, Spend, Step};
+use super::{Applied, Assignment, CheckRun, Hold, Plan, Review, Spend, Step, TaskAction, USER};
 use crate::git::Revision;
 use crate::settings::Tier;
 
 #[derive(Debug, Clone)]
 pub enum Event {
-    /// The runner's intent, recorded before it acts.
+    /// The runner is about to do this step.
     Started(Step),
     /// The step ended without a result, and will be repeated.
     Interrupted,
-    /// Also hands the task to another member or tier.
+    /// The task has its first member and tier, or is escalated to others.
     Routed {
         member: String,
         tier: Tier,
@@ -22,6 +22,7 @@ pub enum Event {
     Spent(Spend),
     /// Partial work was kept. It costs no round.
     Saved(Revision),
+    /// A member ended a round of work.
     Worked(Round),
     /// The result of a read-only task.
     Reported {
@@ -33,12 +34,17 @@ pub enum Event {
         answer: Option<String>,
     },
     Checked(CheckRun),
+    /// A member's verdict.
     Reviewed(Review),
     Held(Hold),
-    /// What it waited for has come.
+    /// Ends a [`Hold::Waiting`].
     Resumed,
-    /// A person's retry, answer or review: a new allowance of rounds, and work if they said anything.
+    /// A person on GitHub granted a new allowance of rounds. A note also asks for more work.
     Granted {
+        note: Option<String>,
+    },
+    /// The same from the user of a local task. Refused if the task's state does not allow a retry.
+    Retried {
         note: Option<String>,
     },
     /// The repository's own CI failed on the head. It costs a round.
@@ -48,12 +54,12 @@ pub enum Event {
     },
     /// The base moved, or a person pushed, and that was merged in.
     Moved {
-        /// Given if a local task now stands on something else.
+        /// Set if a local task's root, or the earlier tasks that it holds, changed too.
         root: Option<Ancestry>,
         base: Revision,
         head: Option<Revision>,
         parents: Vec<String>,
-        /// The task's own diff is what it was.
+        /// The task's own diff is unchanged, so its review still counts.
         same_change: bool,
         conflicts: Vec<String>,
     },
@@ -62,25 +68,26 @@ pub enum Event {
         commit: String,
     },
     PullRequest(u64),
-    /// It is in the user's files.
+    /// The change was merged into the user's files.
     Applied(Applied),
-    /// It was taken out of them again.
+    /// That merge was undone.
     Unapplied,
     Cleaned,
-    /// A window is to work it, on these terms.
+    /// The task was assigned to a window, or its terms were changed.
     Assigned(Assignment),
-    /// An act that brings nothing with it: all but the next two.
+    /// An action that carries no data: acknowledge, start, close, stop or discard.
     Acted {
-        window: String,
-        act: Act,
+        actor: String,
+        action: TaskAction,
     },
-    Delivered {
+    /// A window delivered a round of work.
+    WindowWorked {
         window: String,
         round: Round,
     },
     /// A window's verdict.
-    Judged(Review),
-    /// The files in its window's checkout are now these. After a delivery, that voids its proof.
+    WindowReviewed(Review),
+    /// A window's checkout now holds `head`. After a delivery, this voids the checks and review.
     Edited {
         window: String,
         head: Revision,
@@ -88,12 +95,16 @@ pub enum Event {
 }
 
 impl Event {
-    /// The window that causes it, and how.
-    pub fn act(&self) -> Option<(&str, Act)> {
+    /// The actor and action that [`super::Task::permit`] must allow before this event is applied.
+    pub fn act(&self) -> Option<(&str, TaskAction)> {
         match self {
-            Self::Acted { window, act } => Some((window, *act)),
-            Self::Delivered { window, .. } => Some((window, Act::Deliver)),
-            Self::Judged(review) => Some((&review.reviewer, Act::Review)),
+            Self::Acted { actor, action } => Some((actor, *action)),
+            Self::Retried { note } => {
+                let with_note = note.is_some();
+                Some((USER, TaskAction::Retry { with_note }))
+            }
+            Self::WindowWorked { window, .. } => Some((window, TaskAction::Deliver)),
+            Self::WindowReviewed(review) => Some((&review.reviewer, TaskAction::Review)),
             _ => None,
         }
     }

@@ -36,25 +36,25 @@ pub struct Task {
     pub member: Option<String>,
     pub routed_because: String,
     pub tier: Tier,
-    /// Given if a window works it. `member` is then that window.
+    /// Set if a window works it. `member` is then that window.
     pub assignment: Option<Assignment>,
 
     /// The commit that `--from` named, as it was typed. Without it, `root` is the user's files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
-    /// What a local task started from. Its base is this with the results of `after` merged in.
+    /// The files that a local task started from. `base` is this with the tasks in `after` merged in.
     pub root: Revision,
     /// The earlier tasks whose changes it holds, and how many rounds each had had by then.
     pub gathered: BTreeMap<TaskId, u32>,
-    /// Those results are still to be merged in.
+    /// The results of the tasks in `after` are still to be merged into `base`.
     pub gather_due: bool,
     /// The task's change is `base..head`, and nothing else.
     pub base: Revision,
     pub head: Option<Revision>,
-    /// Each round replaces the last unpublished commit, on these parents. So what one round
-    /// leaked and the next removed is in no commit that leaves the machine.
+    /// The parents of the next commit. Each round replaces the last unpublished commit, so a secret
+    /// that one round added and the next removed is never pushed.
     pub parents: Vec<String>,
-    /// The tree that the present round set out to change.
+    /// The tree when the present round began. A round that ends with it has changed nothing.
     pub round_start: String,
     /// The commit last seen on the remote branch.
     pub published: Option<String>,
@@ -67,13 +67,14 @@ pub struct Task {
     /// The step that was begun and has no result yet.
     pub running: Option<Step>,
     pub hold: Option<Hold>,
+    /// A round of work must come before the next checks and review.
     pub work_due: bool,
     /// What the next round must deal with.
     pub feedback: Vec<Feedback>,
     /// What people have said since the task was written. It binds every later round and review.
     pub guidance: Vec<String>,
     pub rounds: u32,
-    /// The size of one allowance of rounds.
+    /// How many rounds it gets at the start, and again at each retry: one allowance.
     pub round_limit: u32,
     /// `rounds` when a person last granted a new allowance.
     pub granted_at: u32,
@@ -84,7 +85,7 @@ pub struct Task {
 
     /// Every member whose edits may be in `head`.
     pub authors: Vec<String>,
-    /// For a read-only task, its whole report.
+    /// The last round's summary, or a read-only task's whole report.
     pub summary: String,
     pub decisions: Vec<String>,
     pub learned: Vec<String>,
@@ -157,11 +158,11 @@ pub enum WaitKind {
     /// The provider's rate or usage limit.
     Quota,
     Outage,
-    /// A daily limit of our own. A foreground run does not sit this one out.
+    /// A daily limit of our own. A foreground run ends rather than wait for it.
     DayLimit,
     /// Tasks that it builds on.
     Dependency,
-    /// Something that the task's source watches, such as CI or another issue.
+    /// Something that Ralph watches, such as CI or another issue.
     Source,
 }
 
@@ -350,7 +351,7 @@ impl Task {
     }
 
     /// Adds what a call of the last prompt has cost.
-    pub(super) fn count(&mut self, spend: Spend) {
+    pub(super) fn add_spend(&mut self, spend: Spend) {
         if let (Some(used), Some(model)) = (self.uses.last_mut(), spend.models.last()) {
             // OpenCode's models are named with their provider, and the others' without.
             let own = format!("{}/", used.engine);
@@ -363,7 +364,7 @@ impl Task {
         self.spend.add(spend);
     }
 
-    /// The newest state of its files.
+    /// The newest state of its files: `head`, or `base` until there is any work.
     pub fn tip(&self) -> &Revision {
         self.head.as_ref().unwrap_or(&self.base)
     }
@@ -388,7 +389,7 @@ impl Task {
         }
     }
 
-    /// Why it is in its state, where that needs saying.
+    /// Why it is in its state, if the state's name does not say enough.
     pub fn reason(&self) -> Option<&str> {
         match &self.hold {
             Some(Hold::NeedsYou(need)) => Some(&need.reason),

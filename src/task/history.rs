@@ -1,9 +1,9 @@
 //! Events in words, for live progress and `task show`.
 
-use super::{Act, Event, Step, Task};
+use super::{Event, Step, Task, TaskAction};
 use crate::sys::text;
 
-/// What `event` means for `task` as it stands before it.
+/// The history's line for `event`, if it has one. `task` is as it was before the event.
 pub fn describe(task: &Task, event: &Event) -> Option<String> {
     let member = task.member.as_deref().unwrap_or_default();
     Some(match event {
@@ -38,30 +38,26 @@ pub fn describe(task: &Task, event: &Event) -> Option<String> {
             .map(ToString::to_string)
             .collect::<Vec<_>>()
             .join("; "),
-        Event::Reviewed(review) | Event::Judged(review) => review.to_string(),
+        Event::Reviewed(review) | Event::WindowReviewed(review) => review.to_string(),
         Event::Resumed if task.wait().is_some() => "resumed".into(),
-        Event::Granted { note: Some(note) } => format!("more rounds granted: {note}"),
-        Event::Granted { note: None } => "more rounds granted".into(),
+        Event::Granted { note } | Event::Retried { note } => match note {
+            Some(note) => format!("more rounds granted: {note}"),
+            None => "more rounds granted".into(),
+        },
         Event::CiFailed { name, .. } => format!("CI failed: {name}"),
-        Event::Moved {
-            head: Some(_),
-            conflicts,
-            ..
-        } if conflicts.is_empty() => "brought up to date".into(),
-        Event::Moved {
-            head: Some(_),
-            conflicts,
-            ..
-        } => format!("conflicts in {}", conflicts.join(", ")),
+        Event::Moved { head: None, .. } => return None,
+        Event::Moved { conflicts, .. } if conflicts.is_empty() => "brought up to date".into(),
+        Event::Moved { conflicts, .. } => format!("conflicts in {}", conflicts.join(", ")),
         Event::Published { commit } => format!("pushed {}", text::head(commit, 8)),
         Event::PullRequest(number) => format!("pull request #{number}"),
         Event::Assigned(assignment) => format!("assigned to the window {}", assignment.window),
-        Event::Acted { window, act } => match act {
-            Act::Acknowledge => format!("{window} acknowledged it"),
-            Act::Close => format!("{window} closed it"),
-            _ => format!("{window} has it in its checkout"),
+        Event::Acted { actor, action } => match action {
+            TaskAction::Acknowledge => format!("{actor} acknowledged it"),
+            TaskAction::Close => format!("{actor} closed it"),
+            TaskAction::Start => format!("{actor} has it in its checkout"),
+            _ => return None,
         },
-        Event::Delivered { window, round } => {
+        Event::WindowWorked { window, round } => {
             format!("{window} delivered: {}", round.report.summary)
         }
         Event::Edited { window, .. } if !task.work_due => {
@@ -71,7 +67,7 @@ pub fn describe(task: &Task, event: &Event) -> Option<String> {
     })
 }
 
-/// The state that `task` has come to rest in, if it has.
+/// The task's state and its reason, if the runner has no step left to do.
 pub fn resting(task: &Task) -> Option<String> {
     let state = task.state();
     task.next().is_none().then(|| match task.reason() {

@@ -1,7 +1,7 @@
 //! A step's system prompt: what holds for every task, and only what that step needs.
 //!
-//! It outlasts a summary of the conversation. Its parts go from the most shared to the least, as a
-//! provider's cache serves only the start that two requests have in common.
+//! An engine keeps it when it summarises a conversation. The parts that most requests share come
+//! first, because a provider caches only a common prefix.
 
 use serde_json::{Value, json};
 
@@ -12,7 +12,7 @@ use crate::sys::text;
 use crate::team::{Member, Team};
 use crate::templates;
 
-/// The sections of a member's agent file that a step which edits needs. No step needs the others.
+/// The only sections of a member's agent file that a step gets, and only if it edits files.
 const FOR_EDITING: [&str; 2] = ["## How to work", "## Never"];
 const OWNS_BYTES: usize = 120;
 const FOLDERS_BYTES: usize = 300;
@@ -27,12 +27,8 @@ pub struct Rules {
 impl Rules {
     pub fn triage(team: &Team, folders: &[String]) -> Result<Self> {
         let folders = text::abridge(&text::one_line(&folders.join(", ")), FOLDERS_BYTES);
-        Self::render(
-            "triage",
-            json!({"members": roster(team), "folders": folders}),
-            None,
-            &[],
-        )
+        let context = json!({"members": roster(team), "folders": folders});
+        Self::render("triage", context, None, &[])
     }
 
     pub fn work(team: &Team, member: &Member, checks: &[&str]) -> Result<Self> {
@@ -44,12 +40,8 @@ impl Rules {
     }
 
     pub fn plan(team: &Team, member: &Member, checks: &[&str]) -> Result<Self> {
-        Self::render(
-            "plan",
-            json!({"members": roster(team), "checks": checks}),
-            Some(member),
-            &[],
-        )
+        let context = json!({"members": roster(team), "checks": checks});
+        Self::render("plan", context, Some(member), &[])
     }
 
     pub fn report(member: &Member) -> Result<Self> {
@@ -72,13 +64,11 @@ impl Rules {
     ) -> Result<Self> {
         let charter = member.map(Member::charter).transpose()?.unwrap_or_default();
         let about = json!({"charter": without_pointer(&charter), "colleagues": colleagues});
+        let step = templates::render(&format!("steps/rules/{step}.md"), context)?;
+        let member = templates::render("steps/rules/_member.md", about)?;
         Ok(Self {
-            step: templates::render(&format!("steps/rules/{step}.md"), context)?
-                .trim()
-                .into(),
-            member: templates::render("steps/rules/_member.md", about)?
-                .trim()
-                .into(),
+            step: step.trim().into(),
+            member: member.trim().into(),
         })
     }
 
@@ -113,14 +103,15 @@ fn roster(team: &Team) -> Value {
     team.workers().map(row).collect()
 }
 
-/// A charter ends by pointing to a file that a checkout may not have, and whose lessons are in the prompt.
+/// Drops the charter's closing pointer to the member's history file. A checkout may lack that
+/// file, and the prompt has its lessons already.
 fn without_pointer(charter: &str) -> String {
     let template = templates::source("team/member-charter.md").unwrap_or_default();
     let pointer = template.rsplit("}}").next().unwrap_or_default().trim();
     charter.replace(pointer, "").trim().into()
 }
 
-/// An agent's prompt without the lines that `init` wrote for other occasions. Whatever the user has
+/// An agent's prompt without the lines that `init` wrote for other steps. Whatever the user has
 /// added or reworded stays, wherever it is.
 fn for_step(prompt: &str, access: Access) -> String {
     let template = templates::source("opencode/member.md").unwrap_or_default();

@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::report::Verdict;
 use super::{CheckRun, Hold, Purpose, Review, Task, Wait, WaitKind};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Step {
     Gather,
     Route,
@@ -16,8 +17,9 @@ pub enum Step {
     Review,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum State {
     Queued,
     Working,
@@ -33,7 +35,7 @@ pub enum State {
 }
 
 impl State {
-    /// The states in which a task has a step left that needs nobody's word.
+    /// The states in which a task has a step left, and needs no person to go on.
     pub const UNFINISHED: [Self; 5] = [
         Self::Queued,
         Self::Working,
@@ -43,18 +45,6 @@ impl State {
     ];
 }
 
-impl std::fmt::Display for State {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(formatter)
-    }
-}
-
-impl std::fmt::Display for Step {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(formatter)
-    }
-}
-
 impl Task {
     /// The step that the runner should do now.
     pub fn next(&self) -> Option<Step> {
@@ -62,33 +52,26 @@ impl Task {
             .filter(|step| self.hold.is_none() && self.window_for(*step).is_none())
     }
 
+    /// The step that is due, whoever does it and whether or not the task is on hold.
     pub(super) fn outstanding(&self) -> Option<Step> {
+        let question = self.question.as_ref();
+        let verdict = self.current_review().map(|review| review.verdict);
+        let passes = |run: &CheckRun| run.failures().next().is_none();
         // The parts of a plan have had their reviews; only work to fit them together needs one.
         let needs_review = self.purpose != Purpose::Whole || self.rounds > 0;
         if self.gather_due {
             Some(Step::Gather)
         } else if self.member.is_none() {
             Some(Step::Route)
-        } else if self
-            .question
-            .as_ref()
-            .is_some_and(|question| question.to.is_some())
-        {
+        } else if question.is_some_and(|question| question.to.is_some()) {
             Some(Step::Consult)
         } else if self.work_due {
             Some(Step::Work)
         } else if self.purpose.is_read_only() {
             None
-        } else if self
-            .current_checks()
-            .is_none_or(|run| run.failures().next().is_some())
-        {
+        } else if !self.current_checks().is_some_and(passes) {
             Some(Step::Check)
-        } else if needs_review
-            && self
-                .current_review()
-                .is_none_or(|review| review.verdict != Verdict::Approve)
-        {
+        } else if needs_review && verdict != Some(Verdict::Approve) {
             Some(Step::Review)
         } else {
             None
@@ -96,7 +79,7 @@ impl Task {
     }
 
     pub fn state(&self) -> State {
-        let at_a_window = self.turn().map(|(_, step)| step);
+        let at_a_window = self.awaited_window().map(|(_, step)| step);
         match (&self.hold, self.running.or(at_a_window)) {
             (Some(Hold::NeedsYou(_)), _) => State::NeedsYou,
             (Some(Hold::Waiting(_)), _) => State::Waiting,
@@ -113,18 +96,23 @@ impl Task {
         }
     }
 
+    /// It has a step left that the runner does, now or after a wait.
+    pub fn awaits_runner(&self) -> bool {
+        State::UNFINISHED.contains(&self.state()) && self.awaited_window().is_none()
+    }
+
     /// Later tasks can build on it.
     pub fn has_result(&self) -> bool {
         matches!(self.state(), State::Ready | State::Merged | State::Done)
     }
 
-    /// It has a step to do, now or after a wait that is worth sitting out.
+    /// It has a step to do, now or after a provider's limit or outage has passed.
     pub fn is_under_way(&self) -> bool {
         let brief = |wait: &Wait| matches!(wait.kind, WaitKind::Quota | WaitKind::Outage);
         self.next().is_some() || self.wait().is_some_and(brief)
     }
 
-    /// No check fails on its head and the reviewer approves, whatever holds it now.
+    /// No check fails on its head and the reviewer approves. It may be on hold all the same.
     pub fn is_accepted(&self) -> bool {
         self.outstanding().is_none() && !self.purpose.is_read_only()
     }
@@ -147,10 +135,5 @@ impl Task {
         self.review
             .as_ref()
             .filter(|review| review.tree == self.tip().tree)
-    }
-
-    /// Which round of the present allowance comes next, from 1.
-    pub fn round_in_allowance(&self) -> u32 {
-        self.rounds - self.granted_at + 1
     }
 }

@@ -45,7 +45,7 @@ fn reviewed(tree: String, reviewer: &str, verdict: Verdict) -> Event {
     })
 }
 
-/// Turns three small numbers into an event. Half of them follow the task's lead, to get deep.
+/// Turns three small numbers into an event. Most are the event that the task expects, so that late states are reached.
 pub(super) fn event(task: &Task, (kind, pick, tree): (u8, u8, u8)) -> Event {
     use CheckOutcome::{Failed, FailsOnBase, Flaky, Passed};
     let member = MEMBERS[usize::from(pick) % 3];
@@ -140,7 +140,7 @@ pub(super) fn event(task: &Task, (kind, pick, tree): (u8, u8, u8)) -> Event {
     }
 }
 
-/// What an onlooker knows from the events alone.
+/// The proof and rounds that the events alone justify, to compare with what the task claims.
 #[derive(Default)]
 pub(super) struct Witness {
     passed: HashSet<String>,
@@ -160,7 +160,8 @@ impl Witness {
     pub fn agrees(&self, task: &Task) -> Result<(), TestCaseError> {
         let tree = &task.tip().tree;
         prop_assert!(task.rounds <= self.rounds_allowed);
-        let is_due = task.next().or(task.turn().map(|(_, step)| step)) == Some(Step::Work);
+        let is_due =
+            task.next().or(task.awaited_window().map(|(_, step)| step)) == Some(Step::Work);
         prop_assert!(!is_due || task.rounds < self.rounds_allowed);
         prop_assert!(
             !task.is_accepted() || (self.approved.contains(tree) && *tree != task.base.tree)
@@ -176,7 +177,7 @@ impl Witness {
             {
                 self.passed.insert(run.tree.clone());
             }
-            Event::Reviewed(review) | Event::Judged(review)
+            Event::Reviewed(review) | Event::WindowReviewed(review)
                 if review.verdict == Verdict::Approve
                     && !task.authors.contains(&review.reviewer) =>
             {
@@ -196,13 +197,8 @@ impl Witness {
 }
 
 pub(super) fn new_task() -> Task {
-    Task::new(
-        1,
-        NewTask::default(),
-        revision(0),
-        LIMIT,
-        jiff::Timestamp::UNIX_EPOCH,
-    )
+    let now = jiff::Timestamp::UNIX_EPOCH;
+    Task::new(1, NewTask::default(), revision(0), LIMIT, now)
 }
 
 #[test]
@@ -233,8 +229,7 @@ fn no_events_prove_an_unproven_tree_or_exceed_the_limit() {
     );
 }
 
-#[test]
-fn a_moved_base_is_checked_again_and_the_verdict_stands_only_for_the_same_change() {
+pub(super) fn ready_task() -> Task {
     let mut ready = new_task();
     let round = Round {
         head: revision(1),
@@ -256,8 +251,13 @@ fn a_moved_base_is_checked_again_and_the_verdict_stands_only_for_the_same_change
         ready.apply(Event::Started(step));
         ready.apply(result);
     }
+    ready
+}
+
+#[test]
+fn a_moved_base_is_checked_again_and_the_verdict_stands_only_for_the_same_change() {
     for (same_change, then) in [(true, None), (false, Some(Step::Review))] {
-        let mut task = ready.clone();
+        let mut task = ready_task();
         task.apply(Event::Moved {
             root: None,
             base: revision(2),

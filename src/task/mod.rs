@@ -1,8 +1,12 @@
 //! A task: its recorded facts, the events that change them, and what it says to models.
+//!
+//! Start with `machine` (the state and next step), `transitions` (what each event does), `rounds`
+//! (how rounds are counted and limited) and `permit` (which actions are refused).
 
 mod assignment;
 #[cfg(test)]
 mod assignment_tests;
+mod environment;
 mod event;
 mod facts;
 pub mod history;
@@ -14,15 +18,20 @@ mod model_use;
 mod new;
 mod next_action;
 mod outcome;
+mod permit;
+#[cfg(test)]
+mod permit_tests;
 mod plan;
 pub mod prompt;
 mod proof;
 pub mod report;
 pub mod risk;
+mod rounds;
+mod row;
 pub mod test_changes;
 mod transitions;
 
-pub use assignment::{Act, Assignment, WindowStep};
+pub use assignment::{Assignment, WindowStep};
 pub use event::{Ancestry, Event, Round};
 pub use facts::{Applied, Feedback, Hold, Need, NeedKind, Spend, Task, TaskId, Wait, WaitKind};
 pub use machine::{State, Step};
@@ -30,5 +39,7 @@ pub use model_use::ModelUse;
 pub use new::{NewTask, Overrides, Purpose, WorkKind};
 pub use next_action::NextAction;
 pub use outcome::{FirstRound, Outcome, WINDOW};
+pub use permit::{TaskAction, USER};
 pub use plan::{Plan, Planned};
 pub use proof::{CheckOutcome, CheckResult, CheckRun, Review};
+pub use row::TaskRow;

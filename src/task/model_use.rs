@@ -31,17 +31,11 @@ impl ModelUse {
 
 impl std::fmt::Display for ModelUse {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self {
-            step,
-            engine,
-            why,
-            reported,
-            ..
-        } = self;
         let requested = self.requested.as_deref().unwrap_or("its default");
         write!(
             formatter,
-            "{step}: asked {engine} for {requested} ({why}); reported: {reported}"
+            "{}: asked {} for {requested} ({}); reported: {}",
+            self.step, self.engine, self.why, self.reported
         )
     }
 }

@@ -1,10 +1,10 @@
-//! What is asked for: the part of a task that its source supplies.
+//! A new task, as the user, a plan or an issue describes it.
 
 use serde::{Deserialize, Serialize};
 
 use super::TaskId;
-use crate::error::{Context, Error, Result};
-use crate::settings::{Engines, Tier};
+
+use crate::settings::Tier;
 
 #[derive(Debug, Clone, Default)]
 pub struct NewTask {
@@ -32,11 +32,11 @@ pub enum Purpose {
     Report,
     /// Reads, and ends in a list of tasks.
     Plan,
-    /// A plan's results, checked together. It has work to do only if they do not fit.
+    /// A plan's parts, merged and checked together. It has work to do only if they conflict or fail.
     Whole,
 }
 
-/// How the user wants it done, where they said.
+/// The user's choices for this task, which win over the settings.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Overrides {
     pub tier: Option<Tier>,
@@ -47,46 +47,14 @@ pub struct Overrides {
     pub mcp: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::EnumString)]
 #[serde(rename_all = "lowercase")]
+#[strum(ascii_case_insensitive)]
 pub enum WorkKind {
     Research,
     Reading,
     Code,
     Tests,
-}
-
-impl Overrides {
-    /// What `SQUAD_OC_TIER`, `SQUAD_OC_ENGINE` and `SQUAD_OC_MODEL` ask for.
-    pub fn from_environment(engines: &Engines) -> Result<Self> {
-        let read = |name| {
-            std::env::var(name)
-                .ok()
-                .map(|it| it.trim().to_owned())
-                .filter(|it| !it.is_empty())
-        };
-        let tier = read("SQUAD_OC_TIER").map(|name| {
-            let tier = Tier::ALL
-                .into_iter()
-                .find(|tier| tier.name().eq_ignore_ascii_case(&name));
-            tier.ok_or_else(|| {
-                Error::usage(format!("SQUAD_OC_TIER is `{name}`"))
-                    .hint("use fast, balanced or strong")
-            })
-        });
-        let engine = read("SQUAD_OC_ENGINE");
-        if let Some(engine) = &engine {
-            engines
-                .program(engine)
-                .context(|| "cannot use SQUAD_OC_ENGINE")?;
-        }
-        Ok(Self {
-            tier: tier.transpose()?,
-            engine,
-            model: read("SQUAD_OC_MODEL"),
-            ..Self::default()
-        })
-    }
 }
 
 impl Purpose {

@@ -35,7 +35,7 @@ impl Task {
         if self.cleaned {
             return None;
         }
-        if let Some((window, step)) = self.turn() {
+        if let Some((window, step)) = self.awaited_window() {
             return Some(NextAction::AwaitWindow { window, step });
         }
         Some(match self.state() {

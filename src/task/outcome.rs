@@ -20,7 +20,7 @@ pub struct Outcome {
     pub usd: Option<f64>,
     /// `None` if any of its work was not measured.
     pub tokens: Option<u64>,
-    /// What a manager writes to hand it over, and reads when it comes back.
+    /// The size of its title, body and summary: what delegating it costs the one who delegates.
     pub handover_bytes: usize,
     /// Set once it is known whether the first round was enough.
     pub first_round: Option<FirstRound>,
@@ -44,7 +44,7 @@ impl Task {
             id: self.id,
             title: format!("{} {}", self.reference(), text::abridge(&self.title, 80)),
             state: self.state(),
-            // A plan's last task is its parts once more, unless they had to be fitted together.
+            // A plan's last task only repeats its parts, unless it needed rounds of its own.
             is_change: self.purpose == Purpose::Change
                 || (self.purpose == Purpose::Whole && self.rounds > 0),
             usd: tokens.and(self.spend.cost()),

@@ -26,7 +26,7 @@ pub struct Planned {
     pub member: Option<String>,
     pub tier: Option<Tier>,
     pub checks: Vec<String>,
-    /// Keys.
+    /// The keys of the tasks that it builds on.
     pub after: Vec<String>,
 }
 
@@ -55,12 +55,8 @@ impl Plan {
             }
             task.checks.retain(|check| !check.trim().is_empty());
         }
-        if let Some(unknown) = plan
-            .tasks
-            .iter()
-            .flat_map(|task| &task.after)
-            .find(|key| !keys.contains(*key))
-        {
+        let mut awaited = plan.tasks.iter().flat_map(|task| &task.after);
+        if let Some(unknown) = awaited.find(|key| !keys.contains(*key)) {
             return Err(format!("no task has the key `{unknown}`"));
         }
         plan.tasks = in_order(plan.tasks)?;

@@ -22,7 +22,9 @@ pub struct Briefing {
     pub earlier: Vec<Task>,
 }
 
-pub struct Assignment {
+pub type Assignment = WorkContext;
+
+pub struct WorkContext {
     /// `None` if the conversation has had it already.
     pub briefing: Option<Briefing>,
     pub failing_on_base: Vec<CheckResult>,
@@ -31,11 +33,8 @@ pub struct Assignment {
 impl Briefing {
     fn context(&self) -> Value {
         let result = |task: &Task| {
-            quote(&format!(
-                "{}\n\n{}",
-                task.title,
-                text::abridge(&task.summary, EARLIER_BYTES)
-            ))
+            let summary = text::abridge(&task.summary, EARLIER_BYTES);
+            quote(&format!("{}\n\n{summary}", task.title))
         };
         let earlier: Vec<_> = self.earlier.iter().map(result).collect();
         json!({ "memory": self.memory.trim(), "earlier": earlier })
@@ -48,12 +47,8 @@ pub fn triage(task: &Task) -> Result<String> {
 }
 
 pub fn plan(task: &Task, briefing: &Briefing) -> Result<String> {
-    let previous = task
-        .plan
-        .as_ref()
-        .map(serde_json::to_string)
-        .transpose()?
-        .unwrap_or_default();
+    let previous = task.plan.as_ref().map(serde_json::to_string);
+    let previous = previous.transpose()?.unwrap_or_default();
     let context = json!({ "briefing": briefing.context(), "previous": quote(&previous) });
     render("plan", task, context)
 }
@@ -63,11 +58,8 @@ pub fn plan_again(task: &Task, problem: &str) -> Result<String> {
 }
 
 pub fn report(task: &Task, briefing: &Briefing) -> Result<String> {
-    render(
-        "report",
-        task,
-        json!({ "briefing": briefing.context(), "previous": quote(&task.summary) }),
-    )
+    let context = json!({ "briefing": briefing.context(), "previous": quote(&task.summary) });
+    render("report", task, context)
 }
 
 pub fn consult(task: &Task, briefing: &Briefing, question: &Question) -> Result<String> {
@@ -75,11 +67,11 @@ pub fn consult(task: &Task, briefing: &Briefing, question: &Question) -> Result<
     render("consult", task, context)
 }
 
-pub fn work(task: &Task, assignment: Assignment) -> Result<String> {
+pub fn work(task: &Task, known: WorkContext) -> Result<String> {
     let context = json!({
-        "briefing": assignment.briefing.as_ref().map(Briefing::context),
+        "briefing": known.briefing.as_ref().map(Briefing::context),
         "own_checks": task.own_checks,
-        "failing_on_base": assignment.failing_on_base.iter().map(failure).collect::<Vec<_>>(),
+        "failing_on_base": known.failing_on_base.iter().map(failure).collect::<Vec<_>>(),
         "feedback": task.feedback.iter().map(feedback).collect::<Vec<_>>(),
         "has_work": task.tip().tree != task.base.tree,
         "base": task.base.commit,
@@ -89,20 +81,13 @@ pub fn work(task: &Task, assignment: Assignment) -> Result<String> {
 
 pub fn review(task: &Task, memory: &str, patch: &str) -> Result<String> {
     let checks = task.current_checks();
-    let results = checks
-        .iter()
-        .flat_map(|run| &run.results)
-        .map(ToString::to_string);
-    let earlier = task
-        .review
-        .iter()
-        .flat_map(|review| &review.findings)
-        .map(ToString::to_string);
+    let results = checks.iter().flat_map(|run| &run.results);
+    let earlier = task.review.iter().flat_map(|review| &review.findings);
     let context = json!({
         "memory": memory.trim(),
-        "results": results.collect::<Vec<_>>(),
+        "results": results.map(ToString::to_string).collect::<Vec<_>>(),
         "test_changes": quote(&checks.map(|run| run.test_changes.join("\n")).unwrap_or_default()),
-        "earlier_findings": quote(&earlier.collect::<Vec<_>>().join("\n")),
+        "earlier_findings": quote(&earlier.map(ToString::to_string).collect::<Vec<_>>().join("\n")),
         "patch": fenced("diff", patch),
     });
     render("review", task, context)
@@ -129,7 +114,7 @@ pub fn go_on(task: &Task, reason: Nudge) -> Result<String> {
 }
 
 /// `prompts` again, for a conversation that has been summarised. If they are long, the middle is
-/// left out, or they would fill the room that the summary has made. `whole` names a copy.
+/// left out, so as not to fill the context again. `whole` is a file with the full text.
 pub fn reminder(prompts: &str, whole: &std::path::Path) -> Result<String> {
     let prompts = match prompts.len() {
         ..=REMINDER_BYTES => prompts.to_owned(),

@@ -45,9 +45,7 @@ pub struct Review {
 
 impl std::fmt::Display for Review {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self {
-            reviewer, summary, ..
-        } = self;
+        let (reviewer, summary) = (&self.reviewer, &self.summary);
         match self.verdict {
             Verdict::Approve => write!(formatter, "{reviewer} approved: {summary}"),
             Verdict::Changes => write!(formatter, "{reviewer} sent it back: {summary}"),
@@ -69,21 +67,13 @@ impl CheckResult {
 
 impl std::fmt::Display for CheckResult {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self {
-            command, problem, ..
-        } = self;
+        write!(formatter, "`{}` ", self.command)?;
+        let problem = &self.problem;
         match self.outcome {
-            CheckOutcome::Passed => write!(formatter, "`{command}` passed"),
-            CheckOutcome::Flaky => {
-                write!(formatter, "`{command}` is flaky: it failed, then passed")
-            }
-            CheckOutcome::Failed => write!(formatter, "`{command}` failed ({problem})"),
-            CheckOutcome::FailsOnBase => {
-                write!(
-                    formatter,
-                    "`{command}` already fails on the base ({problem})"
-                )
-            }
+            CheckOutcome::Passed => write!(formatter, "passed"),
+            CheckOutcome::Flaky => write!(formatter, "is flaky: it failed, then passed"),
+            CheckOutcome::Failed => write!(formatter, "failed ({problem})"),
+            CheckOutcome::FailsOnBase => write!(formatter, "already fails on the base ({problem})"),
         }
     }
 }

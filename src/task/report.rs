@@ -1,6 +1,7 @@
 //! A step's report: the last fenced `json` block of the reply.
 //!
-//! Wrong types in side fields are forgiven, as the tree is the truth. A verdict never is.
+//! A field of the wrong type is read as empty, because the files show what was done. A verdict
+//! must be exact.
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use serde::{Deserialize, Serialize};
@@ -116,7 +117,7 @@ pub fn work(reply: &str) -> WorkReport {
     }
 }
 
-/// `None` unless the verdict is plain, and a refusal says why.
+/// `None` if the verdict is unclear, or if it asks for changes and gives no reason.
 pub fn review(reply: &str) -> Option<ReviewReport> {
     let report = last_block(reply)?;
     let verdict = serde_json::from_value(keyword(&report["verdict"]).into()).ok()?;

@@ -80,15 +80,8 @@ pub fn find(files: &[FileDiff]) -> Vec<String> {
 }
 
 fn test_name(line: &str) -> Option<&str> {
-    Some(
-        NAMED_TEST
-            .captures(line)?
-            .iter()
-            .skip(1)
-            .flatten()
-            .next()?
-            .as_str(),
-    )
+    let groups = NAMED_TEST.captures(line)?;
+    Some(groups.iter().skip(1).flatten().next()?.as_str())
 }
 
 fn is_test_file(path: &str) -> bool {

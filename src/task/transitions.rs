@@ -1,31 +1,28 @@
-//! What each event does to a task. Pure, like `machine`.
+//! What each event does to a task. The events that end a round of work are in `rounds`.
 
 use super::facts::add_missing;
 use super::report::{Question, Verdict, WorkReport};
 use super::{
-    Act, Ancestry, Assignment, CheckOutcome, CheckRun, Event, Feedback, Hold, Need, NeedKind, Plan,
-    Purpose, Review, Round, Step, Task, WaitKind,
+    Ancestry, Assignment, CheckOutcome, CheckRun, Event, Feedback, Hold, Need, NeedKind, Purpose,
+    Review, Step, Task, TaskAction, WaitKind,
 };
 use crate::git::Revision;
 use crate::sys::text;
 
-/// Questions cost no round, so two members could otherwise talk for ever.
-const MAX_CONSULTATIONS: u32 = 2;
-
 impl Task {
+    /// A refused action, or a result that comes late or twice, changes nothing.
     pub fn apply(&mut self, event: Event) {
-        let before = self.hold.clone();
-        let is_refused = |(window, act)| self.permit(window, act).is_err();
+        let is_refused = |(actor, action)| self.permit(actor, action).is_err();
         if event.act().is_some_and(is_refused) {
             return;
         }
         match event {
             Event::Asked(used) => return self.uses.push(used),
-            Event::Spent(spend) => return self.count(spend),
+            Event::Spent(spend) => return self.add_spend(spend),
             Event::Cleaned => return self.cleaned = true,
             Event::Unapplied if self.applied.is_some() => (self.applied, self.hold) = (None, None),
-            _ if before == Some(Hold::Merged) => return self.running = None,
-            Event::Started(step) => self.start(step),
+            _ if self.hold == Some(Hold::Merged) => return self.running = None,
+            Event::Started(step) if self.next() == Some(step) => self.running = Some(step),
             Event::Interrupted => self.running = None,
             Event::Routed {
                 member,
@@ -37,9 +34,9 @@ impl Task {
                 self.running = self.running.filter(|step| *step != Step::Route);
                 (self.member, self.tier, self.routed_because) = (Some(member), tier, reason);
             }
-            Event::Saved(head) if self.work_due => self.keep(head),
-            Event::Saved(_) | Event::Unapplied => {}
-            Event::Reported { text, plan } => self.take_report(text, plan),
+            Event::Saved(head) if self.work_due => self.set_head(head),
+            Event::Started(_) | Event::Saved(_) | Event::Unapplied => {}
+            Event::Reported { text, plan } => self.finish_read_only_round(text, plan),
             Event::Consulted { answer } => self.take_advice(answer),
             Event::Applied(applied) => {
                 (self.applied, self.hold, self.running) = (Some(applied), Some(Hold::Merged), None)
@@ -48,8 +45,8 @@ impl Task {
             Event::Checked(run) => self.take_checks(run),
             Event::Reviewed(review) => self.take_review(review),
             Event::Held(hold) => self.take_hold(hold),
-            Event::Resumed => self.hold = before.filter(|hold| !matches!(hold, Hold::Waiting(_))),
-            Event::Granted { note } => self.grant(note),
+            Event::Resumed => _ = self.hold.take_if(|hold| matches!(hold, Hold::Waiting(_))),
+            Event::Granted { note } | Event::Retried { note } => self.grant_rounds(note),
             Event::CiFailed { name, log } => {
                 let reason = format!("CI failed: {name}");
                 self.send_back(Feedback::Ci { name, log }, &reason);
@@ -64,7 +61,7 @@ impl Task {
             } => {
                 self.move_to(base, head, same_change, conflicts);
                 self.parents = parents;
-                // Once its diff is another, a whole is no longer the sum of reviewed parts.
+                // If a plan's combined diff changes, the reviews of its parts no longer cover it.
                 if self.purpose == Purpose::Whole && !self.gather_due && !same_change {
                     self.purpose = Purpose::Change;
                 }
@@ -80,17 +77,12 @@ impl Task {
             }
             Event::PullRequest(number) => self.pr = Some(number),
             Event::Assigned(assignment) => self.assign(assignment),
-            Event::Acted { act, .. } => {
-                if let Some(assignment) = &mut self.assignment {
-                    assignment.acknowledged |= act == Act::Acknowledge;
-                    assignment.closed |= act == Act::Close;
-                }
-            }
-            Event::Delivered { round, .. } => {
+            Event::Acted { action, .. } => self.take_action(action),
+            Event::WindowWorked { round, .. } => {
                 self.running = Some(Step::Work);
                 self.finish_round(round);
             }
-            Event::Judged(review) => {
+            Event::WindowReviewed(review) => {
                 self.running = Some(Step::Review);
                 self.take_review(review);
             }
@@ -99,16 +91,25 @@ impl Task {
         if let Some(assignment) = &mut self.assignment {
             assignment.closed &= !self.work_due;
         }
-        if self.turn().is_some() {
+        if self.awaited_window().is_some() {
             self.running = None;
         }
-        if self.work_due && self.round_in_allowance() > self.round_limit {
-            self.out_of_rounds("the work is not finished");
+        self.enforce_round_limit("the work is not finished");
+    }
+
+    fn take_action(&mut self, action: TaskAction) {
+        let reason = "by you".into();
+        match (action, &mut self.assignment) {
+            (TaskAction::Stop, _) => self.take_hold(Hold::Stopped { reason }),
+            (TaskAction::Discard, _) => self.take_hold(Hold::Discarded { reason }),
+            (TaskAction::Acknowledge, Some(assignment)) => assignment.acknowledged = true,
+            (TaskAction::Close, Some(assignment)) => assignment.closed = true,
+            _ => {}
         }
     }
 
-    /// Another window needs a new acknowledgement, and so do other paths before a delivery. After
-    /// one it must stand, or the window's edits would no longer void the checks and the review.
+    /// The acknowledgement is reset if the window changes, or if the paths change before a delivery.
+    /// After a delivery it is kept: only an acknowledged window's edits void the checks and review.
     fn assign(&mut self, mut new: Assignment) {
         let is_delivered = !self.work_due;
         let is_same =
@@ -126,29 +127,18 @@ impl Task {
         if !self.is_with(window) || head.tree == self.tip().tree {
             return;
         }
-        self.keep(head);
+        self.set_head(head);
         if !self.work_due {
             (self.checks, self.review, self.running) = (None, None, None);
-            // With its proof gone, even the tree that was delivered may be delivered again.
+            // The window may undo its edit and deliver the same tree again, so that must count as new.
             self.round_start = self.base.tree.clone();
-            let cause = "it was edited after delivery, which voids its checks and review";
-            self.send_back(
-                Feedback::Unfinished {
-                    cause: cause.into(),
-                },
-                cause,
-            );
+            let reason = "it was edited after delivery, which voids its checks and review";
+            self.send_back_unfinished(reason);
         }
     }
 
-    fn start(&mut self, step: Step) {
-        if self.next() == Some(step) {
-            self.running = Some(step);
-        }
-    }
-
-    /// Whether this is the result that was awaited. A late or repeated one is not.
-    fn finish(&mut self, step: Step) -> bool {
+    /// Ends `step`. Returns whether its result counts: one that comes late or twice does not.
+    pub(super) fn finish(&mut self, step: Step) -> bool {
         let awaited = self.running == Some(step) && self.outstanding() == Some(step);
         self.running = self.running.filter(|running| *running != step);
         if awaited {
@@ -157,65 +147,18 @@ impl Task {
         awaited
     }
 
-    fn keep(&mut self, head: Revision) {
+    pub(super) fn set_head(&mut self, head: Revision) {
         if head.tree != self.tip().tree {
             add_missing(&mut self.authors, self.member.clone());
         }
         self.head = Some(head);
     }
 
-    fn finish_round(
-        &mut self,
-        Round {
-            head,
-            report,
-            failure,
-        }: Round,
-    ) {
-        if !self.finish(Step::Work) || self.round_in_allowance() > self.round_limit {
-            return;
-        }
-        let (empty, unchanged) = (head.tree == self.base.tree, head.tree == self.round_start);
-        self.keep(head);
-        self.take_lessons(&report);
-        if let Some(mut question) = report.question {
-            question.to = question
-                .to
-                .filter(|_| self.consultations < MAX_CONSULTATIONS);
-            return self.put(question);
-        }
-        self.rounds += 1;
-        self.round_start = self.tip().tree.clone();
-        if empty || unchanged {
-            let reason = self.nothing_changed(empty, failure, &report.summary);
-            return self.needs(
-                NeedKind::NoChange,
-                reason,
-                "say more exactly what to change",
-            );
-        }
-        match failure {
-            Some(cause) => self.send_back(
-                Feedback::Unfinished {
-                    cause: cause.clone(),
-                },
-                &cause,
-            ),
-            None => {
-                self.summary = report.summary;
-                self.work_due = false;
-                self.feedback.clear();
-            }
-        }
-    }
-
-    fn put(&mut self, question: Question) {
+    /// A question that names no colleague goes to the user.
+    pub(super) fn ask(&mut self, question: Question) {
         if question.to.is_none() {
-            self.needs(
-                NeedKind::Question,
-                format!("question: {}", question.text),
-                "answer it",
-            );
+            let reason = format!("question: {}", question.text);
+            self.needs_you(NeedKind::Question, reason, "answer it");
         }
         self.question = Some(question);
     }
@@ -234,48 +177,13 @@ impl Task {
                 question: question.text,
                 answer,
             }),
-            None => self.put(question),
-        }
-    }
-
-    fn take_report(&mut self, text: String, plan: Option<Plan>) {
-        if self.finish(Step::Work) && self.purpose.is_read_only() {
-            (self.summary, self.plan, self.work_due) = (text, plan, false);
-            self.rounds += 1;
-            self.feedback.clear();
+            None => self.ask(question),
         }
     }
 
     pub fn take_lessons(&mut self, report: &WorkReport) {
         add_missing(&mut self.decisions, report.decisions.clone());
         add_missing(&mut self.learned, report.learned.clone());
-    }
-
-    fn nothing_changed(&self, empty: bool, failure: Option<String>, summary: &str) -> String {
-        let member = self.member.as_deref().unwrap_or_default();
-        let open = match (
-            self.current_checks().and_then(|run| run.failures().next()),
-            self.current_review(),
-        ) {
-            (Some(failed), _) => format!(", and {failed}"),
-            (_, Some(review)) if review.verdict == Verdict::Changes => {
-                format!(", and {} asks for changes", review.reviewer)
-            }
-            _ => String::new(),
-        };
-        let what = if empty {
-            format!("no changes: {member} left the files as they were")
-        } else {
-            format!("no changes in round {}{open}", self.rounds)
-        };
-        match failure {
-            Some(cause) => format!("{what}; {cause}"),
-            None if summary.is_empty() => what,
-            None => format!(
-                "{what}; {member} says: {}",
-                text::abridge(&text::one_line(summary), 300)
-            ),
-        }
     }
 
     fn take_checks(&mut self, run: CheckRun) {
@@ -291,12 +199,10 @@ impl Task {
             (Some(reason), _) => self.send_back(Feedback::Checks { failed }, &reason),
             (None, Some(result)) => {
                 let way_out = match self.from {
-                    Some(_) => {
-                        "add it again --from a commit that passes, or ask for the check to be fixed in this task"
-                    }
+                    Some(_) => "ask for that check to be fixed in this task, or use another --from",
                     None => "fix that check on the base, or ask for it to be fixed in this task",
                 };
-                self.needs(NeedKind::BaseFails, result.to_string(), way_out);
+                self.needs_you(NeedKind::BaseFails, result.to_string(), way_out);
             }
             (None, None) => {}
         }
@@ -309,27 +215,16 @@ impl Task {
         }
         self.review = Some(review.clone());
         if review.verdict == Verdict::Changes {
-            let Review {
-                reviewer,
-                summary,
-                findings,
-                ..
-            } = review;
-            let gist = findings
-                .first()
-                .map_or(&summary, |finding| &finding.problem);
-            let reason = format!(
-                "{reviewer} asks for changes: {}",
-                text::abridge(&text::one_line(gist), 300)
-            );
-            self.send_back(
-                Feedback::Findings {
-                    reviewer,
-                    summary,
-                    findings,
-                },
-                &reason,
-            );
+            let first = review.findings.first();
+            let gist = text::one_line(first.map_or(&review.summary, |finding| &finding.problem));
+            let gist = text::abridge(&gist, 300);
+            let reason = format!("{} asks for changes: {gist}", review.reviewer);
+            let feedback = Feedback::Findings {
+                reviewer: review.reviewer,
+                summary: review.summary,
+                findings: review.findings,
+            };
+            self.send_back(feedback, &reason);
         }
     }
 
@@ -342,23 +237,8 @@ impl Task {
                 self.outages += u32::from(wait.kind == WaitKind::Outage);
                 self.hold = Some(Hold::Waiting(wait));
             }
-            Hold::NeedsYou(need) => self.needs(need.kind, need.reason, need.way_out),
+            Hold::NeedsYou(need) => self.needs_you(need.kind, need.reason, &need.way_out),
             ended => self.hold = Some(ended),
-        }
-    }
-
-    fn grant(&mut self, note: Option<String>) {
-        let question = self.question.take();
-        self.hold = self.gather_due.then(|| Hold::awaiting(&self.after));
-        self.granted_at = self.rounds;
-        self.escalated = false;
-        self.outages = 0;
-        if let Some(note) = note {
-            self.guidance.push(match question {
-                Some(question) => format!("Question: {}\nAnswer: {note}", question.text),
-                None => note,
-            });
-            self.send_back(Feedback::Person, "");
         }
     }
 
@@ -372,10 +252,9 @@ impl Task {
         let old_tree = self.tip().tree.clone();
         (self.base, self.head, self.running) = (base, head, None);
         let new_tree = self.tip().tree.clone();
-        if let Some(review) = self
-            .review
-            .as_mut()
-            .filter(|review| same_change && review.tree == old_tree)
+        if let Some(review) = &mut self.review
+            && same_change
+            && review.tree == old_tree
         {
             review.tree = new_tree.clone();
         }
@@ -388,45 +267,13 @@ impl Task {
         } else if !self.work_due && new_tree == self.base.tree {
             self.work_due = true;
             let reason = "no changes: the base already has this work";
-            self.needs(
-                NeedKind::NoChange,
-                reason,
-                "close it, or say what is still to do",
-            );
+            let way_out = "close it, or say what is still to do";
+            self.needs_you(NeedKind::NoChange, reason.into(), way_out);
         }
     }
 
-    /// Asks for another round, if one is left.
-    fn send_back(&mut self, feedback: Feedback, reason: &str) {
-        self.work_due = true;
-        if !self.feedback.contains(&feedback) {
-            self.feedback.push(feedback);
-        }
-        if self
-            .wait()
-            .is_some_and(|wait| wait.kind == WaitKind::Source)
-        {
-            self.hold = None;
-        }
-        if self.round_in_allowance() > self.round_limit {
-            self.out_of_rounds(reason);
-        }
-    }
-
-    fn out_of_rounds(&mut self, reason: &str) {
-        if self.need().is_none() {
-            let rounds = text::count(self.rounds as usize, "round");
-            let way_out = "look at the work so far, and say what to do differently";
-            self.needs(
-                NeedKind::OutOfRounds,
-                format!("after {rounds}, {reason}"),
-                way_out,
-            );
-        }
-    }
-
-    /// A task that someone has stopped or discarded asks for nothing.
-    fn needs(&mut self, kind: NeedKind, reason: impl Into<String>, way_out: impl Into<String>) {
+    /// Does nothing to a task that is stopped, discarded or merged.
+    pub(super) fn needs_you(&mut self, kind: NeedKind, reason: String, way_out: &str) {
         if matches!(self.hold, None | Some(Hold::Waiting(_) | Hold::NeedsYou(_))) {
             self.hold = Some(Hold::NeedsYou(Need::new(kind, reason, way_out)));
         }

@@ -1,7 +1,7 @@
 //! `mcp serve` and `window`: other agents as workers.
 
 mod commands;
-mod registry;
+mod concurrency;
 mod server;
 mod three;
 

@@ -218,5 +218,5 @@ fn a_tasks_own_processes_are_refused() {
     world.add_task("Reach");
     run(&world, "task run --no-sandbox");
     let said = world.git(&["show", "squad/t1-reach:said"]);
-    assert_eq!(said.matches("cannot use the registry").count(), 3, "{said}");
+    assert_eq!(said.matches("cannot use the ledger").count(), 3, "{said}");
 }

@@ -1,7 +1,6 @@
 //! Turning what the user asks for into a task.
 
-use super::{refuse, require_local};
-use crate::actions::windows::{self, Terms};
+use crate::actions::terms::{Terms, first_assignment};
 use crate::engine::config;
 use crate::error::{Error, Result};
 use crate::git::Revision;
@@ -11,36 +10,37 @@ use crate::team::{Member, Team};
 use crate::workspace::Workspace;
 
 #[derive(Debug, Default)]
-pub struct Order {
+pub struct AddRequest {
     /// Its `member` may be any spelling of a name or id.
     pub task: NewTask,
     /// A kind of work, or the role of the member who should do it.
     pub role: Option<String>,
     /// Start from this commit instead of the user's files.
     pub from: Option<String>,
-    /// Given if a window is to work it.
+    /// Not empty if a window is to work it.
     pub terms: Terms,
 }
 
-pub async fn add(
-    workspace: &Workspace,
-    Order {
-        mut task,
-        role,
-        from,
-        terms,
-    }: Order,
-) -> Result<Task> {
+impl From<NewTask> for AddRequest {
+    fn from(task: NewTask) -> Self {
+        Self {
+            task,
+            ..Self::default()
+        }
+    }
+}
+
+pub async fn add(workspace: &Workspace, request: AddRequest) -> Result<Task> {
+    let (mut task, from) = (request.task, request.from);
     let team = Team::load(&workspace.project)?;
-    task.member = task
-        .member
-        .map(|name| Ok::<_, Error>(team.require(&name)?.name.clone()))
-        .transpose()?;
-    if let Some(role) = role {
+    if let Some(name) = &task.member {
+        task.member = Some(team.require(name)?.name.clone());
+    }
+    if let Some(role) = request.role {
         apply_role(&mut task, &team, &role)?;
     }
-    let assignment = windows::first_assignment(workspace, &task, terms)?;
-    settle_wishes(workspace, &mut task.wishes)?;
+    let assignment = first_assignment(workspace, &task, request.terms)?;
+    complete_overrides(workspace, &mut task.wishes)?;
     if task.purpose.is_read_only() && !task.own_checks.is_empty() {
         return Err(
             Error::usage("a read-only task has no change to check").hint("leave out --check")
@@ -56,13 +56,10 @@ pub async fn add(
     // What has been merged is in the user's files already.
     earlier.retain(|other| other.state() != State::Merged || from.is_some());
     for other in &earlier {
-        require_local(other)?;
+        other.require_local()?;
         if other.state() == State::Discarded {
-            return refuse(
-                other,
-                "was discarded",
-                format!("`squad-oc task retry {}` brings it back", other.id),
-            );
+            let hint = format!("`squad-oc task retry {}` brings it back", other.id);
+            return other.refuse("was discarded", hint);
         }
     }
     task.after = earlier.iter().map(|other| other.id).collect();
@@ -76,41 +73,38 @@ pub async fn add(
     workspace.add_task(task, root, complete).await
 }
 
-/// Keeps what the environment asks for with the task, and refuses what no run could grant.
-fn settle_wishes(workspace: &Workspace, wishes: &mut Overrides) -> Result<()> {
+/// Adds the environment's overrides to the task's, and refuses any that could never work.
+fn complete_overrides(workspace: &Workspace, overrides: &mut Overrides) -> Result<()> {
     let settings = &workspace.settings;
     let environment = Overrides::from_environment(&settings.engines)?;
-    wishes.tier = wishes.tier.or(environment.tier);
-    if wishes.engine.is_none() && wishes.model.is_none() {
-        (wishes.engine, wishes.model) = (environment.engine.clone(), environment.model);
+    overrides.tier = overrides.tier.or(environment.tier);
+    if overrides.engine.is_none() && overrides.model.is_none() {
+        (overrides.engine, overrides.model) = (environment.engine.clone(), environment.model);
     }
-    if let Some(engine) = &mut wishes.engine {
+    if let Some(engine) = &mut overrides.engine {
         if settings.engines.command(engine).is_none() {
             *engine = engine.to_lowercase();
         }
         settings.engines.program(engine)?;
     }
-    let possible = match wishes.engine.clone().or(environment.engine) {
+    let possible = match overrides.engine.clone().or(environment.engine) {
         Some(engine) => vec![engine],
         None => settings.engines_in_use(),
     };
     let lacks_provider = |model: &&String| !model.contains('/') && possible == [OPENCODE];
-    if let Some(model) = wishes.model.as_ref().filter(lacks_provider) {
+    if let Some(model) = overrides.model.as_ref().filter(lacks_provider) {
         return Err(Error::usage(format!("the model `{model}` has no provider"))
             .hint("write it as provider/id, or name its --engine; `squad-oc models` lists them"));
     }
-    if !wishes.mcp.is_empty()
-        && possible
-            .iter()
-            .all(|engine| settings.engines.command(engine).is_some())
-    {
+    let is_command = |engine: &String| settings.engines.command(engine).is_some();
+    if !overrides.mcp.is_empty() && possible.iter().all(is_command) {
         return Err(
             Error::usage("a command engine cannot be given an MCP server")
                 .hint("turn it on in that program's own settings"),
         );
     }
     let defined = |name: &String| config::mcp_server(&workspace.project.root, name).map(drop);
-    wishes.mcp.iter().try_for_each(defined)
+    overrides.mcp.iter().try_for_each(defined)
 }
 
 async fn root(workspace: &Workspace, from: Option<&str>) -> Result<Revision> {
@@ -126,17 +120,17 @@ async fn root(workspace: &Workspace, from: Option<&str>) -> Result<Revision> {
 }
 
 fn apply_role(task: &mut NewTask, team: &Team, role: &str) -> Result<()> {
-    task.wishes.kind = serde_json::from_value(role.to_lowercase().into()).ok();
-    let plays =
+    task.wishes.kind = role.parse().ok();
+    let has_role =
         |member: &&Member, role: &str| member.role.to_lowercase().contains(&role.to_lowercase());
-    let player = |role: &str| {
+    let member_with = |role: &str| {
         team.workers()
-            .find(|member| plays(member, role))
+            .find(|member| has_role(member, role))
             .map(|member| member.name.clone())
     };
     match task.wishes.kind {
         Some(WorkKind::Research | WorkKind::Reading) => task.purpose = Purpose::Report,
-        Some(WorkKind::Tests) => task.member = task.member.take().or_else(|| player("test")),
+        Some(WorkKind::Tests) => task.member = task.member.take().or_else(|| member_with("test")),
         Some(WorkKind::Code) => {}
         None if task.member.is_some() => {
             return Err(
@@ -150,7 +144,7 @@ fn apply_role(task: &mut NewTask, team: &Team, role: &str) -> Result<()> {
                 "use research, reading, code or tests, or a member's role: {}",
                 roles.join(", ")
             );
-            let found = player(role).filter(|_| !role.trim().is_empty());
+            let found = member_with(role).filter(|_| !role.trim().is_empty());
             task.member =
                 Some(found.ok_or_else(|| {
                     Error::usage(format!("there is no role `{role}`")).hint(hint)

@@ -1,4 +1,4 @@
-//! The order of the tasks, and one task's row. Only the rows on show are read in full.
+//! The order in which the dashboard and monitor show tasks. Only those on screen are read in full.
 
 use std::cmp::Reverse;
 
@@ -25,7 +25,7 @@ pub struct Board {
     pub tasks: Vec<(TaskId, Group)>,
 }
 
-pub struct Row {
+pub struct LiveTask {
     pub task: Task,
     /// What it is doing at this moment.
     pub activity: Option<String>,
@@ -63,7 +63,7 @@ impl Board {
     }
 }
 
-impl Row {
+impl LiveTask {
     pub fn read(ledger: &Ledger, id: TaskId) -> Result<Self> {
         let task = ledger.get(id)?;
         let activity = match task.running {
@@ -77,21 +77,18 @@ impl Row {
         Group::of(self.task.state())
     }
 
-    /// The member's in its latest round, or only the engine while that is all that is known.
+    /// The model of the latest round of work, or the engine while the model is unknown.
     pub fn model(&self) -> Option<&str> {
         if self.task.assignment.is_some() {
             return Some("window");
         }
-        let used = self
-            .task
-            .uses
-            .iter()
-            .rfind(|used| used.step == Step::Work)?;
-        let reported = Some(&used.reported).filter(|model| *model != "unknown");
+        let mut uses = self.task.uses.iter();
+        let used = uses.rfind(|used| used.step == Step::Work)?;
+        let reported = Some(&used.reported).filter(|model| *model != crate::engine::UNKNOWN_MODEL);
         Some(reported.or(used.requested.as_ref()).unwrap_or(&used.engine))
     }
 
-    /// From its first step until now, or until it came to rest.
+    /// From its first step until now, or until its last change if it is not running.
     pub fn seconds(&self) -> Option<i64> {
         let end = match self.group() {
             Group::Running => Timestamp::now(),
@@ -102,7 +99,7 @@ impl Row {
 }
 
 fn at_a_window(ledger: &Ledger, task: &Task) -> Result<Option<String>> {
-    let Some((name, step)) = task.turn().filter(|_| task.reason().is_none()) else {
+    let Some((name, step)) = task.awaited_window().filter(|_| task.reason().is_none()) else {
         return Ok(None);
     };
     let window = ledger.window(name)?;

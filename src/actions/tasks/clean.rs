@@ -6,12 +6,13 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use crate::error::Result;
+use crate::ledger::{Key, Note};
 use crate::task::{State, Task, TaskId};
 use crate::workspace::Workspace;
 
 const KEEP_FOR: SignedDuration = SignedDuration::from_hours(7 * 24);
 const KEEP_BYTES: u64 = 200 << 20;
-const PRUNED: &str = "tasks/pruned";
+const PRUNED: Note<Timestamp> = Note::new(Key::LastPruned);
 const PRUNE_EVERY: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Debug, Serialize)]
@@ -25,19 +26,17 @@ pub struct Cleaning {
 
 /// Every merged, done or discarded task.
 pub async fn clean(workspace: &Workspace, dry_run: bool) -> Result<Vec<Cleaning>> {
-    let tasks = workspace
-        .ledger
-        .uncleaned(&[State::Merged, State::Done, State::Discarded])?;
-    sweep(workspace, tasks, dry_run).await
+    let finished = [State::Merged, State::Done, State::Discarded];
+    sweep(workspace, workspace.ledger.uncleaned(&finished)?, dry_run).await
 }
 
 /// Merged and done tasks that are a week old, or beyond the newest 200 MB.
 pub async fn prune(workspace: &Workspace) -> Result<()> {
-    let (store, now) = (&workspace.ledger.store, Timestamp::now());
-    if store.note(PRUNED)? > Some(now - PRUNE_EVERY) {
+    let (ledger, now) = (&workspace.ledger, Timestamp::now());
+    if ledger.note(&PRUNED)? > Some(now - PRUNE_EVERY) {
         return Ok(());
     }
-    store.set_note(PRUNED, &now)?;
+    ledger.set_note(&PRUNED, &now)?;
     let mut tasks = workspace.ledger.uncleaned(&[State::Merged, State::Done])?;
     tasks.sort_by_key(|task| std::cmp::Reverse(task.updated));
     let (mut bytes, mut expired) = (0, Vec::new());
@@ -55,13 +54,8 @@ async fn sweep(workspace: &Workspace, tasks: Vec<Task>, dry_run: bool) -> Result
     open.extend([State::Ready, State::NeedsYou, State::Stopped]);
     let mut needed = HashSet::new();
     for task in workspace.ledger.in_states(&open)? {
-        needed.extend(
-            workspace
-                .ledger
-                .ancestors(&task)?
-                .iter()
-                .map(|earlier| earlier.id),
-        );
+        let ancestors = workspace.ledger.ancestors(&task)?;
+        needed.extend(ancestors.iter().map(|earlier| earlier.id));
     }
     let mut report = Vec::new();
     for task in tasks {

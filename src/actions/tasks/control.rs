@@ -1,8 +1,7 @@
-//! Answering, retrying, stopping and discarding.
+//! Answering, retrying, stopping and discarding, and choosing the tasks to run.
 
-use super::{refuse, require_local};
 use crate::error::{Error, Result};
-use crate::task::{Event, Hold, NeedKind, State, Task, TaskId};
+use crate::task::{Event, NeedKind, State, Task, TaskAction, TaskId, USER};
 use crate::workspace::Workspace;
 
 pub async fn answer(workspace: &Workspace, id: TaskId, text: &str) -> Result<Task> {
@@ -10,106 +9,60 @@ pub async fn answer(workspace: &Workspace, id: TaskId, text: &str) -> Result<Tas
     if text.trim().is_empty() {
         return Err(Error::usage("the answer is empty").hint("say which option, or what to do"));
     }
-    if !task.is_asking() {
-        return refuse(
-            &task,
-            "has asked you nothing",
-            format!("to tell it something: `squad-oc task retry {id} --note TEXT`"),
-        );
-    }
+    task.permit(USER, TaskAction::Answer)?;
     retry(workspace, id, Some(text.into())).await
 }
 
 /// Grants more rounds. A task that was stopped or discarded comes back with its work.
 pub async fn retry(workspace: &Workspace, id: TaskId, note: Option<String>) -> Result<Task> {
-    let (task, note) = (
-        workspace.ledger.get(id)?,
-        note.filter(|note| !note.trim().is_empty()),
-    );
-    require_local(&task)?;
-    let need = task.need().map(|need| need.kind);
-    match task.state() {
-        _ if need == Some(NeedKind::Question) && note.is_none() => {
-            return refuse(
-                &task,
-                "asks a question",
-                format!("`squad-oc task answer {id} TEXT` answers it"),
-            );
-        }
-        state @ (State::Ready | State::Done) if note.is_none() => {
-            return refuse(
-                &task,
-                format_args!("is {state}"),
-                "say what else you want with --note",
-            );
-        }
-        State::Ready | State::Done | State::NeedsYou | State::Stopped | State::Discarded => {}
-        State::Merged => return refuse(&task, "is merged", "add a new task"),
-        state => {
-            return refuse(
-                &task,
-                format_args!("is {state}"),
-                format!("wait for it, or `squad-oc task stop {id}` first"),
-            );
-        }
-    }
-    // The user's files must never enter the history of a task that is published or began at `--from`.
-    if need == Some(NeedKind::BaseFails) && task.published.is_none() && task.from.is_none() {
+    let task = workspace.ledger.get(id)?;
+    let note = note.filter(|note| !note.trim().is_empty());
+    let base_fails = task.need().map(|need| need.kind) == Some(NeedKind::BaseFails);
+    // The user may have fixed the base. But their files must never enter the history of a task
+    // that is published or that began at `--from`.
+    if base_fails && task.published.is_none() && task.from.is_none() {
+        let with_note = note.is_some();
+        task.permit(USER, TaskAction::Retry { with_note })?;
         workspace.branches().follow_working_tree(&task).await?;
     }
-    workspace.ledger.record(id, Event::Granted { note })
+    workspace.ledger.record(id, Event::Retried { note })
 }
 
 /// A running step is aborted, and its edits are kept.
-pub async fn stop(workspace: &Workspace, id: TaskId) -> Result<Task> {
-    let task = workspace.ledger.get(id)?;
-    match task.state() {
-        State::Stopped => Ok(task),
-        state if State::UNFINISHED.contains(&state) => workspace.ledger.record(
-            id,
-            Event::Held(Hold::Stopped {
-                reason: "by you".into(),
-            }),
-        ),
-        state => refuse(
-            &task,
-            format_args!("is {state}"),
-            "there is nothing to stop",
-        ),
-    }
+pub fn stop(workspace: &Workspace, id: TaskId) -> Result<Task> {
+    set_aside(workspace, id, TaskAction::Stop, State::Stopped)
 }
 
-/// Every local task that has a step left, and the background runner too.
-pub async fn stop_all(workspace: &Workspace) -> Result<Vec<Task>> {
-    let mut stopped = Vec::new();
-    for task in workspace
-        .ledger
-        .in_states(&State::UNFINISHED)?
-        .iter()
-        .filter(|task| task.issue.is_none())
-    {
-        stopped.push(stop(workspace, task.id).await?);
+pub fn discard(workspace: &Workspace, id: TaskId) -> Result<Task> {
+    workspace.ledger.get(id)?.require_local()?;
+    set_aside(workspace, id, TaskAction::Discard, State::Discarded)
+}
+
+/// Succeeds without a change if the task is in the `goal` state already.
+fn set_aside(workspace: &Workspace, id: TaskId, action: TaskAction, goal: State) -> Result<Task> {
+    let task = workspace.ledger.get(id)?;
+    if task.state() == goal {
+        return Ok(task);
     }
+    let actor = USER.into();
+    workspace.ledger.record(id, Event::Acted { actor, action })
+}
+
+/// Stops every local task that has a step left, and the background runner too.
+pub fn stop_all(workspace: &Workspace) -> Result<Vec<Task>> {
+    let unfinished = workspace.ledger.in_states(&State::UNFINISHED)?;
+    let local = unfinished.iter().filter(|task| task.issue.is_none());
+    let stopped = local.map(|task| stop(workspace, task.id));
+    let stopped = stopped.collect::<Result<_>>()?;
     workspace.requests().dismiss_idle_runner()?;
     Ok(stopped)
 }
 
-pub async fn discard(workspace: &Workspace, id: TaskId) -> Result<Task> {
-    let task = workspace.ledger.get(id)?;
-    require_local(&task)?;
-    if task.state() == State::Merged {
-        return refuse(
-            &task,
-            "is merged",
-            format!("`squad-oc task merge {id} --undo` takes it out of your files"),
-        );
-    }
-    workspace.ledger.record(
-        id,
-        Event::Held(Hold::Discarded {
-            reason: "by you".into(),
-        }),
-    )
+/// The tasks that "run the queue" means, in every front door.
+pub fn queue(workspace: &Workspace) -> Result<Vec<TaskId>> {
+    let mut tasks = workspace.ledger.in_states(&State::UNFINISHED)?;
+    tasks.retain(|task| task.awaits_runner() && task.permit(USER, TaskAction::Run).is_ok());
+    Ok(tasks.iter().map(|task| task.id).collect())
 }
 
 /// `id`, and the tasks that wait for it.

@@ -1,6 +1,5 @@
 //! Having tasks worked while the user waits.
 
-use super::refuse;
 use crate::error::Result;
 use crate::runner::{RunnerClient, show_progress};
 use crate::task::{Task, TaskId};
@@ -18,7 +17,7 @@ pub async fn run_with_progress<'w, T>(
     }
 }
 
-/// Waits for the task to come to rest, and fails unless it has a result. Call it within [`attend`].
+/// Has the task worked, and fails unless it ends with a result. Call it within [`run_with_progress`].
 pub async fn result_of(
     workspace: &Workspace,
     client: &RunnerClient<'_>,
@@ -30,13 +29,7 @@ pub async fn result_of(
     if task.has_result() {
         return Ok(task);
     }
-    let reason = task
-        .reason()
-        .map(|it| format!(": {it}"))
-        .unwrap_or_default();
-    refuse(
-        &task,
-        format_args!("is {}{reason}", task.state()),
-        format!("`squad-oc task show {id}` says what to do"),
-    )
+    let reason = task.reason().map_or(String::new(), |it| format!(": {it}"));
+    let hint = format!("`squad-oc task show {id}` says what to do");
+    task.refuse(format!("is {}{reason}", task.state()), hint)
 }

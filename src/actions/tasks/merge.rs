@@ -2,12 +2,14 @@
 
 use serde::Serialize;
 
-use super::{refuse, require_change, require_local};
+use super::merge_refusals::{
+    require_current_parts, require_passing_checks, require_unchanged, require_unedited,
+};
 use crate::error::{Error, Result};
 use crate::git::{Merge, Revision};
 use crate::sys::lock::Lock;
-use crate::task::{Applied, CheckOutcome, Event, Hold, State, Task, TaskId};
-use crate::workspace::{RunOptions, Workspace};
+use crate::task::{Applied, Event, State, Task, TaskAction, TaskId, USER};
+use crate::workspace::Workspace;
 
 #[derive(Debug, Clone, Default)]
 pub struct MergeOptions {
@@ -35,72 +37,41 @@ impl Merged {
         if self.conflicts.is_empty() {
             return Ok(());
         }
-        Err(Error::new(format!(
-            "task {id} conflicts with your changes in {}",
-            self.conflicts.join(", ")
-        ))
-        .hint(format!(
+        let paths = self.conflicts.join(", ");
+        let message = format!("task {id} conflicts with your changes in {paths}");
+        Err(Error::new(message).hint(format!(
             "settle the conflict markers there, or go back with `squad-oc task merge {id} --undo`"
         )))
     }
 }
 
-/// The commit that `--commit` makes, and what it does to the index.
-struct Committing {
+/// The commit that `--commit` makes, and the index's tree before and after it.
+struct PreparedCommit {
     parent: Option<String>,
     commit: String,
     staged: String,
     restaged: String,
 }
 
-fn is_merged(task: &Task) -> bool {
-    task.state() == State::Merged
-}
-
+/// A merge is refused by [`Task::permit`], or by the checks in `merge_refusals`.
 pub async fn merge(workspace: &Workspace, id: TaskId, options: &MergeOptions) -> Result<Merged> {
-    let turn = workspace.checks().lock_user_files().await?;
+    let lock = workspace.checks().lock_user_files().await?;
     workspace.checkouts().await_saved(id).await?;
-    if options.force {
+    let force = options.force;
+    if force {
         workspace.checkouts().notice_edits(id).await?;
     } else {
-        super::require_unedited(workspace, id).await?;
+        require_unedited(workspace, id).await?;
     }
     let (git, task) = (&workspace.repository, workspace.ledger.get(id)?);
-    require_mergeable(&task, options.force)?;
-    let (mut before, mut merge) = onto_files(workspace, &task).await?;
-    if !options.force {
-        super::require_current_parts(workspace, &task)?;
-        let check = |base, tree, setting| {
-            check_again(workspace, &turn, &task, (base, tree), setting, options)
-        };
-        if merge.conflicts.is_empty() {
-            check(
-                before.clone(),
-                merge.tree.clone(),
-                "together with your files",
-            )
-            .await?;
-        }
-        if options.commit {
-            let (head, alone) = onto_head(workspace, &task).await?;
-            if merge.conflicts.is_empty() && alone.conflicts.is_empty() && alone.tree != merge.tree
-            {
-                check(head, alone.tree, "without your uncommitted files").await?;
-            }
-        }
-        // Its window, and the user, may have gone on typing while the checks ran.
-        super::require_unedited(workspace, id).await?;
-        let now = workspace.ledger.get(id)?;
-        if now.tip() != task.tip() || now.state() != task.state() {
-            return refuse(
-                &task,
-                "changed while the merge was checked",
-                "nothing was written; merge it again when it is ready",
-            );
-        }
-        (before, merge) = onto_files(workspace, &task).await?;
+    task.permit(USER, TaskAction::Merge { force })?;
+    if !force {
+        refuse_unsafe_merge(workspace, &lock, &task, options).await?;
     }
-    let committing = if options.commit {
+    // Taken after the checks, because the user may have gone on typing while they ran.
+    let before = git.snapshot().await?;
+    let merge = merge_into(workspace, &task, &before.tree).await?;
+    let prepared = if options.commit {
         Some(prepare_commit(workspace, &task, &merge).await?)
     } else {
         None
@@ -108,39 +79,25 @@ pub async fn merge(workspace: &Workspace, id: TaskId, options: &MergeOptions) ->
     let after = git.private_commit(&merge.tree, &[&before.commit]).await?;
     workspace.branches().keep_for_undo(id, &after).await?;
     git.update_files(&before, &after.tree).await?;
-    if let Some(Committing {
-        parent,
-        commit,
-        staged,
-        restaged,
-    }) = &committing
-    {
-        git.advance_head(parent.as_deref(), commit, staged, restaged)
-            .await
-            .map_err(|error| {
-                error
-                    .context("the change is in your files, but was not committed")
-                    .hint("run the same command again")
-            })?;
+    if let Some(it) = &prepared {
+        let advancing =
+            git.advance_head(it.parent.as_deref(), &it.commit, &it.staged, &it.restaged);
+        advancing.await.map_err(|error| {
+            let error = error.context("the change is in your files, but was not committed");
+            error.hint("run the same command again")
+        })?;
     }
-    let (paths, snapshot) = (
-        git.changed_paths(&before.commit, &after.commit).await?,
-        before.commit.clone(),
-    );
-    let commit = committing.map(|committing| committing.commit);
-    let tasks = record(
-        workspace,
-        &task,
-        Applied {
-            before,
-            after,
-            commit: commit.clone(),
-            tasks: Vec::new(),
-        },
-    )
-    .await?;
+    let paths = git.changed_paths(&before.commit, &after.commit).await?;
+    let snapshot = before.commit.clone();
+    let commit = prepared.map(|prepared| prepared.commit);
+    let applied = Applied {
+        before,
+        after,
+        commit: commit.clone(),
+        tasks: Vec::new(),
+    };
     Ok(Merged {
-        tasks,
+        tasks: record(workspace, &task, applied).await?,
         paths,
         conflicts: merge.conflicts,
         commit,
@@ -148,127 +105,58 @@ pub async fn merge(workspace: &Workspace, id: TaskId, options: &MergeOptions) ->
     })
 }
 
-fn require_mergeable(task: &Task, force: bool) -> Result<()> {
-    require_local(task)?;
-    let id = task.id;
-    match task.state() {
-        _ if task.purpose.is_read_only() => refuse(
-            task,
-            "is read-only",
-            format!("`squad-oc task show {id}` has its report"),
-        ),
-        State::Merged => refuse(task, "is merged already", "there is nothing to do"),
-        state if task.running.is_some() => refuse(
-            task,
-            format_args!("is {state}"),
-            format!("wait for it, or `squad-oc task stop {id}`"),
-        ),
-        state if state != State::Ready && !force => refuse(
-            task,
-            format_args!("is not ready, but {state}"),
-            "add --force to take its work as it is",
-        ),
-        _ => require_change(task),
-    }
-}
-
-async fn onto_files(workspace: &Workspace, task: &Task) -> Result<(Revision, Merge)> {
-    let before = workspace.repository.snapshot().await?;
-    let merge = workspace
-        .branches()
-        .replay(task, &before.tree, &is_merged)
-        .await?;
-    Ok((before, merge))
-}
-
-async fn onto_head(workspace: &Workspace, task: &Task) -> Result<(Revision, Merge)> {
-    let git = &workspace.repository;
-    let head = match git.resolve("HEAD").await? {
-        Some(commit) => git.revision(&commit).await?,
-        None => {
-            git.private_commit(&git.git(&["mktree"]).text().await?, &[])
-                .await?
-        }
-    };
-    let merge = workspace
-        .branches()
-        .replay(task, &head.tree, &is_merged)
-        .await?;
-    Ok((head, merge))
-}
-
-/// The task's proof is for its own tree. What fails on `before` too is the user's own matter.
-async fn check_again(
+async fn refuse_unsafe_merge(
     workspace: &Workspace,
-    turn: &Lock,
+    lock: &Lock,
     task: &Task,
-    (before, tree): (Revision, String),
-    setting: &str,
     options: &MergeOptions,
 ) -> Result<()> {
-    if tree == task.tip().tree {
-        return Ok(());
+    require_current_parts(workspace, task)?;
+    let check = async |before: &Revision, tree: &str, situation: &str| {
+        let no_sandbox = options.no_sandbox;
+        require_passing_checks(workspace, lock, task, before, tree, situation, no_sandbox).await
+    };
+    let files = workspace.repository.snapshot().await?;
+    let merge = merge_into(workspace, task, &files.tree).await?;
+    // Files with conflict markers cannot be checked.
+    if merge.conflicts.is_empty() {
+        check(&files, &merge.tree, "together with your files").await?;
+        if options.commit {
+            let head = workspace.repository.head_or_empty().await?;
+            let alone = merge_into(workspace, task, &head.tree).await?;
+            if alone.conflicts.is_empty() && alone.tree != merge.tree {
+                check(&head, &alone.tree, "without your uncommitted files").await?;
+            }
+        }
     }
-    let merged = workspace
-        .repository
-        .private_commit(&tree, &[&before.commit])
-        .await?;
-    let options = RunOptions {
-        no_sandbox: options.no_sandbox,
-        ..RunOptions::default()
-    };
-    let results = workspace
-        .checks()
-        .check_before_merge(turn, task, &before, &merged, &options)
-        .await?;
-    let Some(failed) = results
-        .iter()
-        .find(|result| result.outcome == CheckOutcome::Failed)
-    else {
-        return Ok(());
-    };
-    let log = workspace.checks().check_log(task.id);
-    let hint = format!(
-        "your files are unchanged, and the output is in {}; add --force to merge all the same",
-        log.display()
-    );
-    refuse(
-        task,
-        format_args!("passes alone, but {setting} {failed}"),
-        hint,
-    )
+    require_unchanged(workspace, task).await
+}
+
+/// `tree` with the task's change, and those of the unmerged tasks that it builds on.
+async fn merge_into(workspace: &Workspace, task: &Task, tree: &str) -> Result<Merge> {
+    let is_merged = |task: &Task| task.state() == State::Merged;
+    workspace.branches().replay(task, tree, &is_merged).await
 }
 
 async fn prepare_commit(
     workspace: &Workspace,
     task: &Task,
     in_files: &Merge,
-) -> Result<Committing> {
+) -> Result<PreparedCommit> {
     let git = &workspace.repository;
     let (parent, staged) = (git.resolve("HEAD").await?, git.staged_tree().await?);
-    let (_, alone) = onto_head(workspace, task).await?;
-    let restaged = workspace
-        .branches()
-        .replay(task, &staged, &is_merged)
-        .await?;
-    if let Some(path) = [in_files, &alone, &restaged]
-        .iter()
-        .flat_map(|merge| &merge.conflicts)
-        .next()
-    {
+    let alone = merge_into(workspace, task, &git.head_or_empty().await?.tree).await?;
+    let restaged = merge_into(workspace, task, &staged).await?;
+    let merges = [in_files, &alone, &restaged];
+    if let Some(path) = merges.iter().find_map(|merge| merge.conflicts.first()) {
+        let why = format!("cannot be committed apart from your changes to {path}");
         let hint = "nothing was changed; commit your own work first, or merge without --commit";
-        return refuse(
-            task,
-            format_args!("cannot be committed apart from your changes to {path}"),
-            hint,
-        );
+        return task.refuse(why, hint);
     }
     let sign_off = workspace.settings.pull_requests.sign_off;
-    let commit = git
-        .commit(&alone.tree, parent.as_slice(), &task.subject, sign_off)
-        .await?
-        .commit;
-    Ok(Committing {
+    let committing = git.commit(&alone.tree, parent.as_slice(), &task.subject, sign_off);
+    let commit = committing.await?.commit;
+    Ok(PreparedCommit {
         parent,
         commit,
         staged,
@@ -278,7 +166,7 @@ async fn prepare_commit(
 
 async fn record(workspace: &Workspace, task: &Task, mut applied: Applied) -> Result<Vec<TaskId>> {
     let mut tasks = workspace.branches().gathered_by(task)?;
-    // One that was reworked since is not what came along.
+    // An earlier task that was reworked since stays open: only its old version was merged.
     tasks.retain(|part| part.state() == State::Ready && part.rounds == task.gathered[&part.id]);
     tasks.push(task.clone());
     applied.tasks = tasks.iter().map(|task| task.id).collect();
@@ -293,48 +181,31 @@ async fn record(workspace: &Workspace, task: &Task, mut applied: Applied) -> Res
 
 /// Takes a merge out of the user's files, keeping what they have done since.
 pub async fn undo_merge(workspace: &Workspace, id: TaskId) -> Result<Vec<TaskId>> {
-    let _turn = workspace.checks().lock_user_files().await?;
+    let _lock = workspace.checks().lock_user_files().await?;
     let (git, task) = (&workspace.repository, workspace.ledger.get(id)?);
-    require_local(&task)?;
-    let Some(applied) = task
-        .applied
-        .as_ref()
-        .filter(|_| task.hold == Some(Hold::Merged))
-    else {
-        return refuse(
-            &task,
-            "has not been merged into your files",
-            "there is nothing to undo",
-        );
-    };
-    if let Some(commit) = &applied.commit {
-        return refuse(&task, "was committed", format!("run `git revert {commit}`"));
-    }
+    task.permit(USER, TaskAction::UndoMerge)?;
+    let Applied {
+        before,
+        after,
+        tasks,
+        ..
+    } = task.applied.expect("`permit` found a merge");
     let now = git.snapshot().await?;
-    let ours = git
-        .private_commit(&now.tree, &[&applied.after.commit])
+    let undone = git
+        .merge_trees(&after.commit, &now.tree, &before.tree)
         .await?;
-    let theirs = git
-        .private_commit(&applied.before.tree, &[&applied.after.commit])
-        .await?;
-    let undone = git.merge(&ours.commit, &theirs.commit).await?;
     if !undone.conflicts.is_empty() {
-        let hint = format!(
+        let paths = undone.conflicts.join(", ");
+        let message = format!("you have since edited the same lines of {paths}");
+        return Err(Error::new(message).hint(format!(
             "nothing was changed; `git restore --source={} PATH` gives a file as it was",
-            applied.before.commit
-        );
-        return Err(Error::new(format!(
-            "you have since edited the same lines of {}",
-            undone.conflicts.join(", ")
-        ))
-        .hint(hint));
+            before.commit
+        )));
     }
     git.update_files(&now, &undone.tree).await?;
-    for id in &applied.tasks {
-        workspace
-            .memory()
-            .forget(&workspace.ledger.record(*id, Event::Unapplied)?)
-            .await?;
+    for id in &tasks {
+        let task = workspace.ledger.record(*id, Event::Unapplied)?;
+        workspace.memory().forget(&task).await?;
     }
-    Ok(applied.tasks.clone())
+    Ok(tasks)
 }

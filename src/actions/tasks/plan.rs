@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use super::{Order, refuse};
+use super::add::add;
 use crate::error::{Error, Result};
+use crate::ledger::{Key, Note};
 use crate::settings::Tier;
 use crate::sys::changes::Changes;
 use crate::sys::text;
@@ -37,14 +38,7 @@ pub async fn ask_for(workspace: &Workspace, goal: &str) -> Result<Task> {
         },
         ..NewTask::default()
     };
-    super::add(
-        workspace,
-        Order {
-            task,
-            ..Order::default()
-        },
-    )
-    .await
+    add(workspace, task.into()).await
 }
 
 pub fn lead(workspace: &Workspace) -> Result<String> {
@@ -61,13 +55,11 @@ pub fn lead(workspace: &Workspace) -> Result<String> {
 pub fn of(task: &Task) -> Result<&Plan> {
     match (&task.plan, task.reason()) {
         (Some(plan), _) if task.state() == State::Done => Ok(plan),
-        (_, Some(reason)) => refuse(
-            task,
+        (_, Some(reason)) => task.refuse(
             format_args!("has no plan: {reason}"),
             format!("`squad-oc task show {}` says what to do", task.id),
         ),
-        _ => refuse(
-            task,
+        _ => task.refuse(
             "is not a finished plan",
             "make one with `squad-oc task plan GOAL`",
         ),
@@ -97,26 +89,30 @@ pub fn save(workspace: &Workspace, task: &Task) -> Result<(PathBuf, String)> {
     Ok((folder.join(name), text))
 }
 
-/// What each of a plan's tasks has become, by key. It makes an interrupted acceptance repeatable.
+/// The task or issue made so far for each key of a plan, so that accepting it again adds none twice.
 pub struct Progress<'w> {
     workspace: &'w Workspace,
-    note: String,
+    note: Note<BTreeMap<String, i64>>,
     pub made: BTreeMap<String, i64>,
 }
 
 impl<'w> Progress<'w> {
-    pub fn load(workspace: &'w Workspace, plan: &Task, kind: &str) -> Result<Self> {
-        let note = format!("plan/{}/{}/{kind}", plan.id, plan.rounds);
+    pub fn load(workspace: &'w Workspace, plan: &Task, kind: &'static str) -> Result<Self> {
+        let note = Note::new(Key::PlanProgress {
+            plan: plan.id,
+            round: plan.rounds,
+            kind,
+        });
         Ok(Self {
             workspace,
-            made: workspace.ledger.store.note(&note)?.unwrap_or_default(),
+            made: workspace.ledger.note(&note)?.unwrap_or_default(),
             note,
         })
     }
 
     pub fn record(&mut self, key: String, id: i64) -> Result<()> {
         self.made.insert(key, id);
-        self.workspace.ledger.store.set_note(&self.note, &self.made)
+        self.workspace.ledger.set_note(&self.note, &self.made)
     }
 
     pub fn predecessors(&self, planned: &Planned) -> Vec<i64> {
@@ -128,20 +124,18 @@ impl<'w> Progress<'w> {
     }
 }
 
-/// Adds the plan's tasks, all from one snapshot. The last id is of the task that holds the whole.
+/// Adds the plan's tasks, all from one snapshot. The last task combines all the others.
 pub async fn accept(workspace: &Workspace, task: &Task) -> Result<Vec<TaskId>> {
     let plan = of(task)?;
     workspace.repository.require_users_own()?;
-    let _turn = workspace.checks().lock_user_files().await?;
+    let _lock = workspace.checks().lock_user_files().await?;
     let root = workspace.repository.snapshot().await?;
     let mut parts = Progress::load(workspace, task, "tasks")?;
     for planned in &plan.tasks {
         if !parts.made.contains_key(&planned.key) {
             let new = part(task, planned, parts.predecessors(planned));
-            parts.record(
-                planned.key.clone(),
-                workspace.add_task(new, root.clone(), |_| {}).await?.id,
-            )?;
+            let added = workspace.add_task(new, root.clone(), |_| {}).await?;
+            parts.record(planned.key.clone(), added.id)?;
         }
     }
     let mut ids: Vec<_> = parts.made.into_values().collect();
@@ -149,10 +143,8 @@ pub async fn accept(workspace: &Workspace, task: &Task) -> Result<Vec<TaskId>> {
     let mut whole = Progress::load(workspace, task, "whole")?;
     if whole.made.is_empty() && ids.len() > 1 {
         let new = whole_of(task, plan, lead(workspace)?, ids.clone());
-        whole.record(
-            String::new(),
-            workspace.add_task(new, root, |_| {}).await?.id,
-        )?;
+        let added = workspace.add_task(new, root, |_| {}).await?;
+        whole.record(String::new(), added.id)?;
     }
     ids.extend(whole.made.into_values());
     Ok(ids)

@@ -1,6 +1,4 @@
-//! A task in few words, for readers who pay for each of them.
-
-use std::fmt;
+//! Tasks as short text for other agents, which pay for each token that they read.
 
 use serde::Serialize;
 
@@ -8,7 +6,7 @@ use crate::error::Result;
 use crate::ledger::Ledger;
 use crate::settings::{Check, Settings};
 use crate::sys::text;
-use crate::task::{Assignment, NextAction, State, Task, TaskId, prompt};
+use crate::task::{Assignment, NextAction, State, Step, Task, TaskRow, prompt};
 use crate::workspace::Workspace;
 
 const RESULT_BYTES: usize = 1500;
@@ -19,12 +17,9 @@ const LAST_LETTERS: u32 = 5;
 
 #[derive(Debug, Serialize)]
 pub struct Summary {
-    pub id: TaskId,
-    pub title: String,
-    pub state: State,
-    pub reason: Option<String>,
-    pub member: Option<String>,
-    /// Of its newest work.
+    #[serde(flatten)]
+    pub row: TaskRow,
+    /// The task's head.
     pub commit: Option<String>,
     /// What came of it, or what it asks.
     pub result: String,
@@ -33,11 +28,7 @@ pub struct Summary {
 impl Summary {
     pub fn of(task: &Task) -> Self {
         Self {
-            id: task.id,
-            title: task.title.clone(),
-            state: task.state(),
-            reason: task.reason().map(String::from),
-            member: task.member.clone(),
+            row: task.row(),
             commit: task.head.as_ref().map(|head| head.commit.clone()),
             result: result(task),
         }
@@ -46,27 +37,9 @@ impl Summary {
     /// Its line, and the start of its result.
     pub fn outcome(&self) -> String {
         match text::abridge(&self.result, RESULT_BYTES) {
-            short if short.is_empty() => self.to_string(),
-            short if short == self.result => format!("{self}{}", indented(&short)),
-            short => format!("{self}{}\n    (its id shows more)", indented(&short)),
-        }
-    }
-}
-
-impl fmt::Display for Summary {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "t{} {}", self.id, self.state)?;
-        if let Some(member) = &self.member {
-            write!(formatter, " ({member})")?;
-        }
-        write!(formatter, ": {}", text::abridge(&self.title, 100))?;
-        match &self.reason {
-            Some(reason) => write!(
-                formatter,
-                " [{}]",
-                text::abridge(&text::one_line(reason), 300)
-            ),
-            None => Ok(()),
+            short if short.is_empty() => self.row.to_string(),
+            short if short == self.result => format!("{}{}", self.row, indented(&short)),
+            short => format!("{}{}\n    (its id shows more)", self.row, indented(&short)),
         }
     }
 }
@@ -105,7 +78,7 @@ fn proof(task: &Task) -> impl Iterator<Item = String> {
         .chain(task.current_review().map(ToString::to_string))
 }
 
-/// So that nobody's text can pass for a line of ours.
+/// Indents text from a user or model, so that it cannot pass for a heading.
 fn indented(text: &str) -> String {
     text.lines().map(|line| format!("\n    {line}")).collect()
 }
@@ -117,34 +90,24 @@ pub fn newest(workspace: &Workspace) -> Result<Vec<String>> {
     states.sort_by_key(|&(id, state)| (has_ended(state), std::cmp::Reverse(id)));
     let ids: Vec<_> = states.iter().take(MOST_TASKS).map(|(id, _)| *id).collect();
     let tasks = workspace.ledger.get_all(&ids)?;
-    let mut lines: Vec<_> = tasks.iter().map(|it| Summary::of(it).to_string()).collect();
+    let mut lines: Vec<_> = tasks.iter().map(|it| it.row().to_string()).collect();
     if states.len() > ids.len() {
-        lines.push(format!(
-            "{} more: squad-oc task list",
-            states.len() - ids.len()
-        ));
+        let more = states.len() - ids.len();
+        lines.push(format!("{more} more: squad-oc task list"));
     }
     Ok(lines)
 }
 
-/// A short line for each of the newest tasks that somebody is yet to finish or take.
+/// A short line for each of the newest tasks that are not yet finished or merged.
 pub fn open_tasks(ledger: &Ledger) -> Result<String> {
     let mut states = ledger.states()?;
-    states.retain(|(_, state)| {
-        !matches!(
-            state,
-            State::Merged | State::Done | State::Discarded | State::Stopped
-        )
-    });
+    let ended = [State::Merged, State::Done, State::Discarded, State::Stopped];
+    states.retain(|(_, state)| !ended.contains(state));
     let newest = &states[states.len().saturating_sub(MOST_TASKS)..];
     let ids: Vec<_> = newest.iter().map(|(id, _)| *id).collect();
     let line = |task: &Task| {
-        format!(
-            "{} {}: {}\n",
-            task.id,
-            task.state(),
-            text::abridge(&task.title, 100)
-        )
+        let title = text::abridge(&task.title, 100);
+        format!("{} {}: {title}\n", task.id, task.state())
     };
     Ok(ledger.get_all(&ids)?.iter().map(line).collect())
 }
@@ -152,7 +115,7 @@ pub fn open_tasks(ledger: &Ledger) -> Result<String> {
 /// All that someone needs to work, review or take over the task.
 pub fn in_full(ledger: &Ledger, settings: &Settings, task: &Task) -> Result<String> {
     let id = task.id;
-    let mut told = Summary::of(task).to_string();
+    let mut told = task.row().to_string();
     let mut part = |heading: &str, lines: Vec<String>| {
         let body = lines.join("\n");
         if body.len() > PART_BYTES {
@@ -164,24 +127,15 @@ pub fn in_full(ledger: &Ledger, settings: &Settings, task: &Task) -> Result<Stri
     };
     part("Details", vec![task.body.clone()]);
     part("The user adds", task.guidance.clone());
-    part(
-        "Terms",
-        task.assignment
-            .iter()
-            .flat_map(|it| terms(settings, task, it))
-            .collect(),
-    );
+    if let Some(assignment) = &task.assignment {
+        part("Terms", terms(settings, task, assignment));
+    }
     part("To deal with", prompt::open_points(task));
     if task.has_result() || task.need().is_some() {
         part("Result", vec![result(task)]);
     } else if !task.work_due {
-        part(
-            "Delivered",
-            [task.summary.clone()]
-                .into_iter()
-                .chain(proof(task))
-                .collect(),
-        );
+        let summary = std::iter::once(task.summary.clone());
+        part("Delivered", summary.chain(proof(task)).collect());
     }
     let (base, commit) = (text::head(&task.base.commit, 10), task.short_commit());
     let change = task
@@ -191,10 +145,7 @@ pub fn in_full(ledger: &Ledger, settings: &Settings, task: &Task) -> Result<Stri
     part("Change", change.collect());
     let history = ledger.history(id)?;
     let last = &history[history.len().saturating_sub(LAST_ENTRIES)..];
-    part(
-        "History",
-        last.iter().map(|entry| entry.text.clone()).collect(),
-    );
+    part("History", last.iter().map(|it| it.text.clone()).collect());
     let mail = ledger.mail_about(id, LAST_LETTERS)?;
     part(
         "Mail about it",
@@ -210,13 +161,8 @@ fn terms(settings: &Settings, task: &Task, assignment: &Assignment) -> Vec<Strin
     if !assignment.paths.is_empty() {
         terms.push(format!("change only: {}", assignment.paths.join(", ")));
     }
-    let reviewer = assignment
-        .reviewer
-        .as_deref()
-        .filter(|it| !task.is_author(it));
-    terms.push(format!(
-        "reviewer: {}",
-        reviewer.unwrap_or("a member of the team")
-    ));
+    let reviewer = task.window_for(Step::Review);
+    let reviewer = reviewer.unwrap_or("a member of the team");
+    terms.push(format!("reviewer: {reviewer}"));
     terms
 }

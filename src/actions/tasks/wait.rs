@@ -8,7 +8,7 @@ use serde::Serialize;
 use tokio::time::{Instant, timeout_at};
 
 use super::Summary;
-use crate::actions::windows::Caller;
+use crate::actions::Caller;
 use crate::error::{Error, Result};
 use crate::ledger::Letter;
 use crate::task::{State, Task, TaskId};
@@ -17,9 +17,9 @@ use crate::workspace::Workspace;
 /// Below the minute after which most MCP clients give a call up.
 pub const WAIT_SECONDS: u32 = 50;
 const MOST_SECONDS: u32 = 3600;
-/// A runner that is killed writes nothing to wake us.
+/// How often to look for a killed runner, which cannot record its own end.
 const PULSE: Duration = Duration::from_secs(2);
-/// How long after a window's act its runner may take to start.
+/// How long a runner may take to start after a window has acted.
 const HANDOVER: SignedDuration = SignedDuration::from_secs(60);
 
 #[derive(Serialize)]
@@ -27,7 +27,7 @@ const HANDOVER: SignedDuration = SignedDuration::from_secs(60);
 pub struct Waited {
     pub timed_out: bool,
     pub tasks: Vec<Summary>,
-    /// Those that are unfinished, and that nothing is working.
+    /// Tasks that are unfinished, and that nothing is working.
     pub stalled: Vec<TaskId>,
     pub mail: Vec<Letter>,
 }
@@ -56,8 +56,8 @@ pub fn time_limit(seconds: u32) -> Result<Instant> {
     Ok(Instant::now() + Duration::from_secs(seconds.into()))
 }
 
-/// Until all of `ids` are at rest, or a window has mail. With no ids a window waits for mail, and
-/// anyone else for every unfinished task.
+/// Waits until none of `ids` is being worked, or a window has mail. With no ids, a window waits
+/// only for mail, and the user for every unfinished task.
 pub async fn wait(
     workspace: &Workspace,
     caller: &Caller,
@@ -111,7 +111,7 @@ fn will_move(workspace: &Workspace, task: &Task) -> Result<bool> {
         let has_just_acted = task.assignment.is_some()
             && task.hold.is_none()
             && task.updated > Timestamp::now() - HANDOVER;
-        task.turn().is_some() || has_just_acted
+        task.awaited_window().is_some() || has_just_acted
     };
     Ok(is_at_a_window(task)
         || workspace.ledger.ancestors(task)?.iter().any(is_at_a_window)

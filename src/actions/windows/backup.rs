@@ -1,10 +1,10 @@
-//! The registry in one file: a copy of the ledger, with the tasks' commits in it as a git pack.
+//! A backup in one file: a copy of the ledger, with the tasks' commits in it as a git pack.
 
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::presence::plain_name;
+use crate::actions::window_name;
 use crate::error::{Context, Error, Result};
 use crate::ledger::{Ledger, SavedLedger};
 use crate::sys::{files, ids};
@@ -15,7 +15,7 @@ pub struct Contents {
     pub file: PathBuf,
     pub tasks: usize,
     pub windows: usize,
-    /// What a restore has replaced.
+    /// Where a restore saved the ledger that it replaced.
     pub backup: Option<PathBuf>,
 }
 
@@ -41,7 +41,7 @@ pub async fn save(workspace: &Workspace, file: &Path, force: bool) -> Result<Con
         checkout.take_in().await?;
     }
     let folder = tempfile::tempdir_in(&workspace.state_dir)?;
-    let copy = folder.path().join("registry");
+    let copy = folder.path().join("ledger");
     let saved = SavedLedger::copy_of(&workspace.ledger, &copy)?;
     saved.add_pack(&workspace.branches().pack(&saved.tasks()?).await?)?;
     let contents = Contents::of(&saved.ledger, file)?;
@@ -54,15 +54,13 @@ pub async fn restore(workspace: &Workspace, file: &Path, force: bool) -> Result<
     let ledger = &workspace.ledger;
     // Opening a database may write to it and beside it, and the user's file stays as it is.
     let folder = tempfile::tempdir_in(&workspace.state_dir)?;
-    let copy = folder.path().join("registry");
+    let copy = folder.path().join("ledger");
     fs_err::write(&copy, fs_err::read(file)?)?;
     let unusable = || format!("cannot restore {}", file.display());
     let saved = SavedLedger::open(&copy).context(unusable)?;
     for window in saved.ledger.windows().context(unusable)? {
-        if plain_name(&window.name).context(unusable)? != window.name {
-            return Err(
-                Error::new("a window in it has a name that none can have").context(unusable())
-            );
+        if window_name::normalise(&window.name).context(unusable)? != window.name {
+            return Err(Error::new("a window in it has an invalid name").context(unusable()));
         }
     }
     let mut contents = Contents::of(&saved.ledger, file).context(unusable)?;
@@ -89,12 +87,9 @@ pub async fn restore(workspace: &Workspace, file: &Path, force: bool) -> Result<
         .unpack(saved.pack()?, &tasks)
         .await
         .context(unusable)?;
+    let checkouts = workspace.checkouts();
     for window in windows {
-        workspace
-            .checkouts()
-            .window_checkout(&window.name)
-            .await?
-            .release()?;
+        checkouts.window_checkout(&window.name).await?.release()?;
     }
     saved.replace(ledger)?;
     workspace.requests().notice_dead_runner()?;

@@ -1,10 +1,10 @@
 //! Writing to other windows.
 
-use super::presence::{self, EVERYONE};
-use super::{Caller, USER};
+use crate::actions::Caller;
+use crate::actions::window_name::{self, EVERYONE};
 use crate::error::{Error, Result};
 use crate::ledger::{Draft, Letter, LetterKind};
-use crate::task::TaskId;
+use crate::task::{TaskId, USER};
 use crate::workspace::Workspace;
 
 const MAX_TEXT_BYTES: usize = 16 << 10;
@@ -13,19 +13,20 @@ const MAX_TEXT_BYTES: usize = 16 << 10;
 pub fn send(
     workspace: &Workspace,
     caller: &Caller,
-    (kind, to): (LetterKind, &str),
+    kind: LetterKind,
+    to: &str,
     text: &str,
     task: Option<TaskId>,
 ) -> Result<Vec<Letter>> {
     let (ledger, from) = (&workspace.ledger, caller.name());
     task.map(|id| ledger.get(id)).transpose()?;
-    let recipients = match presence::plain_name(to)?.as_str() {
+    let recipients = match window_name::normalise(to)?.as_str() {
         USER => vec![USER.into()],
         EVERYONE => {
             let names = ledger.windows()?.into_iter().map(|window| window.name);
             names.filter(|name| name != from).collect()
         }
-        name => vec![presence::require(workspace, name)?],
+        name => vec![window_name::resolve(workspace, name)?],
     };
     if recipients.is_empty() {
         return Err(Error::new("no other window has joined").hint("send it once one has"));
@@ -43,12 +44,8 @@ pub fn send(
 pub fn reply(workspace: &Workspace, caller: &Caller, id: i64, text: &str) -> Result<Vec<Letter>> {
     let letter = workspace.ledger.letter(id)?;
     if letter.to != caller.name() {
-        return Err(Error::new(format!(
-            "m{id} is to {}, not to {}",
-            letter.to,
-            caller.name()
-        ))
-        .hint("send a message instead"));
+        let message = format!("m{id} is to {}, not to {}", letter.to, caller.name());
+        return Err(Error::new(message).hint("send a message instead"));
     } else if letter.kind == LetterKind::Notice {
         return Err(Error::new(format!("m{id} is a notice from the program"))
             .hint("act on its task, or write to a window"));

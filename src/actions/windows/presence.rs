@@ -5,26 +5,23 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Caller, USER};
+use crate::actions::Caller;
 use crate::actions::tasks::{self, summary};
+use crate::actions::window_name::{self, EVERYONE, NAME_BYTES, TEAM};
 use crate::error::{Error, Result};
 use crate::ledger::{Ledger, Letter, PROGRAM, Presence, Window};
 use crate::sys::text;
-use crate::task::{State, Task, TaskId};
+use crate::task::{State, Task, TaskId, USER};
 use crate::team::Team;
 use crate::workspace::Workspace;
 
 pub const PING_SECONDS: u32 = 30;
-pub(super) const EVERYONE: &str = "all";
-/// As a reviewer, it hands the review back to the members.
-pub(super) const TEAM: &str = "team";
-const NAME_BYTES: usize = 40;
 const OLD_LETTERS: u32 = 10;
 const SHOWN_LETTERS: u32 = 50;
 
-/// A window, with what is in its hands.
+/// A window with its checkout, tasks and unread mail.
 #[derive(Serialize)]
-pub struct Seat {
+pub struct WindowStatus {
     #[serde(flatten)]
     pub window: Window,
     pub checkout: Option<PathBuf>,
@@ -43,7 +40,7 @@ pub struct Duty {
 
 #[derive(Serialize)]
 pub struct Overview {
-    pub windows: Vec<Seat>,
+    pub windows: Vec<WindowStatus>,
     /// The newest letters, oldest first.
     pub mail: Vec<Letter>,
 }
@@ -51,24 +48,19 @@ pub struct Overview {
 #[derive(Serialize)]
 pub struct Joined {
     #[serde(flatten)]
-    pub seat: Seat,
+    pub status: WindowStatus,
     /// It has taken the place of an earlier window.
     replaces: bool,
     /// Each of its tasks in full.
     briefs: Vec<String>,
-    /// What the earlier window had read.
+    /// The last mail that the earlier window had read.
     mail: Vec<Letter>,
 }
 
-impl fmt::Display for Seat {
+impl fmt::Display for WindowStatus {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Window {
-            name,
-            client,
-            status,
-            ..
-        } = &self.window;
-        write!(formatter, "{name} ({client}) {status}")?;
+        let Window { name, client, .. } = &self.window;
+        write!(formatter, "{name} ({client}) {}", self.window.status)?;
         for Duty { id, role, .. } in &self.tasks {
             write!(formatter, ", {role} of t{id}")?;
         }
@@ -86,8 +78,8 @@ impl fmt::Display for Joined {
         } else {
             ""
         };
-        write!(formatter, "Joined as {}{how}.", self.seat.window.name)?;
-        if let Some(checkout) = &self.seat.checkout {
+        write!(formatter, "Joined as {}{how}.", self.status.window.name)?;
+        if let Some(checkout) = &self.status.checkout {
             write!(formatter, "\nYour checkout: {}", checkout.display())?;
         }
         let letters = self.mail.iter().map(ToString::to_string);
@@ -96,52 +88,24 @@ impl fmt::Display for Joined {
     }
 }
 
-/// A name is part of a path and a ref, so it is kept as lower-case ASCII.
-pub(super) fn plain_name(typed: &str) -> Result<String> {
-    let name = text::slug(typed, NAME_BYTES + 2);
-    if name.is_empty() || name.len() > NAME_BYTES || typed.contains(['/', '\\']) {
-        let shown = text::abridge(&text::one_line(typed), 60);
-        return Err(Error::usage(format!("`{shown}` cannot be a window's name"))
-            .hint(format!("use up to {NAME_BYTES} letters, digits and -")));
-    }
-    Ok(name)
-}
-
-/// The name of the window that `typed` means.
-pub(super) fn require(workspace: &Workspace, typed: &str) -> Result<String> {
-    let name = plain_name(typed)?;
-    let windows = workspace.ledger.windows()?;
-    let names: Vec<_> = windows.iter().map(|it| it.name.as_str()).collect();
-    if names.contains(&name.as_str()) {
-        return Ok(name);
-    }
-    let hint = match names.join(", ") {
-        none if none.is_empty() => "none has joined yet".into(),
-        names => format!("these have joined: {names}"),
-    };
-    Err(Error::new(format!("there is no window `{name}`")).hint(hint))
-}
-
-/// Under a name that is known, it takes over that window's checkout, tasks and mail.
+/// If the name has joined before, the new window takes over
+/// that window's checkout, tasks and mail.
 pub async fn join(
     workspace: &Workspace,
     typed: &str,
-    (client, session): (&str, &str),
+    client: &str,
+    session: &str,
     replace: bool,
 ) -> Result<Joined> {
-    let (ledger, name) = (&workspace.ledger, plain_name(typed)?);
+    let (ledger, name) = (&workspace.ledger, window_name::normalise(typed)?);
     let is_member = Team::load(&workspace.project)?.find(&name).is_some();
     if is_member || [USER, EVERYONE, TEAM, PROGRAM].contains(&name.as_str()) {
         return Err(Error::usage(format!("the name `{name}` is taken"))
             .hint("choose one that no member has, and not user, all, team or squad-oc"));
     }
     workspace.repository.require_users_own()?;
-    workspace
-        .checkouts()
-        .window_checkout(&name)
-        .await?
-        .provide()
-        .await?;
+    let checkouts = workspace.checkouts();
+    checkouts.window_checkout(&name).await?.provide().await?;
     let replaces = ledger
         .window(&name)?
         .is_some_and(|it| it.session != session);
@@ -150,39 +114,39 @@ pub async fn join(
         return Err(Error::new(format!("an active window is named {name}"))
             .hint("choose another name, or join with `replace` to take over its tasks and mail"));
     }
-    let seat = seats(workspace)?
+    let status = statuses(workspace)?
         .into_iter()
         .find(|it| it.window.name == name);
-    let seat = seat.ok_or_else(|| Error::new(format!("{name} was removed meanwhile")))?;
+    let status = status.ok_or_else(|| Error::new(format!("{name} was removed meanwhile")))?;
     let brief = |duty: &Duty| summary::in_full(ledger, &workspace.settings, &ledger.get(duty.id)?);
     Ok(Joined {
-        briefs: seat.tasks.iter().map(brief).collect::<Result<_>>()?,
+        briefs: status.tasks.iter().map(brief).collect::<Result<_>>()?,
         mail: ledger.read_mail(&name, OLD_LETTERS)?,
-        seat,
+        status,
         replaces,
     })
 }
 
-/// Removes the window and its checkout. Returns the ref that keeps edits which were no task's.
+/// Removes the window and its checkout. Returns the ref that keeps any edits made outside a task.
 pub async fn leave(workspace: &Workspace, typed: &str) -> Result<Option<String>> {
-    let name = require(workspace, typed)?;
+    let name = window_name::resolve(workspace, typed)?;
     if let Some(duty) = duties(&workspace.ledger.assigned()?, &name).first() {
         return Err(
             Error::new(format!("{name} is the {} of task {}", duty.role, duty.id))
                 .hint("close, merge or discard that task, or assign it to another"),
         );
     }
-    let kept = workspace
-        .checkouts()
-        .window_checkout(&name)
-        .await?
-        .remove()
-        .await?;
+    let checkouts = workspace.checkouts();
+    let kept = checkouts.window_checkout(&name).await?.remove().await?;
     workspace.ledger.remove_window(&name).map(|()| kept)
 }
 
 /// Windows that make no call within `seconds` go on stand-by. Nothing of theirs is stopped.
-pub async fn ping(workspace: &Workspace, caller: &Caller, seconds: u32) -> Result<Vec<Seat>> {
+pub async fn ping(
+    workspace: &Workspace,
+    caller: &Caller,
+    seconds: u32,
+) -> Result<Vec<WindowStatus>> {
     let (ledger, deadline) = (&workspace.ledger, tasks::time_limit(seconds)?);
     ledger.ping_all_but(caller.name())?;
     let is_awaited = |it: &Window| it.pinged && it.status == Presence::Active;
@@ -199,37 +163,37 @@ pub async fn ping(workspace: &Workspace, caller: &Caller, seconds: u32) -> Resul
     let waited = tokio::time::timeout_at(deadline, all_heard).await;
     waited.unwrap_or(Ok(()))?;
     ledger.mark_the_silent()?;
-    seats(workspace)
+    statuses(workspace)
 }
 
 pub fn overview(workspace: &Workspace) -> Result<Overview> {
     Ok(Overview {
-        windows: seats(workspace)?,
+        windows: statuses(workspace)?,
         mail: workspace.ledger.mail_after(0, SHOWN_LETTERS)?,
     })
 }
 
-pub fn seats(workspace: &Workspace) -> Result<Vec<Seat>> {
+pub fn statuses(workspace: &Workspace) -> Result<Vec<WindowStatus>> {
     let windows = workspace.ledger.windows()?;
     if windows.is_empty() {
         return Ok(Vec::new());
     }
     let open = workspace.ledger.assigned()?;
-    let seat = |window: Window| {
-        Ok(Seat {
+    let status = |window: Window| {
+        Ok(WindowStatus {
             checkout: workspace.checkouts().window_folder(&window.name)?,
             unread: workspace.ledger.unread(&window.name)?,
             tasks: duties(&open, &window.name),
             window,
         })
     };
-    windows.into_iter().map(seat).collect()
+    windows.into_iter().map(status).collect()
 }
 
 /// Whether the window that joined as `typed` has a task to work or review.
 pub fn has_duties(ledger: &Ledger, typed: &str) -> Result<bool> {
     let open = ledger.assigned()?;
-    Ok(plain_name(typed).is_ok_and(|name| !duties(&open, &name).is_empty()))
+    Ok(window_name::normalise(typed).is_ok_and(|name| !duties(&open, &name).is_empty()))
 }
 
 fn duties(open: &[Task], name: &str) -> Vec<Duty> {

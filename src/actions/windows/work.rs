@@ -1,49 +1,52 @@
-//! A window's acts on a task. The state machine decides which are allowed.
+//! What a window does to a task. [`Task::permit`] decides what is allowed.
 
+use super::Response;
 use super::assign::require_within;
-use super::{Caller, Outcome};
-use crate::actions::tasks::{self, refuse, summary};
+use crate::actions::Caller;
+use crate::actions::tasks::{self, summary};
 use crate::error::{Error, Result};
 use crate::runner;
 use crate::task::report::{self, Verdict, WorkReport};
-use crate::task::{Act, Event, Review, Round, Task, TaskId};
+use crate::task::{Event, Review, Round, Task, TaskAction, TaskId};
 use crate::workspace::{RunOptions, Workspace};
 
 /// The fewest digits by which git names a commit.
 const COMMIT_DIGITS: usize = 7;
 
-fn record(workspace: &Workspace, window: &str, id: TaskId, act: Act) -> Result<Task> {
-    let window = window.into();
-    workspace.ledger.record(id, Event::Acted { window, act })
+fn record(workspace: &Workspace, window: &str, id: TaskId, action: TaskAction) -> Result<Task> {
+    let actor = window.into();
+    workspace.ledger.record(id, Event::Acted { actor, action })
 }
 
-pub fn acknowledge(workspace: &Workspace, caller: &Caller, id: TaskId) -> Result<Outcome> {
-    let task = record(workspace, caller.require_window()?, id, Act::Acknowledge)?;
-    Ok(Outcome::new(
-        &task,
-        "`start` puts it in your checkout, and gives its details.",
-    ))
+pub fn acknowledge(workspace: &Workspace, caller: &Caller, id: TaskId) -> Result<Response> {
+    let task = record(
+        workspace,
+        caller.require_window()?,
+        id,
+        TaskAction::Acknowledge,
+    )?;
+    let next = "`start` puts it in your checkout, and gives its details.";
+    Ok(Response::new(&task, next))
 }
 
-/// Puts the task's files in the window's checkout. Its edits for another task are saved to that.
-pub async fn start(workspace: &Workspace, caller: &Caller, id: TaskId) -> Result<Outcome> {
+/// Puts the task's files in the window's checkout. Edits to another task are saved first.
+pub async fn start(workspace: &Workspace, caller: &Caller, id: TaskId) -> Result<Response> {
     let window = caller.require_window()?;
     let mut checkout = workspace.checkouts().window_checkout(window).await?;
-    workspace.ledger.get(id)?.permit(window, Act::Start)?;
+    workspace
+        .ledger
+        .get(id)?
+        .permit(window, TaskAction::Start)?;
     checkout.take_in().await?;
     let kept = checkout.load(&workspace.ledger.get(id)?).await?;
-    let task = record(workspace, window, id, Act::Start)?;
-    let folder = workspace
-        .checkouts()
-        .window_folder(window)?
-        .unwrap_or_default();
+    let task = record(workspace, window, id, TaskAction::Start)?;
+    let folder = workspace.checkouts().window_folder(window)?;
+    let folder = folder.unwrap_or_default();
+    let shown = folder.display();
     let next = if task.work_due {
-        format!("Work only in {}, then `deliver`.", folder.display())
+        format!("Work only in {shown}, then `deliver`.")
     } else {
-        format!(
-            "It is delivered; an edit in {} voids its checks and review.",
-            folder.display()
-        )
+        format!("It is delivered; an edit in {shown} voids its checks and review.")
     };
     let mut lines = vec![
         summary::in_full(&workspace.ledger, &workspace.settings, &task)?,
@@ -55,7 +58,7 @@ pub async fn start(workspace: &Workspace, caller: &Caller, id: TaskId) -> Result
         kept.iter()
             .map(|kept| format!("Edits there that were no task's are kept in {kept}.")),
     );
-    Ok(Outcome {
+    Ok(Response {
         task: tasks::Summary::of(&task),
         checkout: Some(folder),
         message: lines.join("\n"),
@@ -66,26 +69,27 @@ pub async fn start(workspace: &Workspace, caller: &Caller, id: TaskId) -> Result
 pub async fn deliver(
     workspace: &Workspace,
     caller: &Caller,
-    (id, said): (TaskId, &str),
+    id: TaskId,
+    said: &str,
     options: &RunOptions,
-) -> Result<Outcome> {
+) -> Result<Response> {
     let window = caller.require_window()?;
     let mut checkout = workspace.checkouts().window_checkout(window).await?;
     if checkout.holds(id) {
         checkout.take_in().await?;
     }
     let task = workspace.ledger.get(id)?;
-    task.permit(window, Act::Deliver)?;
+    task.permit(window, TaskAction::Deliver)?;
     if !checkout.matches(&task) {
         let hint = "`start` it, which keeps your edits, and work in the folder that it names";
-        return refuse(&task, "is not what your checkout holds", hint);
+        return task.refuse("is not what your checkout holds", hint);
     } else if [&task.base.tree, &task.round_start].contains(&&task.tip().tree) {
-        let folder = workspace
-            .checkouts()
-            .window_folder(window)?
-            .unwrap_or_default();
-        let hint = format!("make your edits in {}", folder.display());
-        return refuse(&task, "has no new change", hint);
+        let folder = workspace.checkouts().window_folder(window)?;
+        let hint = format!(
+            "make your edits in {}",
+            folder.unwrap_or_default().display()
+        );
+        return task.refuse("has no new change", hint);
     } else if let Some(assignment) = &task.assignment {
         require_within(workspace, &task, assignment).await?;
     }
@@ -100,37 +104,40 @@ pub async fn deliver(
     let window = window.into();
     let task = workspace
         .ledger
-        .record(id, Event::Delivered { window, round })?;
+        .record(id, Event::WindowWorked { window, round })?;
     drop(checkout);
-    go_on(workspace, &task, options).await?;
+    start_next_step(workspace, &task, options).await?;
     let next = format!(
         "Delivered as commit {}. Any further edit voids its checks and review. `wait` for the result.",
         task.short_commit()
     );
-    Ok(Outcome::new(&task, next))
+    Ok(Response::new(&task, next))
 }
 
-/// `commit` is what the reviewer has read, so that no verdict falls on a later delivery.
+/// `commit` is what the reviewer has read, so that the verdict cannot apply to a later delivery.
 pub async fn review(
     workspace: &Workspace,
     caller: &Caller,
-    (id, commit): (TaskId, &str),
-    (verdict, said): (Verdict, &str),
+    id: TaskId,
+    commit: &str,
+    verdict: Verdict,
+    said: &str,
     options: &RunOptions,
-) -> Result<Outcome> {
+) -> Result<Response> {
     let window = caller.require_window()?;
-    workspace.ledger.get(id)?.permit(window, Act::Review)?;
+    workspace
+        .ledger
+        .get(id)?
+        .permit(window, TaskAction::Review)?;
     if verdict == Verdict::Changes && said.trim().is_empty() {
         return Err(Error::usage("the rejection gives no reason").hint("say what must change"));
     }
     tasks::require_unedited(workspace, id).await?;
     let task = workspace.ledger.get(id)?;
     if commit.len() < COMMIT_DIGITS || !task.tip().commit.starts_with(&commit.to_lowercase()) {
-        let why = format_args!(
-            "is at commit {}, which the verdict does not name",
-            task.short_commit()
-        );
-        return refuse(&task, why, "read that change, then give its `commit`");
+        let actual = task.short_commit();
+        let why = format_args!("is at commit {actual}, which the verdict does not name");
+        return task.refuse(why, "read that change, then give its `commit`");
     }
     let review = Review {
         tree: task.tip().tree.clone(),
@@ -139,22 +146,22 @@ pub async fn review(
         summary: report::bounded(said),
         findings: Vec::new(),
     };
-    let task = workspace.ledger.record(id, Event::Judged(review))?;
-    go_on(workspace, &task, options).await?;
-    Ok(Outcome::new(&task, "Your verdict is recorded."))
+    let task = workspace.ledger.record(id, Event::WindowReviewed(review))?;
+    start_next_step(workspace, &task, options).await?;
+    Ok(Response::new(&task, "Your verdict is recorded."))
 }
 
 /// Ends the window's part in a ready task. Nothing is merged or pushed.
-pub async fn close(workspace: &Workspace, caller: &Caller, id: TaskId) -> Result<Outcome> {
+pub async fn close(workspace: &Workspace, caller: &Caller, id: TaskId) -> Result<Response> {
     tasks::require_unedited(workspace, id).await?;
-    let task = record(workspace, caller.name(), id, Act::Close)?;
+    let task = record(workspace, caller.name(), id, TaskAction::Close)?;
     let next =
         format!("Nothing was published. `squad-oc task merge {id}` or `task pr {id}` takes it.");
-    Ok(Outcome::new(&task, next))
+    Ok(Response::new(&task, next))
 }
 
 /// After a window's step, the runner does the task's next one, or those of tasks that build on it.
-async fn go_on(workspace: &Workspace, task: &Task, options: &RunOptions) -> Result<()> {
+async fn start_next_step(workspace: &Workspace, task: &Task, options: &RunOptions) -> Result<()> {
     let ids = tasks::with_dependents(workspace, task.id)?;
     if task.next().is_some() || (task.has_result() && ids.len() > 1) {
         runner::detach(workspace, &ids, options).await?;

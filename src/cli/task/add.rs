@@ -1,9 +1,10 @@
 use std::path::{Path, PathBuf};
 
-use super::start::Then;
-use crate::actions::tasks::{self, Order};
-use crate::actions::windows::Terms;
-use crate::cli::window::As;
+use super::caller::CallerFlag;
+use super::run_flags::QueueFlags;
+use crate::actions::Terms;
+use crate::actions::tasks::{self, AddRequest};
+use crate::cli::common::parse_id;
 use crate::error::{Error, Result};
 use crate::settings::Tier;
 use crate::sys::files;
@@ -35,12 +36,12 @@ pub struct Args {
     #[arg(long, value_name = "COMMAND")]
     check: Vec<String>,
     /// Wait for this task, and build on its result; repeatable
-    #[arg(long, value_name = "ID", value_parser = super::parse_id, value_delimiter = ',')]
+    #[arg(long, value_name = "ID", value_parser = parse_id, value_delimiter = ',')]
     after: Vec<TaskId>,
     /// Start from this commit instead of your files
     #[arg(long, value_name = "REF")]
     from: Option<String>,
-    /// How strong a model it needs
+    /// RunFlags strong a model it needs
     #[arg(long, ignore_case = true)]
     tier: Option<Tier>,
     /// The agent program to work it with
@@ -62,22 +63,17 @@ pub struct Args {
     #[arg(long, requires = "window")]
     path: Vec<String>,
     #[command(flatten)]
-    who: As,
+    who: CallerFlag,
     #[command(flatten)]
-    then: Then,
+    flags: QueueFlags,
 }
 
 pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
-    args.then.validate()?;
+    args.flags.validate()?;
+    let from_file = args.body_file.as_deref().map(read).transpose()?;
     let task = NewTask {
         title: args.title,
-        body: args
-            .body_file
-            .as_deref()
-            .map(read)
-            .transpose()?
-            .or(args.body)
-            .unwrap_or_default(),
+        body: from_file.or(args.body).unwrap_or_default(),
         member: args.member,
         purpose: if args.read_only {
             Purpose::Report
@@ -95,33 +91,28 @@ pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
         after: args.after,
         ..NewTask::default()
     };
-    let task = tasks::add(
-        workspace,
-        Order {
-            task,
-            role: args.role,
-            from: args.from,
-            terms: Terms {
-                window: args.window,
-                reviewer: args.reviewer,
-                paths: args.path,
-                by: args.who.caller(workspace)?,
-            },
+    let request = AddRequest {
+        task,
+        role: args.role,
+        from: args.from,
+        terms: Terms {
+            window: args.window,
+            reviewer: args.reviewer,
+            paths: args.path,
+            by: args.who.caller(workspace)?,
         },
-    )
-    .await?;
+    };
+    let task = tasks::add(workspace, request).await?;
     if !json {
         ui::line(task.id)?;
     }
-    args.then.go_on(workspace, task.id, json).await
+    args.flags.go_on(workspace, task.id, json).await
 }
 
 fn read(path: &Path) -> Result<String> {
     if path == Path::new("-") {
-        return Ok(files::decode(&files::read_bounded(
-            std::io::stdin(),
-            "stdin",
-        )?));
+        let bytes = files::read_bounded(std::io::stdin(), "stdin")?;
+        return Ok(files::decode(&bytes));
     }
     files::read_text(path)?.ok_or_else(|| {
         Error::new(format!("there is no file {}", path.display()))

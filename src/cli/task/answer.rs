@@ -1,5 +1,6 @@
-use super::start::Then;
+use super::run_flags::QueueFlags;
 use crate::actions::tasks;
+use crate::cli::common::parse_id;
 use crate::error::Result;
 use crate::task::TaskId;
 use crate::workspace::Workspace;
@@ -8,16 +9,16 @@ use crate::workspace::Workspace;
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A number from `task list`
-    #[arg(value_parser = super::parse_id)]
+    #[arg(value_parser = parse_id)]
     id: TaskId,
     /// Your answer
     text: String,
     #[command(flatten)]
-    then: Then,
+    flags: QueueFlags,
 }
 
 pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
-    args.then.validate()?;
+    args.flags.validate()?;
     let task = tasks::answer(workspace, args.id, &args.text).await?;
-    args.then.resume(workspace, &task, json).await
+    args.flags.resume(workspace, &task, json).await
 }

@@ -1,5 +1,6 @@
 use std::io::IsTerminal;
 
+use crate::cli::common::parse_id;
 use crate::error::Result;
 use crate::sys::files;
 use crate::task::TaskId;
@@ -10,13 +11,13 @@ use crate::workspace::Workspace;
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A number from `task list`
-    #[arg(value_parser = super::parse_id)]
+    #[arg(value_parser = parse_id)]
     id: TaskId,
 }
 
 pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
     let task = workspace.ledger.get(args.id)?;
-    crate::actions::tasks::require_kept(&task)?;
+    task.require_uncleaned()?;
     let (base, head) = (&task.base.commit, &task.tip().commit);
     let patch = workspace.repository.patch(base, head).await?;
     if json {

@@ -1,4 +1,5 @@
 use crate::actions::tasks;
+use crate::cli::common::parse_id;
 use crate::error::Result;
 use crate::task::TaskId;
 use crate::workspace::Workspace;
@@ -7,14 +8,14 @@ use crate::workspace::Workspace;
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A number from `task list`
-    #[arg(value_name = "ID", value_parser = super::parse_id, required = true)]
+    #[arg(value_name = "ID", value_parser = parse_id, required = true)]
     ids: Vec<TaskId>,
 }
 
-pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
+pub fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
     let mut discarded = Vec::new();
     for task in workspace.ledger.get_all(&args.ids)? {
-        discarded.push(tasks::discard(workspace, task.id).await?);
+        discarded.push(tasks::discard(workspace, task.id)?);
     }
     super::list::print(&discarded, json)
 }

@@ -2,7 +2,7 @@ use serde::Serialize;
 
 use crate::error::Result;
 use crate::sys::text;
-use crate::task::{State, Task, TaskId};
+use crate::task::{Task, TaskRow};
 use crate::ui;
 use crate::workspace::Workspace;
 
@@ -14,13 +14,11 @@ pub struct Args {
     all: bool,
 }
 
+/// A task in the JSON of every `task` command.
 #[derive(Serialize)]
-pub struct Row {
-    id: TaskId,
-    title: String,
-    state: State,
-    reason: Option<String>,
-    member: Option<String>,
+pub struct ListedTask {
+    #[serde(flatten)]
+    row: TaskRow,
     reviewer: Option<String>,
     rounds: u32,
     branch: String,
@@ -32,14 +30,10 @@ pub struct Row {
     spent: String,
 }
 
-impl Row {
+impl ListedTask {
     pub fn of(task: &Task) -> Self {
         Self {
-            id: task.id,
-            title: task.title.clone(),
-            state: task.state(),
-            reason: task.reason().map(String::from),
-            member: task.member.clone(),
+            row: task.row(),
             reviewer: task.review.as_ref().map(|review| review.reviewer.clone()),
             rounds: task.rounds,
             branch: task.branch.clone(),
@@ -52,7 +46,9 @@ impl Row {
 }
 
 pub fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
-    let rows = workspace.ledger.each(args.all, |task| Row::of(&task))?;
+    let rows = workspace
+        .ledger
+        .each(args.all, |task| ListedTask::of(&task))?;
     if rows.is_empty() && !json {
         ui::note("There are no tasks. Add one with `squad-oc task add TITLE`.");
         return Ok(());
@@ -69,37 +65,32 @@ pub fn print_or(tasks: &[Task], json: bool, if_none: &str) -> Result<()> {
 }
 
 pub fn print(tasks: &[Task], json: bool) -> Result<()> {
-    print_rows(&tasks.iter().map(Row::of).collect::<Vec<_>>(), json)
+    print_rows(&tasks.iter().map(ListedTask::of).collect::<Vec<_>>(), json)
 }
 
-fn print_rows(tasks: &[Row], json: bool) -> Result<()> {
+fn print_rows(tasks: &[ListedTask], json: bool) -> Result<()> {
     if json {
         return ui::json(&tasks);
     }
-    let rows = tasks.iter().map(|row| {
-        let issue = row
-            .issue
-            .map(|issue| format!("#{issue} "))
-            .unwrap_or_default();
+    let cells = tasks.iter().map(|task| {
+        let issue = task.issue.map_or(String::new(), |it| format!("#{it} "));
         [
-            row.id.to_string(),
-            row.state.to_string(),
-            row.member.as_deref().unwrap_or("-").into(),
-            row.reviewer.as_deref().unwrap_or("-").into(),
-            row.rounds.to_string(),
-            row.spent.clone(),
-            issue + &text::abridge(&row.title, 60),
+            task.row.id.to_string(),
+            task.row.state.to_string(),
+            task.row.member.as_deref().unwrap_or("-").into(),
+            task.reviewer.as_deref().unwrap_or("-").into(),
+            task.rounds.to_string(),
+            task.spent.clone(),
+            issue + &text::abridge(&task.row.title, 60),
         ]
     });
-    ui::table(
-        [
-            "id", "state", "member", "reviewer", "rounds", "cost", "title",
-        ],
-        rows,
-    )?;
+    let headings = [
+        "id", "state", "member", "reviewer", "rounds", "cost", "title",
+    ];
+    ui::table(headings, cells)?;
     let mut explained = tasks
         .iter()
-        .filter_map(|task| Some((task.id, task.reason.as_ref()?)))
+        .filter_map(|task| Some((task.row.id, task.row.reason.as_ref()?)))
         .peekable();
     if explained.peek().is_some() {
         ui::line("")?;

@@ -1,17 +1,18 @@
 use std::time::Duration;
 
+use crate::cli::common::parse_id;
 use crate::error::Result;
 use crate::task::TaskId;
 use crate::ui;
 use crate::workspace::Workspace;
 
-const LOOK: Duration = Duration::from_millis(150);
+const POLL: Duration = Duration::from_millis(150);
 
 /// Print everything that a task has done, each tool call included; with --json, an object a line
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A number from `task list`
-    #[arg(value_parser = super::parse_id)]
+    #[arg(value_parser = parse_id)]
     id: TaskId,
     /// Go on printing until the task comes to rest
     #[arg(short, long)]
@@ -34,6 +35,6 @@ pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
         if !(args.follow && is_moving) {
             return Ok(());
         }
-        tokio::time::sleep(LOOK).await;
+        tokio::time::sleep(POLL).await;
     }
 }

@@ -1,4 +1,5 @@
 use crate::actions::tasks::{self, MergeOptions, Merged};
+use crate::cli::common::parse_id;
 use crate::error::Result;
 use crate::sys::text;
 use crate::task::TaskId;
@@ -9,7 +10,7 @@ use crate::workspace::Workspace;
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A number from `task list`
-    #[arg(value_name = "ID", value_parser = super::parse_id)]
+    #[arg(value_name = "ID", value_parser = parse_id)]
     id: TaskId,
     /// Also commit the task's change, and nothing of yours
     #[arg(long)]
@@ -54,14 +55,9 @@ fn print(id: TaskId, merged: &Merged) -> Result<()> {
     let names: Vec<_> = merged.tasks.iter().map(|id| format!("t{id}")).collect();
     ui::line(format_args!("Merged {} {how}", names.join(", ")))?;
     for path in &merged.paths {
-        ui::line(format_args!(
-            "  {path}{}",
-            if merged.conflicts.contains(path) {
-                " (conflict)"
-            } else {
-                ""
-            }
-        ))?;
+        let conflicts = merged.conflicts.contains(path);
+        let mark = if conflicts { " (conflict)" } else { "" };
+        ui::line(format_args!("  {path}{mark}"))?;
     }
     if merged.commit.is_none() && merged.conflicts.is_empty() {
         ui::note(format_args!(

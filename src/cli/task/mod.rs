@@ -1,5 +1,6 @@
 mod add;
 mod answer;
+pub(super) mod caller;
 mod clean;
 mod diff;
 mod discard;
@@ -11,15 +12,15 @@ mod plan;
 mod pr;
 mod retry;
 mod run;
+mod run_flags;
 mod show;
-mod start;
 mod stop;
 mod wait;
 
 use std::path::Path;
 
 use crate::error::Result;
-use crate::task::TaskId;
+
 use crate::team::Project;
 use crate::workspace::Workspace;
 
@@ -67,18 +68,10 @@ pub async fn run(here: &Path, Args { command, json }: Args) -> Result<()> {
         Command::Open(args) => open::run(workspace, &args, json).await,
         Command::Answer(args) => answer::run(workspace, args, json).await,
         Command::Retry(args) => retry::run(workspace, args, json).await,
-        Command::Stop(args) => stop::run(workspace, &args, json).await,
+        Command::Stop(args) => stop::run(workspace, &args, json),
         Command::Merge(args) => merge::run(workspace, &args, json).await,
         Command::Pr(args) => pr::run(workspace, &args, json).await,
-        Command::Discard(args) => discard::run(workspace, &args, json).await,
+        Command::Discard(args) => discard::run(workspace, &args, json),
         Command::Clean(args) => clean::run(workspace, &args, json).await,
     }
-}
-
-/// Progress lines and branches write task 3 as `t3`.
-pub(super) fn parse_id(text: &str) -> Result<TaskId, &'static str> {
-    let digits = text.strip_prefix(['t', 'T']).unwrap_or(text);
-    digits
-        .parse()
-        .map_err(|_| "expected a number from `squad-oc task list`")
 }

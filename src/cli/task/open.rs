@@ -1,4 +1,5 @@
-use crate::actions::tasks;
+use crate::cli::common::parse_id;
+
 use crate::error::Result;
 use crate::task::TaskId;
 use crate::ui;
@@ -8,13 +9,13 @@ use crate::workspace::Workspace;
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A number from `task list`
-    #[arg(value_parser = super::parse_id)]
+    #[arg(value_parser = parse_id)]
     id: TaskId,
 }
 
 pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
     let task = workspace.ledger.get(args.id)?;
-    tasks::require_change(&task)?;
+    task.require_change()?;
     ui::busy("Checking out the task's work");
     let (path, is_current) = workspace.checkouts().open_checkout(&task).await?;
     if !is_current {

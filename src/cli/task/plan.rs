@@ -1,8 +1,9 @@
 use serde_json::json;
 
-use super::list::Row;
-use super::start::{How, work_here};
+use super::list::ListedTask;
+use super::run_flags::{RunFlags, work_here};
 use crate::actions::tasks::{file_issues, plan};
+use crate::cli::common::parse_id;
 use crate::error::Result;
 use crate::task::{Task, TaskId};
 use crate::ui;
@@ -18,13 +19,13 @@ pub struct Args {
     #[arg(long, short)]
     yes: bool,
     /// Carry out a plan that was made earlier
-    #[arg(long, value_name = "ID", value_parser = super::parse_id, conflicts_with = "goal")]
+    #[arg(long, value_name = "ID", value_parser = parse_id, conflicts_with = "goal")]
     accept: Option<TaskId>,
     /// File the tasks as GitHub issues for Ralph, instead of working them
     #[arg(long, conflicts_with = "detach")]
     issues: bool,
     #[command(flatten)]
-    how: How,
+    flags: RunFlags,
 }
 
 pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
@@ -34,7 +35,7 @@ pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
             let id = plan::ask_for(workspace, &args.goal.unwrap_or_default())
                 .await?
                 .id;
-            work_here(workspace, &[id], args.how.options()).await?;
+            work_here(workspace, &[id], args.flags.options()).await?;
             id
         }
     };
@@ -52,7 +53,7 @@ pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
         "squad-oc task plan --accept {id}{}",
         if args.issues { " --issues" } else { "" }
     );
-    if !(args.yes || args.accept.is_some() || agrees()?) {
+    if !(args.yes || args.accept.is_some() || ui::confirm("Carry it out?")?) {
         ui::note(format_args!(
             "Nothing was started. `{accept}` carries it out; `squad-oc task retry {id} --run --note TEXT` revises it."
         ));
@@ -66,13 +67,11 @@ pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
             error
         })?;
     } else {
-        tasks = args
-            .how
-            .work(workspace, &plan::accept(workspace, &planning).await?)
-            .await?;
+        let ids = plan::accept(workspace, &planning).await?;
+        tasks = args.flags.work(workspace, &ids).await?;
     }
     let printed = if json {
-        let rows: Vec<_> = tasks.iter().map(Row::of).collect();
+        let rows: Vec<_> = tasks.iter().map(ListedTask::of).collect();
         ui::json(
             &json!({ "id": id, "file": file, "plan": planning.plan, "tasks": rows, "issues": issues }),
         )
@@ -82,15 +81,7 @@ pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
             .try_for_each(|issue| ui::line(format_args!("#{} {}", issue.number, issue.title)))?;
         print(&tasks)
     };
-    args.how.require_results(&tasks).and(printed)
-}
-
-fn agrees() -> Result<bool> {
-    Ok(ui::is_interactive()
-        && matches!(
-            ui::ask("Carry it out? [y/N]")?.to_lowercase().as_str(),
-            "y" | "yes"
-        ))
+    args.flags.require_results(&tasks).and(printed)
 }
 
 fn print(tasks: &[Task]) -> Result<()> {

@@ -1,5 +1,6 @@
-use super::list::Row;
+use super::list::ListedTask;
 use crate::actions::tasks::Proposal;
+use crate::cli::common::parse_id;
 use crate::error::Result;
 use crate::task::TaskId;
 use crate::ui;
@@ -9,7 +10,7 @@ use crate::workspace::{RunOptions, Workspace};
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A number from `task list`
-    #[arg(value_parser = super::parse_id)]
+    #[arg(value_parser = parse_id)]
     id: TaskId,
     /// Let agents and checks run commands with all your rights
     #[arg(long, visible_alias = "yolo")]
@@ -23,11 +24,11 @@ pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
         no_sandbox: args.no_sandbox,
         ..RunOptions::default()
     };
-    super::start::work_here(workspace, &[args.id], options).await?;
+    super::run_flags::work_here(workspace, &[args.id], options).await?;
     ui::busy("Opening the pull request");
     let task = proposal.publish().await?;
     match task.pr {
         Some(number) if !json => ui::line(format_args!("{}#{number}", proposal.repository())),
-        _ => ui::json(&Row::of(&task)),
+        _ => ui::json(&ListedTask::of(&task)),
     }
 }

@@ -1,6 +1,7 @@
 use serde::Serialize;
 
-use super::list::Row;
+use super::list::ListedTask;
+use crate::cli::common::parse_id;
 use crate::error::Result;
 use crate::ledger::Entry;
 use crate::task::report::Question;
@@ -12,14 +13,14 @@ use crate::workspace::Workspace;
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A number from `task list`
-    #[arg(value_parser = super::parse_id)]
+    #[arg(value_parser = parse_id)]
     id: TaskId,
 }
 
 #[derive(Serialize)]
 struct Details<'a> {
     #[serde(flatten)]
-    row: Row,
+    row: ListedTask,
     body: &'a str,
     summary: &'a str,
     after: &'a [TaskId],
@@ -42,7 +43,7 @@ struct Details<'a> {
 pub fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
     let task = workspace.ledger.get(args.id)?;
     let details = Details {
-        row: Row::of(&task),
+        row: ListedTask::of(&task),
         body: &task.body,
         summary: &task.summary,
         after: &task.after,
@@ -69,36 +70,16 @@ pub fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
         ui::line(format_args!("{name:<8} {value}"))?;
     }
     section("Description", [task.body.clone()])?;
-    section(
-        if task.purpose.is_read_only() {
-            "Report"
-        } else {
-            "Summary"
-        },
-        [task.summary.clone()],
-    )?;
-    section(
-        "Plan",
-        task.plan
-            .iter()
-            .flat_map(|plan| &plan.tasks)
-            .map(|part| format!("{}. {}", part.key, part.title)),
-    )?;
+    let is_report = task.purpose.is_read_only();
+    let heading = if is_report { "Report" } else { "Summary" };
+    section(heading, [task.summary.clone()])?;
+    let parts = task.plan.iter().flat_map(|plan| &plan.tasks);
+    section("Plan", parts.map(|it| format!("{}. {}", it.key, it.title)))?;
     section("Question", details.question.map(ToString::to_string))?;
-    section(
-        "Checks",
-        details
-            .checks
-            .iter()
-            .flat_map(|run| checks(workspace, &task, run)),
-    )?;
-    section(
-        "Tests removed or skipped",
-        details
-            .checks
-            .iter()
-            .flat_map(|run| run.test_changes.clone()),
-    )?;
+    if let Some(run) = details.checks {
+        section("Checks", checks(workspace, &task, run))?;
+        section("Tests removed or skipped", run.test_changes.clone())?;
+    }
     section("Review", details.review.map(review))?;
     section("Models", task.uses.iter().map(ToString::to_string))?;
     section("History", details.history.iter().map(ToString::to_string))?;
@@ -106,40 +87,18 @@ pub fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
 }
 
 fn facts(task: &Task) -> impl Iterator<Item = (&'static str, String)> {
-    let state = task.reason().map_or_else(
-        || task.state().to_string(),
-        |reason| format!("{}: {reason}", task.state()),
-    );
-    let cost = format!(
-        "{}, {} tokens, {}",
-        task.spend,
-        task.spend.tokens,
-        task.spend.models.join(", ")
-    );
+    let reason = task.reason().map_or(String::new(), |it| format!(": {it}"));
+    let models = task.spend.models.join(", ");
+    let cost = format!("{}, {} tokens, {models}", task.spend, task.spend.tokens);
+    let routed = |member| format!("{member} ({})", task.routed_because);
+    let round_limit = task.granted_at + task.round_limit;
+    let paths = task.assignment.as_ref().map(|it| it.paths.join(", "));
     let facts = [
-        ("State", Some(state)),
-        (
-            "Member",
-            task.member
-                .as_ref()
-                .map(|member| format!("{member} ({})", task.routed_because)),
-        ),
-        (
-            "Rounds",
-            Some(format!(
-                "{} of {}",
-                task.rounds,
-                task.granted_at + task.round_limit
-            )),
-        ),
+        ("State", Some(format!("{}{reason}", task.state()))),
+        ("Member", task.member.as_ref().map(routed)),
+        ("Rounds", Some(format!("{} of {round_limit}", task.rounds))),
         ("Branch", task.head.as_ref().map(|_| task.branch.clone())),
-        (
-            "Paths",
-            task.assignment
-                .as_ref()
-                .map(|it| it.paths.join(", "))
-                .filter(|it| !it.is_empty()),
-        ),
+        ("Paths", paths.filter(|paths| !paths.is_empty())),
         ("Issue", task.issue.map(|issue| format!("#{issue}"))),
         ("PR", task.pr.map(|pr| format!("#{pr}"))),
         ("Cost", (task.spend.tokens > 0).then_some(cost)),
@@ -173,10 +132,8 @@ fn checks(workspace: &Workspace, task: &Task, run: &CheckRun) -> Vec<String> {
         lines.extend_from_slice(&output[output.len().saturating_sub(LAST_LINES)..]);
     }
     if run.failures().any(|failure| !failure.output.is_empty()) {
-        lines.push(format!(
-            "Whole output: {}",
-            workspace.checks().check_log(task.id).display()
-        ));
+        let log = workspace.checks().check_log(task.id);
+        lines.push(format!("Whole output: {}", log.display()));
     }
     lines
 }

@@ -1,4 +1,5 @@
 use crate::actions::tasks;
+use crate::cli::common::parse_id;
 use crate::error::Result;
 use crate::task::TaskId;
 use crate::workspace::Workspace;
@@ -7,21 +8,21 @@ use crate::workspace::Workspace;
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A number from `task list`
-    #[arg(value_name = "ID", value_parser = super::parse_id, required_unless_present = "all")]
+    #[arg(value_name = "ID", value_parser = parse_id, required_unless_present = "all")]
     ids: Vec<TaskId>,
     /// Every unfinished local task, and the background runner
     #[arg(long, conflicts_with = "ids")]
     all: bool,
 }
 
-pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
+pub fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
     let mut stopped = if args.all {
-        tasks::stop_all(workspace).await?
+        tasks::stop_all(workspace)?
     } else {
         Vec::new()
     };
     for task in workspace.ledger.get_all(&args.ids)? {
-        stopped.push(tasks::stop(workspace, task.id).await?);
+        stopped.push(tasks::stop(workspace, task.id)?);
     }
     super::list::print_or(&stopped, json, "No task was running or queued.")
 }

@@ -1,6 +1,6 @@
-use super::As;
 use crate::actions::windows;
-use crate::cli::task::parse_id;
+use crate::cli::common::parse_id;
+use crate::cli::task::caller::CallerFlag;
 use crate::error::Result;
 use crate::ledger::{Letter, LetterKind};
 use crate::task::TaskId;
@@ -21,12 +21,12 @@ pub enum Command {
         /// What to say
         text: String,
         #[command(flatten)]
-        who: As,
+        who: CallerFlag,
     },
     /// Read your new mail
-    Mail(As),
+    Mail(CallerFlag),
     /// Show what you have sent, with receipts
-    Sent(As),
+    Sent(CallerFlag),
 }
 
 #[derive(Debug, clap::Args)]
@@ -39,13 +39,13 @@ pub struct Writing {
     #[arg(long, value_name = "ID", value_parser = parse_id)]
     task: Option<TaskId>,
     #[command(flatten)]
-    who: As,
+    who: CallerFlag,
 }
 
 pub fn run(workspace: &Workspace, command: Command, json: bool) -> Result<()> {
     let send = |kind, it: Writing| {
         let caller = it.who.caller(workspace)?;
-        windows::send(workspace, &caller, (kind, &it.to), &it.text, it.task)
+        windows::send(workspace, &caller, kind, &it.to, &it.text, it.task)
     };
     let show: fn(&Letter) -> String = match command {
         Command::Mail(_) | Command::Sent(_) => Letter::to_string,
@@ -63,7 +63,7 @@ pub fn run(workspace: &Workspace, command: Command, json: bool) -> Result<()> {
     if json {
         return ui::json(&letters);
     } else if letters.is_empty() {
-        ui::note("There is none.");
+        ui::note("There is no mail.");
     }
     letters.iter().map(show).try_for_each(ui::line)
 }

@@ -1,17 +1,14 @@
+mod backup;
 mod mail;
 mod presence;
-mod registry;
 mod work;
 
-use std::fmt::Display;
 use std::path::Path;
 
-use serde::Serialize;
-
-use crate::actions::windows::{self, Caller};
+use crate::actions::windows;
 use crate::error::Result;
 use crate::team::Project;
-use crate::ui;
+
 use crate::workspace::Workspace;
 
 #[derive(Debug, clap::Args)]
@@ -32,23 +29,7 @@ enum Command {
     #[command(flatten)]
     Mail(mail::Command),
     #[command(flatten)]
-    Registry(registry::Command),
-}
-
-#[derive(Debug, clap::Args)]
-pub struct As {
-    /// The window that you are [default: none, but the user]
-    #[arg(id = "as", long = "as", value_name = "NAME", env = "SQUAD_OC_WINDOW")]
-    window: Option<String>,
-}
-
-impl As {
-    pub fn caller(&self, workspace: &Workspace) -> Result<Caller> {
-        Caller::named(
-            workspace,
-            self.window.as_deref().filter(|it| !it.is_empty()),
-        )
-    }
+    Backup(backup::Command),
 }
 
 pub async fn run(here: &Path, Args { command, json }: Args) -> Result<()> {
@@ -58,14 +39,6 @@ pub async fn run(here: &Path, Args { command, json }: Args) -> Result<()> {
         Command::Presence(command) => presence::run(workspace, command, json).await,
         Command::Work(command) => work::run(workspace, command, json).await,
         Command::Mail(command) => mail::run(workspace, command, json),
-        Command::Registry(command) => registry::run(workspace, command, json).await,
-    }
-}
-
-pub fn print(result: &(impl Serialize + Display), json: bool) -> Result<()> {
-    if json {
-        ui::json(result)
-    } else {
-        ui::line(result)
+        Command::Backup(command) => backup::run(workspace, command, json).await,
     }
 }

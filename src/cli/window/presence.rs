@@ -1,7 +1,8 @@
 use jiff::tz::TimeZone;
 
-use super::As;
-use crate::actions::windows::{self, Seat};
+use crate::actions::windows::{self, WindowStatus};
+use crate::cli::common::print;
+use crate::cli::task::caller::CallerFlag;
 use crate::error::Result;
 use crate::sys::ids;
 use crate::ui;
@@ -21,11 +22,11 @@ pub enum Command {
     List,
     /// Put windows that stay silent on stand-by, without stopping them
     Ping {
-        /// How long to listen
+        /// RunFlags long to listen
         #[arg(long, default_value_t = windows::PING_SECONDS)]
         seconds: u32,
         #[command(flatten)]
-        who: As,
+        who: CallerFlag,
     },
     /// Remove a window that has no open task, and its checkout
     Leave {
@@ -37,18 +38,18 @@ pub enum Command {
 pub async fn run(workspace: &Workspace, command: Command, json: bool) -> Result<()> {
     match command {
         Command::Join { name, replace } => {
-            let session = ("command line", &*ids::random(16));
-            let joined = windows::join(workspace, &name, session, replace).await?;
-            super::print(&joined, json)
+            let session = ids::random(16);
+            let joined = windows::join(workspace, &name, "command line", &session, replace).await?;
+            print(&joined, json)
         }
         Command::List if json => ui::json(&windows::overview(workspace)?),
-        Command::List => table(&windows::seats(workspace)?),
+        Command::List => table(&windows::statuses(workspace)?),
         Command::Ping { seconds, who } => {
-            let seats = windows::ping(workspace, &who.caller(workspace)?, seconds).await?;
+            let statuses = windows::ping(workspace, &who.caller(workspace)?, seconds).await?;
             if json {
-                ui::json(&seats)
+                ui::json(&statuses)
             } else {
-                table(&seats)
+                table(&statuses)
             }
         }
         Command::Leave { name } => match windows::leave(workspace, &name).await? {
@@ -59,23 +60,23 @@ pub async fn run(workspace: &Workspace, command: Command, json: bool) -> Result<
     }
 }
 
-fn table(seats: &[Seat]) -> Result<()> {
-    if seats.is_empty() {
-        ui::note("No window has joined. One does with `squad-oc window join NAME`, or over MCP.");
+fn table(statuses: &[WindowStatus]) -> Result<()> {
+    if statuses.is_empty() {
+        ui::note("No window has joined. Join with `squad-oc window join NAME`, or over MCP.");
         return Ok(());
     }
-    let rows = seats.iter().map(|seat| {
-        let duties = seat.tasks.iter();
+    let rows = statuses.iter().map(|status| {
+        let duties = status.tasks.iter();
         let duties: Vec<_> = duties
             .map(|it| format!("t{} ({})", it.id, it.role))
             .collect();
-        let heard = TimeZone::system().to_datetime(seat.window.heard);
+        let heard = TimeZone::system().to_datetime(status.window.heard);
         [
-            seat.window.name.clone(),
-            seat.window.client.clone(),
-            seat.window.status.to_string(),
+            status.window.name.clone(),
+            status.window.client.clone(),
+            status.window.status.to_string(),
             heard.strftime("%F %T").to_string(),
-            seat.unread.to_string(),
+            status.unread.to_string(),
             duties.join(", "),
         ]
     });

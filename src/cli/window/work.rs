@@ -1,6 +1,7 @@
-use super::As;
-use crate::actions::windows::{self, Terms};
-use crate::cli::task::parse_id;
+use crate::actions::{Terms, windows};
+use crate::cli::common::parse_id;
+use crate::cli::common::print;
+use crate::cli::task::caller::CallerFlag;
 use crate::error::Result;
 use crate::task::TaskId;
 use crate::task::report::Verdict;
@@ -12,7 +13,7 @@ pub enum Command {
     #[command(group = clap::ArgGroup::new("terms").required(true).multiple(true))]
     Assign {
         #[command(flatten)]
-        on: On,
+        target: Target,
         /// Who works it; a member's name takes it back from a window
         #[arg(group = "terms")]
         window: Option<String>,
@@ -24,32 +25,32 @@ pub enum Command {
         path: Vec<String>,
     },
     /// Acknowledge a task that is assigned to you
-    Ack(On),
+    Ack(Target),
     /// Put a task in your checkout, and print its details
-    Start(On),
+    Start(Target),
     /// Hand in your checkout's files, to be checked and reviewed
-    Deliver(Step),
+    Deliver(StepArgs),
     /// Approve another window's delivery
-    Approve(Judgement),
+    Approve(ReviewArgs),
     /// Send another window's delivery back
-    Reject(Judgement),
+    Reject(ReviewArgs),
     /// End a window's part in a ready task. Merges and pushes nothing
-    Close(On),
+    Close(Target),
 }
 
 #[derive(Debug, clap::Args)]
-pub struct On {
+pub struct Target {
     /// A number from `task list`
     #[arg(value_parser = parse_id)]
     id: TaskId,
     #[command(flatten)]
-    who: As,
+    who: CallerFlag,
 }
 
 #[derive(Debug, clap::Args)]
-pub struct Step {
+pub struct StepArgs {
     #[command(flatten)]
-    on: On,
+    target: Target,
     /// What you did or found
     #[arg(default_value = "", hide_default_value = true)]
     text: String,
@@ -59,15 +60,15 @@ pub struct Step {
 }
 
 #[derive(Debug, clap::Args)]
-pub struct Judgement {
+pub struct ReviewArgs {
     #[command(flatten)]
-    step: Step,
+    step: StepArgs,
     /// The commit that you have read
     #[arg(long)]
     commit: String,
 }
 
-impl Step {
+impl StepArgs {
     fn options(&self) -> RunOptions {
         RunOptions {
             no_sandbox: self.no_sandbox,
@@ -78,14 +79,15 @@ impl Step {
 
 pub async fn run(workspace: &Workspace, command: Command, json: bool) -> Result<()> {
     workspace.requests().notice_dead_runner()?;
-    let caller = |on: &On| on.who.caller(workspace);
-    let review = async |Judgement { step, commit }, verdict| {
-        let (what, said) = ((step.on.id, &*commit), (verdict, &*step.text));
-        windows::review(workspace, &caller(&step.on)?, what, said, &step.options()).await
+    let caller = |target: &Target| target.who.caller(workspace);
+    let review = async |ReviewArgs { step, commit }, verdict| {
+        let (who, options) = (caller(&step.target)?, step.options());
+        let (id, said) = (step.target.id, &step.text);
+        windows::review(workspace, &who, id, &commit, verdict, said, &options).await
     };
     let outcome = match command {
         Command::Assign {
-            on,
+            target,
             window,
             reviewer,
             path,
@@ -94,19 +96,19 @@ pub async fn run(workspace: &Workspace, command: Command, json: bool) -> Result<
                 window,
                 reviewer,
                 paths: path,
-                by: caller(&on)?,
+                by: caller(&target)?,
             };
-            windows::assign(workspace, on.id, terms).await
+            windows::assign(workspace, target.id, terms).await
         }
-        Command::Ack(on) => windows::acknowledge(workspace, &caller(&on)?, on.id),
-        Command::Start(on) => windows::start(workspace, &caller(&on)?, on.id).await,
+        Command::Ack(target) => windows::acknowledge(workspace, &caller(&target)?, target.id),
+        Command::Start(target) => windows::start(workspace, &caller(&target)?, target.id).await,
         Command::Deliver(step) => {
-            let what = (step.on.id, &*step.text);
-            windows::deliver(workspace, &caller(&step.on)?, what, &step.options()).await
+            let who = caller(&step.target)?;
+            windows::deliver(workspace, &who, step.target.id, &step.text, &step.options()).await
         }
-        Command::Approve(judgement) => review(judgement, Verdict::Approve).await,
-        Command::Reject(judgement) => review(judgement, Verdict::Changes).await,
-        Command::Close(on) => windows::close(workspace, &caller(&on)?, on.id).await,
+        Command::Approve(args) => review(args, Verdict::Approve).await,
+        Command::Reject(args) => review(args, Verdict::Changes).await,
+        Command::Close(target) => windows::close(workspace, &caller(&target)?, target.id).await,
     };
-    super::print(&outcome?, json)
+    print(&outcome?, json)
 }

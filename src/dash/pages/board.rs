@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::paging::Paging;
 use super::{Choices, card};
-use crate::actions::tasks::{Board, Group, Row};
-use crate::actions::windows::Caller;
+use crate::actions::Caller;
+use crate::actions::tasks::{Board, Group, LiveTask};
 use crate::error::Result;
 use crate::ledger::Letter;
 use crate::task::TaskId;
@@ -23,7 +23,7 @@ const COLUMNS: [(Group, &str); 5] = [
     (Group::Ended, "Finished"),
 ];
 
-/// How many things are on the first page.
+/// How many tasks and questions wait for the user.
 pub fn count_needs(workspace: &Workspace, board: &Board) -> Result<usize> {
     Ok(for_you(board).count() + questions(workspace)?.len())
 }
@@ -41,7 +41,7 @@ fn for_you(board: &Board) -> impl Iterator<Item = TaskId> {
 pub fn needs(workspace: &Workspace, board: &Board, choices: &Choices) -> Result<Value> {
     let ids: Vec<_> = for_you(board).collect();
     let paging = Paging::new(ids.len(), CARDS, choices.page);
-    let read = |id: &TaskId| card::full(workspace, &Row::read(&workspace.ledger, *id)?);
+    let read = |id: &TaskId| card::full(workspace, &LiveTask::read(&workspace.ledger, *id)?);
     Ok(json!({
         "tasks": paging.of(&ids).iter().map(read).collect::<Result<Vec<_>>>()?,
         "paging": paging,

@@ -2,15 +2,15 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::actions::tasks::{Deed, Row};
+use crate::actions::tasks::{Button, LiveTask};
 use crate::dash::actions;
 use crate::error::Result;
 use crate::ledger::Letter;
-use crate::task::{State, Task, TaskId};
+use crate::task::{State, Task, TaskAction, TaskId, USER};
 use crate::workspace::Workspace;
 
 /// Enough for a line of a list.
-pub fn brief(row: &Row) -> Value {
+pub fn brief(row: &LiveTask) -> Value {
     let task = &row.task;
     json!({
         "id": task.id,
@@ -29,21 +29,20 @@ pub fn brief(row: &Row) -> Value {
 }
 
 pub fn briefs(workspace: &Workspace, ids: &[TaskId]) -> Result<Vec<Value>> {
-    let read = |id: &TaskId| Ok(brief(&Row::read(&workspace.ledger, *id)?));
+    let read = |id: &TaskId| Ok(brief(&LiveTask::read(&workspace.ledger, *id)?));
     ids.iter().map(read).collect()
 }
 
-/// Also all that the user needs to decide on it.
-pub fn full(workspace: &Workspace, row: &Row) -> Result<Value> {
+/// [`brief`], and all that the user needs to decide on the task.
+pub fn full(workspace: &Workspace, row: &LiveTask) -> Result<Value> {
     let (task, mut card) = (&row.task, brief(row));
-    let is_for_a_runner = State::UNFINISHED.contains(&task.state()) && task.turn().is_none();
-    let is_idle = is_for_a_runner && !workspace.requests().is_moving(task.id)?;
+    let is_idle = task.awaits_runner() && !workspace.requests().is_moving(task.id)?;
     let parts = workspace.branches().gathered_by(task)?;
     let unmerged = parts.iter().filter(|part| part.state() != State::Merged);
-    let can_undo = task.applied.as_ref().is_some_and(|it| it.commit.is_none());
+
     let more = json!({
         "seen": actions::version(task),
-        "deeds": deeds(task, is_idle),
+        "buttons": buttons(task, is_idle),
         "idle": is_idle,
         "issue": task.issue,
         "pr": task.pr,
@@ -51,11 +50,11 @@ pub fn full(workspace: &Workspace, row: &Row) -> Result<Value> {
         "question": task.question.as_ref().filter(|_| task.is_asking()),
         "summary": task.summary,
         "read_only": task.purpose.is_read_only(),
-        "changed": task.tip().tree != task.root.tree && !task.cleaned,
+        "changed": task.require_change().is_ok(),
         "checks": task.current_checks(),
         "review": task.current_review(),
         "brings": unmerged.map(|part| part.id).collect::<Vec<_>>(),
-        "can_undo": can_undo && task.state() == State::Merged && !task.cleaned,
+        "can_undo": task.permit(USER, TaskAction::UndoMerge).is_ok(),
         "cleaned": task.cleaned,
     });
     for (key, value) in more.as_object().into_iter().flatten() {
@@ -70,13 +69,17 @@ pub fn letters(mail: &[Letter]) -> Value {
     mail.iter().map(with_receipt).collect()
 }
 
-/// The question to confirm each deed with, by its name.
-fn deeds(task: &Task, is_idle: bool) -> Map<String, Value> {
-    let is_in_hand = State::UNFINISHED.contains(&task.state()) && !is_idle;
-    let offered = |deed: &Deed| deed.suits(task) && !(*deed == Deed::Run && is_in_hand);
-    let deeds = Deed::ALL.into_iter().filter(offered);
-    deeds
-        .map(|deed| (deed.name().into(), deed.question(task).into()))
+/// The question to confirm each button with, by its name.
+fn buttons(task: &Task, is_idle: bool) -> Map<String, Value> {
+    let is_being_worked = State::UNFINISHED.contains(&task.state()) && !is_idle;
+    Button::offered(task)
+        .filter(|button| !(*button == Button::Run && is_being_worked))
+        .map(|button| {
+            (
+                <&str>::from(button).into(),
+                button.confirmation(task).into(),
+            )
+        })
         .collect()
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::paging::Paging;
 use super::{Choices, card};
-use crate::actions::tasks::Row;
+use crate::actions::tasks::LiveTask;
 use crate::error::Result;
 use crate::task::TaskId;
 use crate::trace::History;
@@ -16,7 +16,7 @@ const LETTERS: u32 = 50;
 const ROWS: usize = 300;
 
 pub fn overview(workspace: &Workspace, id: TaskId) -> Result<Value> {
-    let row = Row::read(&workspace.ledger, id)?;
+    let row = LiveTask::read(&workspace.ledger, id)?;
     let (task, history) = (&row.task, workspace.ledger.history(id)?);
     let earlier = history.len().saturating_sub(IN_THE_TIMELINE);
     Ok(json!({
@@ -42,7 +42,7 @@ pub fn overview(workspace: &Workspace, id: TaskId) -> Result<Value> {
 
 /// Newest first, so a running task's news is at the top.
 pub fn log(workspace: &Workspace, id: TaskId, choices: &Choices) -> Result<Value> {
-    let row = Row::read(&workspace.ledger, id)?;
+    let row = LiveTask::read(&workspace.ledger, id)?;
     let mut entries = workspace.ledger.log(id, 0)?;
     entries.reverse();
     let paging = Paging::new(entries.len(), ROWS, choices.page);
@@ -54,7 +54,7 @@ pub fn log(workspace: &Workspace, id: TaskId, choices: &Choices) -> Result<Value
 }
 
 pub fn trace(workspace: &Workspace, id: TaskId, choices: &Choices) -> Result<Value> {
-    let row = Row::read(&workspace.ledger, id)?;
+    let row = LiveTask::read(&workspace.ledger, id)?;
     let trace = History::open(&workspace.project)?.trace(&row.task.trace)?;
     let waterfall = trace.map(|trace| trace.waterfall());
     let (length_ms, spans) = waterfall.map_or((0, Vec::new()), |it| (it.length_ms, it.rows));

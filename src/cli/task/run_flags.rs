@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use super::list::{self, Row};
+use super::list::ListedTask;
 use crate::actions::tasks;
 use crate::error::{Error, Result};
 use crate::runner::{self, RunnerClient};
@@ -12,11 +12,11 @@ use crate::ui;
 use crate::workspace::{RunOptions, Workspace};
 
 #[derive(Debug, clap::Args)]
-pub struct How {
+pub struct RunFlags {
     /// Work in the background, where closing the terminal does not stop it
     #[arg(long)]
     pub detach: bool,
-    /// How many tasks to work at once [default: `jobs` in squad.toml]
+    /// RunFlags many tasks to work at once [default: `jobs` in squad.toml]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Let agents and checks run commands with all your rights
@@ -26,15 +26,15 @@ pub struct How {
 
 /// For a command that queues a task, and may go on to work it.
 #[derive(Debug, clap::Args)]
-pub struct Then {
+pub struct QueueFlags {
     /// Work it now
     #[arg(long)]
     run: bool,
     #[command(flatten)]
-    how: How,
+    flags: RunFlags,
 }
 
-impl How {
+impl RunFlags {
     pub fn options(&self) -> RunOptions {
         RunOptions {
             jobs: self.jobs.map(NonZeroUsize::get),
@@ -55,18 +55,6 @@ impl How {
         workspace.ledger.get_all(ids)
     }
 
-    /// Works the tasks and lists them.
-    pub async fn work_and_list(
-        &self,
-        workspace: &Workspace,
-        ids: &[TaskId],
-        json: bool,
-    ) -> Result<()> {
-        let tasks = self.work(workspace, ids).await?;
-        let printed = list::print(&tasks, json);
-        self.require_results(&tasks).and(printed)
-    }
-
     pub fn require_results(&self, tasks: &[Task]) -> Result<()> {
         let unfinished: Vec<_> = tasks.iter().filter(|task| !task.has_result()).collect();
         let Some(first) = unfinished.first().filter(|_| !self.detach) else {
@@ -84,14 +72,14 @@ impl How {
     }
 }
 
-impl Then {
+impl QueueFlags {
     pub fn is_wanted(&self) -> bool {
-        self.run || self.how.detach
+        self.run || self.flags.detach
     }
 
     /// Call before changing anything.
     pub fn validate(&self) -> Result<()> {
-        if !self.is_wanted() && (self.how.jobs.is_some() || self.how.no_sandbox) {
+        if !self.is_wanted() && (self.flags.jobs.is_some() || self.flags.no_sandbox) {
             return Err(
                 Error::usage("--jobs and --no-sandbox are about working the task")
                     .hint("add --run or --detach"),
@@ -104,33 +92,27 @@ impl Then {
     pub async fn go_on(&self, workspace: &Workspace, id: TaskId, json: bool) -> Result<()> {
         let mut worked = Vec::new();
         if self.is_wanted() {
-            worked = self
-                .how
-                .work(workspace, &tasks::with_dependents(workspace, id)?)
-                .await?;
+            let ids = tasks::with_dependents(workspace, id)?;
+            worked = self.flags.work(workspace, &ids).await?;
         }
         let task = workspace.ledger.get(id)?;
         let printed = match &task {
-            task if json => ui::json(&Row::of(task)),
+            task if json => ui::json(&ListedTask::of(task)),
             task if task.purpose.is_read_only() && task.has_result() => ui::line(&task.summary),
             _ => Ok(()),
         };
-        self.how.require_results(&worked).and(printed)
+        self.flags.require_results(&worked).and(printed)
     }
 
-    /// Like [`Self::go_on`], for a task that was at rest.
+    /// Like [`Self::go_on`], for a task that was just answered or retried.
     pub async fn resume(&self, workspace: &Workspace, task: &Task, json: bool) -> Result<()> {
         if !self.is_wanted() {
-            let advice = if task.has_result() || task.turn().is_some() {
+            let advice = if task.has_result() || task.awaited_window().is_some() {
                 ""
             } else {
                 "; `squad-oc task run` works it"
             };
-            ui::note(format_args!(
-                "Task {} is {}{advice}.",
-                task.id,
-                task.state()
-            ));
+            ui::note(format!("Task {} is {}{advice}.", task.id, task.state()));
         }
         self.go_on(workspace, task.id, json).await
     }
