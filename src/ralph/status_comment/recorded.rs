@@ -8,7 +8,7 @@ use crate::github::{GitHub, Listed, Written};
 use crate::ralph::options::member_in;
 use crate::task::Task;
 
-/// The tasks of those `open` issues that bear a member's label, as every worked one does, and of `others`.
+/// The tasks of `others`, and of the `open` issues with a member's label, which every worked issue has.
 pub async fn recorded_tasks<'a>(
     github: &GitHub,
     open: impl Iterator<Item = &'a Listed>,
@@ -35,7 +35,7 @@ pub async fn recorded_tasks<'a>(
     Ok(tasks)
 }
 
-/// An outsider's imitation is not.
+/// Whether this account, an app or someone with write access wrote it. `writers` caches that access.
 async fn is_genuine(github: &GitHub, text: &Written, writers: &mut BTreeMap<String, bool>) -> bool {
     let Some(author) = &text.author else {
         return false;
@@ -45,7 +45,7 @@ async fn is_genuine(github: &GitHub, text: &Written, writers: &mut BTreeMap<Stri
     }
     let login = author.login();
     if !writers.contains_key(&login) {
-        // Someone who may only read is not told who may write.
+        // GitHub refuses this question to a token that can only read.
         writers.insert(
             login.clone(),
             github.can_push(&login).await.unwrap_or(false),

@@ -1,4 +1,4 @@
-//! The one comment that says how an issue stands.
+//! The visible text of the status comment, and when it is due to be written again.
 
 use super::Record;
 use crate::error::Result;
@@ -54,7 +54,7 @@ fn words(case: &Case, task: &Task, scene: &Scene) -> String {
     );
     let mut words = match (&task.hold, task.pr) {
         (Some(Hold::NeedsYou(need)), _) => {
-            question::words(task).unwrap_or_else(|| needing(task, need, scene))
+            question::words(task).unwrap_or_else(|| needs_you(task, need, scene))
         }
         (Some(Hold::Stopped { reason }), _) => format!(
             "**Stopped:** {reason}. To go on, add the `{retry}` label to the open issue, with the label or card that asked for the work."
@@ -82,7 +82,7 @@ fn words(case: &Case, task: &Task, scene: &Scene) -> String {
     words
 }
 
-fn needing(task: &Task, need: &Need, scene: &Scene) -> String {
+fn needs_you(task: &Task, need: &Need, scene: &Scene) -> String {
     let shows_cost = need.kind == NeedKind::Budget && !scene.pulse.is_private;
     let reason = if shows_cost {
         "the task has used its budget"
