@@ -15,8 +15,11 @@ use crate::trace::usage::{Tally, dollars};
 const YELLOW_PERCENT: f64 = 70.0;
 const RED_PERCENT: f64 = 90.0;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Zone {
     #[default]
     Green,
@@ -27,14 +30,14 @@ pub enum Zone {
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Zones {
-    /// The worst of the two daily limits and the best engine in the user's order.
+    /// The worst of three zones: of today's dollars, of today's prompts, and of the engine with most room.
     pub zone: Zone,
     /// Spent by tasks today; `None` if they made calls and none had a price.
     pub usd: Option<f64>,
     pub day_usd: f64,
     pub prompts: u32,
     pub day_prompts: u64,
-    /// Those in use, then any other that has a report.
+    /// The engines in use, then any other that has a report.
     pub engines: Vec<EngineZone>,
     #[serde(skip)]
     today: Tally,
@@ -67,12 +70,6 @@ impl Zone {
     }
 }
 
-impl std::fmt::Display for Zone {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(formatter)
-    }
-}
-
 impl Zones {
     /// With no ledger, no task has spent anything yet.
     pub fn read(settings: &Settings, ledger: Option<&Ledger>) -> Result<Self> {
@@ -91,14 +88,14 @@ impl Zones {
         let limits = &settings.limits;
         let by_dollars = Zone::of(100.0 * today.usd / limits.day_usd.0);
         let by_prompts = Zone::of(100.0 * f64::from(prompts) / limits.day_prompts as f64);
-        let capacity = Capacity::load()?.engines;
+        let capacity = Capacity::load_or_warn().engines;
         let mut names = settings.engines_in_use();
         let others = capacity.keys().filter(|name| !names.contains(name));
         names.extend(others.cloned().collect::<Vec<_>>());
         let describe = |engine: String| {
             let reported = capacity.get(&engine);
             let own = reported.map(|reported| Zone::of(reported.percent));
-            // Work that moves to a subscription uses up no more of the day's dollars.
+            // The dollar limit bears only on engines that have cost dollars today, not on subscriptions.
             let spent = billed.contains(&engine).then_some(by_dollars);
             EngineZone {
                 engine,

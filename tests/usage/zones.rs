@@ -115,3 +115,38 @@ fn work_goes_to_the_engine_with_room_unless_one_is_named() {
     let status = world.run(&["status", "--json"]).ok().json();
     assert_eq!(status["budget"]["zone"], "red");
 }
+
+#[test]
+fn a_damaged_capacity_file_warns_stops_no_task_and_is_replaced_by_a_report() {
+    let mut world = World::with_team("");
+    let folder = world.home.join(".squad-oc");
+    world.write(folder.join("settings.toml"), "engines.order = ['claude']");
+    world.write(folder.join("capacity.json"), "{");
+    let _model = world.start_model(json!([]));
+    let add = [
+        "task",
+        "add",
+        "Why",
+        "--read-only",
+        "--member=backend",
+        "--run",
+    ];
+    world.run(&add).ok().warns("capacity.json is damaged");
+
+    world
+        .run(&["capacity", "claude", "75"])
+        .ok()
+        .warns("was damaged");
+    assert!(line(&world).contains("claude 75% yellow"));
+
+    let newer = r#"{"version": 2, "engines": []}"#;
+    world.write(folder.join("capacity.json"), newer);
+    world
+        .run(&["status", "--line"])
+        .ok()
+        .warns("newer squad-oc");
+    world
+        .run(&["capacity", "claude", "5"])
+        .fails(1, "newer squad-oc");
+    assert_eq!(world.read(folder.join("capacity.json")), newer);
+}
