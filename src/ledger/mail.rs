@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use rusqlite::{Params, Transaction, params};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::Ledger;
 use crate::error::{Error, Result};
@@ -11,8 +11,9 @@ use crate::task::TaskId;
 /// The sender of notices.
 pub const PROGRAM: &str = "squad-oc";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display, strum::EnumString)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum LetterKind {
     Message,
     Question,
@@ -47,14 +48,8 @@ pub struct Draft<'a> {
     pub answers: Option<i64>,
 }
 
-impl std::fmt::Display for LetterKind {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(formatter)
-    }
-}
-
 impl Letter {
-    /// What its sender is told.
+    /// The confirmation that the sender is shown.
     pub fn dispatch(&self) -> String {
         format!("Sent m{} to {}", self.id, self.to)
     }
@@ -69,7 +64,7 @@ impl Letter {
     }
 }
 
-/// Its text is indented, so that it cannot pass for another letter.
+/// The text is indented, so that no line of it can pass for the heading of another letter.
 impl std::fmt::Display for Letter {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self {
@@ -103,7 +98,7 @@ impl Ledger {
         })
     }
 
-    /// Hands over the oldest unread letters. That is their receipt.
+    /// Returns the oldest unread letters, and marks them as read.
     pub fn take_mail(&self, to: &str, most: u32) -> Result<Vec<Letter>> {
         if self.unread(to)? == 0 {
             return Ok(Vec::new());
@@ -122,8 +117,7 @@ impl Ledger {
 
     pub fn unread(&self, to: &str) -> Result<u32> {
         let sql = "SELECT count(*) FROM mail WHERE recipient = ? AND read IS NULL";
-        let mut query = self.store.read().prepare_cached(sql)?;
-        Ok(query.query_row([to], |row| row.get(0))?)
+        self.store.value(sql, [to])
     }
 
     /// The newest letters that `to` has read, and the questions that it has read and not answered.
@@ -169,14 +163,13 @@ impl Ledger {
             "SELECT id, sender, recipient, kind, task, text, sent, read, answer, answers
              FROM mail WHERE {condition}"
         );
-        let mut query = self.store.read().prepare_cached(&sql)?;
-        let rows = query.query_and_then(values, |row| {
+        let mut letters = self.store.rows(&sql, values, |row| {
             let read: Option<i64> = row.get(7)?;
             Ok(Letter {
                 id: row.get(0)?,
                 from: row.get(1)?,
                 to: row.get(2)?,
-                kind: serde_json::from_value(row.get_ref(3)?.as_str()?.into())?,
+                kind: row.get_ref(3)?.as_str()?.parse()?,
                 task: row.get(4)?,
                 text: row.get(5)?,
                 sent: Timestamp::from_millisecond(row.get(6)?)?,
@@ -184,14 +177,13 @@ impl Ledger {
                 answer: row.get(8)?,
                 answers: row.get(9)?,
             })
-        });
-        let mut letters = rows?.collect::<Result<Vec<_>>>()?;
+        })?;
         letters.sort_by_key(|letter| letter.id);
         Ok(letters)
     }
 }
 
-pub(super) fn post(transaction: &Transaction, draft: Draft, to: &str) -> Result<i64> {
+fn post(transaction: &Transaction, draft: Draft, to: &str) -> Result<i64> {
     let sql = "INSERT INTO mail (sender, recipient, kind, task, text, sent, answers)
                VALUES (?, ?, ?, ?, ?, ?, ?)";
     let (kind, now) = (draft.kind.to_string(), Timestamp::now().as_millisecond());
@@ -213,8 +205,31 @@ pub(super) fn post(transaction: &Transaction, draft: Draft, to: &str) -> Result<
     Ok(id)
 }
 
-/// A window that acts on a task knows where it stands, and need not be woken to hear it.
-pub(super) fn settle_notices(transaction: &Transaction, window: &str, task: TaskId) -> Result<()> {
+/// Each of `notices` is a window's name and what to tell it about `task`.
+pub(super) fn post_notices(
+    transaction: &Transaction,
+    task: TaskId,
+    notices: &[(String, String)],
+) -> Result<()> {
+    for (window, text) in notices {
+        let draft = Draft {
+            from: PROGRAM,
+            kind: LetterKind::Notice,
+            task: Some(task),
+            text,
+            answers: None,
+        };
+        post(transaction, draft, window)?;
+    }
+    Ok(())
+}
+
+/// A window that acts on a task knows the task's state, so earlier notices need not wake it.
+pub(super) fn mark_notices_read(
+    transaction: &Transaction,
+    window: &str,
+    task: TaskId,
+) -> Result<()> {
     let sql = "UPDATE mail SET read = ?
                WHERE recipient = ? AND read IS NULL AND task = ? AND kind = 'notice'";
     transaction.execute(

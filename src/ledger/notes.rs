@@ -10,6 +10,9 @@ use super::Ledger;
 use crate::error::Result;
 use crate::task::TaskId;
 
+/// The start of the only keys that mean something on another machine, and so go into a backup.
+pub(super) const PLAN_PREFIX: &str = "plan/";
+
 /// Every key that is stored. A released key keeps its text, and its value must stay readable.
 #[derive(Debug, Clone)]
 pub enum Key {
@@ -55,7 +58,7 @@ impl fmt::Display for Key {
             Self::RunnerDismissed => formatter.write_str("runner/dismissed"),
             Self::LastPruned => formatter.write_str("tasks/pruned"),
             Self::PlanProgress { plan, round, kind } => {
-                write!(formatter, "plan/{plan}/{round}/{kind}")
+                write!(formatter, "{PLAN_PREFIX}{plan}/{round}/{kind}")
             }
             Self::GeneratedDraft(digest) => write!(formatter, "generate/{digest}"),
             Self::Workflow(digest) => write!(formatter, "workflow/{digest}"),

@@ -1,36 +1,38 @@
-//! The ledger's record of model calls, summed by conversation and quarter of an hour.
+//! The ledger's record of model calls, summed by day, and by conversation and quarter of an hour.
 
-use jiff::Timestamp;
+use jiff::{Timestamp, ZonedDateTime};
 use rusqlite::{Transaction, params};
 
 use super::Ledger;
 use crate::engine::{ModelCall, Tokens, UNKNOWN_MODEL};
 use crate::error::Result;
-use crate::task::{TaskId, WINDOW, WindowStep};
+use crate::task::{Spend, TaskId, WINDOW, WindowStep};
 use crate::trace::usage::{Line, Tally};
 
-/// Every time zone's midnight falls between two of these.
+/// Every time zone's midnight is on a quarter of an hour, so no sum spans two local days.
 const QUARTER_MILLISECONDS: i64 = 15 * 60 * 1000;
 
 impl Ledger {
-    /// Kept here because an engine forgets its conversations, or never writes them down.
+    /// Counts a call for `usage` alone. An engine may forget its conversations, or never log them.
     pub fn count_call(&self, task: Option<TaskId>, engine: &str, call: &ModelCall) -> Result<()> {
-        let tally = if call.is_unmeasured() {
-            Tally::of_unmeasured()
-        } else {
-            Tally::of_call(call.tokens, call.cost)
-        };
-        let line = Line {
-            engine,
-            conversation: &call.conversation,
-            title: "",
-            agent: &call.agent,
-            model: &format!("{}/{}", call.provider, call.model),
-            at: call.start,
-            tally: &tally,
-        };
         self.store
-            .write(|transaction| add(transaction, task.unwrap_or(0), &line))
+            .write(|transaction| add_call(transaction, task, engine, call))
+    }
+
+    pub fn count_prompt(&self) -> Result<()> {
+        self.store
+            .write(|transaction| add_to_day(transaction, 0.0, 1))
+    }
+
+    /// Dollars and prompts so far today.
+    pub fn today(&self) -> Result<(f64, u32)> {
+        let sql = "SELECT total(usd), coalesce(sum(prompts), 0) FROM days WHERE day = ?";
+        let mut query = self.store.connection().prepare_cached(sql)?;
+        Ok(query.query_row([today()], |row| row.try_into())?)
+    }
+
+    pub fn is_today(&self, within: impl Fn((f64, u32)) -> bool) -> Result<bool> {
+        self.today().map(within)
     }
 
     /// Shows `visit` each sum whose last call was made at `since` or later.
@@ -44,7 +46,7 @@ impl Ledger {
             "SELECT nullif(task, 0), engine, conversation, agent, model, at, calls, unpriced, unmeasured,
                      input, output, reasoning, cache_read, cache_write, usd
                    FROM spending WHERE quarter >= ? AND at >= ?";
-        let mut query = self.store.read().prepare_cached(sql)?;
+        let mut query = self.store.connection().prepare_cached(sql)?;
         let mut rows = query.query([since / QUARTER_MILLISECONDS, since])?;
         while let Some(row) = rows.next()? {
             let text = |column| -> Result<&str> { Ok(row.get_ref(column)?.as_str()?) };
@@ -77,7 +79,59 @@ impl Ledger {
     }
 }
 
-/// What a window's model used for the step is not known to us.
+/// A task's stored total, for adding up. It keeps no count of calls and only two kinds of token.
+impl From<&Spend> for Tally {
+    fn from(spend: &Spend) -> Self {
+        Self {
+            calls: spend.unpriced_calls + u32::from(spend.usd > 0.0),
+            unpriced: spend.unpriced_calls.saturating_sub(spend.unmeasured_calls),
+            unmeasured: spend.unmeasured_calls,
+            tokens: Tokens {
+                input: spend.tokens.saturating_sub(spend.cached_tokens),
+                cache_read: spend.cached_tokens,
+                ..Tokens::default()
+            },
+            usd: spend.usd,
+        }
+    }
+}
+
+/// What `call` adds to a task's stored total.
+pub(super) fn spend_of(call: &ModelCall) -> Spend {
+    Spend {
+        usd: call.cost.unwrap_or_default(),
+        tokens: call.tokens.total(),
+        cached_tokens: call.tokens.cache_read,
+        unpriced_calls: u32::from(call.cost.is_none()),
+        unmeasured_calls: u32::from(call.is_unmeasured()),
+        models: vec![format!("{}/{}", call.provider, call.model)],
+    }
+}
+
+pub(super) fn add_call(
+    transaction: &Transaction,
+    task: Option<TaskId>,
+    engine: &str,
+    call: &ModelCall,
+) -> Result<()> {
+    let tally = if call.is_unmeasured() {
+        Tally::of_unmeasured()
+    } else {
+        Tally::of_call(call.tokens, call.cost)
+    };
+    let line = Line {
+        engine,
+        conversation: &call.conversation,
+        title: "",
+        agent: &call.agent,
+        model: &format!("{}/{}", call.provider, call.model),
+        at: call.start,
+        tally: &tally,
+    };
+    add(transaction, task.unwrap_or(0), &line)
+}
+
+/// A window does not report what its model used, so its step counts as one unmeasured call.
 pub(super) fn add_window_step(
     transaction: &Transaction,
     task: TaskId,
@@ -123,4 +177,15 @@ fn add(transaction: &Transaction, task: TaskId, line: &Line) -> Result<()> {
     ];
     transaction.prepare_cached(sql)?.execute(values)?;
     Ok(())
+}
+
+pub(super) fn add_to_day(transaction: &Transaction, usd: f64, prompts: u32) -> Result<()> {
+    let sql = "INSERT INTO days VALUES (?1, ?2, ?3)
+               ON CONFLICT DO UPDATE SET usd = usd + ?2, prompts = prompts + ?3";
+    transaction.execute(sql, params![today(), usd, prompts])?;
+    Ok(())
+}
+
+fn today() -> String {
+    ZonedDateTime::now().date().to_string()
 }

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Notify;
@@ -22,7 +23,7 @@ pub struct Store {
     written: Notify,
 }
 
-/// Differs after any process has written.
+/// A stamp of the ledger's contents, which differs after any process has written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Version(i64, u64);
 
@@ -42,11 +43,12 @@ impl Store {
         if store.pending_migrations()?.is_empty() {
             return Ok(store);
         }
-        // The switch to WAL does not wait for other connections, so first starts take turns.
+        // The switch to WAL does not wait for other connections, so processes that migrate take turns.
         let _turn = Lock::acquire(&path.with_extension("lock"))?;
         store
             .connection
             .pragma_update(None, "journal_mode", "WAL")?;
+        tracing::debug!("migrating the ledger to format {}", MIGRATIONS.len());
         store.write(|transaction| {
             for migration in store.pending_migrations()? {
                 transaction.execute_batch(migration)?;
@@ -66,12 +68,33 @@ impl Store {
         })
     }
 
-    pub fn read(&self) -> &Connection {
+    pub(super) fn connection(&self) -> &Connection {
         &self.connection
     }
 
+    /// The result of a query that gives one row with one column.
+    pub(super) fn value<T: FromSql>(&self, sql: &str, values: impl Params) -> Result<T> {
+        let mut query = self.connection.prepare_cached(sql)?;
+        Ok(query.query_row(values, |row| row.get(0))?)
+    }
+
+    pub(super) fn rows<T>(
+        &self,
+        sql: &str,
+        values: impl Params,
+        convert: impl FnMut(&Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut query = self.connection.prepare_cached(sql)?;
+        query.query_and_then(values, convert)?.collect()
+    }
+
+    /// Runs one statement as a transaction, and says whether it changed a row.
+    pub(super) fn execute(&self, sql: &str, values: impl Params) -> Result<bool> {
+        self.write(|transaction| Ok(transaction.prepare_cached(sql)?.execute(values)? > 0))
+    }
+
     /// Runs `change` as one transaction, with no other writer in between.
-    pub fn write<T>(&self, change: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+    pub(super) fn write<T>(&self, change: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
         let attempt = || -> Result<T> {
             let transaction =
                 Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
@@ -92,7 +115,6 @@ impl Store {
         Ok(Version(others, self.connection.total_changes()))
     }
 
-    /// Resolves once anything has been written since `seen`.
     pub async fn changed_since(&self, seen: Version) -> Result<()> {
         while self.version()? == seen {
             let _ = tokio::time::timeout(POLL, self.written.notified()).await;
@@ -101,20 +123,14 @@ impl Store {
     }
 
     pub fn note<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        let mut query = self
-            .connection
-            .prepare_cached("SELECT value FROM notes WHERE key = ?")?;
-        let value: Option<String> = query.query_row([key], |row| row.get(0)).optional()?;
-        Ok(value
-            .map(|value| serde_json::from_str(&value))
-            .transpose()?)
+        let parse = |row: &Row| Ok(serde_json::from_str(row.get_ref(0)?.as_str()?)?);
+        let sql = "SELECT value FROM notes WHERE key = ?";
+        Ok(self.rows(sql, [key], parse)?.pop())
     }
 
     pub fn set_note(&self, key: &str, value: &impl Serialize) -> Result<()> {
         let value = serde_json::to_string(value)?;
-        self.write(|transaction| {
-            transaction.execute("REPLACE INTO notes VALUES (?, ?)", [key, &value])?;
-            Ok(())
-        })
+        let sql = "REPLACE INTO notes VALUES (?, ?)";
+        self.execute(sql, [key, &value]).map(drop)
     }
 }

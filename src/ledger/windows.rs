@@ -1,7 +1,7 @@
 //! The agent windows that have joined, and when each was last heard from.
 
 use jiff::Timestamp;
-use rusqlite::{Params, params};
+use rusqlite::params;
 use serde::Serialize;
 
 use super::Ledger;
@@ -10,7 +10,7 @@ use crate::error::Result;
 #[derive(Debug, Clone, Serialize)]
 pub struct Window {
     pub name: String,
-    /// The program in it, as that names itself.
+    /// The agent program that runs in the window, by the name that it gave.
     pub client: String,
     pub status: Presence,
     pub joined: Timestamp,
@@ -23,18 +23,13 @@ pub struct Window {
     pub pinged: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Presence {
     Active,
-    /// It let a ping pass, or hung up. It keeps its tasks, and its next call ends this.
+    /// The window missed a ping, or disconnected. It keeps its tasks, and its next call makes it active.
     StandBy,
-}
-
-impl std::fmt::Display for Presence {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(formatter)
-    }
 }
 
 impl Ledger {
@@ -51,44 +46,46 @@ impl Ledger {
                    SET client = ?2, session = ?3, joined = ?4, heard = ?4, pinged = 0, standby = 0
                    WHERE ?5 OR standby OR session = ?3";
         let now = Timestamp::now().as_millisecond();
-        self.alter(sql, params![name, client, session, now, replace])
+        self.store
+            .execute(sql, params![name, client, session, now, replace])
     }
 
     /// Notes a sign of life. False if there is no such window, or it is no longer in `session`.
     pub fn note_heartbeat(&self, name: &str, session: Option<&str>) -> Result<bool> {
         let sql = "UPDATE windows SET heard = ?, pinged = 0, standby = 0
                    WHERE name = ? AND session = coalesce(?, session)";
-        self.alter(
+        self.store.execute(
             sql,
             params![Timestamp::now().as_millisecond(), name, session],
         )
     }
 
+    /// Puts the window whose connection has closed on stand-by.
     pub fn hang_up(&self, session: &str) -> Result<()> {
         let sql = "UPDATE windows SET standby = 1 WHERE session = ?";
-        self.alter(sql, [session]).map(drop)
+        self.store.execute(sql, [session]).map(drop)
     }
 
     pub fn ping_all_but(&self, name: &str) -> Result<()> {
         let sql = "UPDATE windows SET pinged = 1 WHERE name != ?";
-        self.alter(sql, [name]).map(drop)
+        self.store.execute(sql, [name]).map(drop)
     }
 
+    /// Puts the windows that have not answered a ping on stand-by.
     pub fn mark_the_silent(&self) -> Result<()> {
         let sql = "UPDATE windows SET standby = 1, pinged = 0 WHERE pinged";
-        self.alter(sql, []).map(drop)
+        self.store.execute(sql, []).map(drop)
     }
 
     pub fn remove_window(&self, name: &str) -> Result<()> {
         let sql = "DELETE FROM windows WHERE name = ?";
-        self.alter(sql, [name]).map(drop)
+        self.store.execute(sql, [name]).map(drop)
     }
 
     pub fn windows(&self) -> Result<Vec<Window>> {
         let sql = "SELECT name, client, standby, joined, heard, session, pinged
                    FROM windows ORDER BY name";
-        let mut query = self.store.read().prepare_cached(sql)?;
-        let rows = query.query_and_then([], |row| {
+        self.store.rows(sql, [], |row| {
             Ok(Window {
                 name: row.get(0)?,
                 client: row.get(1)?,
@@ -102,17 +99,10 @@ impl Ledger {
                 session: row.get(5)?,
                 pinged: row.get(6)?,
             })
-        })?;
-        rows.collect()
+        })
     }
 
     pub fn window(&self, name: &str) -> Result<Option<Window>> {
         Ok(self.windows()?.into_iter().find(|it| it.name == name))
-    }
-
-    /// Whether any row was changed.
-    fn alter(&self, sql: &str, values: impl Params) -> Result<bool> {
-        self.store
-            .write(|transaction| Ok(transaction.prepare_cached(sql)?.execute(values)? > 0))
     }
 }
