@@ -145,10 +145,7 @@ async fn default_branch(git: &Repository, tips: &[Tip]) -> Result<Option<String>
     if let Some(name) = origins.into_iter().chain(USUAL_DEFAULTS).find(exists) {
         return Ok(Some(name.into()));
     }
-    let current = git
-        .git(&["symbolic-ref", "--quiet", "HEAD"])
-        .answer()
-        .await?;
+    let current = git.checked_out_ref().await?;
     let current = current.as_deref().and_then(|name| name.strip_prefix(LOCAL));
     Ok(current.filter(exists).map(String::from))
 }
@@ -163,7 +160,7 @@ async fn branches(git: &Repository, tips: &[Tip]) -> Result<Branches> {
     };
     let (mains, mut others): (Vec<_>, Vec<_>) = tips.iter().partition(is_default);
     let mains = commits(mains);
-    // One that has only just been started is not a leftover.
+    // A checked-out branch with no commit of its own has just been started, and is no leftover.
     let is_new = |tip: &Tip| tip.is_checked_out && mains.contains(&tip.commit.as_str());
     others.retain(|tip| tip.name.starts_with(LOCAL) && !is_new(tip));
     let landings = git.landings(&commits(others.clone()), &mains).await?;
@@ -193,7 +190,7 @@ fn commits(tips: Vec<&Tip>) -> Vec<&str> {
 async fn unpushed(git: &Repository, tips: &[Tip], merged: &[Branch]) -> Result<Vec<Unpushed>> {
     let (local, remote): (Vec<_>, Vec<_>) =
         tips.iter().partition(|tip| tip.name.starts_with(LOCAL));
-    if remote.is_empty() && git.git(&["remote"]).text().await?.is_empty() {
+    if remote.is_empty() && !git.has_any_remote().await? {
         return Ok(Vec::new());
     }
     let merged: std::collections::HashSet<_> = merged.iter().map(|it| it.name.as_str()).collect();

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::error::Result;
 use crate::ralph;
 use crate::sys::text::count;
-use crate::task::{State, TaskId};
+use crate::task::{NextAction, State, TaskId};
 use crate::team::{Project, Team};
 use crate::workspace::Workspace;
 
@@ -27,13 +27,12 @@ impl Overview {
         let members = Team::load(&project)?.members.len();
         let workspace = Workspace::open(project).await?;
         workspace.requests().notice_dead_runner()?;
-        let mut tasks = workspace.ledger.states()?;
-        tasks.sort_by_key(|(id, _)| *id);
+        let tasks = workspace.ledger.states()?;
         let is_watched = ralph::is_watched(&workspace)?;
         let root = workspace.project.root.display();
         let mut facts = vec![
             format!("{root}: {}", count(members, "member")),
-            tally(&tasks),
+            count_by_state(&tasks),
         ];
         facts.extend(is_watched.then(|| "Ralph is watching GitHub.".into()));
         let next = match members {
@@ -44,7 +43,7 @@ impl Overview {
     }
 }
 
-fn tally(tasks: &[(TaskId, State)]) -> String {
+fn count_by_state(tasks: &[(TaskId, State)]) -> String {
     let open = [State::NeedsYou, State::Ready, State::Stopped];
     let counts = open.iter().chain(&State::UNFINISHED).filter_map(|wanted| {
         let number = tasks.iter().filter(|(_, state)| state == wanted).count();
@@ -62,16 +61,12 @@ fn next_for(
     is_watched: bool,
 ) -> Result<(String, &'static str)> {
     let first = |wanted: &[State]| tasks.iter().find(|(_, state)| wanted.contains(state));
-    if let Some(&(id, state)) = first(&[State::NeedsYou]).or(first(&[State::Ready])) {
-        return Ok(match state {
-            _ if workspace.ledger.get(id)?.issue.is_some() => {
-                ("brief".into(), "see what waits for you on GitHub")
-            }
-            State::Ready => (
-                format!("task show {id}"),
-                "look at the result, then merge it",
-            ),
-            _ => (format!("task show {id}"), "see what it needs from you"),
+    if let Some(&(id, _)) = first(&[State::NeedsYou]).or(first(&[State::Ready])) {
+        let (task, show) = (workspace.ledger.get(id)?, format!("task show {id}"));
+        return Ok(match task.next_action() {
+            _ if task.issue.is_some() => ("brief".into(), "see what waits for you on GitHub"),
+            Some(NextAction::Answer | NextAction::Retry(_)) => (show, "see what it needs from you"),
+            _ => (show, "look at the result, then merge it"),
         });
     }
     Ok(match first(&State::UNFINISHED) {

@@ -1,10 +1,11 @@
-//! The team at a glance. Reads little, however much the team remembers.
+//! The team at a glance. It reads only the start of large files.
 
 use std::path::Path;
 
 use serde::Serialize;
 
 use crate::error::Result;
+use crate::ralph;
 use crate::runner::Zones;
 use crate::settings::Settings;
 use crate::share::link;
@@ -65,7 +66,7 @@ pub struct Poll {
 }
 
 impl Status {
-    /// Also has the budget, and asks git what is not yet shared, if the team is linked by URL.
+    /// Like [`Self::of`], with the budget and, for a team linked by URL, the files not yet shared.
     pub async fn in_full(project: &Project) -> Result<Self> {
         let mut status = Self::of(project)?;
         let budget = || {
@@ -108,7 +109,7 @@ impl Status {
                 .map(|member| Seat::of(&team, member))
                 .collect(),
             decisions: first_decisions(&team.dir.join("decisions.md"))?,
-            last_poll: last_poll(project)?,
+            last_poll: last_poll(project),
             budget: None,
             unshared: Vec::new(),
             problems: team
@@ -177,20 +178,11 @@ fn first_decisions(path: &Path) -> Result<Vec<String>> {
 }
 
 /// A damaged file is for `watch --health` to report.
-fn last_poll(project: &Project) -> Result<Option<Poll>> {
-    let text = files::read_text(&project.local_dir().join("ralph-status.json"))?;
-    let status: serde_json::Value =
-        serde_json::from_str(&text.unwrap_or_default()).unwrap_or_default();
-    let field = |key: &str| {
-        status[key]
-            .as_str()
-            .filter(|text| !text.is_empty())
-            .map(str::to_owned)
-    };
-    let at = field("lastPoll").filter(|at| !at.starts_with("0001-"));
-    Ok(at.map(|at| Poll {
-        at,
-        summary: field("lastSummary").unwrap_or_default(),
-        error: field("lastError"),
-    }))
+fn last_poll(project: &Project) -> Option<Poll> {
+    let heartbeat = ralph::Status::read(project).ok()??;
+    Some(Poll {
+        at: heartbeat.last_poll?.to_string(),
+        summary: heartbeat.last_summary,
+        error: heartbeat.last_error.filter(|error| !error.is_empty()),
+    })
 }

@@ -69,9 +69,9 @@ impl SpanFile {
         Ok(spans)
     }
 
-    /// Makes the folder private and hidden from git: a team's own .gitignore may not know of it.
+    /// Makes the folder private and hidden from git: the team's .gitignore may not list it.
     pub(super) fn make_folder(&self) -> Result<()> {
-        // A repository can hold links, and one could lead prompts into a file that is committed.
+        // A committed symbolic link could redirect prompts into a tracked file.
         let written = [self.folder.clone(), self.path(), self.beside(INDEX)];
         if let Some(link) = written.iter().find(|path| path.is_symlink()) {
             return Err(Error::new(format!("{} is a symbolic link", link.display()))

@@ -1,11 +1,11 @@
 //! The spans of one trace, and what they add up to.
 
 use std::iter::Sum;
-use std::ops::AddAssign;
 
 use serde::Serialize;
 
-use super::span::{CHAT, Span, Status};
+use super::span::Span;
+use super::usage::Tally;
 use super::waterfall::{self, Kind};
 use crate::engine::Tokens;
 use crate::sys::text;
@@ -16,12 +16,13 @@ pub struct Trace {
     pub spans: Vec<Span>,
 }
 
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+/// A [`Tally`] as `traces` and `run` show it.
+#[derive(Debug, Clone, Copy, Serialize)]
 pub struct Usage {
     pub tokens: u64,
     /// Dollars, of the calls that have a price.
     pub cost: Option<f64>,
-    /// Whether some call has none.
+    /// Whether some call has no price.
     pub unpriced: bool,
 }
 
@@ -37,10 +38,10 @@ impl Trace {
     }
 
     pub fn usage(&self) -> Usage {
-        self.spans.iter().map(Usage::of).sum()
+        Tally::sum(self.spans.iter().map(Span::tally)).into()
     }
 
-    /// What the root is, and for a single turn what was asked.
+    /// The root span's label, with the prompt if the trace is a single turn.
     pub fn subject(&self) -> String {
         let (kind, label) = waterfall::describe(self.root());
         let asked = self.spans.iter().find(|span| !span.prompt.is_empty());
@@ -51,43 +52,25 @@ impl Trace {
     }
 }
 
-impl AddAssign for Usage {
-    fn add_assign(&mut self, more: Self) {
-        self.tokens = self.tokens.saturating_add(more.tokens);
-        self.unpriced |= more.unpriced;
-        if let Some(cost) = more.cost {
-            *self.cost.get_or_insert(0.0) += cost;
+impl From<Tally> for Usage {
+    fn from(tally: Tally) -> Self {
+        let without_price = tally.unpriced + tally.unmeasured;
+        Self {
+            tokens: tally.tokens.total(),
+            cost: (tally.calls > without_price).then_some(tally.usd),
+            unpriced: without_price > 0,
         }
-    }
-}
-
-impl Sum for Usage {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        let mut total = Self::default();
-        parts.for_each(|part| total += part);
-        total
     }
 }
 
 impl FromIterator<(Tokens, Option<f64>)> for Usage {
     fn from_iter<I: IntoIterator<Item = (Tokens, Option<f64>)>>(calls: I) -> Self {
-        let of_call = |(tokens, cost): (Tokens, Option<f64>)| Self {
-            tokens: tokens.total(),
-            cost,
-            unpriced: cost.is_none(),
-        };
-        calls.into_iter().map(of_call).sum()
+        let calls = calls.into_iter();
+        Tally::sum(calls.map(|(tokens, cost)| Tally::of_call(tokens, cost))).into()
     }
 }
 
 impl Usage {
-    /// A call that failed before it used a token lacks no price.
-    pub fn of(span: &Span) -> Self {
-        let used_nothing = span.status == Status::Error && span.tokens().total() == 0;
-        let counts = span.name == CHAT && !(used_nothing && span.cost.is_none());
-        Self::from_iter(counts.then(|| (span.tokens(), span.cost)))
-    }
-
     pub fn price(&self) -> String {
         let dollars = |cost: f64| match cost > 0.0 && cost < 0.0001 {
             true => super::usage::dollars(cost),

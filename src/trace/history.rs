@@ -37,16 +37,16 @@ pub struct Selection {
     pub last: Option<usize>,
     /// Those that ended then or later.
     pub since: Option<Timestamp>,
-    /// Those whose id begins so.
+    /// Those whose id begins with this.
     pub id: String,
 }
 
 /// A way to recognise a model call.
 pub(super) enum CallName<'a> {
     Message(&'a str),
-    /// A fork's copy keeps nothing else of its original.
+    /// By its start, which is all that a fork's copy shares with its original.
     Began(i64),
-    /// Early versions of the Go tool kept no message id.
+    /// As the first call of this session. Early versions of the Go tool kept no message id.
     FirstOf(&'a str),
 }
 
@@ -64,10 +64,10 @@ impl History {
     /// Reads only the lines that are new since the last time.
     pub fn open(project: &Project) -> Result<Self> {
         let file = SpanFile::of(project)?;
-        // A folder that cannot be written to can still be read, though all of it each time.
+        // In a read-only folder the index is built in memory, from the whole file each time.
         match file.exists().then(|| Self::lock(&file)) {
             Some(Ok((history, _lock))) => Ok(history),
-            _ => Self::over(&file, Connection::open_in_memory()?),
+            _ => Self::with_index(&file, Connection::open_in_memory()?),
         }
     }
 
@@ -78,7 +78,7 @@ impl History {
             Lock::acquire(&file.beside("index.lock"))?,
             file.beside(INDEX),
         );
-        let attempt = || Self::over(file, Connection::open(&path)?);
+        let attempt = || Self::with_index(file, Connection::open(&path)?);
         let history = attempt().or_else(|damage| -> Result<Self> {
             files::remove(&path)?;
             let (path, cause) = (path.display(), damage.message);
@@ -92,7 +92,7 @@ impl History {
         Ok((history, lock))
     }
 
-    fn over(file: &SpanFile, index: Connection) -> Result<Self> {
+    fn with_index(file: &SpanFile, index: Connection) -> Result<Self> {
         index.busy_timeout(Duration::from_secs(60))?;
         index.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000; BEGIN")?;
         if !index.table_exists(None, "notes")? {
@@ -149,7 +149,7 @@ impl History {
         }
         if let Some(reader) = &mut reader {
             while let Some((span, at)) = reader.next_span()? {
-                self.enter(&span, at.cast_signed())?;
+                self.index_span(&span, at.cast_signed())?;
             }
             self.set_note(POSITION, &reader.position()?)?;
             if reader.seen.lines > 0 {
@@ -160,7 +160,7 @@ impl History {
         Ok(())
     }
 
-    fn enter(&self, span: &Span, at: i64) -> Result<()> {
+    fn index_span(&self, span: &Span, at: i64) -> Result<()> {
         let line = params![span.trace_id, span.span_id, at];
         self.run("REPLACE INTO lines VALUES (?, ?, ?)", line)?;
         self.run(
@@ -176,7 +176,7 @@ impl History {
             "" => self.name_call(&CallName::FirstOf(&span.session_id), at)?,
             id => self.name_call(&CallName::Message(id), at)?,
         }
-        // A call that is written twice has its name already.
+        // A call that is in the file twice is counted only the first time.
         if self.index.changes() > 0 {
             self.add_to_total(span)?;
         }
@@ -268,7 +268,7 @@ impl History {
         Ok(reader.next_span()?.map(|(span, _)| span))
     }
 
-    /// Whether the newest line for this span says the same.
+    /// Whether the file's newest line for this span equals `span`.
     pub(super) fn has(&mut self, span: &Span) -> Result<bool> {
         let sql = "SELECT at FROM lines WHERE trace = ? AND span = ?";
         match self.first(sql, [&span.trace_id, &span.span_id])? {
@@ -277,7 +277,7 @@ impl History {
         }
     }
 
-    /// The end of what is known here.
+    /// How far the file has been indexed.
     pub fn position(&self) -> Result<Position> {
         self.note(POSITION)
     }

@@ -15,7 +15,7 @@ const SEALED_BYTES: u64 = 1024;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Position {
     pub(super) offset: u64,
-    /// A digest of what comes just before, which a rewritten file no longer has there.
+    /// A digest of the bytes just before `offset`, by which a rewritten file is noticed.
     seal: String,
 }
 
@@ -23,7 +23,7 @@ pub struct Reader {
     source: BufReader<fs_err::File>,
     offset: u64,
     line: Vec<u8>,
-    /// Of the lines that this reader has passed.
+    /// Counts the lines that this reader has passed.
     pub(super) seen: LineCounts,
 }
 
@@ -45,7 +45,7 @@ impl LineCounts {
         }
     }
 
-    fn pass_damage(&mut self) {
+    fn count_damage(&mut self) {
         self.damaged += 1;
         self.first.get_or_insert(self.lines);
     }
@@ -90,7 +90,7 @@ impl Reader {
         Ok(())
     }
 
-    /// The next span and the offset of its line. A line that is no span costs only itself.
+    /// The next span and the offset of its line. A damaged line is counted and skipped.
     pub fn next_span(&mut self) -> Result<Option<(Span, u64)>> {
         loop {
             let at = self.offset;
@@ -102,15 +102,15 @@ impl Reader {
             if !is_whole && self.line.len() > MAX_LINE_BYTES {
                 self.offset += self.source.skip_until(b'\n')? as u64;
                 self.seen.lines += 1;
-                self.seen.pass_damage();
+                self.seen.count_damage();
             } else if let Some(span) = Span::parse(&self.line) {
                 return Ok(Some((span, at)));
             } else if !is_whole {
-                // Its writer may be about to add the rest.
+                // The last line has no end yet, and its writer may be about to finish it.
                 self.go_to(at)?;
                 return Ok(None);
             } else if !self.line.trim_ascii().is_empty() {
-                self.seen.pass_damage();
+                self.seen.count_damage();
             }
         }
     }

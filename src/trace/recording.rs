@@ -10,7 +10,7 @@ use crate::team::Project;
 const LOCK: &str = "recording.lock";
 
 /// Held from before a prompt until its spans are appended. OpenCode's database shows the same
-/// calls meanwhile, and this tells the ingest to leave them. It ends with a process that is killed.
+/// calls meanwhile, and this lock keeps `ingest` from adding them twice. A killed process releases it.
 pub struct Recording {
     _shared: Lock,
 }
@@ -19,7 +19,7 @@ impl Recording {
     pub fn begin(project: &Project) -> Result<Self> {
         let file = SpanFile::of(project)?;
         file.make_folder()?;
-        // What a collector has missed goes while the model thinks.
+        // Sends the collector any backlog while the model is working.
         otlp::send_in_background(project);
         let _shared = Lock::share(&file.beside(LOCK))?;
         Ok(Self { _shared })

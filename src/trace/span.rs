@@ -6,6 +6,7 @@ use std::fmt::Display;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::usage::Tally;
 use crate::engine::Tokens;
 use crate::sys::{files, ids, secrets, text};
 
@@ -78,10 +79,10 @@ pub enum Status {
 }
 
 pub(super) fn fit_text(text: &str) -> String {
-    fit_to_keep(text, MAX_TEXT_BYTES)
+    scrub_and_abridge(text, MAX_TEXT_BYTES)
 }
 
-fn fit_to_keep(text: &str, bytes: usize) -> String {
+fn scrub_and_abridge(text: &str, bytes: usize) -> String {
     text::abridge(&secrets::scrub(text), bytes)
 }
 
@@ -119,7 +120,7 @@ impl Span {
     /// Attributes are exported, so they must not hold a prompt or a reply. A span with the
     /// attribute `agent` is exported as that agent's invocation.
     pub fn attribute(mut self, key: &str, value: impl Display) -> Self {
-        let value = fit_to_keep(&value.to_string(), MAX_ATTRIBUTE_BYTES);
+        let value = scrub_and_abridge(&value.to_string(), MAX_ATTRIBUTE_BYTES);
         self.attributes.insert(key.into(), value);
         self
     }
@@ -156,7 +157,7 @@ impl Span {
         }
     }
 
-    /// `None` for a line that is torn, or is no span.
+    /// `None` for a line that is cut short, or is not a span.
     pub(super) fn parse(line: &[u8]) -> Option<Self> {
         let span = serde_json::from_str(&files::decode(line)).ok();
         span.filter(Self::has_valid_ids)
@@ -172,6 +173,15 @@ impl Span {
 
     pub fn is_root(&self) -> bool {
         self.parent_span_id.is_empty()
+    }
+
+    /// Empty unless this is a model call. One that failed before it used a token does not count.
+    pub(super) fn tally(&self) -> Tally {
+        let used_nothing = self.status == Status::Error && self.tokens().total() == 0;
+        if self.name != CHAT || (used_nothing && self.cost.is_none()) {
+            return Tally::default();
+        }
+        Tally::of_call(self.tokens(), self.cost)
     }
 
     pub fn tokens(&self) -> Tokens {

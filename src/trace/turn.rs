@@ -12,7 +12,7 @@ use crate::sys::ids;
 /// The turn's calls as children of `step`, and each subagent's under the tool call that asked it.
 pub fn turn_spans(step: &Span, prompt: &Prompt, turn: &Turn) -> Vec<Span> {
     let mut spans = Vec::new();
-    // By conversation: the tool calls that asked it, each with the call that it was part of.
+    // For each subagent's conversation: the tool calls that asked it, each with its model call.
     let mut asked: HashMap<&str, Vec<(&ModelCall, &ToolCall)>> = HashMap::new();
     let mut subagents: Vec<Span> = Vec::new();
     for call in &turn.calls {

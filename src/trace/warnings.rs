@@ -1,4 +1,4 @@
-//! What could not be read, said once and at a length that can be read.
+//! Warnings about what could not be read, without repeats and at a bounded length.
 
 use std::collections::HashSet;
 

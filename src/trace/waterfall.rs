@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::span::{AGENT, CHAT, ERROR_MESSAGE, SESSION, Status, TOOL, TOOL_NAME};
+use super::usage::Tally;
 use super::{Span, Trace, Usage};
 
 #[derive(Debug, Serialize)]
@@ -48,11 +49,7 @@ impl Trace {
     pub fn waterfall(&self) -> Waterfall {
         let starts = self.spans.iter().map(|span| span.start);
         let start = starts.fold(self.root().start, Ord::min);
-        let mut rows: Vec<_> = self
-            .in_tree_order()
-            .map(|(span, depth)| Row::new(span, depth, start))
-            .collect();
-        add_up(&mut rows);
+        let rows = rows_with_totals(&Vec::from_iter(self.in_tree_order()), start);
         let ends = rows.iter().map(|row| row.offset_ms + row.length_ms);
         Waterfall {
             trace: self.root().trace_id.clone(),
@@ -73,7 +70,7 @@ impl Trace {
         for (n, span) in numbered.skip(1) {
             children[by_id.get(&span.parent_span_id).copied().unwrap_or(0)].push(n);
         }
-        // Spans that are each other's parents are reached only through this first filling.
+        // The stack starts with every span, so that spans in a cycle of parents are shown too.
         let all = (0..self.spans.len()).rev();
         let mut stack: Vec<_> = all.map(|n| (n, n.min(1))).collect();
         let mut shown = vec![false; self.spans.len()];
@@ -86,13 +83,21 @@ impl Trace {
     }
 }
 
-fn add_up(rows: &mut [Row]) {
-    // By depth: what the rows that still wait for their parent come to.
-    let mut waiting = vec![Usage::default(); rows.len() + 1];
-    for row in rows.iter_mut().rev() {
-        row.usage += std::mem::take(&mut waiting[row.depth + 1]);
-        waiting[row.depth] += row.usage;
+/// `spans` are in tree order, each with its depth.
+fn rows_with_totals(spans: &[(&Span, usize)], origin: Timestamp) -> Vec<Row> {
+    // Going backwards, children come before their parent. This holds their totals by depth.
+    let mut totals = vec![Tally::default(); spans.len() + 1];
+    let mut rows = Vec::new();
+    for &(span, depth) in spans.iter().rev() {
+        let mut total = span.tally();
+        total.add(&std::mem::take(&mut totals[depth + 1]));
+        totals[depth].add(&total);
+        let mut row = Row::new(span, depth, origin);
+        row.usage = total.into();
+        rows.push(row);
     }
+    rows.reverse();
+    rows
 }
 
 impl Row {
@@ -108,7 +113,7 @@ impl Row {
             length_ms: between(span.start, span.end),
             failed: span.status == Status::Error,
             error: span.attributes.get(ERROR_MESSAGE).cloned(),
-            usage: Usage::of(span),
+            usage: span.tally().into(),
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::task::Task;
 use crate::workspace::Workspace;
 
 /// After this, the brief goes on without GitHub.
-const PATIENCE: Duration = Duration::from_secs(45);
+const TIMEOUT: Duration = Duration::from_secs(45);
 
 #[derive(Default)]
 pub struct Board {
@@ -54,11 +54,11 @@ pub struct Ticket {
 
 impl Board {
     pub async fn read(workspace: &Workspace, since: Timestamp) -> Result<Self> {
-        let read = tokio::time::timeout(PATIENCE, Self::ask(workspace, since)).await;
+        let read = tokio::time::timeout(TIMEOUT, Self::ask(workspace, since)).await;
         read.map_err(|_| {
             Error::new(format!(
                 "GitHub did not answer within {} s",
-                PATIENCE.as_secs()
+                TIMEOUT.as_secs()
             ))
         })?
     }

@@ -106,7 +106,7 @@ impl Brief {
         let since =
             asked.unwrap_or(Timestamp::now() - jiff::SignedDuration::from_hours(DEFAULT_HOURS));
         let team_dir = Team::load(project)?.dir;
-        // A team outside any repository has no tasks, but the rest of its brief.
+        // Outside a repository there are no tasks, but the rest of the brief still applies.
         let workspace = match Repository::open(&project.root).await {
             Ok(_) => Ok(Workspace::open(project.clone()).await?),
             Err(error) => Err(error),

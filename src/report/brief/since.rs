@@ -1,4 +1,4 @@
-//! The ways a person says since when.
+//! Parsing `--since`: a length, a time of day, a date or a word.
 
 use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;

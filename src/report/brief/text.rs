@@ -1,4 +1,4 @@
-//! The brief for a reader.
+//! The brief as text.
 
 use std::fmt;
 
@@ -11,7 +11,7 @@ use super::{Brief, Ralph};
 use crate::sys::text::{abridge, count, one_line};
 use crate::task::Spend;
 
-/// Of a list that asks nothing of the reader. JSON has all of it.
+/// The longest that a list is shown when it asks nothing of the reader. JSON has all of it.
 const MOST_LISTED: usize = 10;
 
 impl fmt::Display for Brief {
@@ -85,15 +85,9 @@ impl fmt::Display for Brief {
             ("Team".into(), self.team_lines()),
             ("Ceremonies".into(), ceremonies.into_iter().collect()),
         ];
-        let written = sections.map(|(title, lines): (String, Vec<String>)| {
-            format!(
-                "{title}\n  {}\n",
-                if lines.is_empty() {
-                    "none".into()
-                } else {
-                    lines.join("\n  ")
-                }
-            )
+        let written = sections.map(|(title, lines): (String, Vec<String>)| match lines[..] {
+            [] => format!("{title}\n  none\n"),
+            _ => format!("{title}\n  {}\n", lines.join("\n  ")),
         });
         out.write_str(&written.join("\n"))
     }

@@ -8,7 +8,8 @@ use serde::Serialize;
 use super::board::Board;
 use crate::error::Result;
 use crate::task::report::Question;
-use crate::task::{State, Task, TaskId};
+use crate::task::{NextAction, State, Task, TaskId};
+use crate::trace::usage::Tally;
 use crate::workspace::Workspace;
 
 #[derive(Default)]
@@ -18,7 +19,7 @@ pub struct Work {
     pub merged: Vec<Item>,
     pub under_way: Vec<Item>,
     pub cost: Cost,
-    /// The issues of all those.
+    /// The issues of all the tasks above.
     pub taken: BTreeSet<u64>,
 }
 
@@ -41,7 +42,7 @@ pub struct Item {
     pub spent: Option<String>,
 }
 
-/// Of the tasks on which anything happened in the period, from their start.
+/// The whole cost of each task on which anything happened in the period.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Cost {
@@ -63,12 +64,12 @@ impl Work {
             .map(|workspace| workspace.ledger.current(since, &issues))
             .transpose()?
             .unwrap_or_default();
-        let mut work = Self::default();
+        let (mut work, mut active) = (Self::default(), Vec::new());
         for (id, task) in newest(&own, recorded) {
             if task.updated >= since && task.spend.tokens > 0 {
-                work.cost.add(task);
+                active.push(task);
             }
-            let Some((state, at)) = standing(task, board) else {
+            let Some((state, at)) = current_state(task, board) else {
                 continue;
             };
             let list = match state {
@@ -82,11 +83,13 @@ impl Work {
             list.push(Item::of(id, task, state));
             work.taken.extend(task.issue);
         }
+        work.cost = Cost::of(&active);
         Ok(work)
     }
 }
 
-/// Local tasks, then for each issue the latest word on it, with its id in this ledger.
+/// Local tasks, then each issue's task from the ledger or its status comment, whichever is newer.
+/// The id is the one in this ledger.
 fn newest<'a>(
     own: &'a [Task],
     recorded: &'a [Task],
@@ -111,8 +114,8 @@ fn newest<'a>(
         .chain(issues.into_values())
 }
 
-/// Its state and since when. `None` if a person has closed it since a watcher last looked.
-fn standing(task: &Task, board: Option<&Board>) -> Option<(State, Timestamp)> {
+/// The task's state and when it began. `None` if a person has closed the issue or pull request since Ralph last looked.
+fn current_state(task: &Task, board: Option<&Board>) -> Option<(State, Timestamp)> {
     let recorded = (task.state(), task.updated);
     let Some((board, issue)) = board.zip(task.issue) else {
         return Some(recorded);
@@ -150,38 +153,47 @@ impl Item {
     }
 }
 
-/// No text of a model's goes into a command: the user may paste it into a shell.
+/// No text from a model goes into a command, because the user may paste it into a shell.
 fn action(task: &Task) -> Option<String> {
     let id = task.id;
-    let (what, word) = match (task.need(), &task.question) {
-        (Some(_), Some(_)) => ("answer it", "ANSWER"),
-        (Some(need), None) => (need.way_out.as_str(), "NOTE"),
-        (None, _) if task.state() == State::Done => {
-            return Some(format!("read it: squad-oc task show {id}"));
+    Some(match (task.next_action()?, task.issue) {
+        (NextAction::Answer, Some(issue)) => {
+            format!("answer it: gh issue comment {issue} --body 'ANSWER'")
         }
-        (None, _) if task.state() != State::Ready => return None,
-        (None, _) => {
-            return Some(match (task.issue, task.pr) {
-                (_, Some(pr)) => format!("review and merge it: gh pr view {pr} --web"),
-                (Some(issue), None) => {
-                    format!("publish it: squad-oc watch --execute --once --issue {issue}")
-                }
-                (None, None) => format!("take it: squad-oc task merge {id}"),
-            });
+        (NextAction::Answer, None) => {
+            format!("answer it: squad-oc task answer {id} 'ANSWER' --run")
         }
-    };
-    Some(match (task.issue, &task.question) {
-        (Some(issue), _) => format!("{what}: gh issue comment {issue} --body '{word}'"),
-        (None, Some(_)) => format!("{what}: squad-oc task answer {id} '{word}' --run"),
-        (None, None) => format!("{what}: squad-oc task retry {id} --note '{word}' --run"),
+        (NextAction::Retry(need), Some(issue)) => {
+            format!("{}: gh issue comment {issue} --body 'NOTE'", need.way_out)
+        }
+        (NextAction::Retry(need), None) => format!(
+            "{}: squad-oc task retry {id} --note 'NOTE' --run",
+            need.way_out
+        ),
+        (NextAction::ReadReport | NextAction::AcceptPlan, _) => {
+            format!("read it: squad-oc task show {id}")
+        }
+        (NextAction::ReviewPullRequest(pr), _) => {
+            format!("review and merge it: gh pr view {pr} --web")
+        }
+        (NextAction::Publish { issue }, _) => {
+            format!("publish it: squad-oc watch --execute --once --issue {issue}")
+        }
+        (NextAction::Merge, _) => format!("take it: squad-oc task merge {id}"),
+        (NextAction::AwaitWindow { .. } | NextAction::Run | NextAction::BringBack, _) => {
+            return None;
+        }
     })
 }
 
 impl Cost {
-    fn add(&mut self, task: &Task) {
-        self.tasks += 1;
-        self.usd += task.spend.usd;
-        self.tokens += task.spend.tokens;
-        self.unpriced_calls += task.spend.unpriced_calls;
+    fn of(tasks: &[&Task]) -> Self {
+        let total: Tally = tasks.iter().map(|task| Tally::from(&task.spend)).sum();
+        Self {
+            tasks: tasks.len(),
+            usd: total.usd,
+            tokens: total.tokens.total(),
+            unpriced_calls: total.unpriced + total.unmeasured,
+        }
     }
 }

@@ -11,9 +11,9 @@ use crate::team::Project;
 const NAME: &str = "delegation";
 const OPENCODE_HOOK: &str = "opencode hook";
 
-/// `quick` starts no host, and so proves nothing.
+/// With `quick` no host is started, so a hook is not shown to be live.
 pub async fn examine(report: &mut Report, project: &Project, quick: bool) {
-    // Another row reports settings that cannot be read.
+    // Another finding reports settings that cannot be read.
     let Ok(settings) = Settings::load(&project.local_dir()) else {
         return;
     };

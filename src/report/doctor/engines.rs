@@ -17,7 +17,7 @@ const TESTED: [(&str, &str); 3] = [
 ];
 
 pub async fn examine(report: &mut Report, project: &Project) {
-    // Other rows report settings or a team that cannot be read.
+    // Other findings report settings or a team that cannot be read.
     let (Ok(settings), Ok(team)) = (Settings::load(&project.local_dir()), Team::load(project))
     else {
         return;
@@ -51,7 +51,7 @@ pub async fn examine(report: &mut Report, project: &Project) {
     }
 }
 
-/// A key that was exported for another program outranks a subscription.
+/// Claude Code prefers an API key in the environment to a subscription, even one meant for another program.
 fn who_pays_for_claude() -> String {
     match Payer::find() {
         Payer::ByToken(variable) => {

@@ -18,12 +18,8 @@ pub async fn examine(report: &mut Report, here: &Path) {
     }) {
         match Program::examine(path).await {
             Ok(program) => {
-                _ = report.check(
-                    Level::Warn,
-                    "opencode version",
-                    require_tested(&program),
-                    Clone::clone,
-                )
+                let version = require_tested(&program);
+                report.check(Level::Warn, "opencode version", version, Clone::clone);
             }
             Err(error) => report.add(level, "opencode version", error),
         }
@@ -50,7 +46,7 @@ fn require_tested(Program { version, major, .. }: &Program) -> Result<String> {
     )))
 }
 
-/// Only `run` uses it, and starts one itself unless the environment names another address.
+/// Only `run` uses OpenCode's shared server, and it starts one itself unless the environment names another address.
 async fn server() -> Result<String> {
     let server = SharedServer::at(None, opencode_program())?;
     let status = server.status().await?;

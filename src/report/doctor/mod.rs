@@ -90,16 +90,16 @@ pub async fn examine(here: &Path, quick: bool) -> Report {
         delegation::examine(&mut report, &project, quick).await;
         go_tool::examine(&mut report, &project);
         if !quick {
-            report.findings.extend(rehearse(&project).await);
+            report.findings.extend(slow_checks(&project).await);
         }
     }
     report
 }
 
-/// Tries what a night's work depends on.
-async fn rehearse(project: &Project) -> Vec<Finding> {
+/// Tries the models, GitHub and the team's checks, all at once.
+async fn slow_checks(project: &Project) -> Vec<Finding> {
     let of_repository = async {
-        // Other rows say why there is none.
+        // If there is no repository, an earlier finding says so.
         let workspace = Workspace::open(project.clone()).await.ok()?;
         Some(tokio::join!(
             github::examine(&workspace),

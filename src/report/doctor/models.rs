@@ -9,7 +9,7 @@ use crate::team::{Project, Team};
 
 const NAME: &str = "models";
 
-/// Other rows report settings or a team that cannot be read, and an OpenCode that is missing or cannot be used.
+/// Other findings report settings or a team that cannot be read, and an OpenCode that is missing or cannot be used.
 pub async fn examine(project: &Project) -> Report {
     let mut report = Report::default();
     if let (Ok(settings), Ok(team)) = (Settings::load(&project.local_dir()), Team::load(project))
@@ -55,7 +55,7 @@ async fn compare(
     Ok(())
 }
 
-/// Each with the place that names it.
+/// Each model that the team and the settings name, after the place that names it.
 fn named_models(settings: &Settings, team: &Team) -> Vec<(String, String)> {
     let tiers = Tier::ALL.into_iter().filter_map(|tier| {
         Some((

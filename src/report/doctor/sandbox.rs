@@ -7,7 +7,7 @@ use crate::team::Project;
 
 const NAME: &str = "sandbox";
 
-/// Settings that cannot be used are reported by another row.
+/// Settings that cannot be used are reported by another finding.
 pub async fn examine(report: &mut Report, project: &Project) {
     let Ok(settings) = Settings::load(&project.local_dir()) else {
         return;
@@ -26,22 +26,11 @@ pub async fn examine(report: &mut Report, project: &Project) {
 }
 
 fn describe(grants: &Grants) -> String {
-    let mut parts = vec![format!(
-        "network {}",
-        if grants.network { "on" } else { "off" }
-    )];
+    let network = if grants.network { "on" } else { "off" };
+    let mut parts = vec![format!("network {network}")];
     parts.extend(grants.variables.iter().map(|name| format!("passes {name}")));
-    parts.extend(
-        grants
-            .read
-            .iter()
-            .map(|path| format!("reads {}", path.display())),
-    );
-    parts.extend(
-        grants
-            .write
-            .iter()
-            .map(|path| format!("writes {}", path.display())),
-    );
+    for (verb, paths) in [("reads", &grants.read), ("writes", &grants.write)] {
+        parts.extend(paths.iter().map(|it| format!("{verb} {}", it.display())));
+    }
     parts.join(", ")
 }

@@ -8,7 +8,7 @@ use crate::sys::text;
 use crate::team::Project;
 
 pub fn examine(report: &mut Report, project: &Project) {
-    // What stops this from being known has a row already.
+    // An error here is reported by an earlier finding.
     if let Ok(Some(advice)) = link::stranded_agents(project) {
         report.add(Level::Warn, "agents", advice);
     }

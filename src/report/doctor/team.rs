@@ -79,18 +79,12 @@ fn routing(report: &mut Report, project: &Project, team: &Team) {
     }
     let (rules, file) = (team.rules(), project.show(&path));
     let unrouted = team.workers().filter(|member| !rules.routes_to(member));
-    match unrouted
-        .map(|member| member.name.as_str())
-        .collect::<Vec<_>>()
-        .join(", ")
-        .as_str()
-    {
-        "" => report.add(Level::Ok, ROUTING, "every member has a row"),
-        names => report.add(
-            Level::Note,
-            ROUTING,
-            format!("no row of a table names {names}"),
-        ),
+    let unrouted = Vec::from_iter(unrouted.map(|member| member.name.as_str()));
+    if unrouted.is_empty() {
+        report.add(Level::Ok, ROUTING, "every member has a row");
+    } else {
+        let detail = format!("no row of a table names {}", unrouted.join(", "));
+        report.add(Level::Note, ROUTING, detail);
     }
     for problem in rules.problems() {
         report.add(Level::Warn, ROUTING, problem.in_file(&file));

@@ -24,8 +24,8 @@ pub struct Advice {
     pub reason: String,
 }
 
-/// The tasks whose first round went to one engine and tier.
-struct Record<'a> {
+/// An engine and tier, with the results of the tasks whose first round it worked.
+struct Candidate<'a> {
     engine: &'a str,
     tier: Tier,
     zone: Zone,
@@ -49,15 +49,15 @@ impl Advice {
             .engines
             .names()
             .flat_map(|it| Tier::ALL.map(|tier| (it, tier)));
-        let records = pairs.map(|(engine, tier)| Record::of(engine, tier, &judged, zones));
-        let mut records: Vec<_> = records.filter(|it| it.sample >= ENOUGH).collect();
-        let has_data = !records.is_empty();
-        let room = records
+        let candidates = pairs.map(|(engine, tier)| Candidate::of(engine, tier, &judged, zones));
+        let mut candidates: Vec<_> = candidates.filter(|it| it.sample >= ENOUGH).collect();
+        let has_data = !candidates.is_empty();
+        let room = candidates
             .iter()
             .map(|it| it.zone)
             .fold(zones.of(roomiest), Zone::min);
-        records.retain(|record| record.zone <= room);
-        let Some(best) = cheapest_of_the_best(&records) else {
+        candidates.retain(|candidate| candidate.zone <= room);
+        let Some(best) = cheapest_of_the_best(&candidates) else {
             let lack = match has_data {
                 true => "the engines with a record have less of their budget left".into(),
                 false => format!("no engine and tier has had {ENOUGH} tasks"),
@@ -76,20 +76,20 @@ impl Advice {
             engine: best.engine.into(),
             tier: Some(best.tier),
             sample: best.sample,
-            reason: best.describe(records.len() - 1),
+            reason: best.describe(candidates.len() - 1),
         }
     }
 }
 
 /// By dollars if all have a price. Otherwise the lowest tier, which uses least of a subscription.
-fn cheapest_of_the_best<'r, 'a>(records: &'r [Record<'a>]) -> Option<&'r Record<'a>> {
-    let best = records.iter().map(Record::rate).fold(0.0, f64::max);
-    let good = records
+fn cheapest_of_the_best<'r, 'a>(candidates: &'r [Candidate<'a>]) -> Option<&'r Candidate<'a>> {
+    let best = candidates.iter().map(Candidate::rate).fold(0.0, f64::max);
+    let good = candidates
         .iter()
         .filter(|it| it.rate() + MARGIN >= best - 1e-9);
-    let are_priced = good.clone().all(|record| record.usd.is_some());
+    let are_priced = good.clone().all(|candidate| candidate.usd.is_some());
     good.min_by(|one, other| {
-        let figure = |it: &Record| if are_priced { it.usd } else { it.tokens };
+        let figure = |it: &Candidate| if are_priced { it.usd } else { it.tokens };
         let [ours, theirs] = [one, other].map(|it| figure(it).unwrap_or(f64::MAX));
         let by_tier = (one.tier as u8).cmp(&(other.tier as u8));
         match are_priced {
@@ -99,7 +99,7 @@ fn cheapest_of_the_best<'r, 'a>(records: &'r [Record<'a>]) -> Option<&'r Record<
     })
 }
 
-impl<'a> Record<'a> {
+impl<'a> Candidate<'a> {
     fn of(engine: &'a str, tier: Tier, judged: &[&Outcome], zones: &Zones) -> Self {
         let rounds = judged
             .iter()
@@ -151,7 +151,7 @@ mod tests {
 
     #[test]
     fn the_cheapest_wins_among_those_near_the_best_rate() {
-        let record = |tier, passed, usd, tokens| Record {
+        let candidate = |tier, passed, usd, tokens| Candidate {
             engine: "opencode",
             tier,
             zone: Zone::Green,
@@ -161,12 +161,12 @@ mod tests {
             tokens: Some(tokens),
         };
         let chosen = |fast, balanced_usd, strong_usd| {
-            let records = [
-                record(Tier::Strong, 9, strong_usd, 100.0),
-                record(Tier::Balanced, 8, balanced_usd, 500.0),
-                record(Tier::Fast, fast, Some(0.1), 900.0),
+            let candidates = [
+                candidate(Tier::Strong, 9, strong_usd, 100.0),
+                candidate(Tier::Balanced, 8, balanced_usd, 500.0),
+                candidate(Tier::Fast, fast, Some(0.1), 900.0),
             ];
-            cheapest_of_the_best(&records).unwrap().tier
+            cheapest_of_the_best(&candidates).unwrap().tier
         };
         assert_eq!(chosen(8, Some(1.0), Some(3.0)), Tier::Fast);
         assert_eq!(chosen(7, Some(1.0), Some(3.0)), Tier::Balanced);

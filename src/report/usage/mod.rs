@@ -74,7 +74,7 @@ pub fn report(project: &Project, since: Option<Timestamp>, by: &[By]) -> Result<
     })
 }
 
-/// Keeps the calls of a `run` whose server has a database of its own, as on another machine.
+/// Puts a `run`'s calls in the ledger if no local database has them, as when the server is remote.
 pub async fn keep_if_unrecorded(project: &Project, turn: &Turn) -> Result<()> {
     match turn.calls.first() {
         Some(first) if !usage::is_in_database(project, &first.conversation) => {
@@ -117,8 +117,8 @@ impl TaskConversation {
     }
 }
 
-/// A task's conversation is in the ledger, and for a while in its engine's records too. Those then
-/// give the figures, as they also have what a person added, and the ledger says whose they are.
+/// A task's conversation is in the ledger, and for a while in its engine's records too. The engine's
+/// figures then win, since they include turns that a person added; the ledger names the task and member.
 fn add_calls(
     table: &mut Table,
     conversations: &Conversations,

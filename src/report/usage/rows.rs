@@ -90,7 +90,7 @@ impl From<&Tally> for Figures {
     }
 }
 
-/// Names are places in [`Table::names`], so that adding a line allocates nothing.
+/// Names are indexes of [`Table::names`], so that adding a line allocates nothing.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key {
     day: Option<Date>,
@@ -110,8 +110,8 @@ pub struct Table<'a> {
     team: &'a Team,
     zone: TimeZone,
     names: Vec<String>,
-    places: HashMap<String, usize>,
-    /// From an agent to the place of the member that it plays, or of its own name.
+    indexes: HashMap<String, usize>,
+    /// For each agent, the index of its member's name, or else of its own.
     members: HashMap<String, usize>,
     groups: HashMap<Key, Group>,
     total: Tally,
@@ -124,7 +124,7 @@ impl<'a> Table<'a> {
             team,
             zone: TimeZone::system(),
             names: Vec::new(),
-            places: HashMap::new(),
+            indexes: HashMap::new(),
             members: HashMap::new(),
             groups: HashMap::new(),
             total: Tally::default(),
@@ -139,28 +139,28 @@ impl<'a> Table<'a> {
             task: task.filter(|_| is_by(By::Task)),
             names: [
                 is_by(By::Member).then(|| self.member(line.agent)),
-                is_by(By::Model).then(|| self.place(line.model)),
-                is_by(By::Engine).then(|| self.place(line.engine)),
-                is_by(By::Conversation).then(|| self.place(line.conversation)),
+                is_by(By::Model).then(|| self.index_of(line.model)),
+                is_by(By::Engine).then(|| self.index_of(line.engine)),
+                is_by(By::Conversation).then(|| self.index_of(line.conversation)),
             ],
+        };
+        let title = if is_by(By::Conversation) {
+            line.title
+        } else {
+            ""
         };
         let group = self.groups.entry(key).or_insert_with(|| Group {
             tally: Tally::default(),
             task: task.filter(|_| is_by(By::Task) || is_by(By::Conversation)),
-            title: if is_by(By::Conversation) {
-                line.title
-            } else {
-                ""
-            }
-            .into(),
+            title: title.into(),
         });
         group.tally.add(line.tally);
         self.total.add(line.tally);
     }
 
-    fn place(&mut self, name: &str) -> usize {
-        self.places.get(name).copied().unwrap_or_else(|| {
-            self.places.insert(name.into(), self.names.len());
+    fn index_of(&mut self, name: &str) -> usize {
+        self.indexes.get(name).copied().unwrap_or_else(|| {
+            self.indexes.insert(name.into(), self.names.len());
             self.names.push(name.into());
             self.names.len() - 1
         })
@@ -168,13 +168,13 @@ impl<'a> Table<'a> {
 
     fn member(&mut self, agent: &str) -> usize {
         self.members.get(agent).copied().unwrap_or_else(|| {
-            let place = match (self.team.find(agent), agent) {
-                (Some(member), _) => self.place(&member.name),
-                (None, "") => self.place("built-in"),
-                (None, agent) => self.place(agent),
+            let index = match (self.team.find(agent), agent) {
+                (Some(member), _) => self.index_of(&member.name),
+                (None, "") => self.index_of("built-in"),
+                (None, agent) => self.index_of(agent),
             };
-            self.members.insert(agent.into(), place);
-            place
+            self.members.insert(agent.into(), index);
+            index
         })
     }
 
@@ -182,7 +182,7 @@ impl<'a> Table<'a> {
     pub fn finish<'o>(self, tasks: impl Iterator<Item = &'o Outcome>) -> (Vec<Row>, Figures) {
         let titles: HashMap<_, _> = tasks.map(|task| (task.id, &task.title)).collect();
         let mut groups = Vec::from_iter(self.groups);
-        let name = |place: Option<usize>| place.map(|place| &self.names[place]);
+        let name = |index: Option<usize>| index.map(|index| &self.names[index]);
         groups.sort_unstable_by(|(key, one), (other_key, other)| {
             (key.day.cmp(&other_key.day))
                 .then(other.tally.usd.total_cmp(&one.tally.usd))

@@ -71,14 +71,12 @@ fn rates(rates: &[Rate]) -> String {
     if rates.is_empty() {
         return format!("{TOO_LITTLE} (no first round has been judged)");
     }
-    let describe = |Rate {
-                        name,
-                        passed,
-                        sample,
-                        rate,
-                    }: &Rate| match rate {
-        Some(rate) => format!("{name} {:.0}% ({passed} of {sample})", rate * 100.0),
-        None => format!("{name} {passed} of {sample} ({TOO_LITTLE})"),
+    let describe = |it: &Rate| {
+        let (name, count) = (&it.name, format!("{} of {}", it.passed, it.sample));
+        match it.rate {
+            Some(rate) => format!("{name} {:.0}% ({count})", rate * 100.0),
+            None => format!("{name} {count} ({TOO_LITTLE})"),
+        }
     };
     rates.iter().map(describe).collect::<Vec<_>>().join(", ")
 }

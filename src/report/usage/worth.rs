@@ -18,7 +18,7 @@ const RECENT_TASKS: u32 = 50;
 pub struct PerMergedTask {
     /// Merged tasks.
     pub sample: usize,
-    /// Discarded tasks, whose spending the merged ones carry.
+    /// Discarded tasks. Their spending is added to that of the merged ones.
     pub discarded: usize,
     pub cost: Option<f64>,
     /// The merged tasks whose whole cost is known, which `cost` rests on.

@@ -7,7 +7,7 @@ use crate::sys::ids;
 use crate::trace::history::CallName;
 use crate::trace::turn::tool_span_id;
 
-const DEEPEST: usize = 32;
+const MAX_DEPTH: usize = 32;
 
 /// A session, then its parent, and so on. Never empty.
 pub struct Lineage(pub Vec<Session>);
@@ -17,7 +17,7 @@ impl Lineage {
         let mut sessions = vec![session.clone()];
         while let Some(parent) = sessions.last().and_then(|last| last.parent.as_ref())
             && let Some(parent) = database.session(parent)?
-            && sessions.len() < DEEPEST
+            && sessions.len() < MAX_DEPTH
         {
             sessions.push(parent);
         }
@@ -37,16 +37,16 @@ pub fn trace_id_of(session: &Session, turn: &str) -> String {
     ids::digest(format!("{} {turn}", session.id), 32)
 }
 
-/// The tool call that asked a subagent. The ids hold even if it still runs, and so is not in the file.
+/// The tool call that asked a subagent. Its ids are derived, so they are known before its span is written.
 pub struct Asker {
     pub trace: String,
     pub span: String,
-    /// The trace is sure, and the tool may turn out to be another.
+    /// `trace` is certain, but `span` may yet turn out to be another tool call's.
     pub is_provisional: bool,
 }
 
 impl Ingest<'_> {
-    /// What asked the first of `sessions` at time `at`.
+    /// The tool call that had asked the first of `sessions` by the time `at`.
     pub(super) fn asker(&mut self, sessions: &[Session], at: i64) -> Result<Option<Asker>> {
         let [child, parent, ..] = sessions else {
             return Ok(None);

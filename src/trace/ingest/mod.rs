@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{History, Places, Recording, Span, SpanFile, find_databases, warnings};
+use super::{History, ProjectFolders, Recording, Span, SpanFile, find_databases, warnings};
 use crate::engine::opencode::database::{self, Database, Mark, Session, Source};
 use crate::error::Result;
 use crate::team::Project;
@@ -22,7 +22,7 @@ struct Progress {
     mark: Option<Mark>,
     /// Sessions to read again, because a message can be completed without a new row.
     open: BTreeSet<String>,
-    /// Sessions to read again in full, so that their damage is named until it is gone.
+    /// Sessions to read again in full, so that their damage is reported until it is repaired.
     damaged: BTreeSet<String>,
 }
 
@@ -30,7 +30,7 @@ struct Ingest<'a> {
     database: &'a Database,
     history: &'a mut History,
     now: Timestamp,
-    /// Our own turns that began before this are either in the file or never will be.
+    /// When no turn of this program's was being recorded. One that began earlier is in the file, or never will be.
     quiet: Option<Timestamp>,
     progress: Progress,
     warnings: &'a mut Vec<String>,
@@ -39,19 +39,19 @@ struct Ingest<'a> {
 /// Gives a warning for what cannot be read, here or in the file of spans. It fails only if spans
 /// cannot be kept.
 pub fn ingest(project: &Project) -> Result<Vec<String>> {
-    let (mut sources, mut said) = (Vec::new(), Vec::new());
+    let (mut sources, mut problems) = (Vec::new(), Vec::new());
     for file in find_databases(project) {
         for source in file.map_or_else(|error| vec![Err(error)], |it| database::sources(&it)) {
             match source {
                 Ok(source) => sources.push(source),
-                Err(error) => said.push(error.to_string()),
+                Err(error) => problems.push(error.to_string()),
             }
         }
     }
     let file = SpanFile::of(project)?;
     if sources.is_empty() {
-        said.extend(History::open(project)?.warnings()?);
-        return Ok(said);
+        problems.extend(History::open(project)?.warnings()?);
+        return Ok(problems);
     }
     let (mut history, _lock) = History::lock(&file)?;
     let quiet = Recording::quiet_moment(&file)?;
@@ -59,14 +59,14 @@ pub fn ingest(project: &Project) -> Result<Vec<String>> {
     history.catch_up()?;
     history.commit()?;
     for source in &sources {
-        let unread = take_in(project, source, &mut history, quiet)?;
-        said.extend(warnings::abridged("OpenCode's records", unread));
+        let unread = ingest_source(project, source, &mut history, quiet)?;
+        problems.extend(warnings::abridged("OpenCode's records", unread));
     }
-    said.extend(history.warnings()?);
-    Ok(said)
+    problems.extend(history.warnings()?);
+    Ok(problems)
 }
 
-fn take_in(
+fn ingest_source(
     project: &Project,
     source: &Source,
     history: &mut History,
@@ -123,8 +123,8 @@ fn changed_sessions(
         None => database.sessions()?,
     };
     if !sessions.is_empty() {
-        let places = Places::of(project)?;
-        sessions.retain(|session| places.holds(&session.directory));
+        let project_folders = ProjectFolders::of(project)?;
+        sessions.retain(|session| project_folders.holds(&session.directory));
         sessions.sort_by_key(|session| session.created);
     }
     Ok(sessions)
@@ -134,9 +134,9 @@ fn changed_sessions(
 #[derive(Default)]
 struct Reading {
     spans: Vec<Span>,
-    /// When the turn began from which to read the next time.
+    /// The start of the turn at which the next reading begins.
     next: i64,
-    /// Whether more may come of the session without a new message.
+    /// Whether the session may still change without gaining a message.
     is_open: bool,
 }
 
@@ -195,7 +195,7 @@ impl Ingest<'_> {
             }
         }
         self.note_damage();
-        // A damaged call would be taken for one that left no message.
+        // In a damaged session, an unreadable call would be counted again as an unlisted one.
         if unsettled.is_none() && !self.progress.damaged.contains(&session.id) {
             self.unlisted_calls(&lineage, &mut spans)?;
         }

@@ -11,7 +11,7 @@ use crate::trace::history::CallName;
 use crate::trace::span::{AGENT, CHAT, PARENT_SESSION, SESSION, SESSION_GROUP, fit_text};
 use crate::trace::turn::call_spans;
 
-/// A server that is killed leaves its turn unfinished for ever.
+/// A killed server never finishes its turn, so a turn that is idle this long counts as abandoned.
 const ABANDONED_AFTER_MS: i64 = 60 * 60 * 1000;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -51,7 +51,7 @@ impl Ingest<'_> {
         let (parent, owns_root) = match &recorded {
             Some(call) if call.parent_span_id != root.span_id => (parent_of(call), false),
             Some(_) => (root, true),
-            // A turn with no answer has its trace already if it was ours, or is a copy.
+            // A turn with no calls needs no root span if this program traced it, or a fork copied it.
             None if calls.is_empty() && (is_ours || session.inherited(turn.began)) => (root, false),
             None => (root, true),
         };
@@ -69,7 +69,7 @@ impl Ingest<'_> {
         Ok(is_settled)
     }
 
-    /// Adds what the session's total has beyond the file and `spans`, to its first turn.
+    /// A session's total can include calls that left no message. Adds them as one call in its first turn.
     pub(super) fn unlisted_calls(
         &mut self,
         lineage: &Lineage,
@@ -153,7 +153,7 @@ impl Ingest<'_> {
             found = Some(at);
         }
         if let Some(at) = found {
-            // The Go tool's spans begin by its own clock, which a fork's copy would not match.
+            // The Go tool timed spans by its own clock. A fork's copy has OpenCode's time, so index that too.
             history.name_call(&by_time, at)?;
         }
         Ok(found)

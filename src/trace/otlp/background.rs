@@ -27,7 +27,7 @@ struct Sender {
     address: String,
 }
 
-/// Has whatever the user's collector lacks sent to it soon. Does nothing if there is none.
+/// Wakes the thread that sends new spans. Does nothing if the user has named no collector.
 pub fn send_in_background(project: &Project) {
     let mut sender = SENDER.lock().unwrap_or_else(PoisonError::into_inner);
     START.call_once(|| match start(project) {
@@ -80,10 +80,10 @@ fn start(project: &Project) -> Result<Option<Sender>> {
         while woken.recv().is_ok() {
             let mut is_last_try = false;
             while !attempt(&runtime, &mut outbox) && !is_last_try {
-                is_last_try = !rest(&woken, outbox.pause);
+                is_last_try = !sleep_unless_ending(&woken, outbox.pause);
             }
         }
-        // Looking up a name that does not resolve must not count as sending.
+        // Does not wait for a hanging DNS lookup, which `settle` would take for unsent spans.
         runtime.shutdown_background();
     })?;
     Ok(Some(sender))
@@ -95,8 +95,8 @@ fn attempt(runtime: &tokio::runtime::Runtime, outbox: &mut Outbox) -> bool {
     matches!(round.inspect_err(warn_once), Ok(Round::Emptied))
 }
 
-/// New spans do not cut a pause short, but the end of the process does: then it is false.
-fn rest(woken: &Receiver<()>, pause: Duration) -> bool {
+/// Waits out `pause`, even if new spans come. Returns false early if the process is ending.
+fn sleep_unless_ending(woken: &Receiver<()>, pause: Duration) -> bool {
     let until = Instant::now() + pause;
     loop {
         match woken.recv_timeout(until.saturating_duration_since(Instant::now())) {

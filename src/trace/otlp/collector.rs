@@ -34,7 +34,7 @@ impl Variable {
         (!value.is_empty()).then_some(Self { name, value })
     }
 
-    /// The one for traces wins over the one for all signals.
+    /// `OTEL_EXPORTER_OTLP_TRACES_*` wins over the variable for all signals.
     fn of_exporter(option: &str) -> Option<Self> {
         let named = |signal| Self::named(&format!("OTEL_EXPORTER_OTLP_{signal}{option}"));
         named("TRACES_").or_else(|| named(""))
@@ -89,7 +89,7 @@ impl Collector {
         }))
     }
 
-    /// Without a password or a query, which may hold a key.
+    /// The URL for messages: without its password and query, which may hold a key.
     pub fn address(&self) -> String {
         let port = self.url.port().map(|port| format!(":{port}"));
         let (scheme, host) = (self.url.scheme(), self.url.host_str().unwrap_or_default());

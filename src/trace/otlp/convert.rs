@@ -119,7 +119,7 @@ fn provider_name(ours: &str) -> &str {
 struct Attributes(Vec<KeyValue>);
 
 impl Attributes {
-    /// The first value given for a key stands.
+    /// Of two values for one key, the first is kept.
     fn set(&mut self, key: &str, value: impl Into<Value>) {
         if self.0.iter().all(|known| known.key.as_str() != key) {
             self.0.push(KeyValue::new(key.to_owned(), value));

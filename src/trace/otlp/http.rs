@@ -41,7 +41,7 @@ impl HttpClient for Client {
         let response = answer.inspect_err(|error| {
             let causes = std::iter::successors(error.source(), |cause| cause.source());
             let cause = causes.last().map(ToString::to_string);
-            // The outermost error quotes the whole address.
+            // Leaves out the outermost error, which quotes the URL with any key in it.
             heard.failure = Some(Error::new(cause.unwrap_or("no answer".into())));
         })?;
         let header = |name| response.headers().get(name)?.to_str().ok();

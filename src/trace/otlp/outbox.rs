@@ -17,15 +17,15 @@ use crate::trace::reader::Reader;
 use crate::ui;
 
 const BATCH_SPANS: usize = 512;
-/// Of the file. A gRPC server takes 4 MB unless it is told otherwise.
+/// Measured in the file. A gRPC server takes 4 MB unless it is told otherwise.
 const BATCH_BYTES: u64 = 1 << 20;
 
-/// For an answer to one request, unless the environment sets it.
+/// How long to wait for an answer to one request, unless the environment sets it.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
 const BRIEF_TIMEOUT: Duration = Duration::from_secs(2);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
-/// In this many timeouts with nothing delivered, `insist` gives up.
+/// `insist` gives up after this many timeouts with nothing delivered.
 const TIMEOUTS_TO_INSIST: u32 = 3;
 
 pub struct Outbox {
@@ -35,14 +35,14 @@ pub struct Outbox {
     stem: PathBuf,
     /// How long to wait before the next attempt.
     pub(super) pause: Duration,
-    /// By this process.
+    /// How many spans this process has sent.
     pub sent: usize,
 }
 
 pub(super) enum Round {
     Emptied,
     /// Another process is sending, and may have stopped short of the newest spans.
-    Taken,
+    Busy,
 }
 
 impl Outbox {
@@ -72,7 +72,7 @@ impl Outbox {
         self.send(BRIEF_TIMEOUT).await.map(drop)
     }
 
-    /// Sends everything, and outlasts a collector's restart.
+    /// Sends everything, and retries for long enough to outlast a collector's restart.
     pub async fn insist(&mut self) -> Result<()> {
         let timeout = self.collector.timeout.unwrap_or(TIMEOUT);
         let (mut sent, mut since) = (self.sent, Instant::now());
@@ -96,7 +96,7 @@ impl Outbox {
         }
         self.file.make_folder()?;
         let Some(_lock) = Lock::try_acquire(&self.stem.with_extension("lock"))? else {
-            return Ok(Round::Taken);
+            return Ok(Round::Busy);
         };
         let timeout = self.collector.timeout.unwrap_or(timeout);
         let Err(mut error) = self.drain(timeout).await else {

@@ -14,23 +14,23 @@ use super::{Records, hash};
 use crate::error::{Error, Result};
 use crate::sys::files;
 
-/// Raise it when the file, or the meaning of a sum, changes.
+/// Raise it when the file's layout, or the meaning of a sum, changes.
 const FORMAT: u32 = 2;
 const MAX_THREADS: usize = 4;
 /// Fewer parts than this are not worth a thread.
 const PARTS_PER_THREAD: usize = 16;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Shelf {
-    /// Of all the records at once, where that can be had.
+pub struct Cache {
+    /// One fingerprint of all the records, if the engine's files give one cheaply.
     pub stamp: Option<u64>,
     pub callers: Callers,
-    /// In the order of the records' marks.
+    /// In the order of the records' fingerprints.
     pub parts: Vec<Part>,
 }
 
-impl Shelf {
-    /// Empty if the file is missing, or was summed under other rules.
+impl Cache {
+    /// Empty if the file is missing, or has another [`header`].
     pub fn load(path: &Path) -> Result<Self> {
         let bytes = match std::fs::read(path) {
             Err(error) if matches!(error.kind(), NotFound | NotADirectory) => {
@@ -40,7 +40,7 @@ impl Shelf {
         };
         let damaged = || Error::new("it is damaged");
         let (found, rest) = bytes.split_first_chunk().ok_or_else(damaged)?;
-        if *found != rules() {
+        if *found != header() {
             return Ok(Self::default());
         }
         match rest.split_last_chunk() {
@@ -51,63 +51,73 @@ impl Shelf {
 
     pub fn save(&self, path: &Path) -> Result<()> {
         let body = postcard::to_stdvec(self)?;
-        let bytes = [&rules()[..], &body, &checksum(&body)].concat();
+        let bytes = [&header()[..], &body, &checksum(&body)].concat();
         files::create_private_dir(path.parent().expect("it is in the user's folder"))?;
-        // Replacing a file waits for the disk, and this one is not worth that.
+        // Renaming over an existing file forces a flush to disk, which a cache does not need.
         let _ = std::fs::remove_file(path);
         files::write_private(path, bytes)
     }
 
-    /// Reads the parts that are new or changed, and forgets those that are gone. Says whether any was.
+    /// Reads the parts that are new or changed, and forgets those that are gone. True if anything changed.
     pub fn refresh(&mut self, records: &impl Records) -> Result<bool> {
-        let marks = records.marks();
+        let fingerprints = records.fingerprints();
         self.parts.retain(|part| !part.has_failed);
-        if self.parts.iter().map(|part| &part.mark).eq(&marks) {
+        if self
+            .parts
+            .iter()
+            .map(|part| &part.fingerprint)
+            .eq(&fingerprints)
+        {
             return Ok(false);
         }
-        let present: HashSet<_> = marks.iter().collect();
+        let present: HashSet<_> = fingerprints.iter().collect();
         let known = std::mem::take(&mut self.parts).into_iter();
-        let known = known.filter(|part| part.relies_on.iter().all(|mark| present.contains(mark)));
-        let mut known: HashMap<_, _> = known.map(|part| (part.mark, part)).collect();
+        let known = known.filter(|part| {
+            part.relies_on
+                .iter()
+                .all(|fingerprint| present.contains(fingerprint))
+        });
+        let mut known: HashMap<_, _> = known.map(|part| (part.fingerprint, part)).collect();
         let mut missing = Vec::new();
-        for (place, &mark) in marks.iter().enumerate() {
-            self.parts.push(known.remove(&mark).unwrap_or_else(|| {
-                missing.push(place);
-                Part {
-                    mark,
-                    ..Part::default()
-                }
-            }));
+        for (index, &fingerprint) in fingerprints.iter().enumerate() {
+            self.parts
+                .push(known.remove(&fingerprint).unwrap_or_else(|| {
+                    missing.push(index);
+                    Part {
+                        fingerprint,
+                        ..Part::default()
+                    }
+                }));
         }
         self.read(records, &missing, i64::MIN)?;
         Ok(true)
     }
 
-    /// The places of the few parts in which one sum has calls on both sides of `moment`.
+    /// The indexes of the few parts in which one sum has calls on both sides of `moment`.
     pub fn across(&self, moment: i64) -> Vec<usize> {
         let spans_it = |sum: &Sum| sum.first < moment && moment <= sum.last;
-        let places = 0..self.parts.len();
-        places
-            .filter(|place| self.parts[*place].sums.iter().any(spans_it))
+        let indexes = 0..self.parts.len();
+        indexes
+            .filter(|index| self.parts[*index].sums.iter().any(spans_it))
             .collect()
     }
 
-    /// Sums the parts at `places` anew, leaving out calls made before `since`.
-    pub fn read(&mut self, records: &impl Records, places: &[usize], since: i64) -> Result<()> {
-        if places.is_empty() {
+    /// Sums the parts at `indexes` anew, leaving out calls made before `since`.
+    pub fn read(&mut self, records: &impl Records, indexes: &[usize], since: i64) -> Result<()> {
+        if indexes.is_empty() {
             return Ok(());
         }
         let next = AtomicUsize::new(0);
         let work = || -> Result<(Vec<(usize, Part)>, Callers)> {
             let (mut read, mut adder, mut done) = (records.reader()?, Adder::new(since), vec![]);
-            while let Some(&place) = places.get(next.fetch_add(1, Ordering::Relaxed)) {
-                read(place, &mut adder);
-                done.push((place, adder.finish(self.parts[place].mark)));
+            while let Some(&index) = indexes.get(next.fetch_add(1, Ordering::Relaxed)) {
+                read(index, &mut adder);
+                done.push((index, adder.finish(self.parts[index].fingerprint)));
             }
             Ok((done, adder.callers))
         };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = (places.len() / PARTS_PER_THREAD).min(cores.min(MAX_THREADS));
+        let threads = (indexes.len() / PARTS_PER_THREAD).min(cores.min(MAX_THREADS));
         let shares: Vec<_> = std::thread::scope(|scope| {
             let others: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
             let failed = |_| Err(Error::new("a reader of usage crashed"));
@@ -119,14 +129,14 @@ impl Shelf {
         for share in shares {
             let (done, callers) = share?;
             self.callers.extend(callers);
-            for (place, part) in done {
-                self.parts[place] = part;
+            for (index, part) in done {
+                self.parts[index] = part;
             }
         }
         Ok(())
     }
 
-    /// Of the copies of one call, the original, or else the one in the earliest part.
+    /// Every sum, with a copied call counted once: in its original part, or else in the earliest.
     pub fn sums(&self) -> impl Iterator<Item = (&Part, &Sum)> {
         let mut seen = HashSet::new();
         let sums = self.parts.iter();
@@ -137,8 +147,8 @@ impl Shelf {
     }
 }
 
-/// Stands for what the sums depend on. They are cut at local midnights.
-fn rules() -> [u8; 8] {
+/// A hash of what the sums depend on. That includes the time zone, as they are cut at local midnights.
+fn header() -> [u8; 8] {
     let zone = TimeZone::system();
     let offset = zone.to_offset(Timestamp::now()).seconds();
     let version = env!("CARGO_PKG_VERSION");

@@ -13,14 +13,14 @@ use super::{Records, hash, short_title};
 use crate::engine::Tokens;
 use crate::error::Result;
 use crate::team::Project;
-use crate::trace::Places;
+use crate::trace::ProjectFolders;
 
 /// Claude Code cuts a folder's name here, and adds a hash.
 const LONGEST_FOLDER: usize = 200;
 
 pub struct Logs<'a> {
     project: &'a Project,
-    /// Each session's id and files, the one written longest ago first. Older versions do not mark a
+    /// Each session's id and files, the one written longest ago first. Older versions do not flag a
     /// fork's copy of a call, which then counts for the first session that has it.
     sessions: Vec<(String, Vec<LogFile>)>,
 }
@@ -99,9 +99,13 @@ struct Logged {
 }
 
 impl<'a> Logs<'a> {
-    pub fn of(project: &'a Project, places: &Places, problems: &mut Vec<String>) -> Result<Self> {
+    pub fn of(
+        project: &'a Project,
+        project_folders: &ProjectFolders,
+        problems: &mut Vec<String>,
+    ) -> Result<Self> {
         let top = log_file::home("CLAUDE_CONFIG_DIR", ".claude")?.join("projects");
-        let ours: Vec<_> = places.roots().map(folder_name).collect();
+        let ours: Vec<_> = project_folders.roots().map(folder_name).collect();
         let mut sessions: BTreeMap<String, Vec<LogFile>> = BTreeMap::new();
         let folders = walkdir::WalkDir::new(top).min_depth(1).max_depth(1);
         for (folder, _) in log_file::list(folders, problems) {
@@ -123,14 +127,14 @@ impl<'a> Logs<'a> {
     }
 }
 
-fn read(places: &Places, id: &str, files: &[LogFile], adder: &mut Adder) {
+fn read(project_folders: &ProjectFolders, id: &str, files: &[LogFile], adder: &mut Adder) {
     let mut session = Session::default();
-    // The shell may wander, but the session stays with the folder that it was started in.
+    // `cwd` follows the agent's shell, but a session belongs to the folder that it was started in.
     let mut is_ours = None;
     for file in files.iter().rev() {
         let by_subagent = file.path.file_stem() != Some(id.as_ref());
-        let trouble = file.entries(|entry: Entry| {
-            is_ours = is_ours.or_else(|| Some(places.holds(entry.cwd.as_ref()?)));
+        let problems = file.entries(|entry: Entry| {
+            is_ours = is_ours.or_else(|| Some(project_folders.holds(entry.cwd.as_ref()?)));
             session.take(entry, by_subagent);
             match is_ours {
                 Some(false) => ControlFlow::Break(()),
@@ -140,7 +144,7 @@ fn read(places: &Places, id: &str, files: &[LogFile], adder: &mut Adder) {
         if is_ours == Some(false) {
             return adder.part.problems.clear();
         }
-        trouble.note_in(&mut adder.part);
+        problems.note_in(&mut adder.part);
     }
     if is_ours == Some(true) {
         adder.part.conversation = id.into();
@@ -149,15 +153,15 @@ fn read(places: &Places, id: &str, files: &[LogFile], adder: &mut Adder) {
 }
 
 impl Records for Logs<'_> {
-    fn marks(&self) -> Vec<u64> {
+    fn fingerprints(&self) -> Vec<u64> {
         self.sessions.iter().map(hash).collect()
     }
 
     fn reader(&self) -> Result<impl FnMut(usize, &mut Adder)> {
-        let places = Places::of(self.project)?;
-        Ok(move |place: usize, adder: &mut Adder| {
-            let (id, files) = &self.sessions[place];
-            read(&places, id, files, adder);
+        let project_folders = ProjectFolders::of(self.project)?;
+        Ok(move |index: usize, adder: &mut Adder| {
+            let (id, files) = &self.sessions[index];
+            read(&project_folders, id, files, adder);
         })
     }
 }

@@ -13,11 +13,11 @@ use crate::engine::UNKNOWN_MODEL;
 use crate::engine::headless::CodexUsage as Usage;
 use crate::error::Result;
 use crate::team::Project;
-use crate::trace::Places;
+use crate::trace::ProjectFolders;
 
 pub struct Logs<'a> {
     project: &'a Project,
-    /// Every project's, oldest first. Only the first line of another project's is read.
+    /// The logs of every project, oldest first. Of another project's log only the first line is read.
     files: Vec<LogFile>,
 }
 
@@ -42,7 +42,7 @@ impl log_file::Entry for Entry {
 #[derive(Deserialize)]
 struct Payload {
     id: Option<String>,
-    /// The thread that began it all, if this is a subagent's.
+    /// The user's own thread, if this one is a subagent's.
     session_id: Option<String>,
     cwd: Option<PathBuf>,
     /// Set if the thread goes on from another's history without copying it.
@@ -81,12 +81,12 @@ impl<'a> Logs<'a> {
     }
 }
 
-fn read(places: &Places, file: &LogFile, adder: &mut Adder) {
+fn read(project_folders: &ProjectFolders, file: &LogFile, adder: &mut Adder) {
     let mut thread: Option<Thread> = None;
     let trouble = file.entries(|entry: Entry| {
         // If the first line is damaged, the first turn's context names the folder too.
         if let (None, Some(folder)) = (&thread, &entry.payload.cwd) {
-            if !places.holds(folder) {
+            if !project_folders.holds(folder) {
                 return ControlFlow::Break(());
             }
             let first = &entry.payload;
@@ -118,13 +118,17 @@ fn id_in_name(file: &LogFile) -> String {
 }
 
 impl Records for Logs<'_> {
-    fn marks(&self) -> Vec<u64> {
+    fn fingerprints(&self) -> Vec<u64> {
         self.files.iter().map(hash).collect()
     }
 
     fn reader(&self) -> Result<impl FnMut(usize, &mut Adder)> {
-        let places = Places::of(self.project)?;
-        Ok(move |place: usize, adder: &mut Adder| read(&places, &self.files[place], adder))
+        let project_folders = ProjectFolders::of(self.project)?;
+        Ok(
+            move |index: usize, adder: &mut Adder| {
+                read(&project_folders, &self.files[index], adder)
+            },
+        )
     }
 }
 

@@ -24,11 +24,11 @@ pub struct LogFile {
     size: u64,
 }
 
-/// What is read of an engine's lines.
+/// The fields that are read from a line of an engine's log.
 pub trait Entry: DeserializeOwned {
-    /// A line with none of these is of no use.
+    /// A line that has none of these words is skipped.
     const WORDS: &[&str];
-    /// A line with such a `type` that does not parse is damaged. Any other is only of no use.
+    /// A line with one of these as its `type` is reported as damaged if it does not parse.
     const TYPES: &[&str];
 }
 
@@ -71,7 +71,7 @@ fn unreadable(path: &Path, cause: &io::Error) -> Error {
 }
 
 impl LogFile {
-    /// Those at any depth under `folder`, by name.
+    /// The logs at any depth under `folder`, by name.
     pub fn under(folder: &Path, problems: &mut Vec<String>) -> Vec<Self> {
         let found = list(walkdir::WalkDir::new(folder), problems).into_iter();
         let files = found.filter(|(_, facts)| facts.is_file());
@@ -91,7 +91,7 @@ impl LogFile {
     }
 
     /// Shows `visit` each entry until it finds the file to be another project's.
-    pub fn entries<E: Entry>(&self, mut visit: impl FnMut(E) -> ControlFlow<()>) -> Trouble {
+    pub fn entries<E: Entry>(&self, mut visit: impl FnMut(E) -> ControlFlow<()>) -> ReadProblems {
         let (mut damaged, mut first, mut flow) = (0, 0, ControlFlow::Continue(()));
         let read = self.lines(|number, line| {
             match parse(line) {
@@ -110,10 +110,10 @@ impl LogFile {
             format!("left out {lines} of {path}, first at line {first}; mend or delete each")
         });
         let failure = read.err().map(|cause| unreadable(&self.path, &cause));
-        Trouble { damage, failure }
+        ReadProblems { damage, failure }
     }
 
-    /// With their numbers. A file that is gone by now has none.
+    /// Shows `visit` each line with its number. A file that has been deleted has no lines.
     fn lines(&self, mut visit: impl FnMut(usize, &[u8]) -> ControlFlow<()>) -> io::Result<()> {
         let file: Box<dyn Read> = match std::fs::File::open(&self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
@@ -137,19 +137,19 @@ impl LogFile {
 
 /// What could not be read of one file.
 #[must_use]
-pub struct Trouble {
+pub struct ReadProblems {
     damage: Option<String>,
     failure: Option<Error>,
 }
 
-impl Trouble {
+impl ReadProblems {
     pub fn note_in(self, part: &mut Part) {
         part.problems.extend(self.damage);
         self.failure.iter().for_each(|error| part.fail(error));
     }
 }
 
-/// `None` for a sound line that is of no use.
+/// `None` for a valid line that holds no entry.
 fn parse<E: Entry>(line: &[u8]) -> serde_json::Result<Option<E>> {
     let is_there = |word: &&str| memchr::memmem::find(line, word.as_bytes()).is_some();
     let is_wanted = E::WORDS.iter().any(is_there);

@@ -1,7 +1,7 @@
 //! What the user's own conversations in this project used, from each engine's own records.
 //!
 //! Those records are large and mostly old. So each part of them, a session or a log file, is summed
-//! once and read again only when its mark changes.
+//! once and read again only when its fingerprint changes.
 
 mod cache;
 mod claude;
@@ -16,11 +16,11 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use super::{Places, find_databases, warnings};
+use super::{ProjectFolders, find_databases, warnings};
 use crate::error::Result;
 use crate::sys::{paths, text};
 use crate::team::Project;
-use cache::Shelf;
+use cache::Cache;
 pub use opencode::is_in_database;
 pub use tally::{Tally, dollars};
 
@@ -38,7 +38,7 @@ pub struct Line<'a> {
 }
 
 pub struct Conversations {
-    shelves: Vec<(&'static str, Shelf)>,
+    caches: Vec<(&'static str, Cache)>,
     since: i64,
     /// Where the sums are kept.
     folder: PathBuf,
@@ -48,11 +48,11 @@ pub struct Conversations {
 
 /// One engine's records of this project, as parts that can be summed alone.
 trait Records: Sync {
-    /// One for each part. It changes whenever the part does.
-    fn marks(&self) -> Vec<u64>;
+    /// One for each part, which changes whenever the part does.
+    fn fingerprints(&self) -> Vec<u64>;
 
-    /// Gives a function that adds up the part at a place in [`Self::marks`]. One is made per thread.
-    /// What it cannot read, it notes in the part.
+    /// Gives a function that adds up the part at an index of [`Self::fingerprints`]. One is made per thread.
+    /// It notes in the part what it cannot read.
     fn reader(&self) -> Result<impl FnMut(usize, &mut sums::Adder)>;
 }
 
@@ -60,24 +60,28 @@ impl Conversations {
     pub fn read(project: &Project, since: Option<Timestamp>) -> Result<Self> {
         let folder = paths::user_dir()?.join("usage");
         let mut read = Self {
-            shelves: Vec::new(),
+            caches: Vec::new(),
             since: since.map_or(i64::MIN, Timestamp::as_millisecond),
             folder: folder.join(paths::key_for(&project.root)),
             problems: Vec::new(),
         };
-        let (places, mut databases) = (Places::of(project)?, Vec::new());
+        let (project_folders, mut databases) = (ProjectFolders::of(project)?, Vec::new());
         for found in find_databases(project) {
             match found {
                 Ok(path) => databases.push(path),
                 Err(error) => read.problems.push(error.to_string()),
             }
         }
-        let stamp = opencode::stamp(&databases, &places);
+        let stamp = opencode::stamp(&databases, &project_folders);
         read.add("opencode", stamp, |problems| {
-            Ok(opencode::Sessions::of(&databases, &places, problems))
+            Ok(opencode::Sessions::of(
+                &databases,
+                &project_folders,
+                problems,
+            ))
         });
         read.add("claude", None, |problems| {
-            claude::Logs::of(project, &places, problems)
+            claude::Logs::of(project, &project_folders, problems)
         });
         read.add("codex", None, |problems| codex::Logs::of(project, problems));
         Ok(read)
@@ -90,52 +94,52 @@ impl Conversations {
         list: impl FnOnce(&mut Vec<String>) -> Result<R>,
     ) {
         let (source, mut unread) = (format!("{engine}'s records"), Vec::new());
-        match self.shelf(engine, stamp, list, &mut unread) {
-            Ok(shelf) => {
-                let of_parts = shelf.parts.iter().flat_map(|part| &part.problems);
+        match self.refreshed_cache(engine, stamp, list, &mut unread) {
+            Ok(cache) => {
+                let of_parts = cache.parts.iter().flat_map(|part| &part.problems);
                 unread.extend(of_parts.cloned());
-                self.shelves.push((engine, shelf));
+                self.caches.push((engine, cache));
             }
             Err(error) => unread.push(format!("cannot read {source}: {error}")),
         }
         self.problems.extend(warnings::abridged(&source, unread));
     }
 
-    /// While `stamp` stays the same, so do the records, and they need not even be listed.
-    fn shelf<R: Records>(
+    /// While `stamp` is unchanged the records are too, so they are not even listed.
+    fn refreshed_cache<R: Records>(
         &mut self,
         engine: &str,
         stamp: Option<u64>,
         list: impl FnOnce(&mut Vec<String>) -> Result<R>,
         unlisted: &mut Vec<String>,
-    ) -> Result<Shelf> {
+    ) -> Result<Cache> {
         let path = self.folder.join(engine);
-        let loaded = Shelf::load(&path).inspect_err(|cause| {
+        let loaded = Cache::load(&path).inspect_err(|cause| {
             let path = path.display();
             let said = format!("cannot read the cache {path}, so it is made again: {cause}");
             self.problems.push(said);
         });
         let is_lost = loaded.is_err();
-        let mut shelf = loaded.unwrap_or_default();
-        if stamp.is_none() || stamp != shelf.stamp || !shelf.across(self.since).is_empty() {
+        let mut cache = loaded.unwrap_or_default();
+        if stamp.is_none() || stamp != cache.stamp || !cache.across(self.since).is_empty() {
             let records = list(unlisted)?;
-            let has_changed = shelf.refresh(&records)?;
-            // What failed is tried again the next time, and so said again.
-            let is_whole = unlisted.is_empty() && !shelf.parts.iter().any(|part| part.has_failed);
+            let has_changed = cache.refresh(&records)?;
+            // What failed is tried again the next time, and so is reported again.
+            let is_whole = unlisted.is_empty() && !cache.parts.iter().any(|part| part.has_failed);
             let stamp = stamp.filter(|_| is_whole);
-            if is_lost || has_changed || stamp != shelf.stamp {
-                shelf.stamp = stamp;
-                let unsaved = shelf.save(&path).err().map(|error| error.to_string());
+            if is_lost || has_changed || stamp != cache.stamp {
+                cache.stamp = stamp;
+                let unsaved = cache.save(&path).err().map(|error| error.to_string());
                 let unsaved = unsaved.filter(|said| !self.problems.contains(said));
                 self.problems.extend(unsaved);
             }
-            shelf.read(&records, &shelf.across(self.since), self.since)?;
+            cache.read(&records, &cache.across(self.since), self.since)?;
         }
-        Ok(shelf)
+        Ok(cache)
     }
 
     pub fn ids(&self) -> impl Iterator<Item = &str> {
-        let parts = self.shelves.iter().flat_map(|(_, shelf)| &shelf.parts);
+        let parts = self.caches.iter().flat_map(|(_, cache)| &cache.parts);
         parts
             .map(|part| part.conversation.as_str())
             .filter(|id| !id.is_empty())
@@ -143,10 +147,10 @@ impl Conversations {
 
     /// Each call is in one line, however many logs hold a copy of it.
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
-        self.shelves.iter().flat_map(|(engine, shelf)| {
-            let sums = shelf.sums().filter(|(_, sum)| sum.last >= self.since);
+        self.caches.iter().flat_map(|(engine, cache)| {
+            let sums = cache.sums().filter(|(_, sum)| sum.last >= self.since);
             sums.map(|(part, sum)| {
-                let caller = &shelf.callers[&sum.caller];
+                let caller = &cache.callers[&sum.caller];
                 Line {
                     engine,
                     conversation: &part.conversation,

@@ -9,30 +9,30 @@ use super::{Records, hash, short_title};
 use crate::engine::opencode::database::{self, Charge, Database, Session, Source, Total};
 use crate::error::Result;
 use crate::team::Project;
-use crate::trace::{Places, find_databases};
+use crate::trace::{ProjectFolders, find_databases};
 
 /// Far more than a session's time of update has been seen to lag behind its messages.
 const LAG_MILLISECONDS: i64 = 60 * 60 * 1000;
-/// Some file systems keep times no finer than this, so a later write could leave the same one.
-const SETTLED: Duration = Duration::from_secs(2);
-const DEEPEST: usize = 32;
+/// Some file systems round times to this, so a file any newer could change and keep its time.
+const TIME_RESOLUTION: Duration = Duration::from_secs(2);
+const MAX_DEPTH: usize = 32;
 
 #[derive(Default)]
 pub struct Sessions {
     sources: Vec<Source>,
-    /// Oldest first. One that both versions have is here twice, with different messages.
+    /// Oldest first. A session that OpenCode 1 and 2 both have is here twice, with different messages.
     listed: Vec<Listed>,
 }
 
 struct Listed {
     session: Session,
-    /// A place in [`Sessions::sources`].
+    /// An index of [`Sessions::sources`].
     source: usize,
     /// Whether it is in a task's checkout.
     is_of_task: bool,
-    /// The place of the session that a person or a task started.
+    /// The index of the session that a person or a task started.
     root: usize,
-    mark: u64,
+    fingerprint: u64,
 }
 
 pub fn is_in_database(project: &Project, session: &str) -> bool {
@@ -47,28 +47,38 @@ pub fn is_in_database(project: &Project, session: &str) -> bool {
 }
 
 /// Changes whenever a database does. `None` if one was written to just now.
-pub fn stamp(databases: &[PathBuf], places: &Places) -> Option<u64> {
+pub fn stamp(databases: &[PathBuf], project_folders: &ProjectFolders) -> Option<u64> {
     let mut facts = Vec::new();
     for database in databases {
         let mut log = database.canonicalize().ok()?.into_os_string();
         log.push("-wal");
         for file in [database, Path::new(&log)] {
-            // A reader leaves an empty log behind.
+            // Merely reading a database can leave an empty write-ahead log.
             if let Some(found) = file.metadata().ok().filter(|found| found.len() > 0) {
                 let written = found.modified().ok()?;
-                written.elapsed().ok().filter(|age| *age > SETTLED)?;
+                written
+                    .elapsed()
+                    .ok()
+                    .filter(|age| *age > TIME_RESOLUTION)?;
                 facts.push((file.to_owned(), found.len(), written));
             }
         }
     }
-    Some(hash((facts, places.roots().collect::<Vec<_>>())))
+    Some(hash((facts, project_folders.roots().collect::<Vec<_>>())))
 }
 
 impl Sessions {
-    pub fn of(files: &[PathBuf], places: &Places, problems: &mut Vec<String>) -> Self {
+    pub fn of(
+        files: &[PathBuf],
+        project_folders: &ProjectFolders,
+        problems: &mut Vec<String>,
+    ) -> Self {
         let mut all = Self::default();
         for source in files.iter().flat_map(|file| database::sources(file)) {
-            match source.and_then(|it| all.list(&it, places).map_err(|error| it.blame(error))) {
+            match source.and_then(|it| {
+                all.list(&it, project_folders)
+                    .map_err(|error| it.blame(error))
+            }) {
                 Ok(damage) => problems.extend(damage),
                 Err(error) => problems.push(error.to_string()),
             }
@@ -79,11 +89,11 @@ impl Sessions {
     }
 
     /// Gives a warning for each session that cannot be read.
-    fn list(&mut self, source: &Source, places: &Places) -> Result<Vec<String>> {
+    fn list(&mut self, source: &Source, project_folders: &ProjectFolders) -> Result<Vec<String>> {
         let (database, mut listed) = (source.open()?, Vec::new());
         let name = hash(source.name());
         for session in database.sessions()? {
-            if !places.holds(&session.directory) {
+            if !project_folders.holds(&session.directory) {
                 continue;
             }
             let change = match session.change {
@@ -91,9 +101,9 @@ impl Sessions {
                 counted => counted,
             };
             listed.push(Listed {
-                mark: hash((name, &session.id, change, session.updated)),
+                fingerprint: hash((name, &session.id, change, session.updated)),
                 source: self.sources.len(),
-                is_of_task: places.is_checkout(&session.directory),
+                is_of_task: project_folders.is_checkout(&session.directory),
                 root: 0,
                 session,
             });
@@ -104,33 +114,33 @@ impl Sessions {
         Ok(damage.map(|row| row.warning).collect())
     }
 
-    /// Finds each session's root, and makes its mark cover what its sums take from other sessions.
+    /// Finds each session's root, and makes its fingerprint cover what its sums take from other sessions.
     fn link(&mut self) {
-        // Of a session that both versions have: version 2's place, and a mark of both.
+        // Of a session that both versions have: the index of version 2's, and a fingerprint of both.
         let mut known = HashMap::<&str, (usize, u64)>::with_capacity(self.listed.len());
-        for (place, listed) in self.listed.iter().enumerate() {
+        for (index, listed) in self.listed.iter().enumerate() {
             let entry = known.entry(&listed.session.id).or_default();
-            *entry = (place, entry.1 ^ listed.mark);
+            *entry = (index, entry.1 ^ listed.fingerprint);
         }
-        let parent = |place: &usize| {
-            let id = self.listed[*place].session.parent.as_deref()?;
+        let parent = |index: &usize| {
+            let id = self.listed[*index].session.parent.as_deref()?;
             Some(known.get(id)?.0)
         };
         let link = |listed: &Listed| {
-            let (place, both) = known[listed.session.id.as_str()];
-            let line = std::iter::successors(Some(place), parent);
-            let root = line.take(DEEPEST).last().unwrap_or(place);
+            let (index, both) = known[listed.session.id.as_str()];
+            let line = std::iter::successors(Some(index), parent);
+            let root = line.take(MAX_DEPTH).last().unwrap_or(index);
             let Session { id, title, .. } = &self.listed[root].session;
-            (root, hash((listed.mark, both, id, title)))
+            (root, hash((listed.fingerprint, both, id, title)))
         };
         let links: Vec<_> = self.listed.iter().map(link).collect();
         for (listed, link) in self.listed.iter_mut().zip(links) {
-            (listed.root, listed.mark) = link;
+            (listed.root, listed.fingerprint) = link;
         }
     }
 
-    fn read(&self, databases: &[Result<Database>], place: usize, adder: &mut Adder) -> Result<()> {
-        let listed = &self.listed[place];
+    fn read(&self, databases: &[Result<Database>], index: usize, adder: &mut Adder) -> Result<()> {
+        let listed = &self.listed[index];
         let (session, root) = (&listed.session, &self.listed[listed.root].session);
         let database = databases[listed.source].as_ref().map_err(Clone::clone)?;
         let (mut own, mut copies) = (Total::default(), Vec::new());
@@ -144,7 +154,7 @@ impl Sessions {
         })?;
         // The ledger still has a task's calls when their conversation is gone.
         if let Some((first, _)) = copies.first().filter(|_| !listed.is_of_task) {
-            let counted = self.originals(databases, place, *first, adder)?;
+            let counted = self.originals(databases, index, *first, adder)?;
             for (at, charge) in copies.iter().filter(|(at, _)| !counted.contains(at)) {
                 add(*at, charge, adder);
             }
@@ -161,8 +171,8 @@ impl Sessions {
         Ok(())
     }
 
-    /// The times of all messages in the older sessions that have this fork's first call, made at
-    /// `first`. What they no longer have, as one was deleted, counts for the fork.
+    /// The times of the messages in the sessions that this fork copied, which are those with a call
+    /// at `first`. A copied call that is not among them has lost its original, and counts for the fork.
     fn originals(
         &self,
         databases: &[Result<Database>],
@@ -175,8 +185,8 @@ impl Sessions {
         for older in self.listed[..fork].iter().filter(is_recent) {
             let database = databases[older.source].as_ref().map_err(Clone::clone)?;
             let found = database.times_if_it_has(&older.session.id, first)?;
-            let mark = found.first().map(|_| older.mark);
-            adder.part.relies_on.extend(mark);
+            let fingerprint = found.first().map(|_| older.fingerprint);
+            adder.part.relies_on.extend(fingerprint);
             times.extend(found);
         }
         Ok(times)
@@ -184,20 +194,23 @@ impl Sessions {
 }
 
 impl Records for Sessions {
-    fn marks(&self) -> Vec<u64> {
-        self.listed.iter().map(|listed| listed.mark).collect()
+    fn fingerprints(&self) -> Vec<u64> {
+        self.listed
+            .iter()
+            .map(|listed| listed.fingerprint)
+            .collect()
     }
 
     fn reader(&self) -> Result<impl FnMut(usize, &mut Adder)> {
         let databases: Vec<_> = self.sources.iter().map(Source::open).collect();
-        Ok(move |place: usize, adder: &mut Adder| {
-            let Err(error) = self.read(&databases, place, adder) else {
+        Ok(move |index: usize, adder: &mut Adder| {
+            let Err(error) = self.read(&databases, index, adder) else {
                 return;
             };
             let Listed {
                 session, source, ..
-            } = &self.listed[place];
-            // With none of its calls here, the ledger's record of it counts.
+            } = &self.listed[index];
+            // Drops the calls read so far, so that the ledger's record of this conversation counts instead.
             adder.finish(0);
             databases[*source]
                 .iter()

@@ -16,15 +16,15 @@ const MAX_TOKENS: u64 = 1 << 32;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Part {
-    pub mark: u64,
-    /// The marks of the parts that counted calls of which this one has copies.
+    pub fingerprint: u64,
+    /// The fingerprints of the parts that counted calls of which this one has copies.
     pub relies_on: Vec<u64>,
     pub conversation: String,
     pub title: String,
     pub sums: Vec<Sum>,
-    /// What could not be read. It is kept, so that it is said each time.
+    /// What could not be read. It is cached too, so that each report repeats it.
     pub problems: Vec<String>,
-    /// Whether reading it failed in a way that may pass while its mark stays the same.
+    /// Whether reading it failed in a way that may pass while its fingerprint stays the same.
     pub has_failed: bool,
 }
 
@@ -39,7 +39,7 @@ impl Part {
 pub struct Sum {
     /// Set on a single call that other parts may hold a copy of.
     pub identity: Option<std::num::NonZeroU64>,
-    /// Known to be such a copy, so it counts only if the original is gone.
+    /// This call is a copy, so it counts only if the original is gone.
     pub is_copy: bool,
     /// A key of [`Callers`].
     pub caller: u64,
@@ -93,7 +93,7 @@ impl Adder {
         }
     }
 
-    /// A call that failed before it used anything is none.
+    /// A call that failed before it used a token is not counted.
     pub fn add(&mut self, call: &Call) {
         let tally = match call.tokens {
             None => Tally::of_unmeasured(),
@@ -133,9 +133,9 @@ impl Adder {
     }
 
     /// Gives the part so far, and begins another.
-    pub fn finish(&mut self, mark: u64) -> Part {
+    pub fn finish(&mut self, fingerprint: u64) -> Part {
         self.today = None;
-        self.part.mark = mark;
+        self.part.fingerprint = fingerprint;
         self.part.sums.shrink_to_fit();
         std::mem::take(&mut self.part)
     }

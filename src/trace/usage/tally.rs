@@ -1,4 +1,4 @@
-//! Model calls, added up without mistaking an unknown figure for zero.
+//! The one way to add up model calls. It never mistakes an unknown figure for zero.
 
 use serde::{Deserialize, Serialize};
 
@@ -60,6 +60,14 @@ impl Tally {
         let mut parts = Vec::from_iter(self.cost().map(dollars));
         parts.extend(unknown.map(|(_, word)| word.into()));
         parts.join(" + ")
+    }
+}
+
+impl std::iter::Sum for Tally {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut total = Self::default();
+        parts.for_each(|part| total.add(&part));
+        total
     }
 }
 

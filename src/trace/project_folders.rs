@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::git::layout::{self, Layout};
 use crate::team::{Config, Project};
 
-/// Empty if OpenCode has not made one yet.
+/// OpenCode's database files. Empty if it has not made one yet.
 pub fn find_databases(project: &Project) -> Vec<Result<PathBuf>> {
     let config = Config::load(project);
     let named = config.as_ref().ok().and_then(|it| it.get("opencode_db"));
@@ -19,10 +19,10 @@ pub fn find_databases(project: &Project) -> Vec<Result<PathBuf>> {
 }
 
 /// The project's folder, the same folder in its other git worktrees, and its tasks' checkouts.
-pub struct Places {
+pub struct ProjectFolders {
     roots: Vec<PathBuf>,
     checkouts: PathBuf,
-    judged: RefCell<HashMap<PathBuf, Place>>,
+    known: RefCell<HashMap<PathBuf, Place>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,7 +32,7 @@ enum Place {
     Elsewhere,
 }
 
-impl Places {
+impl ProjectFolders {
     pub fn of(project: &Project) -> Result<Self> {
         let layout = Layout::of(&project.root)?;
         let mut roots: Vec<_> = layout.in_each_worktree().iter().map(real).collect();
@@ -40,7 +40,7 @@ impl Places {
         Ok(Self {
             roots,
             checkouts: real(layout::checkouts_dir(&layout.state_dir())?),
-            judged: RefCell::default(),
+            known: RefCell::default(),
         })
     }
 
@@ -50,15 +50,15 @@ impl Places {
 
     /// Another repository or team inside the project is not the project.
     pub fn holds(&self, directory: &Path) -> bool {
-        self.judge(directory) != Place::Elsewhere
+        self.classify(directory) != Place::Elsewhere
     }
 
     pub fn is_checkout(&self, directory: &Path) -> bool {
-        self.judge(directory) == Place::Checkout
+        self.classify(directory) == Place::Checkout
     }
 
-    fn judge(&self, directory: &Path) -> Place {
-        if let Some(known) = self.judged.borrow().get(directory) {
+    fn classify(&self, directory: &Path) -> Place {
+        if let Some(known) = self.known.borrow().get(directory) {
             return *known;
         }
         let is_root = |folder: &Path| self.roots.iter().any(|root| root == folder);
@@ -76,7 +76,7 @@ impl Places {
         } else {
             Place::Elsewhere
         };
-        self.judged.borrow_mut().insert(directory.into(), place);
+        self.known.borrow_mut().insert(directory.into(), place);
         place
     }
 }
