@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::civil::Time;
 
 use crate::error::{Error, Result};
-use crate::ralph::{self, Backend, Ending, Journal, Level, Options, Report, Scope, Status, Window};
+use crate::ralph::{self, Backend, Ending, Level, Log, Options, QuietHours, Report, Scope, Status};
 use crate::sys::text;
 use crate::team::Project;
 use crate::ui;
@@ -110,10 +110,10 @@ pub async fn run(here: &Path, args: Args) -> Result<()> {
     if args.detach {
         return detach(&workspace, args.json).await;
     }
-    let mut journal = Journal::open(args.notify_level, args.verbose, args.log_file.as_deref())?;
+    let mut log = Log::open(args.notify_level, args.verbose, args.log_file.as_deref())?;
     if args.execute {
         crate::actions::tasks::prune(&workspace).await?;
-        journal.start_notifying(&workspace);
+        log.start_notifying(&workspace);
     }
     let options = Options {
         execute: args.execute,
@@ -128,10 +128,10 @@ pub async fn run(here: &Path, args: Args) -> Result<()> {
             issues: args.issue,
         },
         interval: args.interval,
-        quiet: args
+        quiet_hours: args
             .overnight_start
             .zip(args.overnight_end)
-            .map(|(start, end)| Window(start, end)),
+            .map(|(start, end)| QuietHours { start, end }),
         backend: args.state_backend,
         client: crate::workspace::RunOptions {
             jobs: args.jobs.map(NonZeroUsize::get),
@@ -140,10 +140,10 @@ pub async fn run(here: &Path, args: Args) -> Result<()> {
         },
     };
     let ending = tokio::select! {
-        ending = ralph::watch(&workspace, &options, &journal) => ending,
-        never = keep_pruning(&workspace, &journal), if args.execute => match never {},
+        ending = ralph::watch(&workspace, &options, &log) => ending,
+        never = keep_pruning(&workspace, &log), if args.execute => match never {},
     };
-    journal.close().await;
+    log.close().await;
     match ending? {
         Ending::Passed(report, error) => error.map_or(Ok(()), Err).and(print(&report, args.json)),
         Ending::NotRun(reason) => {
@@ -174,12 +174,12 @@ async fn detach(workspace: &Workspace, json: bool) -> Result<()> {
     }
 }
 
-/// A watcher may run for months.
-async fn keep_pruning(workspace: &Workspace, journal: &Journal) -> std::convert::Infallible {
+/// Cleans old tasks every hour, since a watcher may run for months.
+async fn keep_pruning(workspace: &Workspace, log: &Log) -> std::convert::Infallible {
     loop {
         tokio::time::sleep(Duration::from_secs(60 * 60)).await;
         if let Err(error) = crate::actions::tasks::prune(workspace).await {
-            journal.failed(None, &error.context("cannot clean old tasks"));
+            log.failed(None, &error.context("cannot clean old tasks"));
         }
     }
 }
@@ -225,45 +225,26 @@ async fn health(workspace: &Workspace, args: &Args) -> Result<()> {
         return ui::json(&shown);
     }
     let time = |time: Option<Timestamp>| time.map_or("-".into(), |time| format!("{time:.0}"));
-    let uptime = status
-        .started_at
-        .filter(|_| running)
-        .map(|start| Timestamp::now().as_second() - start.as_second());
-    let error = status.last_error.as_ref().map(|error| {
-        (
-            "Error",
-            format!("{error} ({} in a row)", status.consecutive_errors),
-        )
+    let line = |label: &str, value: &str| ui::line(format_args!("{label:<11}{value}"));
+    let process = if running { "running" } else { "not running" };
+    let uptime = status.started_at.filter(|_| running).map(|start| {
+        let seconds = Timestamp::now().as_second() - start.as_second();
+        format!("{:#}", jiff::SignedDuration::from_secs(seconds))
     });
-    let lines = [
-        (
-            "PID",
-            format!(
-                "{} ({})",
-                status.pid,
-                if running { "running" } else { "not running" }
-            ),
-        ),
-        (
-            "Uptime",
-            uptime.map_or("-".into(), |seconds| {
-                format!("{:#}", jiff::SignedDuration::from_secs(seconds))
-            }),
-        ),
-        ("Last poll", time(status.last_poll)),
-        ("Last", status.last_summary.clone()),
-        (
-            "Next poll",
-            if status.overnight {
-                "after the overnight window".into()
-            } else {
-                time(status.next_poll.filter(|_| running))
-            },
-        ),
-        ("Round", status.round.to_string()),
-    ];
-    lines
-        .into_iter()
-        .chain(error)
-        .try_for_each(|(label, value)| ui::line(format_args!("{:<11}{value}", format!("{label}:"))))
+    let next_poll = if status.overnight {
+        "after the overnight window".into()
+    } else {
+        time(status.next_poll.filter(|_| running))
+    };
+    line("PID:", &format!("{} ({process})", status.pid))?;
+    line("Uptime:", uptime.as_deref().unwrap_or("-"))?;
+    line("Last poll:", &time(status.last_poll))?;
+    line("Last:", &status.last_summary)?;
+    line("Next poll:", &next_poll)?;
+    line("Round:", &status.round.to_string())?;
+    if let Some(error) = &status.last_error {
+        let count = status.consecutive_errors;
+        line("Error:", &format!("{error} ({count} in a row)"))?;
+    }
+    Ok(())
 }

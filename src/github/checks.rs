@@ -69,22 +69,22 @@ impl Check {
     }
 
     /// The same for each run of one job of GitHub Actions.
-    fn lane(&self) -> Option<(String, String, String)> {
+    fn job_key(&self) -> Option<(String, String, String)> {
         let run = &self.check_suite["workflowRun"];
         let (workflow, event) = (run["workflow"]["id"].as_str()?, run["event"].as_str()?);
         Some((workflow.into(), event.into(), self.name.clone()))
     }
 }
 
-/// A run that failed or was cancelled stays in GitHub's list beside the one that replaced it.
+/// Keeps only the newest run of each job: GitHub also lists the failed or cancelled runs before it.
 fn newest<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<Check>, D::Error> {
     let mut checks = Vec::<Check>::deserialize(source)?;
     let mut newest = BTreeMap::new();
     for check in &checks {
-        let job = newest.entry(check.lane()).or_insert(check.job);
+        let job = newest.entry(check.job_key()).or_insert(check.job);
         *job = check.job.max(*job);
     }
-    checks.retain(|check| check.lane().is_none() || newest[&check.lane()] == check.job);
+    checks.retain(|check| check.job_key().is_none() || newest[&check.job_key()] == check.job);
     Ok(checks)
 }
 
@@ -94,11 +94,8 @@ impl GitHub {
         let description =
             text::fit_line(&description.replace(|c: char| c.len_utf8() == 4, ""), 130);
         let body = json!({ "state": "success", "context": context, "description": description });
-        let set = self
-            .write(Method::POST, &["statuses", commit], Some(&body))
-            .await?
-            .accept();
-        set.map(drop).context(|| "cannot set a commit status")
+        let set = self.submit(Method::POST, &["statuses", commit], body).await;
+        set.context(|| "cannot set a commit status")
     }
 
     /// Runs the failed jobs of a workflow run again. False if GitHub will not.
@@ -117,17 +114,17 @@ impl GitHub {
         let stored = reply
             .redirect(&url)
             .ok_or_else(|| Error::new(format!("GitHub answered {}", reply.status)))?;
-        // The address is itself a credential.
-        let quietly = reqwest::Error::without_url;
+        // The URL is signed, so it must not appear in an error.
+        let hide_url = reqwest::Error::without_url;
         let mut download = self
             .http
             .get(stored)
             .send()
             .await
             .and_then(reqwest::Response::error_for_status)
-            .map_err(quietly)?;
+            .map_err(hide_url)?;
         let mut tail = Vec::new();
-        while let Some(chunk) = download.chunk().await.map_err(quietly)? {
+        while let Some(chunk) = download.chunk().await.map_err(hide_url)? {
             tail.extend(chunk);
             tail.drain(..tail.len().saturating_sub(LOG_TAIL_BYTES));
         }

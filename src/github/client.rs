@@ -1,7 +1,7 @@
 //! Requests: the token, rate limits, retries, redirects, paging and ETags.
 //!
 //! A read is tried again after a failure. A write is sent again only when GitHub has said that it
-//! did not carry it out.
+//! did not carry it out. octocrab's own retries are off, because they would repeat writes.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -16,16 +16,16 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::reply::Reply;
+use super::reply::{Reply, cause_of};
 use super::site::Site;
 use super::token;
 use crate::error::{Context, Error, Result};
 use crate::sys::net::is_loopback;
 
 const ATTEMPTS: u32 = 4;
-/// A longer wait is the caller's to make, since it may have better things to do.
+/// A longer rate limit is returned as an error, so that the caller can do other work meanwhile.
 const LONGEST_WAIT: Duration = Duration::from_secs(90);
-/// As GitHub asks of writers. Its Enterprise Server has no such limit by default.
+/// The pause between writes that GitHub asks for. Enterprise Server has no such limit by default.
 const WRITE_GAP: Duration = Duration::from_secs(1);
 const PAGE_SIZE: usize = 100;
 
@@ -127,6 +127,12 @@ impl GitHub {
         .await
     }
 
+    /// A write whose reply is of no interest unless it is a refusal.
+    pub(super) async fn submit(&self, method: Method, path: &[&str], body: Value) -> Result<()> {
+        let reply = self.write(method, path, Some(&body)).await?;
+        reply.accept().map(drop)
+    }
+
     pub(super) async fn get(&self, url: Url, etag: Option<&str>) -> Result<Reply> {
         self.send(Request {
             method: Method::GET,
@@ -152,8 +158,8 @@ impl GitHub {
         while let Some(url) = next.filter(|url| !seen.contains_key(url.as_str())) {
             let page = self.page::<T>(&url).await?;
             let items = Vec::<T>::deserialize(&page.content)?;
-            // A full last page keeps its ETag when a new page appears behind it.
-            let behind = || {
+            // A full last page keeps its ETag when a page is added after it, so ask for that page too.
+            let following = || {
                 first.join(&format!(
                     "?{}&page={}",
                     first.query().unwrap_or_default(),
@@ -162,7 +168,7 @@ impl GitHub {
             };
             next = match &page.next {
                 Some(link) => Some(url.join(link)?),
-                None => (items.len() == PAGE_SIZE).then(behind).transpose()?,
+                None => (items.len() == PAGE_SIZE).then(following).transpose()?,
             };
             seen.insert(url.into(), page);
             all.extend(items);
@@ -178,24 +184,23 @@ impl GitHub {
         if let Some(page) = known.filter(|_| reply.status == StatusCode::NOT_MODIFIED) {
             return Ok(page);
         }
-        let mut links = reply.header("link").unwrap_or_default().split(',');
-        let next = links
-            .find(|link| link.contains("rel=\"next\""))
-            .and_then(|link| link.split(['<', '>']).nth(1));
+        let etag = reply.header("etag").map(String::from);
+        let page = reply.read_page::<T>().await?;
         Ok(Page {
-            etag: reply.header("etag").map(String::from),
-            next: next.map(String::from),
+            etag,
+            next: page.next.map(|link| link.to_string()),
             // Only the fields that `T` has are kept.
-            content: serde_json::to_value(reply.read::<Vec<T>>()?)?,
+            content: serde_json::to_value(page.items)?,
         })
     }
 
-    /// The reply, whatever its status, once limits, redirects and retries are behind it.
+    /// Waits out short rate limits, follows redirects and retries reads. Gives the last reply,
+    /// whatever its status.
     pub(super) async fn send(&self, mut request: Request<'_>) -> Result<Reply> {
         let mut attempt = 0;
         loop {
             attempt += 1;
-            self.take_turn(request.writes).await?;
+            self.wait_for_limits(request.writes).await?;
             let outcome = self.send_once(&request).await;
             let again = attempt < ATTEMPTS;
             if let Some(wait) = outcome.as_ref().ok().and_then(Reply::limit) {
@@ -209,7 +214,7 @@ impl GitHub {
             }
             match outcome {
                 Ok(reply) if reply.status == StatusCode::UNAUTHORIZED && attempt == 1 => {
-                    // An app's token lasts an hour, and a user may have logged in again.
+                    // The token may have been replaced: an app's lasts an hour, and a user can log in again.
                     let fresh = token::find(&self.site, &self.token_command).await?;
                     if self.token.replace(fresh.clone()) == fresh {
                         return Ok(reply);
@@ -229,7 +234,7 @@ impl GitHub {
         }
     }
 
-    async fn take_turn(&self, writes: bool) -> Result<()> {
+    async fn wait_for_limits(&self, writes: bool) -> Result<()> {
         if let Some(until) = self.limited_until() {
             return Err(
                 Error::new(format!("GitHub's rate limit is reached until {until:.0}"))
@@ -269,6 +274,7 @@ impl GitHub {
             .await
             .map_err(cause_of)?;
         let (status, headers) = (response.status(), response.headers().clone());
+        tracing::debug!(method = %request.method, path = request.url.path(), %status, "GitHub");
         let body = self.api.body_to_string(response).await.map_err(cause_of)?;
         Ok(Reply {
             status,
@@ -276,10 +282,4 @@ impl GitHub {
             body: serde_json::from_str(&body).unwrap_or_default(),
         })
     }
-}
-
-/// Each layer of octocrab repeats the one below, so only the innermost says anything.
-fn cause_of(error: octocrab::Error) -> Error {
-    let mut error = Error::from(error);
-    Error::new(error.causes.pop().unwrap_or(error.message))
 }

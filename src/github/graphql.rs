@@ -4,8 +4,8 @@ use http::Method;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::GitHub;
-use super::client::Request;
+use super::client::{GitHub, Request};
+use super::reply::UNEXPECTED_SHAPE;
 use crate::error::{Context, Error, Result};
 
 const FRAGMENTS: &str = include_str!("fragments.graphql");
@@ -15,7 +15,7 @@ pub(super) struct Shape {
     /// The repository's field that finds one by number.
     pub field: &'static str,
     pub fragment: &'static str,
-    /// Where each connection is that may have more pages, and the fragment that reads it alone.
+    /// The JSON pointer of each list that may have more pages, and the fragment that reads only it.
     pub paged: &'static [(&'static str, &'static str)],
 }
 
@@ -57,7 +57,7 @@ impl GitHub {
             .unwrap_or_default())
     }
 
-    /// The repository with `selection` read from it, and `viewer` added.
+    /// Reads `selection` from the repository, and adds the login of the token as `viewer`.
     pub(super) async fn query(&self, name: &str, selection: &str, after: &Value) -> Result<Value> {
         let mut text = format!(
             "{{ viewer {{ login }} repository(owner: $owner, name: $name) {{ {selection} }} }}"
@@ -154,7 +154,7 @@ impl GitHub {
 /// Reads `value` with each connection in it as a plain list.
 pub(super) fn read<T: DeserializeOwned>(mut value: Value) -> Result<T> {
     flatten(&mut value);
-    serde_json::from_value(value).context(|| "GitHub's reply has an unexpected shape")
+    serde_json::from_value(value).context(|| UNEXPECTED_SHAPE)
 }
 
 fn flatten(value: &mut Value) {

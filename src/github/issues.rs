@@ -78,6 +78,7 @@ struct Named {
     name_with_owner: String,
 }
 
+/// The text of an issue, comment or review, with who wrote it and who last edited it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Written {
@@ -121,11 +122,8 @@ impl Actor {
 
     /// With `[bot]` after an app's, so that it cannot be taken for a user's.
     pub fn login(&self) -> String {
-        format!(
-            "{}{}",
-            self.login,
-            if self.kind == "Bot" { "[bot]" } else { "" }
-        )
+        let suffix = if self.kind == "Bot" { "[bot]" } else { "" };
+        format!("{}{suffix}", self.login)
     }
 }
 
@@ -172,7 +170,7 @@ impl GitHub {
         listed.context(|| format!("cannot list the issues of {}", self.name()))
     }
 
-    /// Those of `numbers` that are issues here.
+    /// Reads the issues with these numbers. A number that is not an issue here is left out.
     pub async fn issues(&self, numbers: &[u64]) -> Result<Vec<Issue>> {
         let mut issues = Vec::new();
         for some in numbers.chunks(ISSUES_PER_QUERY) {
@@ -194,30 +192,21 @@ impl GitHub {
     pub async fn comment(&self, number: u64, body: &str) -> Result<()> {
         let path = ["issues", &number.to_string(), "comments"];
         let body = json!({ "body": text::fit_body(body) });
-        let posted = self.write(Method::POST, &path, Some(&body)).await?.accept();
-        posted
-            .map(drop)
-            .context(|| format!("cannot comment on #{number}"))
+        let posted = self.submit(Method::POST, &path, body).await;
+        posted.context(|| format!("cannot comment on #{number}"))
     }
 
     pub async fn edit_comment(&self, id: &str, body: &str) -> Result<()> {
         let body = json!({ "body": text::fit_body(body) });
-        let edited = self
-            .write(Method::PATCH, &["issues", "comments", id], Some(&body))
-            .await?
-            .accept();
-        edited.map(drop).context(|| "cannot edit a comment")
+        let path = ["issues", "comments", id];
+        let edited = self.submit(Method::PATCH, &path, body).await;
+        edited.context(|| "cannot edit a comment")
     }
 
     pub async fn add_label(&self, number: u64, label: &str) -> Result<()> {
         let path = ["issues", &number.to_string(), "labels"];
-        let added = self
-            .write(Method::POST, &path, Some(&json!({ "labels": [label] })))
-            .await?
-            .accept();
-        added
-            .map(drop)
-            .context(|| format!("cannot label #{number}"))
+        let added = self.submit(Method::POST, &path, json!({ "labels": [label] }));
+        added.await.context(|| format!("cannot label #{number}"))
     }
 
     pub async fn remove_label(&self, number: u64, label: &str) -> Result<()> {
@@ -232,17 +221,13 @@ impl GitHub {
     }
 
     pub async fn can_push(&self, login: &str) -> Result<bool> {
-        match self
-            .get(self.url(&["collaborators", login, "permission"], &[]), None)
-            .await?
-        {
-            reply if reply.status == StatusCode::NOT_FOUND => Ok(false),
-            reply => {
-                let found: Value = reply
-                    .read()
-                    .context(|| format!("cannot learn whether {login} has write access"))?;
-                Ok(found["permission"] == "admin" || found["permission"] == "write")
-            }
+        let url = self.url(&["collaborators", login, "permission"], &[]);
+        let reply = self.get(url, None).await?;
+        if reply.status == StatusCode::NOT_FOUND {
+            return Ok(false);
         }
+        let failure = || format!("cannot learn whether {login} has write access");
+        let found: Value = reply.read().context(failure)?;
+        Ok(found["permission"] == "admin" || found["permission"] == "write")
     }
 }

@@ -19,4 +19,4 @@ pub use client::{GitHub, Pages};
 pub use issues::{Actor, Comment, Event, Issue, Label, Listed, Written};
 pub use overview::PullSummary;
 pub use pulls::{Discussion, MergeState, NewPull, Pull, PullState, Review, Verdict};
-pub use repository::Pulse;
+pub use repository::RepoState;

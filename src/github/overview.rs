@@ -30,7 +30,7 @@ impl GitHub {
         self.pulls_while("states: OPEN", |_| true).await
     }
 
-    /// All that were merged since then and a page's worth at least, newest first.
+    /// The pull requests merged since `since`, and at least one page of them, newest first.
     pub async fn merged_pulls(&self, since: Timestamp) -> Result<Vec<PullSummary>> {
         // GitHub cannot order them by the time of the merge, which is never after the last update.
         let filter = "states: MERGED, orderBy: { field: UPDATED_AT, direction: DESC }";

@@ -55,7 +55,8 @@ pub enum PullState {
     Merged,
 }
 
-/// What the base branch's rules say, whoever asks: an administrator's merge would ignore them.
+/// Whether the base branch's rules allow the merge. Ralph must look, because GitHub lets an
+/// administrator's token merge against them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum MergeState {
@@ -118,7 +119,7 @@ struct Numbered {
 }
 
 impl Pull {
-    /// Those of its head.
+    /// The checks of its head commit.
     pub fn checks(&self) -> &[Check] {
         self.checked.checks()
     }
@@ -142,15 +143,13 @@ impl Pull {
 
 impl GitHub {
     pub async fn discussion(&self, number: u64) -> Result<Discussion> {
-        Ok(self
-            .items(&DISCUSSION, &[number])
-            .await?
-            .pop()
-            .unwrap_or_default())
+        let mut found = self.items(&DISCUSSION, &[number]).await?;
+        Ok(found.pop().unwrap_or_default())
     }
 
-    /// The newest pull request from `branch`; `state` is `open` or `all`.
-    pub async fn find_pull(&self, branch: &str, state: &str) -> Result<Option<u64>> {
+    /// The newest pull request from `branch`.
+    pub async fn find_pull(&self, branch: &str, include_closed: bool) -> Result<Option<u64>> {
+        let state = if include_closed { "all" } else { "open" };
         let head = format!("{}:{branch}", self.site.owner);
         let url = self.url(&["pulls"], &[("head", &head), ("state", state)]);
         let found: Vec<Numbered> = self.get(url, None).await?.read()?;
@@ -168,34 +167,24 @@ impl GitHub {
         let opened = self.write(Method::POST, &["pulls"], Some(&body)).await;
         match opened.and_then(|reply| reply.read::<Numbered>()) {
             Ok(opened) => Ok(opened.number),
-            // It may exist all the same: the reply was lost, or an earlier run opened it.
-            Err(error) => (self.find_pull(pull.branch, "open").await?)
+            // The pull request may exist anyway: the reply was lost, or an earlier run opened it.
+            Err(error) => (self.find_pull(pull.branch, false).await?)
                 .ok_or_else(|| error.context("cannot open a pull request")),
         }
     }
 
     pub async fn describe_pull(&self, number: u64, body: &str) -> Result<()> {
         let body = json!({ "body": text::fit_body(body) });
-        let edited = self
-            .write(Method::PATCH, &["pulls", &number.to_string()], Some(&body))
-            .await?
-            .accept();
-        edited
-            .map(drop)
-            .context(|| format!("cannot update #{number}"))
+        let path = ["pulls", &number.to_string()];
+        let edited = self.submit(Method::PATCH, &path, body).await;
+        edited.context(|| format!("cannot update #{number}"))
     }
 
     /// Merges only the head that `pull` shows, and does nothing if that has moved.
     pub async fn merge(&self, pull: &Pull, method: &str, title: &str, message: &str) -> Result<()> {
         let body = json!({ "sha": pull.head, "merge_method": method, "commit_title": title, "commit_message": message });
-        match self
-            .write(
-                Method::PUT,
-                &["pulls", &pull.number.to_string(), "merge"],
-                Some(&body),
-            )
-            .await?
-        {
+        let path = ["pulls", &pull.number.to_string(), "merge"];
+        match self.write(Method::PUT, &path, Some(&body)).await? {
             reply if reply.status == StatusCode::CONFLICT => Ok(()),
             reply => reply.accept().map(drop),
         }

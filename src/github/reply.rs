@@ -4,12 +4,15 @@ use std::time::Duration;
 
 use http::{HeaderMap, StatusCode};
 use jiff::Timestamp;
+use octocrab::{FromResponse, OctoBody, Page};
 use reqwest::Url;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::error::{Context, Error, Result};
 use crate::sys::{secrets, text};
+
+pub const UNEXPECTED_SHAPE: &str = "GitHub's reply has an unexpected shape";
 
 pub(super) struct Reply {
     pub status: StatusCode,
@@ -78,6 +81,21 @@ impl Reply {
     }
 
     pub fn read<T: DeserializeOwned>(self) -> Result<T> {
-        serde_json::from_value(self.accept()?).context(|| "GitHub's reply has an unexpected shape")
+        serde_json::from_value(self.accept()?).context(|| UNEXPECTED_SHAPE)
     }
+
+    /// One page of a list, with the link to the next.
+    pub async fn read_page<T: DeserializeOwned>(mut self) -> Result<Page<T>> {
+        let headers = std::mem::take(&mut self.headers);
+        let mut response = http::Response::new(OctoBody::from(self.accept()?.to_string()));
+        *response.headers_mut() = headers;
+        let page = Page::from_response(response).await;
+        page.map_err(cause_of).context(|| UNEXPECTED_SHAPE)
+    }
+}
+
+/// Each layer of an octocrab error repeats the one below it, so only the innermost is kept.
+pub fn cause_of(error: octocrab::Error) -> Error {
+    let mut error = Error::from(error);
+    Error::new(error.causes.pop().unwrap_or(error.message))
 }

@@ -13,10 +13,11 @@ use super::pulls::PULL;
 use super::{Check, GitHub, Pull};
 use crate::error::{Context, Error, Result};
 
-/// All that can change without changing the list of issues, from one request.
+/// The repository, its default branch and some of its pull requests: all that can change without
+/// changing the list of issues. One request reads it.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Pulse {
+pub struct RepoState {
     /// Whose token it is.
     pub viewer: String,
     pub name_with_owner: String,
@@ -62,7 +63,7 @@ impl Base {
     }
 }
 
-impl Pulse {
+impl RepoState {
     pub fn pull(&self, number: u64) -> Option<&Pull> {
         self.pulls.iter().find(|pull| pull.number == number)
     }
@@ -85,9 +86,9 @@ impl Pulse {
 }
 
 impl GitHub {
-    pub async fn pulse(&self, pulls: &[u64]) -> Result<Pulse> {
+    pub async fn repo_state(&self, pulls: &[u64]) -> Result<RepoState> {
         let selection = format!("...Repository {}", PULL.select(pulls));
-        let mut repository = self.query("Pulse", &selection, &Value::Null).await?;
+        let mut repository = self.query("RepoState", &selection, &Value::Null).await?;
         if repository["defaultBranchRef"].is_null() {
             return Err(
                 Error::new(format!("{} has no commits", self.name())).hint("push a first commit")
@@ -98,10 +99,14 @@ impl GitHub {
             self.read_on(checks, "...BaseChecks", pointer).await?;
         }
         let pulls = self.take_items(&mut repository, &PULL, pulls).await?;
-        Ok(Pulse {
+        Ok(RepoState {
             pulls,
             ..read(repository)?
         })
+    }
+
+    pub async fn pulse(&self, pulls: &[u64]) -> Result<RepoState> {
+        self.repo_state(pulls).await
     }
 
     /// The rules that rulesets give `branch`, as GitHub words them.
@@ -117,8 +122,8 @@ impl GitHub {
     }
 
     /// The first of squash, merge and rebase that the repository and its rules allow.
-    pub async fn merge_method(&self, pulse: &Pulse) -> Result<Option<&'static str>> {
-        let rules = self.rules(&pulse.base.name).await?;
+    pub async fn merge_method(&self, repo: &RepoState) -> Result<Option<&'static str>> {
+        let rules = self.rules(&repo.base.name).await?;
         let allowed = |method: &str| {
             let mut lists = rules
                 .iter()
@@ -129,9 +134,9 @@ impl GitHub {
             .iter()
             .any(|rule| rule["type"] == "required_linear_history");
         let methods = [
-            ("squash", pulse.squash_merge_allowed),
-            ("merge", pulse.merge_commit_allowed && !linear),
-            ("rebase", pulse.rebase_merge_allowed),
+            ("squash", repo.squash_merge_allowed),
+            ("merge", repo.merge_commit_allowed && !linear),
+            ("rebase", repo.rebase_merge_allowed),
         ];
         Ok(methods
             .into_iter()

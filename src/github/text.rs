@@ -10,17 +10,17 @@ use crate::sys::{secrets, text};
 /// GitHub takes 65,536 characters.
 const BODY_BYTES: usize = 65_000;
 
-/// Shows as nothing, and ends whatever GitHub was about to recognise.
+/// A zero-width space: invisible, but it keeps GitHub from recognising a mention or a tag.
 const BREAK: char = '\u{200B}';
 
-/// Someone else's words, made unable to mention a person, close an issue or open an HTML comment,
-/// in Markdown and in a commit message alike.
+/// Makes text from a user or a model unable to mention a person, close an issue or open an HTML
+/// comment, in Markdown and in a commit message alike.
 pub fn defuse(words: &str) -> String {
     let closing = regex!(
         r"(?ix) (close[sd]? | fix(?:e[sd])? | resolve[sd]?) \x20? ( [^a-z0-9]*? (?:
             (?:[a-z0-9_.-]+/[a-z0-9_.-]+)? \\? \#[0-9] | gh-[0-9] | https?://\S+/(?:issues|pull)/[0-9] ))"
     );
-    // Taking out a control character can make a secret whole.
+    // Control characters go first, because removing one can join the halves of a secret.
     let words = secrets::scrub(&crate::ui::printable(words));
     let words = regex!(r"(?i)&(#x?[0-9a-f]|commat|num)").replace_all(&words, format!("&{BREAK}$1"));
     let words = regex!(r"(^|[^a-zA-Z0-9])(@+)").replace_all(&words, format!("$1${{2}}{BREAK}"));
@@ -53,7 +53,7 @@ pub fn visible(markdown: &str) -> String {
         }
         rendered.push(span);
     }
-    hidden.extend(idle_definitions(markdown, rendered));
+    hidden.extend(unused_definitions(markdown, rendered));
     hidden.sort_by_key(|span| span.start);
     let (mut shown, mut from) = (String::new(), 0);
     for span in hidden {
@@ -64,11 +64,12 @@ pub fn visible(markdown: &str) -> String {
     invisible.replace_all(&shown, "").trim().to_owned()
 }
 
-/// `[//]: # (words)` is Markdown's other comment. The parser reports no repeated definition, but
-/// only definitions and the marks of lists and quotations lie between what is `rendered`.
-fn idle_definitions(markdown: &str, mut rendered: Vec<Range<usize>>) -> Vec<Range<usize>> {
+/// Finds unused link definitions, such as `[//]: # (words)`, which serve as hidden comments. The
+/// parser does not report a repeated definition, so this looks in the gaps between the `rendered`
+/// spans, which hold only definitions and the markers of lists and quotations.
+fn unused_definitions(markdown: &str, mut rendered: Vec<Range<usize>>) -> Vec<Range<usize>> {
     rendered.sort_by_key(|span| span.start);
-    let (mut idle, mut from) = (Vec::new(), 0);
+    let (mut unused, mut from) = (Vec::new(), 0);
     let end = markdown.len()..markdown.len();
     for span in rendered.into_iter().chain([end]) {
         let gap = &markdown[from..span.start.max(from)];
@@ -77,14 +78,14 @@ fn idle_definitions(markdown: &str, mut rendered: Vec<Range<usize>>) -> Vec<Rang
             let lines = gap
                 .rfind(['\n', '\r'])
                 .filter(|at| *at > start && !span.is_empty());
-            idle.push(from + start..from + gap[..lines.unwrap_or(gap.len())].trim_end().len());
+            unused.push(from + start..from + gap[..lines.unwrap_or(gap.len())].trim_end().len());
         }
         from = span.end.max(from);
     }
-    idle
+    unused
 }
 
-/// As it will stand in a comment or a pull request.
+/// The body of a comment or pull request, without secrets and cut to fit.
 pub fn fit_body(body: &str) -> String {
     text::abridge(secrets::scrub(body).trim_end(), BODY_BYTES)
 }

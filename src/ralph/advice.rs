@@ -1,65 +1,50 @@
-//! What the user should know before walking away.
+//! Warnings at the start, while the user is still there to read them.
 
-use super::journal::Notice;
-use super::sweep::Sweeper;
-use super::watch::Watcher;
+use super::notify::Notice;
+use super::queue::Queue;
 use crate::error::Result;
-use crate::github::{GitHub, Pulse};
+use crate::github::{GitHub, RepoState};
 use crate::sys::text;
 
-impl Watcher<'_> {
-    pub(super) async fn advise(&self, sweeper: &Sweeper<'_>) {
-        let (scope, survey) = (&self.options.scope, &sweeper.survey);
-        for number in scope
-            .issues
-            .iter()
-            .filter(|number| !survey.cases.contains_key(number))
-        {
-            let cause = if survey.board.open.contains(number) {
-                "is a pull request, or does not fit --label or --project"
-            } else {
-                "is not open"
-            };
-            self.warn(&format!("#{number} {cause}"));
+pub async fn give(queue: &Queue<'_>) {
+    let Queue {
+        watcher, polled, ..
+    } = queue;
+    let (scope, log) = (&watcher.options.scope, watcher.log);
+    let warn = |text: &str| log.announce(Notice::Warning, None, &format!("warning: {text}"));
+    for number in &scope.issues {
+        if polled.states.contains_key(number) {
+            continue;
         }
-        if scope.is_default() && survey.board.wanted.is_empty() {
-            self.warn(
-                "no open issue is labelled `squad` or `squad:<member>`; \
-                 label one, or choose others with --label or --project",
-            );
-        }
-        let will_start = sweeper.report().issues.iter().any(|row| row.state == "new");
-        if will_start {
-            match missing_reviewers(self.github, &survey.pulse).await {
-                Ok(obstacle) => obstacle.iter().for_each(|obstacle| self.warn(obstacle)),
-                Err(error) => self
-                    .journal
-                    .debug(&format!("cannot read the branch's rules: {error}")),
-            }
-        }
+        let cause = if polled.board.open.contains(number) {
+            "is a pull request, or does not fit --label or --project"
+        } else {
+            "is not open"
+        };
+        warn(&format!("#{number} {cause}"));
     }
-
-    fn warn(&self, text: &str) {
-        self.journal
-            .tell(Notice::about("warning", None, format!("warning: {text}")));
+    if scope.is_default() && polled.board.wanted.is_empty() {
+        warn(
+            "no open issue is labelled `squad` or `squad:<member>`; \
+             label one, or choose others with --label or --project",
+        );
+    }
+    if queue.report().issues.iter().any(|row| row.state == "new") {
+        match missing_reviewers(watcher.github, &polled.repo).await {
+            Ok(obstacle) => obstacle.iter().for_each(|obstacle| warn(obstacle)),
+            Err(error) => log.debug(&format!("cannot read the branch's rules: {error}")),
+        }
     }
 }
 
-/// Says so if the base requires more approvals than there are people to give them.
+/// A warning, if the base requires more approvals than there are people to give them.
 pub async fn missing_reviewers(
     github: &GitHub,
-    Pulse { viewer, base, .. }: &Pulse,
+    RepoState { viewer, base, .. }: &RepoState,
 ) -> Result<Option<String>> {
     let needed = github.required_approvals(&base.name).await?;
-    if needed == 0
-        || github
-            .writers()
-            .await?
-            .iter()
-            .filter(|login| *login != viewer)
-            .count()
-            >= needed
-    {
+    let others = |logins: Vec<String>| logins.iter().filter(|login| *login != viewer).count();
+    if needed == 0 || others(github.writers().await?) >= needed {
         return Ok(None);
     }
     let (branch, needed) = (&base.name, text::count(needed, "approving review"));

@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::{Status, is_watched};
+use super::heartbeat::Status;
+use super::watch::is_watched;
 use crate::error::{Error, Result};
 use crate::sys::process::{self, Group};
 use crate::sys::{files, text};
 use crate::workspace::Workspace;
 
-/// A first poll that takes longer is left to go on.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// How long to wait for the first poll. If it takes longer, the watcher is left to go on.
+const FIRST_POLL_WAIT: Duration = Duration::from_secs(30);
 
 #[derive(Serialize)]
 pub struct Detached {
@@ -33,7 +34,7 @@ pub async fn detach(workspace: &Workspace) -> Result<Detached> {
     let mut command = process::ourselves()?;
     let mut arguments = std::env::args_os().skip(1);
     while let Some(argument) = arguments.next() {
-        // This process has changed its folder already.
+        // The child inherits the folder that `-C` has already changed to.
         match argument.as_encoded_bytes() {
             b"-C" => drop(arguments.next()),
             b"--detach" | [b'-', b'C', ..] => {}
@@ -47,7 +48,7 @@ pub async fn detach(workspace: &Workspace) -> Result<Detached> {
     let (mut group, began) = (Group::spawn(command)?, Instant::now());
     let pid = group.child.id();
     let is_under_way = |status: Status| Some(status.pid) == pid && status.next_poll.is_some();
-    while began.elapsed() < PATIENCE
+    while began.elapsed() < FIRST_POLL_WAIT
         && !Status::read(&workspace.project).is_ok_and(|status| status.is_some_and(is_under_way))
     {
         match group.child.try_wait()? {

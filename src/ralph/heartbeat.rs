@@ -1,27 +1,18 @@
-//! The watcher's sign of life: `ralph-status.json`, and its copy in git.
+//! The watcher's heartbeat: `ralph-status.json`, and its copy in git.
 
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Report;
+use super::options::Backend;
+use super::report::Report;
 use crate::error::{Context, Result};
 use crate::sys::{files, secrets};
 use crate::team::Project;
 use crate::workspace::Workspace;
 
 const FILE: &str = "ralph-status.json";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Backend {
-    /// The file alone
-    Memory,
-    /// Also a note on HEAD, in refs/notes/squad-oc.ralph
-    GitNotes,
-    /// Also a file on the branch squad-oc/ralph-state
-    OrphanBranch,
-}
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -50,7 +41,7 @@ struct Skipped {
     pr: Option<u64>,
 }
 
-/// The file writes a time that is not set as the start of the year 1.
+/// In the file, a time that is not set is written as the start of the year 1.
 mod time {
     use jiff::Timestamp;
     use serde::{Deserialize, Deserializer, Serializer};
@@ -89,7 +80,7 @@ impl Status {
         }
     }
 
-    pub(super) fn show(&mut self, report: &Report) {
+    pub(super) fn set_report(&mut self, report: &Report) {
         let skipped = report.issues.iter().filter_map(|row| {
             Some(Skipped {
                 number: row.number,
@@ -97,10 +88,11 @@ impl Status {
                 pr: row.pr,
             })
         });
-        (self.last_summary, self.skipped) = (report.summary(), Some(skipped.collect()));
+        self.last_summary = report.summary();
+        self.skipped = Some(skipped.collect());
     }
 
-    pub(super) fn count(&mut self, error: Option<&crate::error::Error>) {
+    pub(super) fn record_outcome(&mut self, error: Option<&crate::error::Error>) {
         self.last_error = error.map(|error| secrets::scrub(&error.to_string()));
         self.consecutive_errors = error.map_or(0, |_| self.consecutive_errors + 1);
     }
@@ -113,7 +105,7 @@ impl Status {
             .context(|| format!("{} is damaged", path.display()))
     }
 
-    /// The file, or else the newest copy that `backend` has, whichever commit it is a note on.
+    /// Reads the file, or else the newest copy that `backend` keeps in git.
     pub async fn load(workspace: &Workspace, backend: Backend) -> Result<Option<Self>> {
         let git = &workspace.repository;
         if let Some(status) = Self::read(&workspace.project)? {
@@ -125,23 +117,17 @@ impl Status {
         if git.resolve(reference).await?.is_none() {
             return Ok(None);
         }
-        let blobs = git
-            .git(&["ls-tree", "-r", "--object-only", reference])
-            .text()
-            .await?;
-        let copies = git.read_blobs(&blobs.lines().collect::<Vec<_>>()).await?;
+        let copies = git.all_files(reference).await?;
         Ok(copies
             .iter()
             .filter_map(|copy| serde_json::from_slice::<Self>(copy).ok())
             .max_by_key(|status| status.last_poll))
     }
 
-    /// The copy in git is one commit without a parent, so it never grows.
+    /// The copy in git is one commit without a parent, so that its history never grows.
     pub(super) async fn save(&self, workspace: &Workspace, backend: Backend) -> Result<()> {
-        let (git, text) = (
-            &workspace.repository,
-            serde_json::to_string_pretty(self)? + "\n",
-        );
+        let git = &workspace.repository;
+        let text = serde_json::to_string_pretty(self)? + "\n";
         files::write(&path(&workspace.project), &text)?;
         let Some(reference) = backend.reference() else {
             return Ok(());

@@ -1,10 +1,12 @@
-//! Claims on the remote. Each is a ref that only changes by compare-and-swap, and whose commit
-//! says who holds it and until when.
+//! Claims on origin, which keep two machines from working one issue or merging at once. Each is
+//! a ref that changes only by compare-and-swap, and whose commit says who holds it and until when.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
@@ -31,11 +33,17 @@ struct Terms {
     expires: Timestamp,
 }
 
+struct Held {
+    commit: String,
+    expires: Timestamp,
+}
+
 pub struct Leases<'a> {
     git: &'a Repository,
     machine: &'a str,
-    /// Each claim's commit and end. Locked across a push, so that renewals take their turn.
-    held: Mutex<BTreeMap<Claim, (String, Timestamp)>>,
+    held: RefCell<BTreeMap<Claim, Held>>,
+    /// One lock for each claim, held through a push of it. Other claims are not held up.
+    locks: RefCell<BTreeMap<Claim, Arc<Mutex<()>>>>,
     /// Origin may have a claim that nobody holds, from a killed watcher or a push that failed.
     may_have_strays: Cell<bool>,
 }
@@ -54,20 +62,25 @@ impl<'a> Leases<'a> {
         Self {
             git,
             machine,
-            held: Mutex::default(),
+            held: RefCell::default(),
+            locks: RefCell::default(),
             may_have_strays: Cell::new(true),
         }
     }
 
-    pub async fn holds(&self, claim: Claim) -> bool {
-        let held = self.held.lock().await;
-        held.get(&claim)
-            .is_some_and(|(_, expires)| Timestamp::now() < *expires)
+    fn lock_for(&self, claim: Claim) -> Arc<Mutex<()>> {
+        let mut locks = self.locks.borrow_mut();
+        locks.retain(|_, lock| Arc::strong_count(lock) > 1);
+        locks.entry(claim).or_default().clone()
+    }
+
+    pub fn holds(&self, claim: Claim) -> bool {
+        matches!(self.held.borrow().get(&claim), Some(held) if Timestamp::now() < held.expires)
     }
 
     /// False if another machine holds it.
     pub async fn claim(&self, claim: Claim) -> Result<bool> {
-        if self.holds(claim).await {
+        if self.holds(claim) {
             return Ok(true);
         }
         self.swap(claim, None, true)
@@ -89,7 +102,8 @@ impl<'a> Leases<'a> {
     }
 
     pub async fn release(&self, claim: Claim) -> Result<()> {
-        let Some((commit, _)) = self.held.lock().await.remove(&claim) else {
+        let _turn = self.lock_for(claim).lock_owned().await;
+        let Some(Held { commit, .. }) = self.held.borrow_mut().remove(&claim) else {
             return Ok(());
         };
         let deleted = self.git.delete_remote(&claim.name(), &commit).await;
@@ -98,12 +112,17 @@ impl<'a> Leases<'a> {
 
     /// Deletes the claims that have run out, and those of this machine's that it does not hold.
     pub async fn release_strays(&self) -> Result<()> {
-        if !self.may_have_strays.get() {
+        if !self.may_have_strays.replace(false) {
             return Ok(());
         }
-        let held = self.held.lock().await;
+        let deleted = self.delete_strays().await;
+        deleted.inspect_err(|_| self.may_have_strays.set(true))
+    }
+
+    async fn delete_strays(&self) -> Result<()> {
         for name in self.git.remote_refs(&format!("{CLAIMS}*")).await? {
-            if held.keys().all(|claim| claim.name() != name)
+            let is_held = self.held.borrow().keys().any(|claim| claim.name() == name);
+            if !is_held
                 && let Some(commit) = self.git.fetch_ref(&name).await?
                 && self.may_take(Some(&commit), true).await?
                 && let Err(error) = self.git.delete_remote(&name, &commit).await
@@ -112,12 +131,11 @@ impl<'a> Leases<'a> {
                 return Err(error);
             }
         }
-        self.may_have_strays.set(false);
         Ok(())
     }
 
     pub async fn release_all(&self) -> Result<()> {
-        let claims: Vec<_> = self.held.lock().await.keys().copied().collect();
+        let claims: Vec<_> = self.held.borrow().keys().copied().collect();
         let mut outcome = Ok(());
         for claim in claims {
             outcome = outcome.and(self.release(claim).await);
@@ -125,29 +143,25 @@ impl<'a> Leases<'a> {
         outcome
     }
 
-    /// A claim that turns out to be lost is no longer held.
+    /// Renews the claims that end soon, side by side. One that turns out to be lost is dropped.
     pub async fn renew(&self) -> Result<()> {
         let soon = Timestamp::now() + RENEW_WITH_LEFT;
-        loop {
-            let held = self.held.lock().await;
-            let Some(claim) = held
-                .iter()
-                .find(|(_, (_, expires))| *expires < soon)
-                .map(|(claim, _)| *claim)
-            else {
-                return Ok(());
-            };
-            drop(held);
-            self.swap(claim, None, false).await?;
-        }
+        // A push that is under way renews its claim by itself.
+        let is_idle = |claim| self.lock_for(claim).try_lock().is_ok();
+        let renewals: Vec<_> = (self.held.borrow().iter())
+            .filter(|(claim, held)| held.expires < soon && is_idle(**claim))
+            .map(|(claim, _)| self.swap(*claim, None, false))
+            .collect();
+        let renewed = join_all(renewals).await;
+        renewed.into_iter().try_for_each(|one| one.map(drop))
     }
 
-    /// Starts a new term, along with the ref update `also`. Only with `anew` may it take a claim that
-    /// is free or has run out: otherwise someone else may have held it in between.
+    /// Starts a new term, and pushes the refspec `also` with it. A claim that is free or has expired
+    /// is taken only if `anew`, because another machine may have held it in the meantime.
     async fn swap(&self, claim: Claim, also: Option<&str>, anew: bool) -> Result<bool> {
-        let mut held = self.held.lock().await;
+        let _turn = self.lock_for(claim).lock_owned().await;
         let (name, expires) = (claim.name(), Timestamp::now() + TERM);
-        let mut expected = held.get(&claim).map(|(commit, _)| commit.clone());
+        let mut expected = (self.held.borrow().get(&claim)).map(|held| held.commit.clone());
         if expected.is_none() && !anew {
             return Ok(false);
         }
@@ -170,7 +184,8 @@ impl<'a> Leases<'a> {
             self.may_have_strays.set(true);
             let found = self.git.fetch_ref(&name).await?;
             if !self.may_take(found.as_deref(), anew).await? {
-                held.remove(&claim);
+                tracing::info!(?claim, "another machine has the claim");
+                self.held.borrow_mut().remove(&claim);
                 return Ok(false);
             }
             if tries == 3 {
@@ -178,30 +193,59 @@ impl<'a> Leases<'a> {
             }
             expected = found;
         }
-        held.insert(claim, (commit, expires));
+        self.held
+            .borrow_mut()
+            .insert(claim, Held { commit, expires });
         Ok(true)
     }
 
-    /// Terms that cannot be read are another version's, and are respected.
+    /// A claim that cannot be read may be from a newer version, and is left alone.
     async fn may_take(&self, commit: Option<&str>, anew: bool) -> Result<bool> {
         let Some(commit) = commit else {
             return Ok(anew);
         };
-        let message = self
-            .git
-            .git(&[
-                "log",
-                "-1",
-                "--no-show-signature",
-                "--format=%B",
-                commit,
-                "--",
-            ])
-            .text()
-            .await?;
+        let message = self.git.commit_message(commit).await?;
         let terms = serde_json::from_str::<Terms>(&message);
         Ok(terms.is_ok_and(|terms| {
             terms.holder == self.machine || (anew && terms.expires < Timestamp::now())
         }))
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    /// A repository whose origin lets no push to a branch finish until the file `go` exists.
+    const SETUP: &str = "git init -q && git init -q --bare origin && git remote add origin ./origin
+        git -C origin config core.hooksPath . && cd origin && echo '#!/bin/sh
+        grep -q refs/heads/ || exit 0
+        touch ../began; while test -e ../began -a ! -e ../go; do sleep 0.02; done' > pre-receive
+        chmod +x pre-receive";
+
+    #[tokio::test]
+    async fn a_slow_push_holds_up_no_other_renewal() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut setup = crate::sys::process::shell(SETUP);
+        assert!(setup.current_dir(&folder).status().await.unwrap().success());
+        let git = Repository::open(folder.path()).await.unwrap();
+        let leases = Leases::new(&git, "here");
+        let (slow, other) = (Claim::Issue(1), Claim::Issue(2));
+        for claim in [slow, other] {
+            assert!(leases.claim(claim).await.unwrap());
+            leases.held.borrow_mut().get_mut(&claim).unwrap().expires = Timestamp::now();
+        }
+        let commit = git.message_commit("Work", None).await.unwrap();
+        let renew_meanwhile = async {
+            while !folder.path().join("began").exists() {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+            leases.renew().await.unwrap();
+            assert!(leases.holds(other) && !leases.holds(slow));
+            fs_err::write(folder.path().join("go"), "").unwrap();
+        };
+        let both = async { tokio::join!(leases.push(slow, &commit, "work"), renew_meanwhile) };
+        let (pushed, ()) = tokio::time::timeout(RENEWAL_TICK, both).await.unwrap();
+        assert!(pushed.is_ok() && leases.holds(slow));
     }
 }

@@ -1,40 +1,51 @@
 //! Ralph: feeds the ledger from GitHub, and tells GitHub what came of it.
 //!
-//! `survey` reads GitHub into one `Case` per issue. `decide` is a pure function from a case to its
-//! next action. `attend` claims the issue, reads it again and acts, one repeatable action at a time.
+//! - `poll` reads GitHub into one `IssueState` per issue.
+//! - `trust` says whose text may reach a prompt. An outsider's comment is withheld there.
+//! - `decide` is a pure function from an issue's state to its next `Action`.
+//! - `execute` carries out one action. Each can be repeated after a crash.
+//! - `reconcile` claims an issue, then reads, decides and executes until it needs nothing more.
+//! - `schedule` says when to poll, and `watch` starts and ends it all.
 
+mod action;
 mod advice;
-mod attend;
-mod authority;
 mod background;
-mod case;
-mod ci;
+mod board;
+mod context;
 mod decide;
-mod handover;
+mod execute;
+#[cfg(test)]
+mod fixtures;
 mod heartbeat;
-mod intake;
-mod journal;
+mod issue_state;
 mod lease;
-mod merge;
+mod log;
 mod notify;
 mod options;
-mod outlook;
-mod pace;
-mod publish;
-pub mod pull_text;
+mod poll;
+mod progress;
+mod pull_request;
+mod pull_text;
 mod question;
+mod queue;
+mod reconcile;
 mod report;
+mod schedule;
 mod status_comment;
-mod survey;
-mod sweep;
-mod vouching;
+mod trust;
 mod watch;
+mod watcher;
+
+mod case {
+    pub use super::issue_state::{IssueState as Case, is_active};
+}
 
 pub use advice::missing_reviewers;
 pub use background::detach;
-pub use heartbeat::{Backend, Status};
-pub use journal::{Journal, Level};
-pub use options::{Options, Scope, Window};
+pub use heartbeat::Status;
+pub use log::{Level, Log};
+pub use options::{Backend, Options, QuietHours, Scope};
+pub use pull_request::open_or_update_pull;
 pub use report::Report;
 pub use status_comment::recorded::recorded_tasks;
 pub use watch::{Ending, connect, is_watched, stop_file, watch};

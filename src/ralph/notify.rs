@@ -5,43 +5,58 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde::Serialize;
 use tokio::sync::mpsc::{Receiver, Sender, channel};
 use tokio::task::JoinHandle;
 
-use super::journal::Notice;
 use crate::settings::UserCommand;
+use crate::task::State;
 use crate::ui;
 
-/// For one event, and at the end for all that are left.
+/// How long the command may take for one event, and at the end for all that are left.
 const LIMIT: Duration = Duration::from_secs(10);
-const MOST_WAITING: usize = 1000;
+const MAX_WAITING: usize = 1000;
+
+/// The kinds of event that a person may want to hear of at once.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Notice {
+    Started,
+    Error,
+    Warning,
+    /// The watcher itself pauses, resumes or stops.
+    Watch,
+    /// A task has come to this state, whose name is the event's.
+    #[serde(untagged)]
+    Reached(State),
+}
 
 pub struct Notifier {
     project: PathBuf,
     queue: Sender<String>,
-    courier: JoinHandle<()>,
+    sender: JoinHandle<()>,
     last_error: RefCell<Option<(Option<u64>, String)>>,
 }
 
 impl Notifier {
     pub fn start(command: &UserCommand, project: &Path) -> Self {
-        let (queue, waiting) = channel(MOST_WAITING);
-        let courier = tokio::spawn(deliver_all(command.clone(), project.to_owned(), waiting));
+        let (queue, waiting) = channel(MAX_WAITING);
+        let sender = tokio::spawn(deliver_all(command.clone(), project.to_owned(), waiting));
         Self {
             project: project.to_owned(),
             queue,
-            courier,
+            sender,
             last_error: RefCell::default(),
         }
     }
 
-    pub fn send(&self, notice: &Notice) {
+    pub fn send(&self, notice: Notice, issue: Option<u64>, text: String) {
         // An outage gives the same error at every poll.
-        let error = (notice.event == "error").then(|| (notice.issue, notice.text.clone()));
+        let error = (notice == Notice::Error).then(|| (issue, text.clone()));
         if self.last_error.replace(error.clone()) == error && error.is_some() {
             return;
         }
-        let mut message = serde_json::json!(notice);
+        let mut message = serde_json::json!({ "event": notice, "issue": issue, "text": text });
         message["project"] = self.project.to_string_lossy().into();
         message["at"] = format!("{:.0}", Timestamp::now()).into();
         if self.queue.try_send(format!("{message}\n")).is_err() {
@@ -51,13 +66,10 @@ impl Notifier {
 
     pub async fn finish(mut self) {
         drop(self.queue);
-        if tokio::time::timeout(LIMIT, &mut self.courier)
-            .await
-            .is_err()
-        {
-            self.courier.abort();
-            // Only once it has unwound is its command ended.
-            let _ = self.courier.await;
+        if tokio::time::timeout(LIMIT, &mut self.sender).await.is_err() {
+            self.sender.abort();
+            // The command is killed only when the aborted task has been dropped.
+            let _ = self.sender.await;
             ui::warn("your `notify` command is too slow, so it misses the last events");
         }
     }

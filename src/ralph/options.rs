@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use jiff::civil::Time;
 
-use super::Backend;
 use crate::github::Label;
 
 const TRIGGER: &str = "squad";
 
+#[derive(Default)]
 pub struct Options {
     pub execute: bool,
     pub once: bool,
@@ -17,12 +17,25 @@ pub struct Options {
     pub retry_label: String,
     pub scope: Scope,
     pub interval: Duration,
-    pub quiet: Option<Window>,
+    pub quiet_hours: Option<QuietHours>,
     pub backend: Backend,
     pub client: crate::workspace::RunOptions,
 }
 
+/// Where the watcher's heartbeat is kept.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Backend {
+    /// The file alone
+    #[default]
+    Memory,
+    /// Also a note on HEAD, in refs/notes/squad-oc.ralph
+    GitNotes,
+    /// Also a file on the branch squad-oc/ralph-state
+    OrphanBranch,
+}
+
 /// Which issues are new work. With nothing set, those labelled `squad` or `squad:<member>`.
+#[derive(Default)]
 pub struct Scope {
     /// An issue must have all of them.
     pub labels: Vec<String>,
@@ -31,9 +44,12 @@ pub struct Scope {
     pub issues: Vec<u64>,
 }
 
-/// Local times of day, from the first up to the second.
+/// The local times of day in which nothing is polled or started. `end` is not among them.
 #[derive(Debug, Clone, Copy)]
-pub struct Window(pub Time, pub Time);
+pub struct QuietHours {
+    pub start: Time,
+    pub end: Time,
+}
 
 /// The member that a `squad:<member>` label names.
 pub fn member_in(label: &str) -> Option<&str> {
@@ -83,16 +99,16 @@ impl Scope {
         wanted.is_none_or(|wanted| wanted.trim().to_lowercase() == column.to_lowercase())
     }
 
-    /// Whether work already begun on the issue is this watcher's to go on with.
+    /// Whether `--issue`, if it was given, lets this watcher touch the issue.
     pub fn reaches(&self, number: u64) -> bool {
         self.issues.is_empty() || self.issues.contains(&number)
     }
 }
 
-impl Window {
-    /// It goes by the clock on the wall, so a change of clocks needs no arithmetic.
+impl QuietHours {
+    /// Compares wall-clock times, so daylight saving needs no special case.
     pub fn contains(self, time: Time) -> bool {
-        let Self(start, end) = self;
+        let Self { start, end } = self;
         if start <= end {
             (start..end).contains(&time)
         } else {
@@ -108,12 +124,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_window_may_cross_midnight_and_excludes_its_end() {
+    fn quiet_hours_may_cross_midnight_and_exclude_their_end() {
         let at = |hour| time(hour, 0, 0, 0);
         let hours = |start, end| {
-            (0..24)
-                .filter(|hour| Window(at(start), at(end)).contains(at(*hour)))
-                .collect::<Vec<_>>()
+            let (start, end) = (at(start), at(end));
+            Vec::from_iter((0..24).filter(|hour| QuietHours { start, end }.contains(at(*hour))))
         };
         assert_eq!(hours(22, 2), [0, 1, 22, 23]);
         assert_eq!(hours(1, 3), [1, 2]);

@@ -10,8 +10,14 @@ use crate::sys::text;
 use crate::task::Task;
 
 const MAX_PART_BYTES: usize = 20_000;
+/// A heading of the template that contains one of these is the place for that part.
+const SUMMARY_HEADINGS: &[&str] = &[
+    "summary", "descri", "what", "overview", "purpose", "changes",
+];
+const EVIDENCE_HEADINGS: &[&str] = &["test", "verif", "valid"];
 
-/// The two parts that are ours to keep up to date. The rest is the template's, and people's.
+/// The two parts of a description that we keep up to date. The rest belongs to the template and
+/// to people.
 pub struct Description {
     summary: String,
     evidence: String,
@@ -43,7 +49,7 @@ pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
         .collect()
 }
 
-/// Who did it, with what, and for how much. The world has no need to know the last.
+/// The rounds, the models and, only in a private repository, the cost.
 pub fn effort(task: &Task, is_private: bool) -> String {
     let models = Some(task.spend.models.join(", ")).filter(|models| !models.is_empty());
     let parts = [
@@ -82,7 +88,7 @@ impl Description {
             &task.summary
         };
         Self {
-            summary: marked("summary", &closed(summary)),
+            summary: marked("summary", &quoted_if_unsafe(summary)),
             evidence: marked("evidence", &evidence),
         }
     }
@@ -103,8 +109,9 @@ impl Description {
     }
 }
 
-/// A quotation ends every block inside it, so an open fence or tag cannot swallow the evidence.
-fn closed(words: &str) -> String {
+/// Quotes text that could leave a code fence or a tag open, which would swallow the evidence
+/// after it. The end of a quotation closes every block inside it.
+fn quoted_if_unsafe(words: &str) -> String {
     if ["```", "~~~", "<"]
         .iter()
         .any(|opener| words.contains(opener))
@@ -119,16 +126,11 @@ fn closed(words: &str) -> String {
     }
 }
 
-/// Each part goes under the template's heading for it. Its boxes stay unticked: they are a person's word.
+/// Puts each part under the template's heading for it. Check boxes are left for a person to tick.
 pub fn body(issue: Option<u64>, description: &Description, template: Option<&str>) -> String {
     let mut parts = vec![
-        (
-            &[
-                "summary", "descri", "what", "overview", "purpose", "changes",
-            ][..],
-            &description.summary,
-        ),
-        (&["test", "verif", "valid"][..], &description.evidence),
+        (SUMMARY_HEADINGS, &description.summary),
+        (EVIDENCE_HEADINGS, &description.evidence),
     ];
     let mut filled = String::new();
     for line in defuse(&visible(template.unwrap_or_default())).lines() {
@@ -171,20 +173,11 @@ pub async fn subject(
     title: &str,
     labels: &[Label],
 ) -> Result<String> {
-    let log = [
-        "log",
-        "-30",
-        "--no-merges",
-        "--no-show-signature",
-        "--format=%s",
-        base,
-        "--",
-    ];
-    let history = git.git(&log).text().await?;
-    let conventional = history.lines().filter(|line| is_conventional(line)).count();
+    let history = git.recent_subjects(base, 30).await?;
+    let conventional = history.iter().filter(|line| is_conventional(line)).count();
     let title = defuse(&text::abridge(title, 200));
     Ok(
-        if conventional * 2 > history.lines().count() && !is_conventional(&title) {
+        if conventional * 2 > history.len() && !is_conventional(&title) {
             conventional_form(&title, labels)
         } else {
             title
@@ -217,33 +210,17 @@ fn conventional_form(title: &str, labels: &[Label]) -> String {
 
 fn kind_of(title: &str, labels: &[Label]) -> &'static str {
     let kinds = [
-        (
-            "fix",
-            &[
-                "bug",
-                "fix",
-                "crash",
-                "crashes",
-                "broken",
-                "fails",
-                "regression",
-                "wrong",
-            ][..],
-        ),
-        ("feat", &["enhancement", "feature"]),
-        ("docs", &["docs", "documentation", "document", "readme"]),
-        ("refactor", &["refactor"]),
-        ("test", &["test", "tests"]),
+        ("fix", "bug fix crash crashes broken fails regression wrong"),
+        ("feat", "enhancement feature"),
+        ("docs", "docs documentation document readme"),
+        ("refactor", "refactor"),
+        ("test", "test tests"),
     ];
-    let mut sources = labels
-        .iter()
-        .map(|label| label.name.as_str())
-        .chain([title]);
-    let kind = sources.find_map(|source| {
+    let names = labels.iter().map(|label| label.name.as_str());
+    let kind = names.chain([title]).find_map(|source| {
         let slug = text::slug(source, 200);
-        kinds
-            .iter()
-            .find(|(_, words)| slug.split('-').any(|word| words.contains(&word)))
+        let has = |word| slug.split('-').any(|found| found == word);
+        kinds.iter().find(|(_, words)| words.split(' ').any(has))
     });
     kind.map_or("feat", |(kind, _)| kind)
 }
@@ -259,8 +236,10 @@ mod tests {
             "## Summary\n<!-- a -->\n**Tests**\n- [ ] b\n```\nfixes #7 <!-- /squad-oc:summary -->",
         ];
         crate::sys::fuzz::run(&seeds, |words| {
-            let (summary, evidence) =
-                (marked("summary", &closed(words)), marked("evidence", words));
+            let (summary, evidence) = (
+                marked("summary", &quoted_if_unsafe(words)),
+                marked("evidence", words),
+            );
             let description = Description { summary, evidence };
             let body = body(Some(1), &description, Some(words));
             assert_eq!(body.matches("<!--").count(), 4);

@@ -1,16 +1,16 @@
-//! A member's question as a comment of its own, since GitHub notifies nobody of an edit.
+//! A member's question, posted as a comment of its own, since GitHub notifies nobody of an edit.
 
-use super::case::Case;
 use super::pull_text::list;
-use crate::github::Written;
+use super::status_comment::Notes;
 use crate::github::text::defuse;
+use crate::github::{Issue, Written};
 use crate::sys::{ids, text};
 use crate::task::{NeedKind, Task};
 
 const MARKER: &str = "<!-- squad-oc:question ";
 const MAX_BYTES: usize = 12_000;
 
-/// Whoever wrote it: such a comment is never an answer.
+/// A comment with the marker never counts as an answer, whoever wrote it.
 pub fn is_question(text: &Written) -> bool {
     text.body.starts_with(MARKER)
 }
@@ -28,25 +28,26 @@ pub fn words(task: &Task) -> Option<String> {
     if !question.recommended.is_empty() {
         words += &format!("\nRecommended: {}\n", question.recommended);
     }
-    let way_on = "\nA reply here from someone with write access resumes the work.";
-    Some(text::abridge(&words, MAX_BYTES) + way_on)
+    let how_to_answer = "\nA reply here from someone with write access resumes the work.";
+    Some(text::abridge(&words, MAX_BYTES) + how_to_answer)
 }
 
-pub fn is_due(case: &Case, task: &Task) -> bool {
+pub fn is_due(issue: &Issue, notes: &Notes, task: &Task) -> bool {
     let is_posted = || {
-        let mark = mark(case, task);
-        let mut texts = case.issue.comments.iter().map(|comment| &comment.text);
+        let mark = mark(notes, task);
+        let mut texts = issue.comments.iter().map(|comment| &comment.text);
         texts.any(|text| text.viewer_did_author && text.body.starts_with(&mark))
     };
     words(task).is_some() && !is_posted()
 }
 
-pub fn comment(case: &Case, task: &Task) -> Option<String> {
-    Some(format!("{}\n{}", mark(case, task), defuse(&words(task)?)))
+pub fn comment(notes: &Notes, task: &Task) -> Option<String> {
+    Some(format!("{}\n{}", mark(notes, task), defuse(&words(task)?)))
 }
 
-/// The same on every machine, and another after each answer, even if the question is not.
-fn mark(case: &Case, task: &Task) -> String {
-    let facts = (&task.trace, &case.notes.heard, task.guidance.len());
+/// Identifies one asking. It is the same on every machine, and changes after each answer, so that
+/// a repeated question is posted again.
+fn mark(notes: &Notes, task: &Task) -> String {
+    let facts = (&task.trace, &notes.heard, task.guidance.len());
     format!("{MARKER}{} -->", ids::digest(format!("{facts:?}"), 16))
 }

@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
-use super::case::Case;
-use super::decide::{Action, Next, RestKind, Scene};
-use super::intake;
+use super::action::{Action, Next, RestKind};
+use super::context::Context;
+use super::decide::route;
+use super::issue_state::IssueState;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
@@ -31,11 +32,7 @@ pub struct Row {
 
 impl Report {
     pub fn summary(&self) -> String {
-        let skipped = self
-            .issues
-            .iter()
-            .filter(|row| row.skipped.is_some())
-            .count();
+        let skipped = self.issues.iter().flat_map(|row| row.skipped).count();
         format!(
             "issues={} skipped={skipped} execute={}",
             self.issues.len() - skipped,
@@ -45,61 +42,43 @@ impl Report {
 }
 
 impl Row {
-    pub fn new(case: &Case, next: &Next, scene: &Scene) -> Self {
-        let task = case.task.as_ref();
+    pub fn new(state: &IssueState, next: &Next, context: &Context) -> Self {
+        let task = state.task.as_ref();
         let mut row = Self {
-            number: case.issue.number,
-            title: case.issue.title.clone(),
+            number: state.issue.number,
+            title: state.issue.title.clone(),
             state: task.map_or("waiting".into(), |task| task.state().to_string()),
             member: task.and_then(|task| task.member.clone()),
             reason: String::new(),
             pr: task.and_then(|task| task.pr),
             due: matches!(next, Next::Do(_)),
             skipped: None,
-            withheld: case.orders.withheld.clone(),
+            withheld: state.orders.withheld.clone(),
         };
         match next {
             Next::Do(Action::Start) => {
-                let route = intake::route(case, scene.team);
+                let route = route(state, context.team);
                 let undecided = if route.member.is_none() {
                     "; the lead will choose"
                 } else {
                     ""
                 };
-                (row.state, row.reason) = ("new".into(), route.reason + undecided);
+                row.state = "new".into();
+                row.reason = route.reason + undecided;
                 row.member = route.member.map(|member| member.name);
             }
-            Next::Do(action) => row.reason = format!("next: {}", intent(action)),
+            Next::Do(action) => row.reason = format!("next: {}", action.intent()),
             Next::Rest(rest) => {
                 row.reason.clone_from(&rest.reason);
                 if let RestKind::Skipped(cause) = rest.kind {
-                    (row.state, row.skipped) = ("skipped".into(), Some(cause));
+                    row.state = "skipped".into();
+                    row.skipped = Some(cause);
                 }
                 if row.skipped == Some("open-pr") {
-                    row.pr = scene.board.linked_pull(case);
+                    row.pr = context.board.linked_pull(&state.issue);
                 }
             }
         }
         row
-    }
-}
-
-pub fn intent(action: &Action) -> &'static str {
-    match action {
-        Action::Start => "start it",
-        Action::TakeOver => "go on from its status comment",
-        Action::Work => "go on with the work",
-        Action::Hear => "act on what a maintainer said",
-        Action::Reassign(_) => "hand it to the member that its label names",
-        Action::End(_) => "end its task",
-        Action::Report | Action::Remark(_) | Action::BlameBase(_) => "update its status comment",
-        Action::ChooseLabel(_) | Action::Label(_) | Action::ClearRetry => "update its labels",
-        Action::Ask => "post its question",
-        Action::Publish => "publish its pull request",
-        Action::AdoptPush => "take in what was pushed to its branch",
-        Action::CatchUp { .. } => "check it on the present base",
-        Action::Rerun => "run its failed CI again",
-        Action::FixCi => "fix its failed CI",
-        Action::Merge => "merge it",
     }
 }

@@ -1,43 +1,34 @@
-//! The watcher: its start and end, and what runs beside the polling.
+//! How a watcher starts and ends, and what runs beside its polling.
 
-use std::cell::RefCell;
 use std::convert::Infallible;
 use std::path::PathBuf;
-use std::time::Duration;
 
-use super::journal::Notice;
+use super::heartbeat::Status;
 use super::lease::{Leases, RENEWAL_TICK};
-use super::sweep::Sweeper;
-use super::{Journal, Options, Report, Status};
+use super::log::Log;
+use super::notify::Notice;
+use super::options::Options;
+use super::progress::Progress;
+use super::reconcile::Reconciler;
+use super::report::Report;
+use super::schedule::TICK;
+use super::watcher::Watcher;
 use crate::error::{Error, Result};
 use crate::github::GitHub;
+use crate::ledger::{Key, Note};
 use crate::runner::RunnerClient;
 use crate::sys::ids;
 use crate::sys::lock::Lock;
-use crate::task::State;
 use crate::team::Project;
 use crate::workspace::Workspace;
 
-/// How often to look at the clock, the stop file and the runner.
-pub const TICK: Duration = Duration::from_millis(250);
-const MACHINE: &str = "ralph/machine";
+const MACHINE: Note<String> = Note::new(Key::MachineId);
 
 pub enum Ending {
-    /// With the failure, if Ralph could not do all of its own job.
+    /// A pass was made. The error is Ralph's own, such as a failed push, and not a task's.
     Passed(Report, Option<Error>),
     /// Why there was no pass.
     NotRun(String),
-}
-
-pub struct Watcher<'a> {
-    pub workspace: &'a Workspace,
-    pub github: &'a GitHub,
-    pub client: &'a RunnerClient<'a>,
-    pub leases: &'a Leases<'a>,
-    pub journal: &'a Journal,
-    pub options: &'a Options,
-    pub machine: &'a str,
-    pub(super) status: RefCell<Status>,
 }
 
 fn lock(workspace: &Workspace) -> Result<Option<Lock>> {
@@ -49,8 +40,8 @@ pub fn is_watched(workspace: &Workspace) -> Result<bool> {
 }
 
 /// One pass, or with `--execute` and no `--once`, passes until it is stopped.
-pub async fn watch(workspace: &Workspace, options: &Options, journal: &Journal) -> Result<Ending> {
-    let mut _sole = None;
+pub async fn watch(workspace: &Workspace, options: &Options, log: &Log) -> Result<Ending> {
+    let mut _lock = None;
     if options.execute {
         if let Some(file) = stop_file(&workspace.project) {
             return Ok(Ending::NotRun(format!(
@@ -58,9 +49,9 @@ pub async fn watch(workspace: &Workspace, options: &Options, journal: &Journal) 
                 workspace.project.show(&file)
             )));
         }
-        _sole = become_sole(workspace).await?;
+        _lock = lock_patiently(workspace).await?;
         let running = "Ralph is already running in this repository";
-        match _sole {
+        match _lock {
             None if options.once => return Ok(Ending::NotRun(running.into())),
             None => {
                 return Err(Error::new(running).hint(
@@ -71,13 +62,12 @@ pub async fn watch(workspace: &Workspace, options: &Options, journal: &Journal) 
         }
     }
     let git = &workspace.repository;
-    let github = connect(workspace)
-        .await
-        .inspect_err(|error| journal.halted(error))?;
-    let (client, machine) = (
-        RunnerClient::new(workspace, options.client.clone())?,
-        machine(workspace)?,
-    );
+    let github = connect(workspace).await.inspect_err(|error| {
+        // Not for the log, since the command prints the error as it exits.
+        log.notify(Notice::Error, None, &format!("Ralph has stopped: {error}"));
+    })?;
+    let client = RunnerClient::new(workspace, options.client.clone())?;
+    let machine = machine_id(workspace)?;
     let leases = Leases::new(git, &machine);
     let status = Status::begin().into();
     let watcher = Watcher {
@@ -85,18 +75,18 @@ pub async fn watch(workspace: &Workspace, options: &Options, journal: &Journal) 
         github: &github,
         client: &client,
         leases: &leases,
-        journal,
+        log,
         options,
         machine: &machine,
         status,
     };
     let ending = watcher.run().await;
-    let signed_off = watcher.sign_off(&ending).await;
-    ending.and_then(|ending| signed_off.map(|()| ending))
+    let shut_down = watcher.shut_down(&ending).await;
+    ending.and_then(|ending| shut_down.map(|()| ending))
 }
 
-/// `--health` and a preview hold the lock for a moment, which must not pass for a watcher.
-async fn become_sole(workspace: &Workspace) -> Result<Option<Lock>> {
+/// `--health` and a preview hold the lock for a moment, and must not be taken for a watcher.
+async fn lock_patiently(workspace: &Workspace) -> Result<Option<Lock>> {
     for _ in 0..3 {
         if let Some(lock) = lock(workspace)? {
             return Ok(Some(lock));
@@ -106,13 +96,14 @@ async fn become_sole(workspace: &Workspace) -> Result<Option<Lock>> {
     Ok(None)
 }
 
-fn machine(workspace: &Workspace) -> Result<String> {
-    let store = &workspace.ledger.store;
+fn machine_id(workspace: &Workspace) -> Result<String> {
     let _turn = Lock::acquire(&workspace.state_dir.join("machine.lock"))?;
-    if store.note::<String>(MACHINE)?.is_none() {
-        store.set_note(MACHINE, &ids::random(16))?;
+    if let Some(id) = workspace.ledger.note(&MACHINE)? {
+        return Ok(id);
     }
-    Ok(store.note(MACHINE)?.unwrap_or_default())
+    let id = ids::random(16);
+    workspace.ledger.set_note(&MACHINE, &id)?;
+    Ok(id)
 }
 
 pub fn stop_file(project: &Project) -> Option<PathBuf> {
@@ -131,125 +122,63 @@ impl<'a> Watcher<'a> {
             ));
         }
         if !self.options.execute {
-            let mut sweeper = self.begin().await?;
-            self.let_settle(&mut sweeper).await?;
-            return Ok(self.ending(&sweeper));
+            let mut reconciler = self.begin().await?;
+            self.let_settle(&mut reconciler).await?;
+            return Ok(self.ending(&reconciler));
         }
-        let mut narrated = self.workspace.ledger.last_entry()?;
+        let mut progress = Progress::start(&self.workspace.ledger, self.log)?;
         let work = async {
-            let mut sweeper = None;
+            let mut reconciler = None;
             tokio::select! {
-                ended = self.keep_watch(&mut sweeper) => ended?,
-                Err(error) = self.narrate_forever(&mut narrated) => return Err(error),
+                ended = self.poll_until_done(&mut reconciler) => ended?,
+                Err(error) = progress.follow() => return Err(error),
                 never = self.renew_forever() => match never {},
                 () = self.stop_requested() => {}
             }
-            let Some(sweeper) = &mut sweeper else {
+            let Some(reconciler) = &mut reconciler else {
                 return Ok(Ending::NotRun("Ralph was stopped".into()));
             };
             if !self.options.once || stop_file(&self.workspace.project).is_some() {
-                sweeper.pause_all("Ralph was stopped")?;
+                reconciler.pause_all("Ralph was stopped")?;
             }
-            Ok(self.ending(sweeper))
+            Ok(self.ending(reconciler))
         };
         let ending = self.client.during(work).await;
-        self.narrate(&mut narrated).and(ending)
+        progress.catch_up().and(ending)
     }
 
-    fn ending(&self, sweeper: &Sweeper) -> Ending {
-        let report = sweeper.report();
-        self.status.borrow_mut().show(&report);
-        Ending::Passed(report, sweeper.error.clone().filter(|_| self.options.once))
-    }
-
-    /// The first poll. What fails here, such as a bad token, would fail all night.
-    pub(super) async fn begin(&'a self) -> Result<Sweeper<'a>> {
-        let sweeper = Sweeper::first_poll(self).await?;
-        self.count_poll();
-        let pulse = &sweeper.survey.pulse;
-        if self.options.execute && pulse.is_read_only() {
-            return Err(Error::new(format!(
-                "{} has no write access to {}",
-                pulse.viewer, pulse.name_with_owner
-            ))
-            .hint("use the token of an account that has"));
-        }
-        self.advise(&sweeper).await;
-        Ok(sweeper)
-    }
-
-    pub(super) async fn save(&self) -> Result<()> {
-        let status = self.status.borrow().clone();
-        status.save(self.workspace, self.options.backend).await
+    fn ending(&self, reconciler: &Reconciler) -> Ending {
+        let report = reconciler.queue.report();
+        self.status.borrow_mut().set_report(&report);
+        Ending::Passed(
+            report,
+            reconciler.error.clone().filter(|_| self.options.once),
+        )
     }
 
     async fn stop_requested(&self) {
         while stop_file(&self.workspace.project).is_none() {
             tokio::time::sleep(TICK).await;
         }
-        self.journal.tell(Notice::about(
-            "watch",
-            None,
-            "stopping, as ralph-stop exists; delete it before the next start",
-        ));
+        let line = "stopping, as ralph-stop exists; delete it before the next start";
+        self.log.announce(Notice::Watch, None, line);
     }
 
     async fn renew_forever(&self) -> Infallible {
         loop {
             tokio::time::sleep(RENEWAL_TICK).await;
             if let Err(error) = self.leases.renew().await {
-                self.journal
+                self.log
                     .failed(None, &error.context("cannot renew a claim"));
             }
         }
     }
 
-    async fn narrate_forever(&self, seen: &mut i64) -> Result<Infallible> {
-        let store = &self.workspace.ledger.store;
-        loop {
-            let version = store.version()?;
-            self.narrate(seen)?;
-            store.changed_since(version).await?;
-        }
-    }
-
-    /// Passes on what has happened to issues' tasks. A line that names a state of rest is an event.
-    fn narrate(&self, seen: &mut i64) -> Result<()> {
-        let ledger = &self.workspace.ledger;
-        for entry in ledger.history_after(*seen)? {
-            *seen = entry.id;
-            let Some(issue) = ledger.get(entry.task)?.issue else {
-                continue;
-            };
-            let rests = [
-                State::Ready,
-                State::NeedsYou,
-                State::Merged,
-                State::Stopped,
-                State::Discarded,
-            ];
-            let first = entry.text.split(':').next();
-            match rests
-                .map(|state| state.to_string())
-                .iter()
-                .find(|state| first == Some(state))
-            {
-                Some(state) => self
-                    .journal
-                    .tell(Notice::about(state, Some(issue), &entry.text)),
-                None => self.journal.progress(&format!("#{issue} {}", entry.text)),
-            }
-        }
-        Ok(())
-    }
-
-    /// Gives the claims back and records how it ended. A preview leaves a live watcher's status alone.
-    async fn sign_off(&self, ending: &Result<Ending>) -> Result<()> {
+    /// Releases the claims and writes the last heartbeat. A preview leaves that of a live watcher alone.
+    async fn shut_down(&self, ending: &Result<Ending>) -> Result<()> {
         if let Err(error) = self.leases.release_all().await {
-            self.journal.failed(
-                None,
-                &error.context("a claim stays on origin until it runs out"),
-            );
+            let error = error.context("a claim stays on origin until it runs out");
+            self.log.failed(None, &error);
         }
         let error = match ending {
             Ok(Ending::Passed(_, error)) => error.as_ref(),
@@ -257,18 +186,15 @@ impl<'a> Watcher<'a> {
             Err(error) => Some(error),
         };
         if let (Err(error), true) = (ending, self.options.execute) {
-            self.journal.tell(Notice::about(
-                "error",
-                None,
-                format!("Ralph has stopped: {}", error.message),
-            ));
+            let line = format!("Ralph has stopped: {}", error.message);
+            self.log.announce(Notice::Error, None, &line);
         }
         if error.is_some() || self.options.once {
-            self.status.borrow_mut().count(error);
+            self.status.borrow_mut().record_outcome(error);
         }
         self.status.borrow_mut().next_poll = None;
         if self.options.execute || !is_watched(self.workspace)? {
-            self.save().await
+            self.save_heartbeat().await
         } else {
             Ok(())
         }

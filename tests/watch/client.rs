@@ -11,7 +11,7 @@ fn reads_outlast_errors_and_both_kinds_of_rate_limit() {
         ("/issues$", Fault::Refused(502)),
         ("/issues$", Fault::SlowDown(1)),
         ("/permission", Fault::QuotaSpent(1)),
-        ("Pulse", Fault::QuotaSpent(1)),
+        ("RepoState", Fault::QuotaSpent(1)),
     ] {
         github.hub().inject(request, fault);
     }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::json;
 
 use super::{Watching, add_a_file, expect, has, order, preview, published, status};
+use crate::support::World;
 use crate::support::github::{COLLEAGUE, Ci, Fault, GitHub, Hub, MAINTAINER};
 use crate::support::pipeline::{approve, done, step, work};
 
@@ -113,10 +114,17 @@ fn only_what_is_proven_on_the_present_base_is_merged() {
         2
     );
 
+    the_branch_rules_bind_an_administrator(&world, &github, &mut watching);
+    a_merge_queue_is_used(&github, &mut watching);
+    watching.stop();
+    assert!(!is_merged(&github, steer) && !is_merged(&github, unchecked));
+}
+
+fn the_branch_rules_bind_an_administrator(world: &World, github: &GitHub, watching: &mut Watching) {
     // The token is an administrator's, so GitHub itself would let each of these through.
     github.hub().protection.approvals = 1;
-    let approved = order(&github, "Approved");
-    watching.until_status(&github, approved, "**Ready:**");
+    let approved = order(github, "Approved");
+    watching.until_status(github, approved, "**Ready:**");
     let pull = github.hub().pull_for(approved);
     github
         .hub()
@@ -124,7 +132,7 @@ fn only_what_is_proven_on_the_present_base_is_merged() {
         .push("main", "Move on", &[("news", "")]);
     watching.poll();
     expect(
-        &preview(&world, &["--auto-merge"]),
+        &preview(world, &["--auto-merge"]),
         approved,
         "ready",
         "require an approving review",
@@ -135,13 +143,13 @@ fn only_what_is_proven_on_the_present_base_is_merged() {
         .review(COLLEAGUE, pull.number, "APPROVED", "Thanks!", &[]);
     watching.poll();
     expect(
-        &preview(&world, &["--auto-merge"]),
+        &preview(world, &["--auto-merge"]),
         approved,
         "ready",
         "must be up to date",
     );
     github.hub().protection.up_to_date = false;
-    watching.until_status(&github, approved, "**Merged**");
+    watching.until_status(github, approved, "**Merged**");
     assert_eq!(
         github.hub().pull_for(approved).pr().head,
         pull.pr().head,
@@ -151,10 +159,12 @@ fn only_what_is_proven_on_the_present_base_is_merged() {
         &world.task("Approved")["history"].to_string(),
         "brought up to date",
     );
+}
 
+fn a_merge_queue_is_used(github: &GitHub, watching: &mut Watching) {
     github.hub().protection.approvals = 0;
     github.hub().protection.merge_queue = true;
-    let queued = order(&github, "Queued");
+    let queued = order(github, "Queued");
     watching.until("it is in the queue", || {
         github
             .hub()
@@ -168,7 +178,5 @@ fn only_what_is_proven_on_the_present_base_is_merged() {
     github
         .hub()
         .merge("queue[bot]", pull.number, "squash", "Queued");
-    watching.until_status(&github, queued, "**Merged**");
-    watching.stop();
-    assert!(!is_merged(&github, steer) && !is_merged(&github, unchecked));
+    watching.until_status(github, queued, "**Merged**");
 }

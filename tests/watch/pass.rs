@@ -102,6 +102,21 @@ fn issues_become_pull_requests_and_then_squash_commits() {
         assert!(github.hub().pulls_for(number).is_empty());
     }
     has(&status(&github, failing), "expected 2, got 3");
+    assert_eq!(github.hub().pulls().count(), 3);
+    assert_eq!(
+        expect(&report, api, "ready", "")["pr"],
+        github.hub().pull_for(api).number
+    );
+    the_pull_request_follows_the_repositorys_style(&github, api, &newest);
+    descriptions_name_lost_tests_and_defuse_words(&github, vague, wordy);
+    later_passes_only_merge(&world, &github, &model, [api, vague, wordy], &newest);
+    assert!(github.hub().items[&bystander].open);
+    assert_eq!(remote_refs(&github), "refs/heads/trunk");
+    world.expect_task("Tidy up", "merged", 1, "");
+    assert_eq!(users_state(&world), before);
+}
+
+fn the_pull_request_follows_the_repositorys_style(github: &GitHub, api: u64, newest: &str) {
     let [api_pull, vague_pull, wordy_pull] =
         [api, vague, wordy].map(|number| github.hub().pull_for(number));
     assert_eq!(github.hub().pulls().count(), 3);
@@ -156,6 +171,10 @@ fn issues_become_pull_requests_and_then_squash_commits() {
         statuses.collect::<Vec<_>>(),
         ["squad-oc/checks", "squad-oc/review"]
     );
+}
+
+fn descriptions_name_lost_tests_and_defuse_words(github: &GitHub, vague: u64, wordy: u64) {
+    let [vague_pull, wordy_pull] = [vague, wordy].map(|number| github.hub().pull_for(number));
     has(&vague_pull.body, "Tests removed or skipped");
     has(&vague_pull.body, "old_test.py");
     assert!(wordy_pull.title.starts_with("fix: crash at start"));
@@ -171,15 +190,24 @@ fn issues_become_pull_requests_and_then_squash_commits() {
             .count(),
         1
     );
+}
 
-    let (prompts, done) = (model.requests().len(), effects(&github));
-    pass(&world, &[])
+fn later_passes_only_merge(
+    world: &World,
+    github: &GitHub,
+    model: &Model,
+    issues: [u64; 3],
+    newest: &str,
+) {
+    let api_pull = github.hub().pull_for(issues[0]);
+    let (prompts, done) = (model.requests().len(), effects(github));
+    pass(world, &[])
         .ok()
         .prints("issues=7 skipped=0 execute=true");
-    assert_eq!((model.requests().len(), effects(&github)), (prompts, done));
+    assert_eq!((model.requests().len(), effects(github)), (prompts, done));
 
     github.hub().inject("PUT .*/merge", Fault::ReplyLost);
-    pass(&world, &["--auto-merge"]).ok();
+    pass(world, &["--auto-merge"]).ok();
     assert_eq!(
         model.requests().len(),
         prompts,
@@ -201,12 +229,8 @@ fn issues_become_pull_requests_and_then_squash_commits() {
     for number in [api, vague, wordy] {
         assert!(github.hub().pull_for(number).pr().merged);
         assert!(!github.hub().items[&number].open);
-        has(&status(&github, number), "**Merged**");
+        has(&status(github, number), "**Merged**");
     }
-    assert!(github.hub().items[&bystander].open);
-    assert_eq!(remote_refs(&github), "refs/heads/trunk");
-    world.expect_task("Tidy up", "merged", 1, "");
-    assert_eq!(users_state(&world), before);
 }
 
 #[test]

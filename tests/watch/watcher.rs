@@ -42,7 +42,7 @@ fn an_idle_poll_of_a_thousand_issues_costs_one_query() {
     let prompts = model.requests().len();
     charged(&github);
     pass(&world, &[]).ok().prints("issues=99 ");
-    assert_eq!(charged(&github), ["GRAPHQL query Pulse"]);
+    assert_eq!(charged(&github), ["GRAPHQL query RepoState"]);
     assert_eq!(model.requests().len(), prompts);
     order(&github, "On a page of its own");
     pass(&world, &[]).ok().prints("issues=100 ");

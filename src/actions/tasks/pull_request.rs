@@ -6,8 +6,8 @@ use super::plan::{self, Progress};
 use super::{refuse, require_change, require_local};
 use crate::error::{Context, Result};
 use crate::github::text::defuse;
-use crate::github::{GitHub, NewPull, Pulse};
-use crate::ralph::{self, pull_text};
+use crate::github::{GitHub, RepoState};
+use crate::ralph;
 use crate::sys::{ids, text};
 use crate::task::{Event, Planned, State, Task, TaskId};
 use crate::team::Team;
@@ -17,7 +17,7 @@ use crate::workspace::Workspace;
 pub struct Proposal<'w> {
     workspace: &'w Workspace,
     github: GitHub,
-    pulse: Pulse,
+    repo: RepoState,
     id: TaskId,
 }
 
@@ -28,7 +28,7 @@ pub struct Filed {
 }
 
 impl<'w> Proposal<'w> {
-    /// Replays the task on the remote's default branch. It must then be worked until it is ready again.
+    /// Moves the task onto origin's default branch. The caller then works it until it is ready again.
     pub async fn begin(workspace: &'w Workspace, id: TaskId) -> Result<Self> {
         super::require_unedited(workspace, id).await?;
         let task = workspace.ledger.get(id)?;
@@ -39,21 +39,17 @@ impl<'w> Proposal<'w> {
         }
         super::require_current_parts(workspace, &task)?;
         let github = ralph::connect(workspace).await?;
-        let pulse = github.pulse(&[]).await?;
+        let repo = github.repo_state(&[]).await?;
         if task.published.is_none() {
-            let base = workspace.repository.fetch(&pulse.base.name).await?;
+            let base = workspace.repository.fetch(&repo.base.name).await?;
             let moved = workspace.branches().transplant(&task, base).await;
-            moved.context(|| {
-                format!(
-                    "task {id} cannot be replayed on origin's {}",
-                    pulse.base.name
-                )
-            })?;
+            let name = &repo.base.name;
+            moved.context(|| format!("task {id} cannot be replayed on origin's {name}"))?;
         }
         Ok(Self {
             workspace,
             github,
-            pulse,
+            repo,
             id,
         })
     }
@@ -65,36 +61,16 @@ impl<'w> Proposal<'w> {
         if task.state() != State::Ready {
             return not_ready(&task);
         }
-        // Recorded first: from here on this commit is never replaced, so the push can be repeated.
+        // Recorded before the push: a published commit is never replaced, so after a crash the
+        // same push can be repeated.
         let commit = task.tip().commit.clone();
         if task.published.as_ref() != Some(&commit) {
-            ledger.record(
-                task.id,
-                Event::Published {
-                    commit: commit.clone(),
-                },
-            )?;
+            let commit = commit.clone();
+            ledger.record(task.id, Event::Published { commit })?;
         }
         git.push(&commit, &task.branch).await?;
-        let description = pull_text::Description::new(&task, self.pulse.is_private);
-        let number = match self.github.find_pull(&task.branch, "open").await? {
-            Some(number) => {
-                let body = description.update(&self.github.discussion(number).await?.body);
-                self.github.describe_pull(number, &body).await?;
-                number
-            }
-            None => {
-                let pull = NewPull {
-                    title: &pull_text::subject(git, &task.base.commit, &task.title, &[]).await?,
-                    body: &pull_text::body(None, &description, self.pulse.template()),
-                    branch: &task.branch,
-                    base: &self.pulse.base.name,
-                    draft: self.workspace.settings.pull_requests.draft,
-                };
-                self.github.open_pull(&pull).await?
-            }
-        };
-        ledger.record(task.id, Event::PullRequest(number))
+        ralph::open_or_update_pull(self.workspace, &self.github, &self.repo, &task, None).await?;
+        ledger.get(task.id)
     }
 
     pub fn repository(&self) -> String {
@@ -120,7 +96,7 @@ pub async fn file_issues(workspace: &Workspace, goal: &Task) -> Result<Vec<Filed
     let github = ralph::connect(workspace).await?;
     let _turn = workspace.checks().lock_user_files().await?;
     let mut progress = Progress::load(workspace, goal, "issues")?;
-    // An issue whose reply was lost is found again by its mark.
+    // If GitHub's reply was lost, the issue is found again by the mark at the end of its body.
     let open = github.open_items().await?;
     let mut filed = Vec::new();
     for planned in &plan.tasks {

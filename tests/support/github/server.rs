@@ -19,7 +19,7 @@ type Shared = Arc<Mutex<Hub>>;
 
 #[derive(Debug, Clone)]
 pub struct Exchange {
-    /// Such as `POST /repos/acme/widgets/pulls` or `GRAPHQL query Pulse`.
+    /// Such as `POST /repos/acme/widgets/pulls` or `GRAPHQL query RepoState`.
     pub line: String,
     /// A 304 costs no quota.
     pub status: u16,

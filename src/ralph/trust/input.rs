@@ -1,78 +1,47 @@
-//! Who may give orders, and so which words on GitHub may reach a prompt. Pure.
+//! Sorting what an issue and its pull request say into instructions and withheld text.
 
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::Options;
-use super::options::member_in;
-use super::question::is_question;
-use super::status_comment::is_status;
-use super::vouching::Vouched;
+use super::access::{Trust, name_of};
+use super::labels::{Vouched, present_labels};
 use crate::github::text::visible;
 use crate::github::{Actor, Discussion, Event, Issue, Review, Verdict, Written};
+use crate::ralph::options::{Options, member_in};
+use crate::ralph::question::is_question;
+use crate::ralph::status_comment::is_status;
 use crate::sys::{ids, text};
 
 /// Of one issue or pull request, the newest this many comments and reviews count.
-const MAX_REMARKS: usize = 200;
+const MAX_COMMENTS: usize = 200;
 
-pub struct Trust<'a> {
-    /// Whether each login has write access.
-    pub writers: &'a BTreeMap<String, bool>,
-    pub bots: &'a [String],
-}
-
-/// Something that a task must take in once.
+/// A comment, review, edit or label that a task is to be given once.
 #[derive(Debug, Clone)]
-pub struct Said {
+pub struct Instruction {
     pub key: String,
     /// `None` for a label, which only says "go on".
-    pub words: Option<String>,
+    pub text: Option<String>,
 }
 
 #[derive(Debug, Clone)]
-pub struct Orders {
+pub struct TrustedInput {
     /// The title and body, or why the issue may not be worked.
     pub text: Result<(String, String), String>,
     /// Starts with the issue's own text, if that may be used.
-    pub said: Vec<Said>,
+    pub instructions: Vec<Instruction>,
     /// The key of a maintainer's retry label, while the label is on.
     pub retry: Option<String>,
-    /// The trigger labels that are on, other than by our own doing.
+    /// The labels on the issue that ask for work, except those that Ralph applied.
     pub triggers: Vec<String>,
     /// The member that a person's label names.
     pub member: Option<String>,
+    /// What was withheld, in words for the status comment.
     pub withheld: Vec<String>,
+    /// A maintainer's approval of the pull request stands.
     pub approved: bool,
     /// A maintainer whose request for changes stands.
     pub objector: Option<String>,
-}
-
-impl Trust<'_> {
-    pub fn writes(&self, actor: Option<&Actor>) -> bool {
-        actor.is_some_and(|actor| self.writers.get(&actor.login()) == Some(&true))
-    }
-
-    fn is_heeded(&self, actor: Option<&Actor>) -> bool {
-        let is_named = |login: String| {
-            let name = login.strip_suffix("[bot]");
-            name.is_some_and(|name| {
-                self.bots
-                    .iter()
-                    .any(|bot| bot.trim_end_matches("[bot]").eq_ignore_ascii_case(name))
-            })
-        };
-        self.writes(actor) || actor.is_some_and(|actor| is_named(actor.login()))
-    }
-
-    fn heeds(&self, text: &Written) -> bool {
-        self.is_heeded(text.author.as_ref())
-            && (text.last_edited_at.is_none() || self.is_heeded(text.editor.as_ref()))
-    }
-}
-
-pub fn name_of(actor: Option<&Actor>) -> String {
-    actor.map_or("a deleted account".into(), Actor::login)
 }
 
 fn key(of: impl AsRef<[u8]>) -> String {
@@ -80,14 +49,11 @@ fn key(of: impl AsRef<[u8]>) -> String {
 }
 
 fn label_key(event: &Event) -> String {
-    key(format!(
-        "{} {:?}",
-        event.created_at,
-        event.label.as_ref().map(|label| &label.name)
-    ))
+    let name = event.label.as_ref().map(|label| &label.name);
+    key(format!("{} {name:?}", event.created_at))
 }
 
-impl Orders {
+impl TrustedInput {
     /// `ours` are the labels that some Ralph has put on the issue.
     pub fn read(
         issue: &Issue,
@@ -96,29 +62,26 @@ impl Orders {
         trust: &Trust,
         options: &Options,
     ) -> Self {
-        let standing = standing_labels(issue, ours);
-        let triggers = || {
-            standing
-                .iter()
-                .filter(|(name, _)| options.scope.is_trigger(name))
-        };
+        let present = present_labels(issue, ours);
+        let is_trigger = |name| options.scope.is_trigger(name);
+        let triggers = || present.iter().filter(|(name, _)| is_trigger(name));
         let vouching: Vec<&Event> = triggers()
             .filter_map(|(_, event)| *event)
             .filter(|event| trust.writes(event.actor.as_ref()))
             .collect();
         let vouched = Vouched::by(&vouching, issue, trust, &options.scope);
-        let retry = standing
+        let retry = present
             .iter()
             .find(|(name, _)| *name == options.retry_label)
             .and_then(|(_, event)| *event);
-        let members = standing.iter().filter_map(|(name, event)| {
+        let members = present.iter().filter_map(|(name, event)| {
             Some((event.map(|event| event.created_at), member_in(name)?))
         });
-        let mut orders = Self {
-            text: text_of(issue, vouched.text, trust, options.scope.trigger()),
-            said: Vec::new(),
+        let mut input = Self {
+            text: issue_text(issue, vouched.text, trust, options.scope.trigger()),
+            instructions: Vec::new(),
             retry: retry
-                .filter(|event| trust.is_heeded(event.actor.as_ref()))
+                .filter(|event| trust.is_trusted(event.actor.as_ref()))
                 .map(label_key),
             triggers: triggers().map(|(name, _)| (*name).to_owned()).collect(),
             member: members.max().map(|(_, member)| member.to_owned()),
@@ -126,71 +89,76 @@ impl Orders {
             approved: false,
             objector: None,
         };
-        match &orders.text {
+        match &input.text {
             Ok((title, body)) => {
                 let words = format!("The issue now reads:\n{title}\n\n{body}");
-                orders.said.push(Said {
+                input.instructions.push(Instruction {
                     key: key(&words),
-                    words: Some(words),
+                    text: Some(words),
                 });
             }
-            Err(_) => orders.withheld.push("the issue's present text".into()),
+            Err(_) => input.withheld.push("the issue's present text".into()),
         }
         for comment in newest(&issue.comments) {
             let words = visible(&comment.text.body);
-            orders.take(&comment.text, words, vouched.comments, trust);
+            input.accept_or_withhold(&comment.text, words, vouched.comments, trust);
         }
         if let Some(discussion) = discussion {
-            orders.take_discussion(discussion, trust);
+            input.read_discussion(discussion, trust);
         }
-        let labels = vouching
+        for key in vouching
             .into_iter()
             .map(label_key)
-            .chain(orders.retry.clone());
-        orders
-            .said
-            .extend(labels.map(|key| Said { key, words: None }));
-        orders
+            .chain(input.retry.clone())
+        {
+            input.instructions.push(Instruction { key, text: None });
+        }
+        input
     }
 
-    /// An outsider's words count only if they have not changed since a maintainer's label.
-    fn take(&mut self, text: &Written, words: String, vouched: Option<Timestamp>, trust: &Trust) {
+    /// Withholds an outsider's comment or review, unless it was last changed before `vouched`:
+    /// the time at which a maintainer's label vouched for all that the issue then said.
+    fn accept_or_withhold(
+        &mut self,
+        text: &Written,
+        words: String,
+        vouched: Option<Timestamp>,
+        trust: &Trust,
+    ) {
         if words.is_empty() || is_status(text) || is_question(text) {
             return;
         }
-        let (author, written) = (
-            name_of(text.author.as_ref()),
-            text.last_edited_at.unwrap_or(text.created_at),
-        );
-        let standing = if trust.heeds(text) {
+        let author = name_of(text.author.as_ref());
+        let written = text.last_edited_at.unwrap_or(text.created_at);
+        let role = if trust.trusts_text(text) {
             "a maintainer"
         } else if vouched.is_some_and(|label| written < label) {
             "not a maintainer"
         } else {
             let entry = format!("what {author} wrote");
             let is_person = text.author.as_ref().is_none_or(Actor::is_user);
-            self.withheld
-                .extend((is_person && !self.withheld.contains(&entry)).then_some(entry));
+            if is_person && !self.withheld.contains(&entry) {
+                self.withheld.push(entry);
+            }
             return;
         };
-        let key = key(&text.node);
-        self.said.push(Said {
-            key,
-            words: Some(format!("{author} ({standing}) wrote:\n{words}")),
+        self.instructions.push(Instruction {
+            key: key(&text.node),
+            text: Some(format!("{author} ({role}) wrote:\n{words}")),
         });
     }
 
-    fn take_discussion(&mut self, discussion: &Discussion, trust: &Trust) {
+    fn read_discussion(&mut self, discussion: &Discussion, trust: &Trust) {
         for comment in newest(&discussion.comments) {
-            self.take(&comment.text, visible(&comment.text.body), None, trust);
+            self.accept_or_withhold(&comment.text, visible(&comment.text.body), None, trust);
         }
         let mut verdicts = BTreeMap::new();
         for review in newest(&discussion.reviews)
             .iter()
             .filter(|review| review.state != Verdict::Void)
         {
-            self.take(&review.text, words_of(review), None, trust);
-            if review.state != Verdict::Commented && trust.heeds(&review.text) {
+            self.accept_or_withhold(&review.text, review_text(review), None, trust);
+            if review.state != Verdict::Commented && trust.trusts_text(&review.text) {
                 verdicts.insert(name_of(review.text.author.as_ref()), review.state);
             }
         }
@@ -205,31 +173,10 @@ impl Orders {
 }
 
 fn newest<T>(all: &[T]) -> &[T] {
-    &all[all.len().saturating_sub(MAX_REMARKS)..]
+    &all[all.len().saturating_sub(MAX_COMMENTS)..]
 }
 
-/// Each label that is on, with the event that last applied it. We apply a label only once, and first.
-fn standing_labels<'a>(issue: &'a Issue, ours: &[String]) -> Vec<(&'a str, Option<&'a Event>)> {
-    let standing = issue.labels.iter().filter_map(|label| {
-        let is_same = |event: &&Event| {
-            event
-                .label
-                .as_ref()
-                .is_some_and(|applied| applied.name == label.name)
-        };
-        let is_ours = ours.iter().any(|own| own.eq_ignore_ascii_case(&label.name));
-        let last = issue
-            .events
-            .iter()
-            .filter(is_same)
-            .skip(usize::from(is_ours))
-            .last();
-        (!is_ours || last.is_some()).then_some((label.name.as_str(), last))
-    });
-    standing.collect()
-}
-
-fn text_of(
+fn issue_text(
     issue: &Issue,
     vouched: Option<Timestamp>,
     trust: &Trust,
@@ -267,8 +214,8 @@ fn text_of(
     ))
 }
 
-/// An approval asks for nothing, whatever else it says.
-fn words_of(review: &Review) -> String {
+/// The text of a review and its notes. An approval gives none, since it asks for no change.
+fn review_text(review: &Review) -> String {
     if review.state == Verdict::Approved {
         return String::new();
     }

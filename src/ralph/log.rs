@@ -1,11 +1,9 @@
-//! Everything that a watcher says while it runs passes through here.
+//! The watcher's log. All that it prints while it runs, or hands to `notify`, passes through here.
 
 use std::io::Write;
 use std::path::Path;
 
-use serde::Serialize;
-
-use super::notify::Notifier;
+use super::notify::{Notice, Notifier};
 use crate::error::{Context, Error, Result};
 use crate::sys::secrets;
 use crate::ui;
@@ -21,33 +19,14 @@ pub enum Level {
     All,
 }
 
-/// An event that a person may want to hear of at once.
-#[derive(Debug, Serialize)]
-pub struct Notice {
-    /// `started`, `ready`, `needs-you`, `merged`, `stopped`, `discarded`, `error`, `warning` or `watch`.
-    pub event: String,
-    pub issue: Option<u64>,
-    pub text: String,
-}
-
-pub struct Journal {
+pub struct Log {
     level: Level,
     verbose: bool,
     file: Option<fs_err::File>,
     notifier: Option<Notifier>,
 }
 
-impl Notice {
-    pub fn about(event: &str, issue: Option<u64>, text: impl AsRef<str>) -> Self {
-        Self {
-            event: event.into(),
-            issue,
-            text: secrets::scrub(text.as_ref()),
-        }
-    }
-}
-
-impl Journal {
+impl Log {
     pub fn open(level: Level, verbose: bool, path: Option<&Path>) -> Result<Self> {
         let file = path.map(|path| {
             fs_err::OpenOptions::new()
@@ -75,32 +54,22 @@ impl Journal {
         }
     }
 
-    /// For an error that the command goes on to print itself.
-    pub fn halted(&self, error: &Error) {
-        self.notify(&Notice::about(
-            "error",
-            None,
-            format!("Ralph has stopped: {error}"),
-        ));
-    }
-
-    fn notify(&self, notice: &Notice) {
+    /// Tells the user's `notify` command, and writes nothing to the log.
+    pub(super) fn notify(&self, notice: Notice, issue: Option<u64>, text: &str) {
         if let Some(notifier) = &self.notifier {
-            notifier.send(notice);
+            notifier.send(notice, issue, secrets::scrub(text));
         }
     }
 
-    pub fn tell(&self, notice: Notice) {
-        self.notify(&notice);
-        let issue = notice
-            .issue
-            .map(|number| format!("#{number} "))
-            .unwrap_or_default();
-        self.progress(&format!("{issue}{}", notice.text));
+    /// Writes to the log, and tells the user's `notify` command.
+    pub(super) fn announce(&self, notice: Notice, issue: Option<u64>, text: &str) {
+        self.notify(notice, issue, text);
+        let issue = issue.map_or(String::new(), |number| format!("#{number} "));
+        self.progress(&format!("{issue}{text}"));
     }
 
     pub fn failed(&self, issue: Option<u64>, error: &Error) {
-        self.tell(Notice::about("error", issue, format!("error: {error}")));
+        self.announce(Notice::Error, issue, &format!("error: {error}"));
     }
 
     pub fn progress(&self, line: &str) {

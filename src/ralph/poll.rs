@@ -1,25 +1,31 @@
-//! Reading GitHub into cases. When nothing has changed, that takes one GraphQL request and no quota.
+//! Reading the state of each issue from GitHub. If nothing has changed, that takes one GraphQL
+//! request and no REST quota.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::authority::Trust;
-use super::case::{Case, has_ended};
-use super::intake::Board;
-use super::{Options, pull_text};
+use super::board::Board;
+use super::issue_state::{IssueState, has_ended};
+use super::options::Options;
+use super::pull_text;
+use super::trust::Trust;
 use crate::error::Result;
-use crate::github::{Actor, Discussion, GitHub, Issue, Listed, Pages, PullState, Pulse, Written};
+use crate::github::{
+    Actor, Discussion, GitHub, Issue, Listed, Pages, PullState, RepoState, Written,
+};
+use crate::ledger::{Key, Note};
 use crate::sys::ids;
 use crate::workspace::Workspace;
 
-const MIRROR: &str = "ralph/mirror";
-const FOLLOWED: &str = "ralph/followed";
+const MIRROR: Note<Mirror> = Note::new(Key::GitHubMirror);
+const FOLLOWED: Note<BTreeSet<u64>> = Note::new(Key::FollowedIssues);
 
 /// What was last read, kept in the ledger between runs. Losing it costs only requests.
 #[derive(Default, Serialize, Deserialize)]
 struct Mirror {
-    /// Who read which repository: another account has written other comments.
+    /// The account and the repository. Whether a comment is ours depends on the account, so
+    /// the mirror is dropped when this changes.
     reader: String,
     pages: Pages,
     /// Each with the fingerprint that it was read at.
@@ -28,7 +34,7 @@ struct Mirror {
     writers: BTreeMap<String, bool>,
 }
 
-pub struct Reader<'a> {
+pub struct Poller<'a> {
     workspace: &'a Workspace,
     github: &'a GitHub,
     options: &'a Options,
@@ -39,19 +45,19 @@ pub struct Reader<'a> {
     asked: BTreeSet<String>,
 }
 
-pub struct Survey {
-    pub pulse: Pulse,
+pub struct PollResult {
+    pub repo: RepoState,
     pub board: Board,
-    pub cases: BTreeMap<u64, Case>,
+    pub states: BTreeMap<u64, IssueState>,
     /// Our open pull requests, whether or not their issues are among the cases.
     pub open_pulls: BTreeSet<u64>,
     /// Followed issues that were deleted or moved.
     pub gone: Vec<u64>,
 }
 
-/// The issues that this ledger has unfinished business with, labelled and open or not.
+/// The issues whose tasks are unfinished here. They are polled even if closed or unlabelled.
 pub fn followed(workspace: &Workspace) -> Result<BTreeSet<u64>> {
-    Ok(workspace.ledger.store.note(FOLLOWED)?.unwrap_or_default())
+    Ok(workspace.ledger.note(&FOLLOWED)?.unwrap_or_default())
 }
 
 pub fn follow(workspace: &Workspace, number: u64, on: bool) -> Result<()> {
@@ -62,20 +68,22 @@ pub fn follow(workspace: &Workspace, number: u64, on: bool) -> Result<()> {
         numbers.remove(&number)
     };
     if changed {
-        workspace.ledger.store.set_note(FOLLOWED, &numbers)
-    } else {
-        Ok(())
+        workspace.ledger.set_note(&FOLLOWED, &numbers)?;
     }
+    Ok(())
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Poller<'a> {
     pub fn new(
         workspace: &'a Workspace,
         github: &'a GitHub,
         options: &'a Options,
         machine: &'a str,
     ) -> Self {
-        let saved = workspace.ledger.store.note(MIRROR).ok().flatten();
+        let saved = workspace.ledger.note(&MIRROR).unwrap_or_else(|error| {
+            tracing::warn!(%error, "the cache of GitHub is unreadable, so all is read again");
+            None
+        });
         let mirror: Mirror = saved.unwrap_or_default();
         github.pages.replace(mirror.pages.clone());
         Self {
@@ -89,7 +97,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub async fn poll(&mut self) -> Result<Survey> {
+    pub async fn poll(&mut self) -> Result<PollResult> {
         self.asked.clear();
         let listed = self.github.open_items().await?;
         let board = self.board(&listed).await?;
@@ -100,12 +108,12 @@ impl<'a> Reader<'a> {
         let (found, gone): (Vec<_>, Vec<_>) = numbers
             .iter()
             .partition(|number| self.mirror.issues.contains_key(number));
-        let mut cases = found
+        let mut states = found
             .into_iter()
-            .map(|number| self.case(number))
+            .map(|number| self.state(number))
             .collect::<Result<Vec<_>>>()?;
-        let pulse = self.add_pulls(&mut cases).await?;
-        let reader = format!("{} {}", pulse.viewer, pulse.name_with_owner);
+        let repo = self.add_pulls(&mut states).await?;
+        let reader = format!("{} {}", repo.viewer, repo.name_with_owner);
         let before = std::mem::replace(&mut self.mirror.reader, reader.clone());
         if !before.is_empty() && before != reader {
             self.mirror = Mirror::default();
@@ -113,53 +121,58 @@ impl<'a> Reader<'a> {
         }
         let ours = listed
             .iter()
-            .filter(|item| pull_text::is_ours(item, &pulse.viewer));
+            .filter(|item| pull_text::is_ours(item, &repo.viewer));
         self.mirror
             .discussions
             .retain(|number, _| board.open.contains(number));
         self.save()?;
-        Ok(Survey {
+        Ok(PollResult {
             open_pulls: ours.map(|item| item.number).collect(),
-            cases: cases
+            states: states
                 .into_iter()
-                .map(|case| (case.issue.number, case))
+                .map(|state| (state.issue.number, state))
                 .collect(),
-            pulse,
+            repo,
             board,
             gone,
         })
     }
 
     /// Reads one issue and its pull request as they are now, or only its task if `local`.
-    pub async fn refresh(&mut self, survey: &mut Survey, number: u64, local: bool) -> Result<()> {
+    pub async fn refresh(
+        &mut self,
+        polled: &mut PollResult,
+        number: u64,
+        local: bool,
+    ) -> Result<()> {
         if !local {
             self.read_issues(&[number], |_| String::new()).await?;
         }
         if !self.mirror.issues.contains_key(&number) {
-            survey.cases.remove(&number);
-            survey.gone.push(number);
+            polled.states.remove(&number);
+            polled.gone.push(number);
             return Ok(());
         }
-        let mut cases = [self.case(number)?];
-        let pr = cases[0].task.as_ref().and_then(|task| task.pr);
-        let known = survey
-            .cases
+        let mut states = [self.state(number)?];
+        let pr = states[0].task.as_ref().and_then(|task| task.pr);
+        let known = polled
+            .states
             .get(&number)
             .and_then(|old| Some((old.pull.clone()?, old.discussion.clone())));
         match (pr, known) {
             (None, _) => {}
             (Some(pr), Some((pull, discussion))) if local && pull.number == pr => {
-                cases[0].add_pull(pull, discussion, &self.trust(), self.options)
+                states[0].add_pull(pull, discussion, &self.trust(), self.options)
             }
-            (Some(_), _) => survey.pulse = self.add_pulls(&mut cases).await?,
+            (Some(_), _) => polled.repo = self.add_pulls(&mut states).await?,
         }
-        let [case] = cases;
-        match (pr, case.pull.as_ref().map(|pull| pull.state)) {
-            (Some(pr), Some(PullState::Open)) => _ = survey.open_pulls.insert(pr),
-            (Some(pr), _) => _ = survey.open_pulls.remove(&pr),
+        let [state] = states;
+        match (pr, state.pull.as_ref().map(|pull| pull.state)) {
+            (Some(pr), Some(PullState::Open)) => _ = polled.open_pulls.insert(pr),
+            (Some(pr), _) => _ = polled.open_pulls.remove(&pr),
             (None, _) => {}
         }
-        survey.cases.insert(number, case);
+        polled.states.insert(number, state);
         Ok(())
     }
 
@@ -191,27 +204,17 @@ impl<'a> Reader<'a> {
         let repository = self.github.name();
         // Closing a pull request does not update the issue that it is linked to.
         let has_dead_link = |issue: &Issue| {
-            issue
-                .linked
-                .iter()
-                .any(|pull| pull.is_in(&repository) && !board.open.contains(&pull.number))
+            let mut linked = issue.linked.iter();
+            linked.any(|pull| pull.is_in(&repository) && !board.open.contains(&pull.number))
         };
-        self.mirror
-            .issues
-            .retain(|number, _| numbers.contains(number) || board.open.contains(number));
-        let is_current = |number: &u64| {
-            self.mirror
-                .issues
-                .get(number)
-                .is_some_and(|(read_at, issue)| {
-                    *read_at == fingerprint(*number) && !has_dead_link(issue)
-                })
+        let cached = &mut self.mirror.issues;
+        cached.retain(|number, _| numbers.contains(number) || board.open.contains(number));
+        let is_stale = |number: &u64| {
+            cached.get(number).is_none_or(|(read_at, issue)| {
+                *read_at != fingerprint(*number) || has_dead_link(issue)
+            })
         };
-        let stale: Vec<_> = numbers
-            .iter()
-            .copied()
-            .filter(|number| !is_current(number))
-            .collect();
+        let stale: Vec<_> = numbers.iter().copied().filter(is_stale).collect();
         self.read_issues(&stale, fingerprint).await
     }
 
@@ -224,27 +227,19 @@ impl<'a> Reader<'a> {
         for issue in &issues {
             let comments = issue.comments.iter().map(|comment| &comment.text);
             let labellers = issue.events.iter().filter_map(|event| event.actor.as_ref());
-            self.look_up(
-                comments
-                    .chain([&issue.text])
-                    .flat_map(hands)
-                    .chain(labellers),
-            )
-            .await?;
+            let writers = comments.chain([&issue.text]).flat_map(author_and_editor);
+            self.look_up_access(writers.chain(labellers)).await?;
         }
-        self.mirror
-            .issues
-            .retain(|number, _| !numbers.contains(number));
-        self.mirror.issues.extend(
-            issues
-                .into_iter()
-                .map(|issue| (issue.number, (fingerprint(issue.number), issue))),
-        );
+        let cached = &mut self.mirror.issues;
+        cached.retain(|number, _| !numbers.contains(number));
+        for issue in issues {
+            cached.insert(issue.number, (fingerprint(issue.number), issue));
+        }
         self.changed |= !numbers.is_empty();
         Ok(())
     }
 
-    async fn look_up(&mut self, actors: impl Iterator<Item = &Actor>) -> Result<()> {
+    async fn look_up_access(&mut self, actors: impl Iterator<Item = &Actor>) -> Result<()> {
         for login in actors.filter(|actor| actor.is_user()).map(Actor::login) {
             if !self.asked.contains(&login) {
                 self.mirror
@@ -256,14 +251,12 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    async fn add_pulls(&mut self, cases: &mut [Case]) -> Result<Pulse> {
-        let pr = |case: &Case| case.task.as_ref().filter(|task| !has_ended(task))?.pr;
-        let pulse = self
-            .github
-            .pulse(&cases.iter().filter_map(pr).collect::<Vec<_>>())
-            .await?;
-        for case in cases {
-            let Some(pull) = pr(case).and_then(|number| pulse.pull(number)) else {
+    async fn add_pulls(&mut self, states: &mut [IssueState]) -> Result<RepoState> {
+        let pr = |state: &IssueState| state.task.as_ref().filter(|task| !has_ended(task))?.pr;
+        let numbers: Vec<_> = states.iter().filter_map(pr).collect();
+        let repo = self.github.repo_state(&numbers).await?;
+        for state in states {
+            let Some(pull) = pr(state).and_then(|number| repo.pull(number)) else {
                 continue;
             };
             let known = self.mirror.discussions.get(&pull.number);
@@ -272,39 +265,25 @@ impl<'a> Reader<'a> {
             {
                 let discussion = self.github.discussion(pull.number).await?;
                 let reviews = discussion.reviews.iter().map(|review| &review.text);
-                self.look_up(
-                    discussion
-                        .comments
-                        .iter()
-                        .map(|comment| &comment.text)
-                        .chain(reviews)
-                        .flat_map(hands),
-                )
-                .await?;
+                let comments = discussion.comments.iter().map(|comment| &comment.text);
+                let writers = comments.chain(reviews).flat_map(author_and_editor);
+                self.look_up_access(writers).await?;
                 self.mirror
                     .discussions
                     .insert(pull.number, (pull.fingerprint(), discussion));
                 self.changed = true;
             }
-            let discussion = self
-                .mirror
-                .discussions
-                .get(&pull.number)
-                .map(|(_, discussion)| discussion.clone());
-            case.add_pull(pull.clone(), discussion, &self.trust(), self.options);
+            let cached = self.mirror.discussions.get(&pull.number);
+            let discussion = cached.map(|(_, discussion)| discussion.clone());
+            state.add_pull(pull.clone(), discussion, &self.trust(), self.options);
         }
-        Ok(pulse)
+        Ok(repo)
     }
 
-    fn case(&self, number: u64) -> Result<Case> {
+    fn state(&self, number: u64) -> Result<IssueState> {
         let issue = self.mirror.issues[&number].1.clone();
-        Case::open(
-            issue,
-            &self.workspace.ledger,
-            self.machine,
-            &self.trust(),
-            self.options,
-        )
+        let ledger = &self.workspace.ledger;
+        IssueState::open(issue, ledger, self.machine, &self.trust(), self.options)
     }
 
     fn trust(&self) -> Trust<'_> {
@@ -318,12 +297,12 @@ impl<'a> Reader<'a> {
         let pages = self.github.pages.borrow();
         if std::mem::take(&mut self.changed) || *pages != self.mirror.pages {
             self.mirror.pages = pages.clone();
-            self.workspace.ledger.store.set_note(MIRROR, &self.mirror)?;
+            self.workspace.ledger.set_note(&MIRROR, &self.mirror)?;
         }
         Ok(())
     }
 }
 
-fn hands(text: &Written) -> impl Iterator<Item = &Actor> {
+fn author_and_editor(text: &Written) -> impl Iterator<Item = &Actor> {
     text.author.iter().chain(&text.editor)
 }

@@ -1,0 +1,27 @@
+//! What a decision about one issue needs to know besides that issue.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::board::Board;
+use super::options::Options;
+use crate::github::RepoState;
+use crate::team::Team;
+
+pub struct Context<'a> {
+    pub options: &'a Options,
+    pub team: &'a Team,
+    /// This ledger's id, as other machines see it.
+    pub machine: &'a str,
+    pub repo: &'a RepoState,
+    pub pulse: &'a RepoState,
+    pub board: &'a Board,
+    /// The issues that are claimed here and handed to the runner.
+    pub working: &'a BTreeSet<u64>,
+    pub free_jobs: usize,
+    pub room_for_pulls: usize,
+    /// The issue whose pull request is being made ready to merge next.
+    pub merging: Option<u64>,
+    pub now: Timestamp,
+}

@@ -1,0 +1,210 @@
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::git::Revision;
+use crate::ralph::board::Board;
+use crate::ralph::fixtures::Act::{self, Comment, Label};
+use crate::ralph::fixtures::{MAINTAINER, OUTSIDER, issue, parse, trusted};
+use crate::ralph::options::Options;
+use crate::ralph::status_comment::Notes;
+use crate::task::NewTask;
+use crate::team::{Project, Team};
+
+/// A maintainer's labelled issue. A row of a table changes one thing about it.
+#[derive(Default)]
+struct Given {
+    author: &'static str,
+    acts: Vec<Act>,
+    /// The body of another open pull request.
+    other_pull: &'static str,
+    owner: Option<Owner>,
+    task: Option<Task>,
+    notes: Notes,
+    pull: Value,
+    ci_on_base: Option<&'static str>,
+    options: Options,
+    is_busy: bool,
+    merging: Option<u64>,
+}
+
+/// A change, and a part of the decision's `Debug` text.
+type Row = (fn(&mut Given), &'static str);
+
+fn ci(conclusion: Option<&str>) -> Value {
+    json!(conclusion.map(|it| json!({"contexts": [{"name": "build", "conclusion": it}]})))
+}
+
+impl Given {
+    fn task(&mut self) -> &mut Task {
+        self.task.as_mut().unwrap()
+    }
+
+    fn fail_ci(&mut self) -> &mut Self {
+        self.pull["statusCheckRollup"] = ci(Some("FAILURE"));
+        self
+    }
+
+    /// Gives it a proven task with a green pull request, under `--auto-merge`.
+    fn publish(&mut self) {
+        let base: Revision = parse(json!({"commit": "c", "tree": "t"}));
+        let mut task = Task::new(1, NewTask::default(), base, 3, Timestamp::UNIX_EPOCH);
+        let passed =
+            json!({"command": "", "outcome": "passed", "problem": "", "output": "", "seconds": 0});
+        task.checks = parse(json!({"tree": "t", "results": [passed], "test_changes": []}));
+        task.review = parse(
+            json!({"tree": "t", "reviewer": "", "verdict": "approve", "summary": "", "findings": []}),
+        );
+        task.member = Some("Someone".into());
+        task.work_due = false;
+        task.published = Some("c".into());
+        task.pr = Some(2);
+        self.task = Some(task);
+        let input = trusted(&issue(self.author, &self.acts), None);
+        self.notes.heard = input.instructions.into_iter().map(|it| it.key).collect();
+        self.notes.triggers = input.triggers;
+        self.notes.described = Some("c".into());
+        self.options.auto_merge = true;
+        self.pull = json!({
+            "id": "", "number": 2, "title": "", "state": "OPEN", "isDraft": false, "headRefOid": "c",
+            "baseRefName": "main", "mergeStateStatus": "CLEAN", "mergeable": "MERGEABLE", "reviews": 0, "comments": 0,
+            "isInMergeQueue": false, "isMergeQueueEnabled": false, "updatedAt": Timestamp::UNIX_EPOCH,
+        });
+    }
+}
+
+#[track_caller]
+fn check(start: fn(&mut Given), decide: fn(&IssueState, &Context) -> Next, table: &[Row]) {
+    let folder = tempfile::tempdir().unwrap();
+    let roster = "## Members\n\n| Name | Role |\n|---|---|\n| Backend | Code |\n";
+    crate::sys::files::write(&folder.path().join(".squad/team.md"), roster).unwrap();
+    let team = Team::load(&Project::find(folder.path()).unwrap()).unwrap();
+    for (index, (change, expected)) in table.iter().enumerate() {
+        let mut given = Given {
+            author: MAINTAINER,
+            acts: vec![Label(MAINTAINER, "squad")],
+            ..Given::default()
+        };
+        start(&mut given);
+        change(&mut given);
+        let (issue, now) = (issue(given.author, &given.acts), Timestamp::UNIX_EPOCH);
+        let listed = [(1, None), (3, Some(json!({})))].map(|(number, pull)| {
+            parse(json!({
+                "number": number, "title": "", "body": given.other_pull, "labels": [], "comments": 0,
+                "created_at": now, "updated_at": now, "pull_request": pull,
+            }))
+        });
+        let repo = parse(json!({
+            "viewer": "", "nameWithOwner": "", "isPrivate": false, "lastMerged": [],
+            "squashMergeAllowed": true, "mergeCommitAllowed": true, "rebaseMergeAllowed": true,
+            "defaultBranchRef": {"name": "main", "target": {"oid": "c", "statusCheckRollup": ci(given.ci_on_base)}},
+        }));
+        let state = IssueState {
+            orders: trusted(&issue, None),
+            issue,
+            owner: given.owner.unwrap_or(Owner::ThisMachine),
+            status: None,
+            task: given.task,
+            notes: given.notes,
+            pull: parse(given.pull),
+            discussion: None,
+        };
+        let context = Context {
+            options: &given.options,
+            team: &team,
+            machine: "here",
+            repo: &repo,
+            pulse: &repo,
+            board: &Board::new(&listed, |_| true),
+            working: &BTreeSet::new(),
+            free_jobs: usize::from(!given.is_busy),
+            room_for_pulls: 1,
+            merging: given.merging,
+            now,
+        };
+        let next = format!("{:?}", decide(&state, &context));
+        assert!(next.contains(expected), "row {index}: {next}");
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn whether_an_issue_may_start() {
+    check(|_| {}, decide, &[
+        (|_| {}, "Do(Start)"),
+        (|it| it.acts.clear(), "unlabelled"),
+        (|it| { it.author = OUTSIDER; it.acts = vec![Label(OUTSIDER, "squad")] }, "no-authority"),
+        (|it| it.owner = Some(Owner::Foreign("theirs".into())), "claimed"),
+        (|it| it.other_pull = "Fixes #1", "open-pr"),
+        (|it| it.other_pull = "<!-- Fixes #1 -->", "Do(Start)"),
+        (|it| { it.other_pull = "Fixes #1"; it.options.force = true }, "Do(Start)"),
+        (|it| { it.other_pull = "Fixes #1"; it.acts.push(Label(MAINTAINER, "retry")) }, "Do(Start)"),
+        (|it| { it.other_pull = "Fixes #1"; it.acts.push(Label(OUTSIDER, "retry")) }, "open-pr"),
+        (|it| it.acts.push(Label(MAINTAINER, "squad:nobody")), "no-member"),
+        (|it| it.is_busy = true, "no job is free"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn what_a_published_task_needs() {
+    let decide = |state: &IssueState, context: &Context| next_for_task(state, state.task.as_ref().unwrap(), context);
+    check(Given::publish, decide, &[
+        (|_| {}, "Do(Merge)"),
+        (|it| it.options.auto_merge = false, "for you to review"),
+        (|it| it.pull["state"] = "MERGED".into(), "End(Merged)"),
+        (|it| it.pull["state"] = "CLOSED".into(), "End(Discarded"),
+        (|it| it.acts.clear(), "its label was removed"),
+        (|it| it.acts.push(Label(MAINTAINER, "squad:backend")), "Reassign"),
+        (|it| it.acts.push(Comment(MAINTAINER)), "Do(Instruct)"),
+        (|it| it.acts.push(Comment(OUTSIDER)), "Do(Merge)"),
+        (|it| it.task().work_due = true, "Do(Work)"),
+        (|it| it.pull["headRefOid"] = "theirs".into(), "Do(AdoptPush)"),
+        (|it| it.notes.described = None, "Do(Publish)"),
+        (|it| it.pull["mergeable"] = "UNKNOWN".into(), "Unsettled"),
+        (|it| it.notes.ci_expected_until = Some(Timestamp::MAX), "CI has not reported"),
+        (|it| _ = it.fail_ci(), "Do(Rerun)"),
+        (|it| it.fail_ci().notes.rerun = parse(json!({"jobs": []})), "Do(FixCi)"),
+        (|it| it.fail_ci().ci_on_base = Some("FAILURE"), "BlameBase"),
+        (|it| it.fail_ci().ci_on_base = Some("PENDING"), "still running on the base"),
+        (|it| it.notes.protected = Some("CLAUDE.md".into()), "only a person"),
+        (|it| it.task().checks.as_mut().unwrap().results.clear(), "unproven"),
+        (|it| it.pull["isDraft"] = true.into(), "draft"),
+        (|it| it.pull["mergeStateStatus"] = "BLOCKED".into(), "rules do not allow"),
+        (|it| { it.task().head = Some(it.task().base.clone()); it.task().base.commit = "old".into() }, "CatchUp"),
+        (|it| { it.pull["isMergeQueueEnabled"] = true.into(); it.merging = Some(9) }, "#9 is merged first"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn the_status_comment_and_a_takeover_come_before_other_writes() {
+    check(Given::publish, decide, &[
+        (|_| {}, "Do(Report)"),
+        (|it| it.acts.push(Comment(MAINTAINER)), "Do(Instruct)"),
+        (|it| it.owner = Some(Owner::OtherMachine), "Do(TakeOver)"),
+        (|it| { it.owner = Some(Owner::OtherMachine); it.options.auto_merge = false }, "Waiting"),
+    ]);
+}
+
+#[test]
+fn a_label_gives_the_priority() {
+    let labels = ["P0", "priority: high", "prio-2", "bug", "Priority/Low"];
+    let ranks = labels.map(|name| priority(&[parse(json!({"name": name}))]));
+    assert_eq!(ranks, [0, 1, 2, 3, 4]);
+}
+
+#[test]
+fn what_steers_ci_or_the_agents_is_protected() {
+    let protected = ".github/workflows/ci.yml web/.opencode/agents/a.md opencode.json docs/Agents.md \
+        .squad/squad.toml .squad .squad/log CLAUDE.md web/CONTEXT.md GEMINI.md .mcp.json \
+        .claude/settings.json .codex/config.toml .gemini/settings.json .agents/skills/a/SKILL.md";
+    let free = ".squad/log/1.md web/.squad/log/1.md src/github.rs my-agents.md src/claude/mcp.json";
+    for (paths, expected) in [(protected, true), (free, false)] {
+        for path in paths.split(' ') {
+            assert_eq!(merge::is_protected(path), expected, "{path}");
+        }
+    }
+}
