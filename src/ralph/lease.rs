@@ -218,10 +218,12 @@ mod tests {
 
     /// A repository whose origin lets no push to a branch finish until the file `go` exists.
     const SETUP: &str = "git init -q && git init -q --bare origin && git remote add origin ./origin
-        git -C origin config core.hooksPath . && cd origin && echo '#!/bin/sh
-        grep -q refs/heads/ || exit 0
-        touch ../began; while test -e ../began -a ! -e ../go; do sleep 0.02; done' > pre-receive
-        chmod +x pre-receive";
+        cd origin && mkdir -p hooks && git config core.hooksPath hooks
+        echo '#!/bin/sh
+            grep -q refs/heads/ || exit 0
+            touch ../began
+            while test -e ../began && test ! -e ../go; do sleep 0.02; done' > hooks/pre-receive
+        chmod +x hooks/pre-receive";
 
     #[tokio::test]
     async fn a_slow_push_holds_up_no_other_renewal() {

@@ -25,6 +25,10 @@ fn column(list: &Value, key: &str) -> Value {
         .collect()
 }
 
+fn sorted(brief: &Value) -> [Value; 3] {
+    ["needsYou", "ready", "merged"].map(|key| column(&brief[key], "issue"))
+}
+
 fn notify(world: &World, command: &str) {
     world
         .run(&["config", "set", "--user", "notify", command])
@@ -116,8 +120,6 @@ fn the_morning_after_is_told_here_elsewhere_and_offline() {
         &format!("-> review and merge it: gh pr view {pull} --web"),
     );
     let here = brief(&world);
-    let sorted =
-        |brief: &Value| ["needsYou", "ready", "merged"].map(|key| column(&brief[key], "issue"));
     assert_eq!(
         sorted(&here),
         [json!([asks]), json!([ready]), json!([landed])]
@@ -133,6 +135,11 @@ fn the_morning_after_is_told_here_elsewhere_and_offline() {
     );
     assert_eq!(github.hub().writes().len(), writes);
 
+    another_clone_sees_the_same(&github, &here, asks, ready);
+    offline_only_the_ledger_is_read(&mut world, &github, [asks, ready, landed]);
+}
+
+fn another_clone_sees_the_same(github: &GitHub, here: &Value, asks: u64, ready: u64) {
     let mut clone = World::new();
     clone.git(&["clone", "--quiet", &github.remote(), "."]);
     clone.add_team("");
@@ -151,16 +158,19 @@ fn the_morning_after_is_told_here_elsewhere_and_offline() {
     let elsewhere = brief(&clone);
     assert_eq!(
         (sorted(&elsewhere), &elsewhere["cost"]),
-        (sorted(&here), &here["cost"])
+        (sorted(here), &here["cost"])
     );
+}
 
+fn offline_only_the_ledger_is_read(world: &mut World, github: &GitHub, issues: [u64; 3]) {
+    let [asks, ready, landed] = issues;
     github.hub().close(MAINTAINER, asks);
-    assert_eq!(brief(&world)["needsYou"], json!([]));
+    assert_eq!(brief(world)["needsYou"], json!([]));
     world.set_env(
         "GITHUB_API_URL",
         format!("http://127.0.0.1:{}", free_port()),
     );
-    let offline = brief(&world);
+    let offline = brief(world);
     assert_eq!(
         sorted(&offline),
         [json!([asks]), json!([ready, landed]), json!([])]
@@ -172,6 +182,26 @@ fn the_morning_after_is_told_here_elsewhere_and_offline() {
     assert_eq!(
         world.run(&["brief", "--json", "--since", "0s"]).ok().json()["cost"]["tasks"],
         0
+    );
+}
+
+#[test]
+fn a_history_line_that_looks_like_a_state_is_no_event() {
+    let (mut world, github) = published("");
+    let _model = world.start_model(json!([add_a_file(), approve("")]));
+    let roster = world.read(".squad/team.md");
+    world.write(
+        ".squad/team.md",
+        roster.replace("| Backend |", "| merged |"),
+    );
+    github
+        .hub()
+        .open_issue(MAINTAINER, "Work", "", &["squad:merged"]);
+    notify(&world, "cat >> ~/events");
+    pass(&world, &[]).ok().warns("#1 merged: Did as asked.");
+    assert_eq!(
+        column(&json!(events(&world)), "event"),
+        json!(["started", "ready"])
     );
 }
 

@@ -5,9 +5,9 @@ use std::process::Stdio;
 use serde_json::json;
 
 use super::{add_a_file, effects, expect, has, order, pass, published, remote_refs, status};
-use crate::support::github::{Fault, Hub, MAINTAINER};
+use crate::support::github::{Fault, GitHub, Hub, MAINTAINER};
 use crate::support::pipeline::{approve, bash, done, policy, step, work};
-use crate::support::{Outcome, World};
+use crate::support::{Model, Outcome, World};
 
 /// All that is the user's, which leaves out what git ignores in `.squad/` and the team's log.
 fn users_state(world: &World) -> impl PartialEq + std::fmt::Debug + use<> {
@@ -29,9 +29,9 @@ fn users_state(world: &World) -> impl PartialEq + std::fmt::Debug + use<> {
     )
 }
 
-#[test]
-fn issues_become_pull_requests_and_then_squash_commits() {
-    let mut world =
+/// With a template for pull requests, conventional commits, sign-offs, and `trunk` as its branch.
+fn project_with_conventions() -> World {
+    let world =
         World::with_repository(&[("README.md", "A project\n"), (".gitignore", "*.local\n")]);
     let template =
         "## What changed\n<!-- Say it here -->\n\n## Testing\n\n- [ ] I have read the guide\n";
@@ -45,6 +45,12 @@ fn issues_become_pull_requests_and_then_squash_commits() {
         &policy("[pull_requests]\nsign_off = true")
             .replace("checks = [", &format!("checks = [{needs_file:?}, ")),
     );
+    world
+}
+
+#[test]
+fn issues_become_pull_requests_and_then_squash_commits() {
+    let mut world = project_with_conventions();
     let github = world.start_github();
     let newest =
         github
@@ -117,12 +123,8 @@ fn issues_become_pull_requests_and_then_squash_commits() {
 }
 
 fn the_pull_request_follows_the_repositorys_style(github: &GitHub, api: u64, newest: &str) {
-    let [api_pull, vague_pull, wordy_pull] =
-        [api, vague, wordy].map(|number| github.hub().pull_for(number));
-    assert_eq!(github.hub().pulls().count(), 3);
-    assert_eq!(expect(&report, api, "ready", "")["pr"], api_pull.number);
+    let api_pull = github.hub().pull_for(api);
     assert_eq!(github.hub().items[&api].labels, ["squad", "squad:backend"]);
-    assert_eq!(github.hub().items[&vague].labels, ["squad", "squad:tester"]);
     assert_eq!(
         api_pull.pr().branch,
         format!("squad/{api}-add-an-api-endpoint")
@@ -140,7 +142,7 @@ fn the_pull_request_follows_the_repositorys_style(github: &GitHub, api: u64, new
         github
             .hub()
             .repository
-            .git(&["diff", "--name-only", &newest, head]),
+            .git(&["diff", "--name-only", newest, head]),
         "api"
     );
     let order_of_parts = [
@@ -175,6 +177,7 @@ fn the_pull_request_follows_the_repositorys_style(github: &GitHub, api: u64, new
 
 fn descriptions_name_lost_tests_and_defuse_words(github: &GitHub, vague: u64, wordy: u64) {
     let [vague_pull, wordy_pull] = [vague, wordy].map(|number| github.hub().pull_for(number));
+    assert_eq!(github.hub().items[&vague].labels, ["squad", "squad:tester"]);
     has(&vague_pull.body, "Tests removed or skipped");
     has(&vague_pull.body, "old_test.py");
     assert!(wordy_pull.title.starts_with("fix: crash at start"));
@@ -226,7 +229,7 @@ fn later_passes_only_merge(
             api_pull.number
         ),
     );
-    for number in [api, vague, wordy] {
+    for number in issues {
         assert!(github.hub().pull_for(number).pr().merged);
         assert!(!github.hub().items[&number].open);
         has(&status(github, number), "**Merged**");

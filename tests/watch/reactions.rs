@@ -5,7 +5,8 @@ use serde_json::json;
 use super::{
     Watching, add_a_file, expect, has, order, pass, preview, published, pushed, questions, status,
 };
-use crate::support::github::{COLLEAGUE, Ci, Fault, MAINTAINER, OUTSIDER, TRIAGER};
+use crate::support::Model;
+use crate::support::github::{COLLEAGUE, Ci, Fault, GitHub, MAINTAINER, OUTSIDER, TRIAGER};
 use crate::support::pipeline::{approve, step, times, work};
 
 #[test]
@@ -106,6 +107,25 @@ fn it_reacts_to_ci_reviews_pushes_and_conflicts() {
         world.expect_task(title, "ready", rounds, "");
     }
 
+    a_shared_failure_and_a_closed_pull_request_cost_nothing(
+        &github,
+        &model,
+        &mut watching,
+        flaky,
+        refused,
+    );
+    the_retry_label_starts_afresh(&github, &mut watching, refused);
+    watching.stop();
+}
+
+fn a_shared_failure_and_a_closed_pull_request_cost_nothing(
+    github: &GitHub,
+    model: &Model,
+    watching: &mut Watching,
+    flaky: u64,
+    refused: u64,
+) {
+    let pull = |issue| github.hub().pull_for(issue);
     // A failure that the base shares is nobody's to fix, and talk does not reopen what was closed.
     watching.poll();
     let (prompts, head) = (model.requests().len(), pull(flaky).pr().head.clone());
@@ -116,17 +136,18 @@ fn it_reacts_to_ci_reviews_pushes_and_conflicts() {
     }
     hub.comment(MAINTAINER, refused, "Not this way");
     drop(hub);
-    watching.until_status(&github, flaky, "CI already fails on `main`: `audit`");
+    watching.until_status(github, flaky, "CI already fails on `main`: `audit`");
     watching.poll();
     assert_eq!(model.requests().len(), prompts);
     assert!(!pull(refused).open);
+}
 
+fn the_retry_label_starts_afresh(github: &GitHub, watching: &mut Watching, refused: u64) {
     github.hub().label(MAINTAINER, refused, "ralph-retry");
     watching.until("it starts afresh", || {
         github.hub().pulls_for(refused).len() == 2
     });
     assert_eq!(github.hub().items[&refused].labels, ["squad:backend"]);
-    watching.stop();
 }
 
 #[test]
@@ -185,6 +206,39 @@ fn only_maintainers_are_heard() {
         "Withheld from the team: the issue's present text",
     );
 
+    outsiders_cannot_answer(
+        &github,
+        &model,
+        &mut watching,
+        [asks, templated, closed, unlabelled],
+    );
+    maintainers_can_answer(
+        &github,
+        &mut watching,
+        [asks, bot, racing, unlabelled, theirs],
+    );
+    watching.stop();
+    assert_eq!(
+        github.hub().items[&racing].labels,
+        ["squad"],
+        "a label that a person removed stays off"
+    );
+    assert!(
+        model
+            .requests()
+            .iter()
+            .all(|request| !request.body.to_string().contains("PAYLOAD"))
+    );
+    assert_eq!(github.hub().pulls().count(), 4);
+}
+
+fn outsiders_cannot_answer(
+    github: &GitHub,
+    model: &Model,
+    watching: &mut Watching,
+    issues: [u64; 4],
+) {
+    let [asks, templated, closed, unlabelled] = issues;
     watching.until("both slow ones run", || {
         model.requests_about("Task: Slow").len() == 2
     });
@@ -200,25 +254,28 @@ fn only_maintainers_are_heard() {
     hub.unlabel(MAINTAINER, unlabelled, "squad");
     drop(hub);
     let prompts = model.requests().len();
-    watching.until_status(&github, closed, "the issue was closed");
-    watching.until_status(&github, unlabelled, "its label was removed");
+    watching.until_status(github, closed, "the issue was closed");
+    watching.until_status(github, unlabelled, "its label was removed");
     watching.poll();
     assert_eq!(
         model.requests().len(),
         prompts,
         "neither time nor an outsider is an answer"
     );
-    let [posted] = &questions(&github, asks)[..] else {
-        panic!("a question is one comment: {:?}", questions(&github, asks));
+    let [posted] = &questions(github, asks)[..] else {
+        panic!("a question is one comment: {:?}", questions(github, asks));
     };
     has(posted, "**Backend has a question**\n\nWhich store?");
     expect(
-        &preview(&world, &[]),
+        &preview(watching.world, &[]),
         templated,
         "skipped",
         "no write access",
     );
+}
 
+fn maintainers_can_answer(github: &GitHub, watching: &mut Watching, issues: [u64; 5]) {
+    let [asks, bot, racing, unlabelled, theirs] = issues;
     let mut hub = github.hub();
     hub.comment(MAINTAINER, asks, "Take Redis");
     hub.comment("helper[bot]", bot, "Take Redis");
@@ -236,22 +293,9 @@ fn only_maintainers_are_heard() {
     hub.label(COLLEAGUE, theirs, "squad");
     drop(hub);
     for issue in [asks, bot, theirs] {
-        watching.until_status(&github, issue, "**Ready:**");
+        watching.until_status(github, issue, "**Ready:**");
     }
-    watching.until_status(&github, unlabelled, ", by Frontend");
-    watching.stop();
-    assert_eq!(
-        github.hub().items[&racing].labels,
-        ["squad"],
-        "a label that a person removed stays off"
-    );
-    assert!(
-        model
-            .requests()
-            .iter()
-            .all(|request| !request.body.to_string().contains("PAYLOAD"))
-    );
-    assert_eq!(github.hub().pulls().count(), 4);
+    watching.until_status(github, unlabelled, ", by Frontend");
 }
 
 #[test]
