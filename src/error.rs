@@ -1,6 +1,7 @@
 //! The one error type: what failed, why, and the way out.
 
-use std::fmt;
+use std::sync::Arc;
+use std::{fmt, io};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -21,6 +22,8 @@ pub struct Error {
     /// Outermost first.
     pub causes: Vec<String>,
     pub hint: Option<String>,
+    /// The library error that this was made from. Decide by this or by `kind`, never by the wording.
+    pub source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 impl Error {
@@ -39,6 +42,7 @@ impl Error {
             message: message.into(),
             causes: Vec::new(),
             hint: None,
+            source: None,
         }
     }
 
@@ -52,7 +56,23 @@ impl Error {
         self
     }
 
-    /// Marks it as the disk's fault, which no task should be blamed for.
+    /// Whether a write failed for lack of space or quota.
+    pub fn is_disk_full(&self) -> bool {
+        let first = self
+            .source
+            .as_deref()
+            .map(|source| source as &dyn std::error::Error);
+        std::iter::successors(first, |cause| cause.source())
+            .filter_map(|cause| cause.downcast_ref().map(io::Error::kind))
+            .any(|kind| {
+                matches!(
+                    kind,
+                    io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
+                )
+            })
+    }
+
+    /// Marks it as a fault of the disk, for which no task is to blame.
     pub fn of_storage(mut self) -> Self {
         self.kind = Kind::Storage;
         self.hint("see that the disk has room, then run it again; no finished step is lost")
@@ -80,12 +100,13 @@ impl fmt::Display for Error {
     }
 }
 
-impl<E: std::error::Error> From<E> for Error {
+impl<E: std::error::Error + Send + Sync + 'static> From<E> for Error {
     fn from(source: E) -> Self {
         let mut error = Self::new(source.to_string());
         error.causes = std::iter::successors(source.source(), |cause| cause.source())
             .map(ToString::to_string)
             .collect();
+        error.source = Some(Arc::new(source));
         error
     }
 }
@@ -97,5 +118,17 @@ pub trait Context<T> {
 impl<T, E: Into<Error>> Context<T> for Result<T, E> {
     fn context<M: Into<String>>(self, message: impl FnOnce() -> M) -> Result<T> {
         self.map_err(|error| error.into().context(message()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_disk_is_known_by_the_source_and_not_by_the_wording() {
+        let full = Error::from(io::Error::from(io::ErrorKind::StorageFull));
+        assert!(full.context("cannot save").is_disk_full());
+        assert!(!Error::from(io::Error::other("No space left")).is_disk_full());
     }
 }
