@@ -1,18 +1,19 @@
-//! One prompt on a task's behalf: who answers it, the budget, the record and the trace.
+//! Sending one prompt for a task: choosing the model, retrying, and recording the cost and the trace.
 
 use std::time::Instant;
 
 use jiff::Timestamp;
 
-use super::job::{Halt, Job};
+use super::job::{Job, Transcript};
 use super::model_choice::{Choice, ModelSelector};
 use super::retries::{Next, Retries};
+use super::step_error::StepError;
 use super::zones::Zones;
 use crate::engine::config::{self, Profile};
 use crate::engine::{
     Access, Activity, Engine, ModelCall, Patience, Prompt, Turn, UNKNOWN_MODEL, supervise, toolbox,
 };
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::settings::Tier;
 use crate::task::instructions::Rules;
 use crate::task::prompt::{self, Nudge};
@@ -48,26 +49,19 @@ impl<'a> Ask<'a> {
 pub struct Answer {
     pub conversation: Option<String>,
     pub reply: String,
-    /// Why the agent did not finish, where that is its own doing or the prompt's.
+    /// Why the agent did not finish, if the agent or the prompt is at fault.
     pub failure: Option<String>,
 }
 
-/// A conversation that can be gone on with.
-pub struct Said {
-    engine: String,
-    /// Its prompts, for another engine that has to start from the beginning.
-    prompts: String,
-}
-
 /// A conversation, and what to say to it next.
-struct Thread {
+struct Continuation {
     engine: String,
     conversation: String,
     text: String,
 }
 
 impl Job<'_> {
-    pub(super) fn occasion<'a>(&'a self, member: Option<&'a Member>) -> ModelSelector<'a> {
+    pub(super) fn selector<'a>(&'a self, member: Option<&'a Member>) -> ModelSelector<'a> {
         ModelSelector {
             settings: &self.workspace.settings,
             environment: &self.runner.engines.environment,
@@ -77,46 +71,26 @@ impl Job<'_> {
         }
     }
 
-    /// Whether the strong tier would give `author` another model than the one they have had.
-    pub(super) fn has_stronger_model(&self, author: &Member) -> bool {
-        let task = Task {
-            escalated: true,
-            ..self.task.clone()
-        };
-        let strong = ModelSelector {
-            task: &task,
-            ..self.occasion(Some(author))
-        }
-        .choices(Tier::Strong)
-        .swap_remove(0);
-        let present = self
-            .occasion(Some(author))
-            .choices(task.tier)
-            .swap_remove(0);
-        let is_set = self
-            .workspace
-            .settings
-            .model_of(&strong.engine, Tier::Strong)
-            .is_some();
-        strong.engine != present.engine || is_set && strong.model != present.model
-    }
-
-    pub(super) async fn ask(&mut self, ask: Ask<'_>) -> Result<Answer, Halt> {
-        let mut choices = self.occasion(ask.member).choices(ask.tier);
+    pub(super) async fn ask(&mut self, ask: Ask<'_>) -> Result<Answer, StepError> {
+        let mut choices = self.selector(ask.member).choices(ask.tier);
         Zones::read(&self.workspace.settings, Some(&self.workspace.ledger))?.steer(&mut choices);
-        let earlier = ask.resume.as_ref().and_then(|id| self.said.remove(id));
+        let earlier = ask
+            .resume
+            .as_ref()
+            .and_then(|id| self.transcripts.remove(id));
         let prompts = match &earlier {
             Some(earlier) => format!("{}\n\n# Since then\n\n{}", earlier.prompts, ask.text),
             None => ask.text.clone(),
         };
         let (mut prompt, tools) = self.prompt_for(&ask, &prompts).await?;
-        let mut thread = earlier
-            .zip(ask.resume)
-            .map(|(earlier, conversation)| Thread {
-                engine: earlier.engine,
-                conversation,
-                text: ask.text,
-            });
+        let mut continuation =
+            earlier
+                .zip(ask.resume)
+                .map(|(earlier, conversation)| Continuation {
+                    engine: earlier.engine,
+                    conversation,
+                    text: ask.text,
+                });
         let (mut retries, began, mut is_new_prompt) = (Retries::default(), Instant::now(), true);
         loop {
             let (engine, choice) = self.available(&choices, ask.access)?;
@@ -124,12 +98,14 @@ impl Job<'_> {
                 true => self.workspace.budget().admit_prompt(&self.task)?,
                 false => self.workspace.budget().overspent(&self.task)?,
             };
-            hold.map_or(Ok(()), |hold| Err(Halt::Task(hold)))?;
-            let own_thread = thread
+            hold.map_or(Ok(()), |hold| Err(StepError::Held(hold)))?;
+            let resumed = continuation
                 .as_ref()
-                .filter(|thread| thread.engine == choice.engine);
-            prompt.resume = own_thread.map(|thread| thread.conversation.clone());
-            prompt.text = own_thread.map_or(&prompts, |thread| &thread.text).clone();
+                .filter(|continuation| continuation.engine == choice.engine);
+            prompt.resume = resumed.map(|continuation| continuation.conversation.clone());
+            prompt.text = resumed
+                .map_or(&prompts, |continuation| &continuation.text)
+                .clone();
             self.fit_to(&choice, began, &mut prompt);
             let (turn, overspent) = self
                 .converse(&*engine, &choice, &prompt, tools.clone(), &mut retries)
@@ -137,14 +113,13 @@ impl Job<'_> {
             let has_worked = turn.calls.iter().any(|call| !call.tools.is_empty());
             let failure = match (turn.failure, overspent) {
                 (None, _) => None,
-                (Some(_), Some(hold)) => return Err(Halt::Task(hold)),
+                (Some(_), Some(hold)) => return Err(StepError::Held(hold)),
                 (Some(failure), _) => {
                     match retries.after(failure.kind, Timestamp::now()) {
-                        Next::GiveUp => Some(self.blame(
-                            failure,
-                            &choice,
-                            retries.has_worked() || !turn.calls.is_empty(),
-                        )?),
+                        Next::GiveUp => {
+                            let has_answered = retries.has_worked() || !turn.calls.is_empty();
+                            Some(self.classify_failure(failure, &choice, has_answered)?)
+                        }
                         next => {
                             is_new_prompt = next == Next::HandOver;
                             let nudge = self.prepare_retry(next, &choice, failure).await?;
@@ -154,7 +129,7 @@ impl Job<'_> {
                                 .filter(|_| has_worked || nudge != Nudge::Interrupted)
                             {
                                 let text = prompt::go_on(&self.task, nudge)?;
-                                thread = Some(Thread {
+                                continuation = Some(Continuation {
                                     engine: choice.engine,
                                     conversation,
                                     text,
@@ -168,12 +143,12 @@ impl Job<'_> {
             if failure.is_none() {
                 self.runner.engines.note_success(&choice);
             }
-            let said = Said {
+            let transcript = Transcript {
                 engine: choice.engine,
                 prompts,
             };
-            self.said
-                .extend(turn.conversation.clone().map(|id| (id, said)));
+            self.transcripts
+                .extend(turn.conversation.clone().map(|id| (id, transcript)));
             return Ok(Answer {
                 conversation: turn.conversation,
                 reply: turn.reply,
@@ -182,12 +157,12 @@ impl Job<'_> {
         }
     }
 
-    /// All but what depends on the engine and the conversation. `prompts` is all that the step has been told.
+    /// The parts of the prompt that are the same for every engine. `prompts` is all that the step has been told.
     async fn prompt_for(
         &mut self,
         ask: &Ask<'_>,
         prompts: &str,
-    ) -> Result<(Prompt, toolbox::Setup)> {
+    ) -> Result<(Prompt, toolbox::Setup), StepError> {
         let project = &self.workspace.project.root;
         let agent = ask.member.map(|member| member.agent.clone());
         let profile = Profile::load(project, agent.as_deref()).await?;
@@ -201,13 +176,9 @@ impl Job<'_> {
             skills: profile.skills.clone(),
         };
         let copy = tools.outputs.join("task.md");
-        fs_err::write(&copy, prompts)?;
-        let servers = self
-            .task
-            .wishes
-            .mcp
-            .iter()
-            .filter(|_| self.occasion(ask.member).is_own_work());
+        fs_err::write(&copy, prompts).map_err(Error::from)?;
+        let is_own_work = self.selector(ask.member).is_own_work();
+        let servers = self.task.wishes.mcp.iter().filter(|_| is_own_work);
         let prompt = Prompt {
             directory: tools.directory.clone(),
             agent,
@@ -275,21 +246,21 @@ impl Job<'_> {
                     stop.cancel();
                 }
             }
-            Activity::Tool { name, subject } => self.runner.show(id, format!("{name} {subject}")),
+            Activity::Tool { name, subject } => self.runner.show(id, &format!("{name} {subject}")),
             Activity::Retrying { cause, .. } => self
                 .runner
-                .show(id, format!("the provider is retried: {cause}")),
+                .show(id, &format!("the provider is retried: {cause}")),
             Activity::ToolEnded { call, .. } => retries.note_call(call),
             Activity::Text(_) | Activity::Compacted => {}
         };
-        let _recording = trace::Recording::begin(&workspace.project)?;
+        let _recording = self.runner.trace(id, trace::Recording::begin).await;
         let turn = supervise(engine, prompt, tools, &mut watch, &stop).await;
         self.task = workspace.ledger.get(id)?;
-        self.trace_turn(prompt, &turn)?;
+        self.trace_turn(prompt, &turn).await;
         Ok((turn, overspent?))
     }
 
-    fn trace_turn(&mut self, prompt: &Prompt, turn: &Turn) -> Result<()> {
+    async fn trace_turn(&mut self, prompt: &Prompt, turn: &Turn) {
         let mut span = std::mem::take(&mut self.span);
         if let Some(member) = &prompt.agent {
             span = span.attribute("agent", member);
@@ -305,10 +276,9 @@ impl Job<'_> {
                 .attribute("squad.model.reported", &used.reported);
         }
         self.span = span;
-        trace::append(
-            &self.workspace.project,
-            &trace::turn_spans(&self.span, prompt, turn),
-        )
+        let spans = trace::turn_spans(&self.span, prompt, turn);
+        let append = move |project: &_| trace::append(project, &spans);
+        self.runner.trace(self.task.id, append).await;
     }
 }
 

@@ -21,7 +21,7 @@ impl Awake {
     }
 }
 
-/// It lasts until its stdin closes, which it does however this process ends.
+/// A program that keeps the machine awake until its stdin closes, which happens however this process ends.
 fn holder() -> Command {
     const WINDOWS: &str = "(Add-Type -PassThru -Name Power -MemberDefinition \
         '[DllImport(\"kernel32\")] public static extern uint SetThreadExecutionState(uint flags);'\

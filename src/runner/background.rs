@@ -7,19 +7,20 @@ use jiff::Timestamp;
 use tokio::io::AsyncReadExt;
 
 use super::RunnerClient;
+use super::step_error::hold_for;
 use crate::error::{Error, Result};
 use crate::sys::process::{self, Group};
 use crate::sys::secrets;
-use crate::task::{Event, Hold, Need, NeedKind, TaskId};
+use crate::task::{Event, TaskId};
 use crate::ui;
-use crate::workspace::requests::DISMISSED;
+
 use crate::workspace::{RunOptions, Workspace};
 
-/// A warm runner starts the next task seconds sooner.
+/// How long an idle runner stays, as it starts the next task seconds sooner than a new one.
 const LINGER: Duration = Duration::from_secs(10 * 60);
-const LOOK: Duration = Duration::from_millis(200);
+const POLL: Duration = Duration::from_millis(200);
 
-/// Has `ids` worked by a process of its own. Returns once that has asked for them.
+/// Starts a background process to work `ids`. Returns once that process has requested them.
 pub async fn detach(workspace: &Workspace, ids: &[TaskId], options: &RunOptions) -> Result<()> {
     let mut command = process::ourselves()?;
     command
@@ -44,17 +45,20 @@ pub async fn detach(workspace: &Workspace, ids: &[TaskId], options: &RunOptions)
     }
 }
 
-/// The other end of [`detach`], once the client has its requests.
+/// What the process that [`detach`] starts does, once it has requested its tasks.
 pub async fn work_in_background<'w>(client: &'w RunnerClient<'w>) -> Result<()> {
     let started = Timestamp::now();
     ui::line("started")?;
+    tracing::info!(tasks = ?client.requested.borrow(), "the background runner starts");
     let outcome = client.during(async {
         client.settled().await?;
         client.withdraw()?;
         linger(client, started).await
     });
     let outcome = outcome.await;
+    tracing::info!("the background runner ends");
     if let Err(error) = &outcome {
+        tracing::warn!("{}", secrets::scrub(&error.to_string()));
         pass_error_to_tasks(client, error)?;
     }
     outcome
@@ -66,30 +70,21 @@ async fn linger(client: &RunnerClient<'_>, started: Timestamp) -> Result<()> {
     while client.is_runner.get() && busy.elapsed() < LINGER && workspace.state_dir.exists() {
         if !workspace.requests().under_way("")?.is_empty() {
             busy = Instant::now();
-        } else if workspace.ledger.note(&DISMISSED)? > Some(started) {
+        } else if workspace.requests().is_dismissed_since(started)? {
             break;
         }
-        tokio::time::sleep(LOOK).await;
+        tokio::time::sleep(POLL).await;
     }
     Ok(())
 }
 
-/// Nobody sees this process's errors, so its tasks carry them.
+/// This process has no terminal, so its tasks show the user its error.
 fn pass_error_to_tasks(client: &RunnerClient<'_>, error: &Error) -> Result<()> {
     let ledger = &client.workspace.ledger;
-    let mut error = error.clone();
-    let way_out = error
-        .hint
-        .take()
-        .unwrap_or_else(|| "remove the cause".into());
-    let need = Need::new(
-        NeedKind::Other,
-        secrets::scrub(&format!("the background run stopped: {error}")),
-        way_out,
-    );
+    let hold = hold_for(error.clone().context("the background run stopped"));
     for id in client.requested.borrow().iter() {
         if ledger.get(*id)?.is_under_way() {
-            ledger.record(*id, Event::Held(Hold::NeedsYou(need.clone())))?;
+            ledger.record(*id, Event::Held(hold.clone()))?;
         }
     }
     Ok(())

@@ -6,25 +6,30 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::scheduler::Runner;
+use super::scheduler::Scheduler;
+use super::shared::Runner;
 use crate::error::{Error, Result};
+use crate::ledger::{Key, Note};
 use crate::sys::lock::Lock;
 use crate::sys::{files, ids, process};
 use crate::task::{Event, Task, TaskId};
+use crate::ui;
 use crate::workspace::{RunOptions, Workspace};
 
 const ELECTION_INTERVAL: Duration = Duration::from_millis(200);
-const RUNNERS_TERMS: &str = "runner/terms";
+const RUNNERS_DIGEST: Note<String> = Note::new(Key::RunnerTerms);
+/// If stopping takes longer than this, the user is told how to cut it short.
+const SLOW_STOP: Duration = Duration::from_secs(1);
 
 pub struct RunnerClient<'w> {
     pub(super) workspace: &'w Workspace,
-    pub(super) options: RunOptions,
+    options: RunOptions,
     pub(super) requested: RefCell<BTreeSet<TaskId>>,
-    /// Stands for the settings and flags. A runner works only requests made on its own terms, so
-    /// one command's `--no-sandbox`, or outdated checks, never apply to another's tasks.
-    pub(super) terms: String,
+    /// Of the settings and flags. A runner works only requests with its own digest, so one command's
+    /// `--no-sandbox`, or outdated checks, never apply to another's tasks.
+    settings_digest: String,
     pub(super) is_runner: Cell<bool>,
-    jobs: usize,
+
     requester: String,
     /// Shows the runner that this command's requests still stand.
     _alive: Lock,
@@ -32,28 +37,28 @@ pub struct RunnerClient<'w> {
 
 impl<'w> RunnerClient<'w> {
     pub fn new(workspace: &'w Workspace, options: RunOptions) -> Result<Self> {
-        let terms = (
+        let settings = (
             crate::task::Overrides::from_environment(&workspace.settings.engines)?,
             &workspace.settings,
-            options.wants_sandbox(workspace),
+            options.wants_sandbox(&workspace.settings),
             &options.url,
         );
-        let terms = ids::digest(serde_json::to_vec(&terms)?, 16);
-        let requester = format!("{terms}-{}", ids::random(16));
+        let settings_digest = ids::digest(serde_json::to_vec(&settings)?, 16);
+        let requester = format!("{settings_digest}-{}", ids::random(16));
         Ok(Self {
-            _alive: Lock::acquire(&workspace.requests().sign_of_life(&requester))?,
-            jobs: options.jobs.unwrap_or_else(|| workspace.settings.jobs()),
+            _alive: Lock::acquire(&workspace.requests().lock_file_of(&requester))?,
+
             workspace,
             options,
             requested: RefCell::default(),
-            terms,
+            settings_digest,
             is_runner: Cell::new(false),
             requester,
         })
     }
 
     pub fn jobs(&self) -> usize {
-        self.jobs
+        self.options.jobs(&self.workspace.settings)
     }
 
     /// Asks for the task, and those it builds on, to be worked for as long as this lives.
@@ -79,7 +84,7 @@ impl<'w> RunnerClient<'w> {
         self.workspace.ledger.withdraw(&self.requester)
     }
 
-    /// Requested tasks that the runner has still to do something about.
+    /// Requested tasks that have a step ahead of them.
     pub fn under_way(&self) -> Result<Vec<Task>> {
         self.workspace.requests().under_way(&self.requester)
     }
@@ -96,8 +101,8 @@ impl<'w> RunnerClient<'w> {
         }
     }
 
-    /// Runs `own_work` while requested tasks are worked. Fails, after saving partial work, on
-    /// Ctrl-C or on a cause that stops every task.
+    /// Runs `own_work` while requested tasks are worked. Fails, after saving partial work, on Ctrl-C or
+    /// on a cause that stops every task. After a second Ctrl-C, the next run saves that work instead.
     pub async fn during<T>(&'w self, own_work: impl Future<Output = Result<T>>) -> Result<T> {
         let interrupted = process::interrupted()?;
         let (close, abort) = (CancellationToken::new(), CancellationToken::new());
@@ -114,15 +119,26 @@ impl<'w> RunnerClient<'w> {
             outcome.map(|outcome| outcome.and_then(|value| withdrawn.map(|()| value)))
         };
         let watching = async {
-            if abort.run_until_cancelled(interrupted).await.is_some() {
-                abort.cancel();
+            interrupted.await;
+            let again = process::interrupted()?;
+            tracing::info!("interrupted");
+            abort.cancel();
+            let mut again = std::pin::pin!(again);
+            if tokio::time::timeout(SLOW_STOP, &mut again).await.is_err() {
+                ui::note("Saving partial work. Press Ctrl-C again to stop at once.");
+                again.await;
             }
+            Ok::<_, Error>(())
         };
-        let (served, outcome, ()) = tokio::join!(serving, working, watching);
+        // Dropping the jobs ends their child processes.
+        let (served, outcome) = tokio::select! {
+            ended = async { tokio::join!(serving, working) } => ended,
+            twice = watching => (twice, None),
+        };
         served?;
         outcome.unwrap_or_else(|| {
             Err(Error::new("interrupted")
-                .hint("partial work is saved; run the same command to go on"))
+                .hint("partial work is kept; run the same command to go on"))
         })
     }
 
@@ -130,18 +146,16 @@ impl<'w> RunnerClient<'w> {
         let store = &self.workspace.ledger.store;
         let mut told = false;
         while !close.is_cancelled() {
+            self.workspace.require_in_place()?;
             let seen = store.version()?;
             // A command that wants nothing yet leaves the lock to one that does.
             if let Some(task) = self.under_way()?.first() {
-                if let Some(elected) = self.workspace.requests().elect()? {
-                    self.lead(elected, close, abort).await?;
+                if let Some(elected) = self.workspace.requests().try_runner_lock()? {
+                    self.be_the_runner(elected, close, abort).await?;
                     continue;
                 }
-                if !told
-                    && store
-                        .note(RUNNERS_TERMS)?
-                        .is_some_and(|terms: String| terms != self.terms)
-                {
+                let digest = self.workspace.ledger.note(&RUNNERS_DIGEST)?;
+                if !told && digest.is_some_and(|digest| digest != self.settings_digest) {
                     let remark = "another squad-oc, with other settings or flags, is the runner; this one starts when that is idle";
                     self.workspace.ledger.remark(task.id, remark)?;
                     told = true;
@@ -153,21 +167,25 @@ impl<'w> RunnerClient<'w> {
         Ok(())
     }
 
-    async fn lead(
+    async fn be_the_runner(
         &'w self,
         elected: Lock,
         close: &CancellationToken,
         abort: &CancellationToken,
     ) -> Result<()> {
-        self.workspace
-            .ledger
-            .store
-            .set_note(RUNNERS_TERMS, &self.terms)?;
+        let (workspace, digest) = (self.workspace, &self.settings_digest);
+        workspace.ledger.set_note(&RUNNERS_DIGEST, digest)?;
         self.is_runner.set(true);
-        Runner::new(self)?.serve(close, abort).await?;
+        tracing::info!(jobs = self.jobs(), "this process is the runner");
+        let runner = Runner::new(workspace, &self.options, abort)?;
+        Scheduler::new(&runner, digest, self.jobs())
+            .serve(close)
+            .await?;
+        // Its services must have ended before the next runner starts them.
+        drop(runner);
         self.is_runner.set(false);
         drop(elected);
-        // Whoever it stepped down for gets the first try.
+        // The command that waits to be the runner gets the first try at the lock.
         close
             .run_until_cancelled(tokio::time::sleep(ELECTION_INTERVAL * 2))
             .await;
@@ -178,6 +196,6 @@ impl<'w> RunnerClient<'w> {
 impl Drop for RunnerClient<'_> {
     fn drop(&mut self) {
         // If it stays, it is an empty file that nothing refers to.
-        let _ = files::remove(&self.workspace.requests().sign_of_life(&self.requester));
+        let _ = files::remove(&self.workspace.requests().lock_file_of(&self.requester));
     }
 }

@@ -1,4 +1,4 @@
-//! The engines of one run, and which of their models are to be left alone for a while.
+//! The engines of one run, and which of their models are paused after a limit or an outage.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -26,13 +26,13 @@ pub struct Engines<'w> {
     is_attached: bool,
     is_sandboxed: bool,
     /// By engine and model.
-    troubles: RefCell<HashMap<(String, Option<String>), Trouble>>,
-    /// The words of the latest refusal, and the tasks in a row that have met it.
+    backoffs: RefCell<HashMap<(String, Option<String>), Backoff>>,
+    /// The message of the latest refusal, and the tasks in a row that got it.
     refusals: RefCell<(String, HashSet<TaskId>)>,
 }
 
 #[derive(Default)]
-struct Trouble {
+struct Backoff {
     pause: Option<Wait>,
     /// How often in a row it has been at a limit with no stated end.
     guesses: u32,
@@ -42,7 +42,7 @@ impl<'w> Engines<'w> {
     /// Starts nothing.
     pub fn new(workspace: &'w Workspace, options: &RunOptions) -> Result<Self> {
         let settings = &workspace.settings.engines;
-        let desks = paths::user_dir()?.join("engines");
+        let launch_dirs = paths::user_dir()?.join("engines");
         let codex = Codex {
             profile: settings.codex.profile.clone(),
         };
@@ -59,15 +59,19 @@ impl<'w> Engines<'w> {
             (OPENCODE, opencode.clone()),
             (
                 "claude",
-                Rc::new(Headless::new(Claude, program("claude"), desks.clone())),
+                Rc::new(Headless::new(
+                    Claude,
+                    program("claude"),
+                    launch_dirs.clone(),
+                )),
             ),
             (
                 "codex",
-                Rc::new(Headless::new(codex, program("codex"), desks.clone())),
+                Rc::new(Headless::new(codex, program("codex"), launch_dirs.clone())),
             ),
             (
                 "gemini",
-                Rc::new(Headless::new(Gemini, program("gemini"), desks)),
+                Rc::new(Headless::new(Gemini, program("gemini"), launch_dirs)),
             ),
         ];
         let mut all = HashMap::from(native.map(|(name, engine)| (name.to_owned(), engine)));
@@ -80,7 +84,7 @@ impl<'w> Engines<'w> {
             };
             all.insert(name.0, Rc::new(engine));
         }
-        let is_sandboxed = options.wants_sandbox(workspace);
+        let is_sandboxed = options.wants_sandbox(&workspace.settings);
         Ok(Self {
             opencode,
             environment: Overrides::from_environment(settings)?,
@@ -88,7 +92,7 @@ impl<'w> Engines<'w> {
             all,
             is_attached: options.url.is_some(),
             is_sandboxed,
-            troubles: RefCell::default(),
+            backoffs: RefCell::default(),
             refusals: RefCell::default(),
         })
     }
@@ -109,27 +113,27 @@ impl<'w> Engines<'w> {
         }
     }
 
-    fn with_trouble<T>(&self, choice: &Choice, act: impl FnOnce(&mut Trouble) -> T) -> T {
+    fn with_backoff<T>(&self, choice: &Choice, act: impl FnOnce(&mut Backoff) -> T) -> T {
         let key = (choice.engine.clone(), choice.model.clone());
-        act(self.troubles.borrow_mut().entry(key).or_default())
+        act(self.backoffs.borrow_mut().entry(key).or_default())
     }
 
     pub fn pause_of(&self, choice: &Choice) -> Option<Wait> {
-        let pause = self.with_trouble(choice, |trouble| trouble.pause.clone());
+        let pause = self.with_backoff(choice, |backoff| backoff.pause.clone());
         pause.filter(|wait| wait.until > Some(Timestamp::now()))
     }
 
     pub fn pause(&self, choice: &Choice, wait: Wait) {
-        self.with_trouble(choice, |trouble| trouble.pause = Some(wait));
+        self.with_backoff(choice, |backoff| backoff.pause = Some(wait));
     }
 
     /// How many earlier guesses at the end of its limit have proved too short.
     pub fn count_guess(&self, choice: &Choice) -> u32 {
         // Jobs that meet one limit together make one guess.
         let is_new = self.pause_of(choice).is_none();
-        self.with_trouble(choice, |trouble| {
-            trouble.guesses += u32::from(is_new);
-            trouble.guesses.saturating_sub(1)
+        self.with_backoff(choice, |backoff| {
+            backoff.guesses += u32::from(is_new);
+            backoff.guesses.saturating_sub(1)
         })
     }
 
@@ -145,7 +149,7 @@ impl<'w> Engines<'w> {
     }
 
     pub fn note_success(&self, choice: &Choice) {
-        self.with_trouble(choice, |trouble| trouble.guesses = 0);
+        self.with_backoff(choice, |backoff| backoff.guesses = 0);
         self.refusals.take();
     }
 }

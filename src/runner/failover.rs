@@ -5,34 +5,35 @@ use std::rc::Rc;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use super::job::{Halt, Job};
+use super::job::Job;
 use super::model_choice::Choice;
 use super::retries::Next;
+use super::step_error::StepError;
 use crate::engine::{Access, Engine, Failure, FailureKind};
 use crate::error::Error;
 use crate::sys::secrets;
 use crate::task::prompt::Nudge;
-use crate::task::{Hold, Need, NeedKind, Wait, WaitKind};
+use crate::task::{Hold, NeedKind, Wait, WaitKind};
 
 /// A limit that lifts later than this is not worth sleeping for.
 const LONGEST_WAIT: SignedDuration = SignedDuration::from_hours(12);
 /// For a provider that does not say when its limit lifts. It doubles each time that it proves too short.
 const LIMIT_GUESS: SignedDuration = SignedDuration::from_mins(5);
-/// Which makes the longest guess 160 minutes.
+/// The longest guess is then 160 minutes.
 const MAX_DOUBLINGS: u32 = 5;
-/// This many tasks in a row that are refused in the same words are not each at fault.
+/// If this many tasks in a row are refused with the same message, the engine is at fault.
 const ALIKE_FAILURES: usize = 3;
 /// With the doubling pauses, about an hour.
 const MAX_OUTAGES: u32 = 10;
 
 impl Job<'_> {
-    /// The first of `choices` that can be used now, said aloud if it is not the first. With none,
-    /// the task waits for the one that returns soonest.
+    /// The first of `choices` that can be used now, with a remark if that is not the very first.
+    /// With none, the task waits for the one whose pause ends soonest.
     pub(super) fn available(
         &self,
         choices: &[Choice],
         access: Access,
-    ) -> Result<(Rc<dyn Engine>, Choice), Halt> {
+    ) -> Result<(Rc<dyn Engine>, Choice), StepError> {
         let engines = &self.runner.engines;
         let (mut waits, mut unusable, mut passed_over) = (Vec::new(), None, Vec::new());
         for choice in choices {
@@ -64,10 +65,10 @@ impl Job<'_> {
             }
         }
         let Some(wait) = waits.into_iter().min_by_key(|wait| wait.until) else {
-            return Err(Halt::Run(unusable.expect("there is a first choice")));
+            return Err(StepError::Fatal(unusable.expect("there is a first choice")));
         };
         if wait.until <= Some(Timestamp::now() + LONGEST_WAIT) {
-            return Err(Halt::Task(Hold::Waiting(wait)));
+            return Err(StepError::Held(Hold::Waiting(wait)));
         }
         let hint = "run again then, or name a stand-in under [models.fallback] or engines.order";
         let error = Error::new(wait.reason).hint(hint);
@@ -75,12 +76,12 @@ impl Job<'_> {
         Err(if choices[0].engine_is_named {
             error.into()
         } else {
-            Halt::Run(error)
+            StepError::Fatal(error)
         })
     }
 
-    /// Each of `passed_over` is in short and in full. Only the first, which has none of a provider's
-    /// words, goes into the choice and so into the trace.
+    /// `passed_over` has a short and a full reason for each earlier choice. The full one quotes the
+    /// provider, so only the short one goes into the choice, and from there into the trace.
     fn take_over(
         &self,
         mut choice: Choice,
@@ -106,7 +107,7 @@ impl Job<'_> {
         next: Next,
         choice: &Choice,
         failure: Failure,
-    ) -> Result<Nudge, Halt> {
+    ) -> Result<Nudge, StepError> {
         let remark = |what: String| {
             let line = secrets::scrub(&format!("{what}: {}", failure.error.clone().without_hint()));
             self.workspace.ledger.remark(self.task.id, &line)
@@ -126,7 +127,7 @@ impl Job<'_> {
                 self.stop
                     .run_until_cancelled(sleep)
                     .await
-                    .ok_or(Halt::Stopped)?;
+                    .ok_or(StepError::Stopped)?;
             }
             (_, FailureKind::Limited { until, .. }) => {
                 self.pause_for_limit(choice, until, &failure.error)
@@ -138,57 +139,40 @@ impl Job<'_> {
 
     fn pause_for_limit(&self, choice: &Choice, until: Option<Timestamp>, cause: &Error) {
         let now = Timestamp::now();
-        // A limit that is still there after the time that it named has named a wrong one.
+        // A stated end that is past or imminent has been waited for already, so it is wrong.
         let until = until.filter(|until| *until > now + SignedDuration::from_mins(1));
         let until = until.unwrap_or_else(|| {
             now + LIMIT_GUESS * (1 << self.runner.engines.count_guess(choice).min(MAX_DOUBLINGS))
         });
-        self.pause(
-            choice,
-            WaitKind::Quota,
-            until,
-            "is at its provider's limit",
-            cause,
-        );
+        self.pause(choice, WaitKind::Quota, until, cause);
     }
 
-    fn pause(
-        &self,
-        choice: &Choice,
-        kind: WaitKind,
-        until: Timestamp,
-        what: &str,
-        cause: &Error,
-    ) -> Wait {
-        let time = TimeZone::system()
-            .to_datetime(until)
-            .strftime("%F %T")
-            .to_string();
+    fn pause(&self, choice: &Choice, kind: WaitKind, until: Timestamp, cause: &Error) -> Wait {
+        let what = match kind {
+            WaitKind::Quota => "is at its provider's limit",
+            _ => "is left alone",
+        };
+        let time = TimeZone::system().to_datetime(until).strftime("%F %T");
         let reason = secrets::scrub(&format!("{} {what} until {time}: {cause}", choice.name()));
         let wait = Wait {
             kind,
             reason,
             until: Some(until),
         };
+        tracing::warn!(task = self.task.id, "{}", wait.reason);
         self.runner.engines.pause(choice, wait.clone());
         wait
     }
 
-    /// The cause, if the failure is the step's own; otherwise what must happen instead.
-    pub(super) fn blame(
+    /// Returns the cause if the member is at fault, which costs a round. Any other failure ends the step without one.
+    pub(super) fn classify_failure(
         &self,
         Failure { kind, error }: Failure,
         choice: &Choice,
         has_answered: bool,
-    ) -> Result<String, Halt> {
+    ) -> Result<String, StepError> {
         let cause = secrets::scrub(&error.to_string());
-        let needs = |way_out| {
-            Err(Halt::Task(Hold::NeedsYou(Need::new(
-                NeedKind::Other,
-                &cause,
-                way_out,
-            ))))
-        };
+        let needs = |way_out| Err(StepError::needs_you(NeedKind::Other, &cause, way_out));
         match kind {
             FailureKind::Rejected
                 if self.runner.engines.count_refusal(self.task.id, &cause) >= ALIKE_FAILURES =>
@@ -196,7 +180,7 @@ impl Job<'_> {
                 let error = error.context(format!(
                     "{ALIKE_FAILURES} tasks in a row have failed in the same way"
                 ));
-                Err(Halt::Run(error.hint(
+                Err(StepError::Fatal(error.hint(
                     "see that the engine works with this model, then run again",
                 )))
             }
@@ -210,7 +194,7 @@ impl Job<'_> {
             | FailureKind::Looping { .. }
             | FailureKind::TimedOut
             | FailureKind::Stalled => Ok(cause),
-            FailureKind::Stopped => Err(Halt::Stopped),
+            FailureKind::Stopped => Err(StepError::Stopped),
             FailureKind::UnknownAgent => needs("run `squad-oc recast`"),
             FailureKind::UnknownModel
                 if choice.model_is_named && choice.model == self.task.wishes.model =>
@@ -224,15 +208,15 @@ impl Job<'_> {
                 needs("correct the member's model with `squad-oc cast --model`")
             }
             FailureKind::Setup | FailureKind::TokenRefresh | FailureKind::UnknownModel => {
-                Err(Halt::Run(error))
+                Err(StepError::Fatal(error))
             }
             _ if self.task.outages >= MAX_OUTAGES => {
                 needs("see that the provider and the engine work")
             }
             FailureKind::Outage | FailureKind::EmptyReply | FailureKind::Limited { .. } => {
                 let until = Timestamp::now() + SignedDuration::from_secs(3 << self.task.outages);
-                let wait = self.pause(choice, WaitKind::Outage, until, "is left alone", &error);
-                Err(Halt::Task(Hold::Waiting(wait)))
+                let wait = self.pause(choice, WaitKind::Outage, until, &error);
+                Err(StepError::Held(Hold::Waiting(wait)))
             }
         }
     }

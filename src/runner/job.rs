@@ -1,16 +1,17 @@
-//! One task in the runner's hands, from step to step until it comes to rest.
+//! Taking one task from step to step, until it is ready, waits or needs the user.
+
+use std::collections::HashMap;
 
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
-use super::scheduler::Runner;
-use crate::error::{Error, Kind, Result};
-use crate::sys::secrets;
-use crate::task::{Event, Hold, Need, NeedKind, Step, Task};
-use crate::team::Team;
+use super::shared::Runner;
+use super::step_error::{StepError, unless_stopped};
+use crate::error::{Error, Result};
+use crate::task::{Event, Hold, Step, Task};
+use crate::team::{Member, ROSTER, Team};
 use crate::trace::{self, Span};
-use crate::workspace::checkouts::pool::Checkout;
-use crate::workspace::{Workspace, root_span};
+use crate::workspace::{Checkout, Workspace, spans};
 
 pub struct Job<'r> {
     pub runner: &'r Runner<'r>,
@@ -21,87 +22,68 @@ pub struct Job<'r> {
     /// The present step's span.
     pub span: Span,
     checkout: Option<Checkout<'r>>,
-    /// By conversation.
-    pub said: std::collections::HashMap<String, super::ask::Said>,
+    /// By the conversation's id.
+    pub transcripts: HashMap<String, Transcript>,
     /// The member who last worked in `checkout`, and their conversation, which is bound to it.
     pub conversation: Option<(String, String)>,
 }
 
-/// Why a step ended without a result.
-pub enum Halt {
-    Stopped,
-    Task(Hold),
-    /// No task can go on until the user acts.
-    Run(Error),
-}
-
-/// One task's trouble must not end the night for the others, unless they would all meet it.
-impl From<Error> for Halt {
-    fn from(mut error: Error) -> Self {
-        if error.kind == Kind::Storage {
-            return Self::Run(error);
-        } else if error.to_string().contains("No space left") {
-            return Self::Run(error.of_storage());
-        }
-        let way_out = error
-            .hint
-            .take()
-            .unwrap_or_else(|| "remove the cause".into());
-        Self::Task(Hold::NeedsYou(Need::new(
-            NeedKind::Other,
-            secrets::scrub(&error.to_string()),
-            way_out,
-        )))
-    }
+/// What is needed to continue a conversation.
+pub struct Transcript {
+    pub engine: String,
+    /// All of its prompts, for another engine, which has to start from the beginning.
+    pub prompts: String,
 }
 
 impl<'r> Job<'r> {
-    pub fn new(runner: &'r Runner<'r>, task: Task, stop: CancellationToken) -> Result<Self> {
-        let workspace = runner.workspace;
-        let team = Team::load(&workspace.project)?;
-        Ok(Self {
-            runner,
-            workspace,
-            team,
-            task,
-            stop,
-            span: Span::default(),
-            checkout: None,
-            said: Default::default(),
-            conversation: None,
-        })
-    }
-
-    /// An error ends the whole run.
-    pub async fn run(mut self) -> Result<()> {
-        let Some(ready) = self
-            .stop
-            .run_until_cancelled(self.runner.get_ready(&self.task, self.starts_on_opencode()))
-            .await
-        else {
+    /// An error aborts the whole run.
+    pub async fn run(runner: &'r Runner<'r>, task: Task, stop: CancellationToken) -> Result<()> {
+        let id = task.id;
+        let Some(team) = stop.run_until_cancelled(runner.team(id)).await.flatten() else {
             return Ok(());
         };
-        ready?;
-        self.task = self.workspace.ledger.get(self.task.id)?;
-        while let Some(step) = self
-            .task
-            .next()
-            .filter(|_| !self.stop.is_cancelled() && !self.runner.is_closing())
+        let mut job = Self {
+            runner,
+            workspace: runner.workspace,
+            team,
+            task,
+            stop: stop.clone(),
+            span: Span::default(),
+            checkout: None,
+            transcripts: HashMap::new(),
+            conversation: None,
+        };
+        let ready = runner.get_ready(&job.task, job.starts_on_opencode());
+        stop.run_until_cancelled(ready).await.transpose()?;
+        job.task = runner.workspace.ledger.get(id)?;
+        while let Some(step) = job.task.next()
+            && job.may_begin_step().await
         {
-            self.step(step).await?;
+            job.step(step).await?;
         }
         Ok(())
     }
 
+    /// A prompt is built from the team's files, so this waits while they are away.
+    async fn may_begin_step(&self) -> bool {
+        let is_wanted = || !self.stop.is_cancelled() && !self.runner.is_closing.get();
+        let team = self
+            .stop
+            .run_until_cancelled(self.runner.team(self.task.id));
+        is_wanted() && team.await.flatten().is_some() && is_wanted()
+    }
+
     fn starts_on_opencode(&self) -> bool {
-        let member = self
-            .task
-            .member
-            .as_deref()
-            .and_then(|name| self.team.require(name).ok());
-        let first = self.occasion(member).choices(self.task.tier).swap_remove(0);
+        let selector = self.selector(self.member().ok());
+        let first = selector.choices(self.task.tier).swap_remove(0);
         // A window's task may need no engine at all.
         self.task.assignment.is_none() && first.engine == crate::settings::OPENCODE
+    }
+
+    /// The member to whom the task is routed.
+    pub fn member(&self) -> Result<&Member> {
+        self.team
+            .require(self.task.member.as_deref().unwrap_or_default())
     }
 
     async fn step(&mut self, step: Step) -> Result<()> {
@@ -109,9 +91,8 @@ impl<'r> Job<'r> {
         if self.task.running != Some(step) {
             return Ok(());
         }
-        let span = root_span(&self.task).child(&format!("squad-oc.step.{step}"), Timestamp::now());
-        self.span = span
-            .attribute("squad.step", step)
+        tracing::info!(task = self.task.id, %step, "step began");
+        self.span = spans::of_step(&self.task, step, Timestamp::now())
             .attribute("squad.rounds_used", self.task.rounds);
         let outcome = match step {
             Step::Gather => self.gather().await,
@@ -121,64 +102,91 @@ impl<'r> Job<'r> {
             Step::Check => self.check().await,
             Step::Review => self.review().await,
         };
-        let (event, fatal) = match outcome {
-            Ok(()) => (None, None),
-            Err(Halt::Stopped) => (Some(Event::Interrupted), None),
-            Err(Halt::Task(hold)) => (Some(Event::Held(hold)), None),
-            Err(Halt::Run(error)) => (Some(Event::Interrupted), Some(error)),
+        let ended = match outcome.map_err(|error| self.excuse(error)) {
+            Ok(()) => Ok(()),
+            Err(StepError::Stopped) => self.record(Event::Interrupted),
+            Err(StepError::Held(hold)) => self.record(Event::Held(hold)),
+            Err(StepError::Fatal(error)) => {
+                Err(error).inspect_err(|_| _ = self.record(Event::Interrupted))
+            }
         };
-        let recorded = event.map_or(Ok(()), |event| self.record(event));
-        let traced = self.trace_step(step, fatal.as_ref());
-        fatal.map_or(recorded.and(traced), Err)
+        tracing::info!(task = self.task.id, %step, state = %self.task.state(), "step ended");
+        self.trace_step(step, ended.as_ref().err()).await;
+        ended
     }
 
+    /// A step that failed because the project, the disk space or the team went away is no fault of the task.
+    fn excuse(&self, error: StepError) -> StepError {
+        let workspace = self.workspace;
+        if !matches!(error, StepError::Held(Hold::NeedsYou(_))) {
+            error
+        } else if let Err(cause) = workspace
+            .require_in_place()
+            .and_then(|()| workspace.require_disk_space())
+        {
+            StepError::Fatal(cause)
+        } else if !self.team.dir.join(ROSTER).exists() && Team::load(&workspace.project).is_err() {
+            StepError::Stopped
+        } else {
+            error
+        }
+    }
+
+    /// On a full disk a failed round or check says nothing about the task, so it is not recorded.
     pub fn record(&mut self, event: Event) -> Result<()> {
         let mut after = self.task.clone();
         after.apply(event.clone());
         if after.need().is_some() || after.feedback.len() > self.task.feedback.len() {
-            self.workspace.checkouts().require_room()?;
+            self.workspace.require_disk_space()?;
         }
         self.task = self.workspace.ledger.record(self.task.id, event)?;
         Ok(())
     }
 
     /// The task's work checkout, which it keeps until the job ends.
-    pub async fn checkout(&mut self) -> Result<&Checkout<'r>> {
+    pub async fn checkout(&mut self) -> Result<&Checkout<'r>, StepError> {
         Ok(match &mut self.checkout {
             Some(checkout) => checkout,
-            empty => empty.insert(self.runner.work_pool.take(&self.task.tip().commit).await?),
+            empty => {
+                let taking = self.runner.work_pool.take(&self.task.tip().commit);
+                empty.insert(unless_stopped(&self.stop, taking).await?)
+            }
         })
     }
 
-    /// The root is written again each time, so the trace is whole wherever the task stops.
-    fn trace_step(&mut self, step: Step, fatal: Option<&Error>) -> Result<()> {
-        let need = self.task.need().map(|need| need.reason.clone());
-        let failed_check = self
-            .task
-            .current_checks()
-            .and_then(|run| run.failures().next());
-        let failed_check = failed_check
-            .filter(|_| step == Step::Check)
-            .map(ToString::to_string);
+    /// Puts the task's newest files in its checkout.
+    pub async fn reset_checkout(&mut self) -> Result<(), StepError> {
+        let (stop, tip) = (self.stop.clone(), self.task.tip().commit.clone());
+        unless_stopped(&stop, self.checkout().await?.reset(&tip)).await
+    }
+
+    /// What the team's memory says about the task. If it cannot be read, the step goes on without it.
+    pub async fn recall(&self, member: Option<&Member>) -> Result<String, StepError> {
+        let memory = self.workspace.memory();
+        let recalled = self
+            .stop
+            .run_until_cancelled(memory.recall(&self.task, member));
+        Ok(recalled
+            .await
+            .ok_or(StepError::Stopped)?
+            .unwrap_or_else(|error| {
+                self.runner
+                    .warn(self.task.id, "the prompt lacks the team's memory", &error);
+                String::new()
+            }))
+    }
+
+    async fn trace_step(&mut self, step: Step, fatal: Option<&Error>) {
+        let checks = self.task.current_checks().filter(|_| step == Step::Check);
         let error = fatal
             .map(ToString::to_string)
-            .or(failed_check)
-            .or_else(|| need.clone());
+            .or_else(|| Some(checks?.failures().next()?.to_string()))
+            .or_else(|| Some(self.task.need()?.reason.clone()));
         let spans = [
             std::mem::take(&mut self.span).finish(error),
-            root_span(&self.task).finish(need),
+            spans::of_task(&self.task),
         ];
-        trace::append(&self.workspace.project, &spans)
+        let append = move |project: &_| trace::append(project, &spans);
+        self.runner.trace(self.task.id, append).await;
     }
-}
-
-/// Gives up `work` as soon as the job is told to stop. Not for a prompt, which must be aborted.
-pub async fn unless_stopped<T>(
-    stop: &CancellationToken,
-    work: impl Future<Output = Result<T>>,
-) -> Result<T, Halt> {
-    Ok(stop
-        .run_until_cancelled(work)
-        .await
-        .ok_or(Halt::Stopped)??)
 }

@@ -15,6 +15,8 @@ mod model_choice;
 mod progress;
 mod retries;
 mod scheduler;
+mod shared;
+mod step_error;
 mod steps;
 mod zones;
 

@@ -1,4 +1,4 @@
-//! Which engine and model a prompt goes to, and which take over from them. No I/O.
+//! Which engine and model a prompt goes to, and which take over if they fail. No I/O.
 
 use crate::settings::{OPENCODE, Settings, Tier};
 use crate::task::{Overrides, Step, Task, WorkKind, risk};
@@ -13,7 +13,7 @@ pub struct Choice {
     pub why: String,
     /// The engine was asked for by name, for this task or this kind of step.
     pub engine_is_named: bool,
-    /// The model is the task's or the member's own, so trouble with it is theirs alone.
+    /// The model is the task's or the member's own, so its failure concerns no other task.
     pub model_is_named: bool,
 }
 
@@ -26,7 +26,7 @@ pub struct ModelSelector<'a> {
     pub team_model: Option<&'a str>,
 }
 
-/// One level of the precedence.
+/// One source that may name an engine or a model. Earlier levels win.
 struct Level {
     source: String,
     engine: Option<String>,
@@ -93,7 +93,7 @@ impl ModelSelector<'_> {
             .filter(|_| self.is_own_work())
             .collect();
         let model_is_explicit = levels.iter().any(|level| level.model.is_some());
-        levels.extend(self.standing_levels(tier, model_is_explicit));
+        levels.extend(self.configured_levels(tier, model_is_explicit));
 
         let named = levels
             .iter()
@@ -114,7 +114,7 @@ impl ModelSelector<'_> {
                 first.why += &format!("; engine {source}");
             }
         }
-        // Nothing stands in for the very model that a task or the environment asks for.
+        // A model that the task or the environment asks for (the first two levels) has no fallback.
         if self.is_own_work() && naming_model.is_some_and(|index| index < 2) {
             return vec![first];
         }
@@ -126,8 +126,24 @@ impl ModelSelector<'_> {
                 choices.extend(self.fallback(&other, tier, &why_tier));
             }
         }
-        self.away_from_the_author(&mut choices);
+        self.prefer_other_than_author(&mut choices);
         choices
+    }
+
+    /// Whether the strong tier would give the member another model than the one they have had.
+    pub fn has_stronger_model(&self) -> bool {
+        let task = &Task {
+            escalated: true,
+            ..self.task.clone()
+        };
+        let escalated = ModelSelector { task, ..*self };
+        let strong = escalated.choices(Tier::Strong).swap_remove(0);
+        let present = self.choices(task.tier).swap_remove(0);
+        let is_set = self
+            .settings
+            .model_of(&strong.engine, Tier::Strong)
+            .is_some();
+        strong.engine != present.engine || is_set && strong.model != present.model
     }
 
     fn tier(&self, asked: Tier) -> (Tier, String) {
@@ -151,7 +167,7 @@ impl ModelSelector<'_> {
     }
 
     /// What the settings and the roster say: of the member, the kind of work, then the tier.
-    fn standing_levels(&self, tier: Tier, model_is_explicit: bool) -> Vec<Level> {
+    fn configured_levels(&self, tier: Tier, model_is_explicit: bool) -> Vec<Level> {
         let assigned = &self.settings.engine_for;
         let mut levels = Vec::new();
         if let Some(member) = self.member {
@@ -228,7 +244,7 @@ impl ModelSelector<'_> {
     }
 
     /// A reviewer shares fewer blind spots on another engine, or failing that another model.
-    fn away_from_the_author(&self, choices: &mut [Choice]) {
+    fn prefer_other_than_author(&self, choices: &mut [Choice]) {
         let author = self.task.uses.iter().rfind(|used| used.step == Step::Work);
         let Some(author) = author.filter(|_| self.task.running == Some(Step::Review)) else {
             return;
@@ -244,6 +260,84 @@ impl ModelSelector<'_> {
         choices.sort_by_key(likeness);
         for choice in choices.iter_mut().filter(|choice| likeness(choice) < usual) {
             choice.why += "; preferred to the author's";
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::git::Revision;
+    use crate::task::{ModelUse, NewTask};
+
+    const SETTINGS: &str = "engines.order = ['opencode', 'claude']
+        models = { fast = 'm/fast', balanced = 'm/mid', strong = 'm/top', fallback.balanced = 'm/spare' }
+        engine_for.kind.tests = 'claude'";
+
+    /// The choices for a balanced task after `adjust`: OpenCode's by model, the others by engine.
+    fn choices(adjust: fn(&mut Task, &mut Overrides)) -> String {
+        let (commit, tree) = Default::default();
+        let base = Revision { commit, tree };
+        let mut task = Task::new(1, NewTask::default(), base, 3, jiff::Timestamp::UNIX_EPOCH);
+        let mut environment = Overrides::default();
+        adjust(&mut task, &mut environment);
+        let selector = ModelSelector {
+            settings: &toml_edit::de::from_str(SETTINGS).unwrap(),
+            environment: &environment,
+            task: &task,
+            member: None,
+            team_model: None,
+        };
+        let name = |choice: Choice| match choice.engine.as_str() {
+            OPENCODE => choice.name(),
+            _ => choice.engine,
+        };
+        let names: Vec<_> = selector
+            .choices(Tier::Balanced)
+            .into_iter()
+            .map(name)
+            .collect();
+        names.join(" ")
+    }
+
+    fn review_after_opencode(task: &mut Task, _: &mut Overrides) {
+        task.running = Some(Step::Review);
+        task.wishes.model = Some("m/own".into());
+        task.uses.push(ModelUse {
+            step: Step::Work,
+            engine: OPENCODE.into(),
+            tier: Tier::Balanced,
+            requested: Some("m/mid".into()),
+            why: String::new(),
+            reported: String::new(),
+            calls: 1,
+        });
+    }
+
+    #[test]
+    fn the_most_specific_request_comes_first_and_the_rest_stand_in() {
+        type Adjust = fn(&mut Task, &mut Overrides);
+        let cases: [(Adjust, &str); 8] = [
+            (|_, _| {}, "m/mid m/spare claude"),
+            (|task, _| task.wishes.model = Some("m/own".into()), "m/own"),
+            (|_, env| env.model = Some("m/env".into()), "m/env"),
+            (|_, env| env.tier = Some(Tier::Fast), "m/fast claude"),
+            (
+                |_, env| env.engine = Some("claude".into()),
+                "claude m/mid m/spare",
+            ),
+            (
+                |task, _| task.wishes.kind = Some(WorkKind::Tests),
+                "claude m/mid m/spare",
+            ),
+            (
+                |task, _| task.title = "Fix the security hole".into(),
+                "m/top claude",
+            ),
+            (review_after_opencode, "claude m/spare m/mid"),
+        ];
+        for (row, (adjust, expected)) in cases.into_iter().enumerate() {
+            assert_eq!(choices(adjust), expected, "row {row}");
         }
     }
 }

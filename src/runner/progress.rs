@@ -60,17 +60,11 @@ impl Display<'_> {
     fn spin(&mut self) -> Result<()> {
         let mut tasks = Vec::new();
         for task in self.client.under_way()? {
-            let activity = self
-                .client
-                .workspace
-                .ledger
-                .activity(task.id)?
-                .filter(|entry| entry.detail);
+            let activity = self.client.workspace.ledger.activity(task.id)?;
+            let activity = activity.filter(|entry| entry.detail);
             if task.running.is_some() || (activity.is_some() && task.started.is_none()) {
-                tasks.push((
-                    activity.map_or_else(|| task.title.clone(), |entry| entry.text),
-                    task,
-                ));
+                let doing = activity.map_or_else(|| task.title.clone(), |entry| entry.text);
+                tasks.push((doing, task));
             }
         }
         self.spinners
@@ -83,11 +77,8 @@ impl Display<'_> {
                     ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
                 self.all.add(spinner.with_finish(ProgressFinish::AndClear))
             });
-            spinner.set_prefix(format!(
-                "{:<4} {:<9}",
-                task.reference(),
-                task.state().to_string()
-            ));
+            let state = task.state().to_string();
+            spinner.set_prefix(format!("{:<4} {state:<9}", task.reference()));
             spinner.set_message(ui::printable(&doing).into_owned());
             spinner.tick();
         }

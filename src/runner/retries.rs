@@ -21,12 +21,12 @@ pub enum Next {
     /// Wait, and go on with the same model.
     Wait(SignedDuration),
     Nudge(Nudge),
-    /// Leave this model alone until its limit lifts.
+    /// Pause this model until its limit lifts, and ask the next one.
     HandOver,
     GiveUp,
 }
 
-/// What has been tried since the model last got anywhere.
+/// What has been tried since the model last made a new tool call.
 #[derive(Debug, Default)]
 pub struct Retries {
     waits: u32,

@@ -1,214 +1,126 @@
-//! The runner: it owns the checkouts and the engine, and keeps every job busy.
+//! The runner's loop: it gives requested tasks to free jobs, and stops those that nobody wants any more.
 
-use std::cell::Cell;
 use std::collections::HashMap;
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use jiff::Timestamp;
-use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-use super::RunnerClient;
 use super::awake::Awake;
-use super::engines::Engines;
 use super::job::Job;
-use crate::engine::Access;
-use crate::error::Result;
-use crate::settings::OPENCODE;
-use crate::sys::mark::Leftovers;
+use super::shared::Runner;
+use crate::error::{Error, Result};
 use crate::task::{Event, Task, TaskId};
-use crate::workspace::checkouts::pool::{Pool, Purpose};
-use crate::workspace::checks::checker::Checker;
-use crate::workspace::confinement::Confinement;
-use crate::workspace::{Workspace, services};
 
-/// How often to look at the clock and at whether requesters still live.
+/// How often to look at the clock, and at whether the requesters still run.
 const TICK: Duration = Duration::from_millis(500);
 
-pub struct Runner<'w> {
-    client: &'w RunnerClient<'w>,
-    pub workspace: &'w Workspace,
-    pub engines: Engines<'w>,
-    pub work_pool: Pool<'w>,
-    pub checker: Checker<'w>,
-    /// Holds the services that were started.
-    ready: OnceCell<Result<Option<Leftovers>>>,
-    closing: Cell<bool>,
+pub struct Scheduler<'r> {
+    runner: &'r Runner<'r>,
+    /// Only requests that were made with these settings and flags are worked.
+    settings_digest: &'r str,
+    max_jobs: usize,
+    /// For each running job, the token that stops it.
+    stops: HashMap<TaskId, CancellationToken>,
+    awake: Awake,
 }
 
-impl<'w> Runner<'w> {
-    /// Only for the holder of the runner's lock.
-    pub fn new(client: &'w RunnerClient<'w>) -> Result<Self> {
-        let workspace = client.workspace;
-        Ok(Self {
-            client,
-            workspace,
-            engines: Engines::new(workspace, &client.options)?,
-            work_pool: Pool::new(workspace, Purpose::Work, client.jobs())?,
-            checker: Checker::new(
-                workspace,
-                Purpose::Check,
-                workspace.settings.check_jobs(&workspace.project.root),
-            )?,
-            ready: OnceCell::new(),
-            closing: Cell::new(false),
-        })
+impl<'r> Scheduler<'r> {
+    pub fn new(runner: &'r Runner<'r>, settings_digest: &'r str, max_jobs: usize) -> Self {
+        Self {
+            runner,
+            settings_digest,
+            max_jobs,
+            stops: HashMap::new(),
+            awake: Awake::default(),
+        }
     }
 
     /// Works requested tasks, until it is idle while another command needs to be the runner.
-    /// On `close` it lets running steps finish; on `abort` it stops them.
-    pub async fn serve(
-        &'w self,
-        close: &CancellationToken,
-        abort: &CancellationToken,
-    ) -> Result<()> {
-        self.workspace.checkouts().recover(&self.work_pool).await?;
-        let abort = abort.child_token();
-        let (mut jobs, mut stops) = (FuturesUnordered::new(), HashMap::new());
-        let (mut outcome, mut awake) = (Ok(()), Awake::default());
+    /// On `close` it lets running steps finish.
+    pub async fn serve(mut self, close: &CancellationToken) -> Result<()> {
+        let (runner, workspace) = (self.runner, self.runner.workspace);
+        let checkouts = workspace.checkouts();
+        let recovering = checkouts.recover(&runner.work_pool);
+        runner
+            .abort
+            .run_until_cancelled(recovering)
+            .await
+            .transpose()?;
+        let abort_with = |error: Error| {
+            runner.close_with(error);
+            runner.abort.cancel();
+        };
+        let mut jobs = FuturesUnordered::new();
         loop {
-            self.closing
-                .set(close.is_cancelled() || abort.is_cancelled());
-            let turn = self.workspace.ledger.store.version().and_then(|seen| {
-                let wanted = self.wanted()?;
-                awake.keep(wanted.iter().any(Task::is_under_way));
-                for (task, stop) in self.assign(wanted, &mut stops, &abort) {
-                    jobs.push(async move {
-                        (
-                            task.id,
-                            async { Job::new(self, task, stop)?.run().await }.await,
-                        )
-                    });
-                }
-                if jobs.is_empty() && self.is_in_the_way()? {
-                    self.closing.set(true);
-                }
-                Ok(seen)
-            });
-            let seen = turn
-                .map_err(|error| outcome = outcome.clone().and(Err(error)))
-                .ok();
-            if outcome.is_err() {
-                abort.cancel();
+            if close.is_cancelled() || runner.abort.is_cancelled() {
+                runner.is_closing.set(true);
             }
-            if jobs.is_empty() && (self.is_closing() || outcome.is_err()) {
+            let seen = workspace.ledger.store.version().map_err(abort_with).ok();
+            for task in self.assign().map_err(abort_with).unwrap_or_default() {
+                let stop = runner.abort.child_token();
+                self.stops.insert(task.id, stop.clone());
+                jobs.push(async move { (task.id, Job::run(runner, task, stop).await) });
+            }
+            if jobs.is_empty() && runner.is_closing.get() {
                 break;
             }
             tokio::select! {
                 Some((id, ended)) = jobs.next() => {
-                    stops.remove(&id);
-                    outcome = outcome.and(ended);
-                    if outcome.is_err() {
-                        abort.cancel();
-                    }
+                    self.stops.remove(&id);
+                    ended.unwrap_or_else(abort_with);
                 }
-                Some(Ok(())) = async { Some(self.workspace.ledger.store.changed_since(seen?).await) } => {}
-                () = close.cancelled(), if !self.is_closing() => {}
+                Some(Ok(())) = async { Some(workspace.ledger.store.changed_since(seen?).await) } => {}
+                () = close.cancelled(), if !runner.is_closing.get() => {}
                 () = tokio::time::sleep(TICK) => {}
             }
         }
-        self.engines.opencode.shutdown();
-        outcome
-    }
-
-    /// Requested tasks that are not at rest, after ending the waits that are over.
-    fn wanted(&self) -> Result<Vec<Task>> {
-        let (workspace, now) = (self.workspace, Timestamp::now());
-        workspace.requests().forget_dead_requesters()?;
-        let resume = |task: Task| {
-            let is_over = task
-                .wait()
-                .and_then(|wait| wait.until)
-                .is_some_and(|until| until <= now);
-            if is_over || workspace.requests().is_released(&task)? {
-                workspace.ledger.record(task.id, Event::Resumed)
-            } else {
-                Ok(task)
-            }
-        };
-        workspace
-            .ledger
-            .requested(&self.client.terms)?
-            .into_iter()
-            .map(resume)
-            .collect()
-    }
-
-    /// Whether a command with other terms waits for its turn as the runner.
-    fn is_in_the_way(&self) -> Result<bool> {
-        Ok(self.workspace.requests().under_way("")?.len()
-            > self
-                .workspace
-                .requests()
-                .under_way(&self.client.terms)?
-                .len())
+        runner.engines.opencode.shutdown();
+        runner.failure.take().map_or(Ok(()), Err)
     }
 
     /// Stops the jobs that nobody wants any more, and picks tasks for the free ones.
-    fn assign(
-        &self,
-        mut wanted: Vec<Task>,
-        stops: &mut HashMap<TaskId, CancellationToken>,
-        abort: &CancellationToken,
-    ) -> Vec<(Task, CancellationToken)> {
+    fn assign(&mut self) -> Result<Vec<Task>> {
+        let mut wanted = self.wanted()?;
+        self.awake.keep(wanted.iter().any(Task::is_under_way));
         wanted.retain(|task| task.next().is_some());
-        for (id, stop) in stops.iter() {
+        for (id, stop) in &self.stops {
             if !wanted.iter().any(|task| task.id == *id) {
                 stop.cancel();
             }
         }
-        let free = if self.is_closing() {
-            0
-        } else {
-            self.client.jobs() - stops.len()
-        };
-        wanted.retain(|task| !stops.contains_key(&task.id));
+        if wanted.is_empty() && self.stops.is_empty() && self.is_in_the_way()? {
+            self.runner.is_closing.set(true);
+        }
+        wanted.retain(|task| !self.runner.is_closing.get() && !self.stops.contains_key(&task.id));
         // Finishing what was begun comes before beginning more.
         wanted.sort_by_key(|task| task.started.is_none());
-        let start = |task: Task| {
-            let stop = abort.child_token();
-            stops.insert(task.id, stop.clone());
-            (task, stop)
-        };
-        wanted.into_iter().take(free).map(start).collect()
+        wanted.truncate(self.max_jobs - self.stops.len());
+        Ok(wanted)
     }
 
-    /// Once per run, before any token is spent: the sandbox works, the tools exist, git can commit.
-    /// OpenCode is slow to start, so if the first task is for it, it starts meanwhile.
-    pub async fn get_ready(&'w self, task: &Task, for_opencode: bool) -> Result<()> {
-        let prepare = async {
-            let establish = || Confinement::establish(self.workspace, &self.client.options);
-            self.workspace
-                .confinement
-                .get_or_try_init(establish)
-                .await?;
-            let services = services::start(self.workspace).await?;
-            self.show(task.id, "trying setup and checks on the base".into());
-            let committing = self
-                .workspace
-                .repository
-                .require_committing(&task.base.tree);
-            let starting = async {
-                if for_opencode && self.engines.get(OPENCODE, Access::Work).is_ok() {
-                    self.engines.opencode.start().await?;
-                }
-                Ok(())
-            };
-            tokio::try_join!(committing, self.checker.require_tools(&task.base), starting)
-                .map(|_| services)
-        };
-        let ready = self.ready.get_or_init(|| prepare).await;
-        ready.as_ref().map(drop).map_err(Clone::clone)
+    /// Requested tasks that are not at rest, after ending the waits that are over.
+    fn wanted(&self) -> Result<Vec<Task>> {
+        let (workspace, now) = (self.runner.workspace, Timestamp::now());
+        workspace.require_in_place()?;
+        workspace.requests().forget_dead_requesters()?;
+        let mut tasks = workspace.ledger.requested(self.settings_digest)?;
+        for task in &mut tasks {
+            let until = task.wait().and_then(|wait| wait.until);
+            if until.is_some_and(|until| until <= now)
+                || workspace.requests().has_its_dependencies(task)?
+            {
+                *task = workspace.ledger.record(task.id, Event::Resumed)?;
+            }
+        }
+        Ok(tasks)
     }
 
-    pub fn is_closing(&self) -> bool {
-        self.closing.get()
-    }
-
-    pub fn show(&self, id: TaskId, activity: String) {
-        // If the ledger cannot be written, recording the step's result will say so.
-        let _ = self.workspace.ledger.note_activity(id, &activity);
+    /// Whether a command with other settings or flags waits for its turn as the runner.
+    fn is_in_the_way(&self) -> Result<bool> {
+        let requests = self.runner.workspace.requests();
+        Ok(requests.under_way("")?.len() > requests.under_way(self.settings_digest)?.len())
     }
 }

@@ -2,20 +2,20 @@
 
 use jiff::ZonedDateTime;
 
-use super::Workspace;
 use crate::error::Result;
+use crate::ledger::Ledger;
+use crate::settings::Limits;
 use crate::task::{Hold, Need, NeedKind, Task, Wait, WaitKind};
 
-/// The limits on spending.
-#[derive(Clone, Copy)]
 pub struct Budget<'w> {
-    pub(super) workspace: &'w Workspace,
+    pub(super) ledger: &'w Ledger,
+    pub(super) limits: &'w Limits,
 }
 
 impl Budget<'_> {
     /// What holds `task` back if it has spent all that it may.
     pub fn overspent(&self, task: &Task) -> Result<Option<Hold>> {
-        let (limits, spend) = (&self.workspace.settings.limits, &task.spend);
+        let (limits, spend) = (self.limits, &task.spend);
         let of_task = |key: &str, spent: String| {
             let reason = format!("it has spent {spent}, which reaches limits.{key}");
             let way_out = format!("raise limits.{key} in .squad/squad.toml");
@@ -25,16 +25,14 @@ impl Budget<'_> {
                 way_out,
             ))))
         };
-        let (usd_today, _) = self.workspace.ledger.today()?;
+        let (usd_today, _) = self.ledger.today()?;
         if spend.usd >= limits.task_usd.0 {
             of_task("task_usd", spend.to_string())
         } else if spend.counted_tokens() >= limits.task_tokens {
+            let tokens = spend.counted_tokens();
             of_task(
                 "task_tokens",
-                format!(
-                    "{} tokens, with cached ones at a tenth",
-                    spend.counted_tokens()
-                ),
+                format!("{tokens} tokens, with cached ones at a tenth"),
             )
         } else if usd_today >= limits.day_usd.0 {
             until_tomorrow(&format!("today's ${usd_today:.2} reaches limits.day_usd"))
@@ -48,13 +46,13 @@ impl Budget<'_> {
         if let Some(hold) = self.overspent(task)? {
             return Ok(Some(hold));
         }
-        let (_, prompts) = self.workspace.ledger.today()?;
-        if u64::from(prompts) >= self.workspace.settings.limits.day_prompts {
+        let (_, prompts) = self.ledger.today()?;
+        if u64::from(prompts) >= self.limits.day_prompts {
             return until_tomorrow(&format!(
                 "today's {prompts} prompts reach limits.day_prompts"
             ));
         }
-        self.workspace.ledger.count_prompt()?;
+        self.ledger.count_prompt()?;
         Ok(None)
     }
 }

@@ -1,78 +1,61 @@
 //! Removing what a finished task leaves on disk.
 
 use super::Workspace;
+use super::blocking::off_thread;
 use crate::error::Result;
 use crate::git::Repository;
 use crate::sys::files;
 use crate::task::{Event, Task, TaskId};
 
-/// Removes what finished tasks leave on disk.
-#[derive(Clone, Copy)]
 pub struct Cleanup<'w> {
     pub(super) workspace: &'w Workspace,
 }
 
 impl Cleanup<'_> {
-    /// Bytes that cleaning it would free.
+    /// Bytes that cleaning the task would free.
     pub fn footprint(&self, id: TaskId) -> Result<u64> {
-        let places = [self.workspace.checks().check_log(id)].into_iter().chain(
-            self.workspace
-                .checkouts()
-                .opened(id)?
-                .map(|opened| opened.worktree.path),
-        );
-        let entries = places.flat_map(walkdir::WalkDir::new).flatten();
-        let on_disk: u64 = entries
-            .filter_map(|entry| entry.metadata().ok())
-            .map(|about| about.len())
-            .sum();
-        Ok(on_disk + self.workspace.ledger.detail_bytes(id)?)
+        let opened = self.workspace.checkouts().opened(id)?;
+        let mut places = vec![self.workspace.checks().check_log(id)];
+        places.extend(opened.map(|opened| opened.worktree.path));
+        let entries = places.into_iter().flat_map(walkdir::WalkDir::new).flatten();
+        let sizes = entries.filter_map(|entry| Some(entry.metadata().ok()?.len()));
+        Ok(sizes.sum::<u64>() + self.workspace.ledger.detail_bytes(id)?)
     }
 
-    /// Why cleaning it would lose something of the user's.
+    /// What of the user's would be lost by cleaning the task.
     pub async fn reason_to_keep(&self, task: &Task) -> Result<Option<String>> {
-        if let Some(opened) = self.workspace.checkouts().opened(task.id)?
-            && (self.workspace.checkouts().has_edits(&opened).await?
-                || opened
-                    .worktree
-                    .has_strays(&self.workspace.checkouts().caches())
-                    .await?)
+        let (checkouts, branches) = (self.workspace.checkouts(), self.workspace.branches());
+        if let Some(opened) = checkouts.opened(task.id)?
+            && (checkouts.has_edits(&opened).await?
+                || opened.worktree.has_strays(&checkouts.caches()).await?)
         {
-            return Ok(Some(format!(
-                "{} has your edits or ignored files",
-                opened.worktree.path.display()
-            )));
+            let path = opened.worktree.path.display();
+            return Ok(Some(format!("{path} has your edits or ignored files")));
         }
-        let ours = self
-            .workspace
-            .branches()
-            .may_move_branch(task, task.tip())
-            .await?;
-        Ok((!ours).then(|| format!("{} is checked out, or has your commits", task.branch)))
+        let is_ours = branches.may_move_branch(task, task.tip()).await?;
+        Ok((!is_ours).then(|| format!("{} is checked out, or has your commits", task.branch)))
     }
 
-    /// Removes its branch, refs, logs and checkout. Its record and history stay.
+    /// Removes the task's branch, refs, logs and checkout. Its record and history stay.
     pub async fn clean(&self, task: &Task) -> Result<()> {
-        if let Some(opened) = self.workspace.checkouts().opened(task.id)? {
-            files::remove(&opened.worktree.path)?;
-            files::remove(&opened.worktree.git_dir)?;
+        let (workspace, git) = (self.workspace, &self.workspace.repository);
+        if let Some(opened) = workspace.checkouts().opened(task.id)? {
+            let (folder, git_dir) = (opened.worktree.path, opened.worktree.git_dir);
+            off_thread(move || files::remove(&folder).and_then(|()| files::remove(&git_dir)))
+                .await?;
         }
-        let private = ["base", "head", "undo"]
-            .map(|kind| self.workspace.branches().private_ref(kind, task.id));
-        let branch = task
-            .head
-            .as_ref()
-            .map(|_| format!("refs/heads/{}", task.branch));
-        let fetched = branch.as_deref().map(Repository::fetched_as);
-        self.workspace
-            .repository
-            .delete_refs(private.into_iter().chain(branch).chain(fetched))
-            .await?;
-        files::remove(&self.workspace.checks().check_log(task.id))?;
-        self.workspace.ledger.forget_details(task.id)?;
-        self.workspace
-            .ledger
-            .record(task.id, Event::Cleaned)
-            .map(drop)
+        let private =
+            ["base", "head", "undo"].map(|kind| workspace.branches().private_ref(kind, task.id));
+        let mut refs = Vec::from(private);
+        if task.head.is_some() {
+            let branch = format!("refs/heads/{}", task.branch);
+            refs.push(Repository::fetched_as(&branch));
+            // Git refuses even to delete a ref whose name collides with another's.
+            refs.extend(git.resolve(&branch).await?.map(|_| branch));
+        }
+        git.delete_refs(refs.into_iter()).await?;
+        files::remove(&workspace.checks().check_log(task.id))?;
+        workspace.ledger.forget_details(task.id)?;
+        workspace.ledger.record(task.id, Event::Cleaned).map(drop)
     }
 }

@@ -1,10 +1,13 @@
-//! What this run's commands are confined by: the sandbox, fitted to the repository, or nothing.
+//! Fitting the sandbox to the repository and to each checkout, unless the user has turned it off.
 
 use std::path::{Path, PathBuf};
 
+use tokio_util::sync::CancellationToken;
+
+use super::blocking::off_thread;
 use super::{RunOptions, Workspace};
 use crate::error::{Error, Result};
-use crate::git::{Git, Worktree};
+use crate::git::Worktree;
 use crate::sandbox::{Sandbox, SandboxSpec, Site};
 use crate::sys::files;
 
@@ -23,35 +26,35 @@ const GIT_IDENTITY: &str = r"^(user\.(name|email)|init\.defaultbranch)$";
 const MAX_COPIED_FILES: usize = 1000;
 
 pub struct Confinement {
-    walls: Option<Walls>,
+    sandboxed: Option<GitSandbox>,
     /// Ignored files to copy in, from the top of the repository.
     copies: Vec<PathBuf>,
 }
 
-struct Walls {
+/// The sandbox, and the git configuration that it shows in place of the user's.
+struct GitSandbox {
     sandbox: Sandbox,
     git_layout: String,
     git_identity: String,
 }
 
-impl RunOptions {
-    pub fn wants_sandbox(&self, workspace: &Workspace) -> bool {
-        !self.no_sandbox && workspace.settings.sandbox.is_enabled()
-    }
-}
-
 impl Confinement {
     /// Fails, with the way out, if a sandbox is wanted and cannot be had.
     pub async fn establish(workspace: &Workspace, options: &RunOptions) -> Result<Self> {
-        let copies = copies(workspace).await?;
-        if !options.wants_sandbox(workspace) {
+        let (repository, settings) = (&workspace.repository, &workspace.settings.sandbox);
+        let copies = repository.ignored_files_matching(&settings.copy).await?;
+        if copies.len() > MAX_COPIED_FILES {
+            let problem = format!("`copy` under [sandbox] matches over {MAX_COPIED_FILES} files");
+            return Err(Error::new(problem)
+                .hint("list a large folder under `read` instead, or have `setup` make it"));
+        }
+        if !options.wants_sandbox(&workspace.settings) {
             return Ok(Self {
-                walls: None,
+                sandboxed: None,
                 copies,
             });
         }
-        let repository = &workspace.repository;
-        let mut grants = workspace.settings.sandbox.grants()?;
+        let mut grants = settings.grants()?;
         // A skill's scripts are run from where they are.
         let skills = workspace.project.root.join(".opencode/skills");
         // Through a link, a repository could open any folder to itself.
@@ -70,11 +73,11 @@ impl Confinement {
             .collect();
         let (sandbox, git_layout, git_identity) = tokio::try_join!(
             Sandbox::new(&grants, &guarded),
-            git_settings(&repository.top, GIT_LAYOUT),
-            git_settings(&repository.top, GIT_IDENTITY),
+            repository.config_file(GIT_LAYOUT),
+            repository.config_file(GIT_IDENTITY),
         )?;
         Ok(Self {
-            walls: Some(Walls {
+            sandboxed: Some(GitSandbox {
                 sandbox,
                 git_layout,
                 git_identity,
@@ -84,10 +87,10 @@ impl Confinement {
     }
 
     pub fn is_sandboxed(&self) -> bool {
-        self.walls.is_some()
+        self.sandboxed.is_some()
     }
 
-    /// For a checkout in which nothing is running.
+    /// How to run commands in `worktree`. Empties its output folder, so nothing may be running there.
     pub fn enclose(
         &self,
         workspace: &Workspace,
@@ -96,8 +99,10 @@ impl Confinement {
     ) -> Result<SandboxSpec> {
         files::remove(&outputs_of(worktree))?;
         files::create_private_dir(&outputs_of(worktree))?;
-        let mut enclosure = match &self.walls {
-            Some(walls) => walls.sandbox.enclose(walls.site(workspace, worktree)?)?,
+        let mut enclosure = match &self.sandboxed {
+            Some(sandboxed) => sandboxed
+                .sandbox
+                .enclose(sandboxed.site(workspace, worktree)?)?,
             None => SandboxSpec::open(dunce::canonicalize(&worktree.path)?),
         };
         let slot = slot.to_string();
@@ -114,27 +119,33 @@ impl Confinement {
         Ok(enclosure)
     }
 
-    /// Completes a checkout that has just been cleaned, and makes the project's folder in it.
-    pub fn furnish(&self, workspace: &Workspace, worktree: &Worktree) -> Result<()> {
+    /// Copies the user's `copy` files into a checkout that has just been cleaned, and makes the project's folder in it.
+    pub async fn copy_files_in(&self, workspace: &Workspace, worktree: &Worktree) -> Result<()> {
         let repository = &workspace.repository;
-        // Git that is run in the project's folder, outside the sandbox, would obey one of these.
-        for folder in Path::new(&repository.prefix)
-            .ancestors()
-            .filter(|folder| folder.file_name().is_some())
-        {
+        // Git, run in the project's folder outside the sandbox, would obey a `.git` left on the way there.
+        let folders = Path::new(&repository.prefix).ancestors();
+        for folder in folders.filter(|folder| folder.file_name().is_some()) {
             files::make_way(&worktree.path, &folder.join(".git"))?;
         }
-        for name in &self.copies {
-            fs_err::copy(
-                repository.top.join(name),
-                files::make_way(&worktree.path, name)?,
-            )?;
-        }
-        Ok(())
+        // The copying ends if this future is dropped, as the checkout may then go to another job.
+        let dropped = CancellationToken::new();
+        let _guard = dropped.clone().drop_guard();
+        let (names, from, to) = (
+            self.copies.clone(),
+            repository.top.clone(),
+            worktree.path.clone(),
+        );
+        off_thread(move || {
+            for name in names.iter().take_while(|_| !dropped.is_cancelled()) {
+                fs_err::copy(from.join(name), files::make_way(&to, name)?)?;
+            }
+            Ok(())
+        })
+        .await
     }
 }
 
-impl Walls {
+impl GitSandbox {
     fn site(&self, workspace: &Workspace, worktree: &Worktree) -> Result<Site> {
         let common = dunce::canonicalize(&workspace.repository.common_dir)?;
         worktree.write_link()?;
@@ -164,52 +175,4 @@ impl Walls {
 /// Where the long output of a checkout's commands is kept.
 pub fn outputs_of(worktree: &Worktree) -> PathBuf {
     worktree.path.with_extension("private").join("output")
-}
-
-/// A git configuration file with the settings in force whose keys match `keys`.
-async fn git_settings(directory: &Path, keys: &str) -> Result<String> {
-    let found = Git::new(directory, &["config", "-z", "--get-regexp", keys])
-        .answer()
-        .await?;
-    let found = found.unwrap_or_default();
-    let settings = found.split('\0').filter_map(|entry| {
-        let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
-        let (section, name) = key.split_once('.')?;
-        let value = value
-            .replace('\\', r"\\")
-            .replace('"', "\\\"")
-            .replace('\n', r"\n");
-        Some(format!("[{section}]\n\t{name} = \"{value}\"\n"))
-    });
-    Ok(settings.collect())
-}
-
-async fn copies(workspace: &Workspace) -> Result<Vec<PathBuf>> {
-    let patterns = &workspace.settings.sandbox.copy;
-    if patterns.is_empty() {
-        return Ok(Vec::new());
-    }
-    let ignored = [
-        "ls-files",
-        "-z",
-        "--full-name",
-        "--others",
-        "--ignored",
-        "--exclude-standard",
-        "--",
-    ];
-    let git = Git::new(&workspace.project.root, &ignored)
-        .args(patterns.iter().map(|pattern| format!(":(glob){pattern}")));
-    let names = git.text().await?;
-    let names = names.split_terminator('\0').map(PathBuf::from);
-    let names: Vec<_> = names
-        .filter(|name| workspace.repository.top.join(name).is_file())
-        .collect();
-    if names.len() > MAX_COPIED_FILES {
-        return Err(Error::new(format!(
-            "`copy` under [sandbox] matches over {MAX_COPIED_FILES} files"
-        ))
-        .hint("list a large folder under `read` instead, or have `setup` make it"));
-    }
-    Ok(names)
 }

@@ -1,107 +1,107 @@
-//! A task's part in the team's memory: what it is told, and the one file that it leaves.
+//! A task's part in the team's memory: what it is told, and the log file that it leaves.
+//!
+//! If the team is committed, the log file is part of the task's change. Otherwise it is written at the merge.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
 
-use super::Workspace;
+use super::blocking::off_thread;
 use crate::error::Result;
+use crate::git::Repository;
 use crate::sys::{files, text};
 use crate::task::Task;
-use crate::team::Member;
 use crate::team::memory::{self, LogFile};
+use crate::team::{Member, Project};
 
 const MEMORY_BYTES: usize = 6000;
 const QUERY_BYTES: usize = 2000;
 
-/// What a task is told of the team's memory, and what it adds.
-#[derive(Clone, Copy)]
 pub struct TaskMemory<'w> {
-    pub(super) workspace: &'w Workspace,
+    pub(super) project: &'w Project,
+    pub(super) repository: &'w Repository,
 }
 
 impl TaskMemory<'_> {
-    /// Where a task's log file goes, from the top of the repository.
-    pub fn log_folder(&self) -> String {
-        format!("{}.squad/log", self.workspace.repository.prefix)
+    /// From the top of the repository.
+    fn log_folder(&self) -> String {
+        format!("{}.squad/log", self.repository.prefix)
     }
 
-    /// The decisions and lessons that bear on `task`, those merged since the user last pulled too.
+    /// The decisions and lessons that bear on `task`, including those that only its base has.
     pub async fn recall(&self, task: &Task, member: Option<&Member>) -> Result<String> {
-        let listed = self
-            .workspace
-            .repository
-            .list(&task.base.commit, &self.log_folder())
-            .await?;
-        let local = self.workspace.project.team_dir()?.join("log");
-        let unseen: Vec<_> = listed
-            .into_iter()
-            .filter(|(name, _)| !local.join(name).exists())
-            .collect();
+        let (git, local) = (self.repository, self.project.team_dir()?.join("log"));
+        let mut unseen = git.list(&task.base.commit, &self.log_folder()).await?;
+        unseen.retain(|(name, _)| !local.join(name).exists());
         let blobs: Vec<&str> = unseen.iter().map(|(_, blob)| blob.as_str()).collect();
-        let texts = self.workspace.repository.read_blobs(&blobs).await?;
+        let texts = git.read_blobs(&blobs).await?;
         let logs = unseen.into_iter().zip(texts);
         let logs = logs.map(|((name, version), text)| LogFile {
             name,
             version,
             text: files::decode(&text),
         });
+        let logs: Vec<_> = logs.collect();
         let query = format!("{}\n{}", task.title, text::head(&task.body, QUERY_BYTES));
-        memory::relevant(
-            &self.workspace.project,
-            member,
-            &query,
-            &logs.collect::<Vec<_>>(),
-            MEMORY_BYTES,
-        )
+        let (project, member) = (self.project.clone(), member.cloned());
+        off_thread(move || memory::relevant(&project, member.as_ref(), &query, &logs, MEMORY_BYTES))
+            .await
+    }
+
+    /// The path from the top of the repository, and the text, of the task's log file, if it has one.
+    pub(super) fn log(&self, task: &Task) -> Option<(String, String)> {
+        let (name, text) = log_entry(task)?;
+        Some((format!("{}/{name}", self.log_folder()), text))
     }
 
     /// The path and text of the log file, if it belongs in the task's own change.
-    pub async fn tracked_log(&self, task: &Task) -> Result<Option<(String, String)>> {
-        let Some((name, text)) = log_entry(task) else {
-            return Ok(None);
-        };
-        let path = format!("{}/{name}", self.log_folder());
-        Ok(self.tracks_team(task).await?.then_some((path, text)))
+    pub async fn log_to_commit(
+        &self,
+        task: &Task,
+        team_dir: &Path,
+    ) -> Result<Option<(String, String)>> {
+        match self.log(task) {
+            Some(log)
+                if team_dir == self.project.local_dir() && self.is_team_committed(task).await? =>
+            {
+                Ok(Some(log))
+            }
+            _ => Ok(None),
+        }
     }
 
-    /// Call once the task is merged: a team outside the repository gets the log file now.
+    /// Call once the task is merged. Writes the log file, unless the change has brought it.
     pub async fn remember(&self, task: &Task) -> Result<()> {
-        self.untracked_log(task)
-            .await?
-            .map_or(Ok(()), |(path, text)| files::write(&path, text))
+        let log = self.log_outside_change(task).await?;
+        log.map_or(Ok(()), |(path, text)| files::write(&path, text))
     }
 
     /// Call when its merge is undone.
     pub async fn forget(&self, task: &Task) -> Result<()> {
-        self.untracked_log(task)
-            .await?
-            .map_or(Ok(()), |(path, _)| files::remove(&path))
+        let log = self.log_outside_change(task).await?;
+        log.map_or(Ok(()), |(path, _)| files::remove(&path))
     }
 
-    async fn untracked_log(&self, task: &Task) -> Result<Option<(PathBuf, String)>> {
+    async fn log_outside_change(&self, task: &Task) -> Result<Option<(PathBuf, String)>> {
         let Some((name, text)) = log_entry(task) else {
             return Ok(None);
         };
-        let path = self.workspace.project.team_dir()?.join("log").join(name);
-        Ok((!self.tracks_team(task).await?).then_some((path, text)))
+        // HEAD may have gained or lost the team since the work, so a local task's own tree decides.
+        let in_tree = format!("{}:{}/{name}", task.tip().tree, self.log_folder());
+        let is_in_change = match task.issue {
+            Some(_) => self.is_team_committed(task).await?,
+            None => self.repository.resolve(&in_tree).await?.is_some(),
+        };
+        let team_dir = self.project.team_dir()?;
+        let has_arrived = is_in_change && team_dir == self.project.local_dir();
+        Ok((!has_arrived).then(|| (team_dir.join("log").join(name), text)))
     }
 
-    async fn tracks_team(&self, task: &Task) -> Result<bool> {
+    async fn is_team_committed(&self, task: &Task) -> Result<bool> {
         // A local task's base is a snapshot, which holds an uncommitted team too.
-        let commit = if task.issue.is_some() {
-            &task.base.commit
-        } else {
-            "HEAD"
-        };
-        let roster = format!(
-            "{commit}:{}.squad/team.md",
-            self.workspace.repository.prefix
-        );
-        Ok(
-            self.workspace.project.team_dir()? == self.workspace.project.local_dir()
-                && self.workspace.repository.resolve(&roster).await?.is_some(),
-        )
+        let commit = task.issue.map_or("HEAD", |_| &task.base.commit);
+        let roster = format!("{commit}:{}.squad/team.md", self.repository.prefix);
+        Ok(self.repository.resolve(&roster).await?.is_some())
     }
 }
 

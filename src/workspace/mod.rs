@@ -1,19 +1,22 @@
 //! A project with its repository, settings and ledger: what every command about tasks starts from.
 
-pub mod branches;
-pub mod budget;
-pub mod checkouts;
-pub mod checks;
-pub mod cleanup;
-pub mod confinement;
-pub mod memory;
-pub mod requests;
-pub mod run_options;
+mod blocking;
+mod branches;
+mod budget;
+mod checkouts;
+mod checks;
+mod cleanup;
+mod confinement;
+mod memory;
+mod requests;
+mod run_options;
 pub mod services;
-pub mod shell;
-pub mod span;
+mod shell;
+pub mod spans;
 
+use std::io::Write;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use tokio::sync::OnceCell;
 
@@ -22,26 +25,30 @@ use crate::git::layout::scope;
 use crate::git::{Repository, Revision};
 use crate::ledger::Ledger;
 use crate::settings::Settings;
-use crate::sys::files;
-use crate::task::{NewTask, Task};
+use crate::sys::lock::Lock;
+use crate::sys::{files, secrets};
+use crate::task::{NewTask, Task, TaskId};
 use crate::team::Project;
-use confinement::Confinement;
-
+pub use blocking::off_thread;
 use branches::Branches;
 use budget::Budget;
 use checkouts::Checkouts;
+pub use checkouts::pool::{Checkout, Pool, PoolKind};
 use checks::Checks;
+pub use checks::checker::Checker;
 use cleanup::Cleanup;
+use confinement::Confinement;
 use memory::TaskMemory;
 use requests::Requests;
 pub use run_options::RunOptions;
-pub use span::root_span;
 
 const LEDGER: &str = "ledger.db";
 
 /// GitHub's own limits are 256 and 65,536 characters.
 const MAX_TITLE_BYTES: usize = 1024;
 const MAX_BODY_BYTES: usize = 256 << 10;
+/// A disk with less than this free counts as full.
+const MIN_FREE_BYTES: usize = 1 << 20;
 
 pub struct Workspace {
     pub project: Project,
@@ -50,8 +57,8 @@ pub struct Workspace {
     pub ledger: Ledger,
     /// Private to the user, and shared by all worktrees of the repository.
     pub state_dir: PathBuf,
-    /// Set once this process, as the runner, has made ready.
-    pub confinement: OnceCell<Confinement>,
+    /// Set by [`Self::confine`].
+    confinement: OnceCell<Confinement>,
 }
 
 /// The project's ledger, if it has one. Starts no git process and creates nothing.
@@ -79,10 +86,69 @@ impl Workspace {
         })
     }
 
-    pub fn confinement(&self) -> Result<&Confinement> {
+    /// Sets up the sandbox, if one is wanted. No command can run in a checkout before this.
+    pub async fn confine(&self, options: &RunOptions) -> Result<()> {
+        let establish = || Confinement::establish(self, options);
+        self.confinement.get_or_try_init(establish).await.map(drop)
+    }
+
+    fn confinement(&self) -> Result<&Confinement> {
         self.confinement
             .get()
             .ok_or_else(|| Error::new("the sandbox has not been set up"))
+    }
+
+    /// Fails once the project's folder has been moved or deleted, which makes every path here stale.
+    pub fn require_in_place(&self) -> Result<()> {
+        if self.state_dir.join(LEDGER).exists() && self.project.root.exists() {
+            return Ok(());
+        }
+        let root = self.project.root.display();
+        Err(Error::new(format!("{root} has been moved or deleted"))
+            .hint("run the command again in the new place; partial work is kept"))
+    }
+
+    /// Fails on a full disk. Git, agents and checks each report one in their own words, so this tries a write.
+    pub fn require_disk_space(&self) -> Result<()> {
+        for folder in [self.checkouts().root()?, self.state_dir.clone()] {
+            let written = tempfile::tempfile_in(&folder)
+                .and_then(|mut file| file.write_all(&vec![1; MIN_FREE_BYTES]));
+            if let Some(error) = written.err().map(Error::from).filter(Error::is_disk_full) {
+                let place = format!("cannot write in {}", folder.display());
+                return Err(error.context(place).of_storage());
+            }
+        }
+        Ok(())
+    }
+
+    /// Commands that change the user's files, or file issues for them, take turns.
+    pub async fn lock_user_files(&self) -> Result<Lock> {
+        loop {
+            match Lock::try_acquire(&self.state_dir.join("landing.lock"))? {
+                Some(lock) => return Ok(lock),
+                None => tokio::time::sleep(Duration::from_millis(50)).await,
+            }
+        }
+    }
+
+    /// Puts a fault that must not stop the task in its history, where the user sees it.
+    pub fn warn(&self, id: TaskId, consequence: &str, error: &Error) {
+        let line = secrets::scrub(&format!("warning: {consequence}: {error}"));
+        tracing::warn!(task = id, "{line}");
+        // If the ledger cannot be written, recording the step's result will say so.
+        let _ = self.ledger.remark(id, &line);
+    }
+
+    /// Adds the step that a window has just finished to the task's trace.
+    pub fn trace_window_step(&self, task: &Task) {
+        let Some(done) = task.window_steps.last() else {
+            return;
+        };
+        let step = spans::of_step(task, done.step, done.began);
+        let step = step.attribute("squad.window", &done.window).finish(None);
+        if let Err(error) = crate::trace::append(&self.project, &[step, spans::of_task(task)]) {
+            self.warn(task.id, "the trace is incomplete", &error);
+        }
     }
 
     /// `adjust` can fill in facts before anyone sees the task, such as those from another machine.
@@ -114,7 +180,11 @@ impl Workspace {
     }
 
     pub fn branches(&self) -> Branches<'_> {
-        Branches { workspace: self }
+        Branches {
+            repository: &self.repository,
+            ledger: &self.ledger,
+            sign_off: self.settings.pull_requests.sign_off,
+        }
     }
 
     pub fn checkouts(&self) -> Checkouts<'_> {
@@ -130,14 +200,23 @@ impl Workspace {
     }
 
     pub fn memory(&self) -> TaskMemory<'_> {
-        TaskMemory { workspace: self }
+        TaskMemory {
+            project: &self.project,
+            repository: &self.repository,
+        }
     }
 
     pub fn budget(&self) -> Budget<'_> {
-        Budget { workspace: self }
+        Budget {
+            ledger: &self.ledger,
+            limits: &self.settings.limits,
+        }
     }
 
     pub fn requests(&self) -> Requests<'_> {
-        Requests { workspace: self }
+        Requests {
+            ledger: &self.ledger,
+            state_dir: &self.state_dir,
+        }
     }
 }

@@ -1,45 +1,43 @@
-//! Which tasks are wanted, and by which living commands.
+//! Which tasks are requested, by which running commands, and which process is the runner.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::Workspace;
 use crate::error::Result;
-use crate::ledger::{Key, Note};
+use crate::ledger::{Key, Ledger, Note};
 use crate::sys::files;
 use crate::sys::lock::Lock;
 use crate::task::{Event, State, Task, TaskId, WaitKind};
 
-pub const DISMISSED: Note<Timestamp> = Note::new(Key::RunnerDismissed);
+const DISMISSED: Note<Timestamp> = Note::new(Key::RunnerDismissed);
 
-/// Which tasks are wanted, and which process works them.
-#[derive(Clone, Copy)]
 pub struct Requests<'w> {
-    pub(super) workspace: &'w Workspace,
+    pub(super) ledger: &'w Ledger,
+    pub(super) state_dir: &'w Path,
 }
 
 impl Requests<'_> {
-    /// A requester holds a lock on this file for as long as it lives.
-    pub fn sign_of_life(&self, requester: &str) -> PathBuf {
-        self.workspace.state_dir.join("requesters").join(requester)
+    /// A requester holds a lock on this file for as long as it runs.
+    pub fn lock_file_of(&self, requester: &str) -> PathBuf {
+        self.state_dir.join("requesters").join(requester)
     }
 
     pub fn forget_dead_requesters(&self) -> Result<()> {
-        for requester in self.workspace.ledger.requesters()? {
-            let sign = self.sign_of_life(&requester);
-            if Lock::try_acquire(&sign)?.is_some() {
-                self.workspace.ledger.withdraw(&requester)?;
-                files::remove(&sign)?;
+        for requester in self.ledger.requesters()? {
+            let lock_file = self.lock_file_of(&requester);
+            if Lock::try_acquire(&lock_file)?.is_some() {
+                self.ledger.withdraw(&requester)?;
+                files::remove(&lock_file)?;
             }
         }
         Ok(())
     }
 
-    /// Tasks that a runner has still to do something about, for requesters whose names start so.
-    pub fn under_way(&self, requester: &str) -> Result<Vec<Task>> {
+    /// Tasks with a step ahead of them, of the requesters whose names start with `prefix`.
+    pub fn under_way(&self, prefix: &str) -> Result<Vec<Task>> {
         let mut tasks = Vec::new();
-        for task in self.workspace.ledger.requested(requester)? {
+        for task in self.ledger.requested(prefix)? {
             if self.has_step_ahead(&task)? {
                 tasks.push(task);
             }
@@ -48,36 +46,29 @@ impl Requests<'_> {
     }
 
     /// Whether it waits for tasks that all have their results by now.
-    pub fn is_released(&self, task: &Task) -> Result<bool> {
+    pub fn has_its_dependencies(&self, task: &Task) -> Result<bool> {
         Ok(task
             .wait()
             .is_some_and(|wait| wait.kind == WaitKind::Dependency)
             && self
-                .workspace
                 .ledger
                 .get_all(&task.after)?
                 .iter()
                 .all(Task::has_result))
     }
 
-    /// Whether a living command is having any task worked.
+    /// Whether a running command is having any task worked.
     pub fn is_busy(&self) -> Result<bool> {
         self.forget_dead_requesters()?;
         Ok(!self.under_way("")?.is_empty())
     }
 
-    /// Whether a living command is having the task, or one that it waits for, worked.
+    /// Whether a running command is having the task, or one that it waits for, worked.
     pub fn is_moving(&self, id: TaskId) -> Result<bool> {
         self.forget_dead_requesters()?;
-        let task = self.workspace.ledger.get(id)?;
-        for task in self
-            .workspace
-            .ledger
-            .ancestors(&task)?
-            .iter()
-            .chain([&task])
-        {
-            if self.workspace.ledger.is_requested(task.id)? && self.has_step_ahead(task)? {
+        let task = self.ledger.get(id)?;
+        for task in self.ledger.ancestors(&task)?.iter().chain([&task]) {
+            if self.ledger.is_requested(task.id)? && self.has_step_ahead(task)? {
                 return Ok(true);
             }
         }
@@ -85,43 +76,45 @@ impl Requests<'_> {
     }
 
     fn has_step_ahead(&self, task: &Task) -> Result<bool> {
-        Ok(task.is_under_way() || self.is_released(task)?)
+        Ok(task.is_under_way() || self.has_its_dependencies(task)?)
     }
 
     /// The runner's lock, unless another process is the runner.
-    pub fn elect(&self) -> Result<Option<Lock>> {
-        Lock::try_acquire(&self.workspace.state_dir.join("runner.lock"))
+    pub fn try_runner_lock(&self) -> Result<Option<Lock>> {
+        Lock::try_acquire(&self.state_dir.join("runner.lock"))
     }
 
     /// Corrects tasks that only seem to be running, because their runner was killed.
     pub fn notice_dead_runner(&self) -> Result<()> {
         if !self.running()?.is_empty()
-            && let Some(_runner) = self.elect()?
+            && let Some(_runner) = self.try_runner_lock()?
         {
             self.interrupt_running()?;
         }
         Ok(())
     }
 
-    pub fn interrupt_running(&self) -> Result<()> {
+    pub(super) fn interrupt_running(&self) -> Result<()> {
         for task in self.running()? {
-            self.workspace.ledger.record(task.id, Event::Interrupted)?;
+            self.ledger.record(task.id, Event::Interrupted)?;
         }
         Ok(())
     }
 
     fn running(&self) -> Result<Vec<Task>> {
         let begun = [State::Working, State::Checking, State::Reviewing];
-        let mut tasks = self.workspace.ledger.in_states(&begun)?;
+        let mut tasks = self.ledger.in_states(&begun)?;
         // A window's step needs no runner.
         tasks.retain(|task| task.running.is_some());
         Ok(tasks)
     }
 
+    pub fn is_dismissed_since(&self, time: Timestamp) -> Result<bool> {
+        Ok(self.ledger.note(&DISMISSED)? > Some(time))
+    }
+
     /// Tells a background runner not to wait for more work.
     pub fn dismiss_idle_runner(&self) -> Result<()> {
-        self.workspace
-            .ledger
-            .set_note(&DISMISSED, &Timestamp::now())
+        self.ledger.set_note(&DISMISSED, &Timestamp::now())
     }
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::World;
 use crate::support::pipeline::{approve, bash, policy, send_back, step, times, work};
+use crate::support::{Model, World};
 
 const TIERS: &str =
     "[models]\nfast = \"mock/fast\"\nbalanced = \"mock/balanced\"\nstrong = \"mock/strong\"\n";
@@ -88,6 +88,12 @@ fn tasks_are_routed_worked_checked_and_reviewed_beside_a_dirty_checkout() {
     );
     assert_eq!(world.task("By the lead")["reviewer"], "Tester");
 
+    each_step_had_its_model_prompt_and_tools(&model);
+    the_cost_and_the_trace_are_whole(&world, &api);
+    a_diff_applies_and_a_second_run_does_nothing(&world, &model);
+}
+
+fn each_step_had_its_model_prompt_and_tools(model: &Model) {
     let asked = |text: &str| {
         model
             .requests_about(text)
@@ -131,6 +137,9 @@ fn tasks_are_routed_worked_checked_and_reviewed_beside_a_dirty_checkout() {
                 .any(|tool| ["bash", "edit", "write", "task"].contains(&tool.as_str()))
         );
     }
+}
+
+fn the_cost_and_the_trace_are_whole(world: &World, api: &Value) {
     // Four calls on the balanced model and two on the strong one.
     let cost = api["cost"].as_f64().unwrap();
     assert!(
@@ -138,21 +147,6 @@ fn tasks_are_routed_worked_checked_and_reviewed_beside_a_dirty_checkout() {
         "{cost}"
     );
 
-    world.write(
-        "task.patch",
-        world.squad(&["task", "diff", "2"]).output().unwrap().stdout,
-    );
-    world.git(&["apply", "task.patch"]);
-    assert_eq!(world.files()["blob.bin"], [0, 1, 255]);
-    assert_eq!(
-        world.git(&["worktree", "list"]).matches("/work-").count(),
-        2,
-        "the pool is bounded"
-    );
-
-    let calls = model.requests().len();
-    world.run(&["task", "run"]).ok().warns("No task is queued");
-    assert_eq!(model.requests().len(), calls);
     let spans = world.run(&["traces", "--last", "0", "--json"]).ok().json();
     let of_api: Vec<_> = spans
         .as_array()
@@ -169,6 +163,24 @@ fn tasks_are_routed_worked_checked_and_reviewed_beside_a_dirty_checkout() {
         "gen_ai.execute_tool",
     ];
     assert_eq!(names.map(named), [1, 2, 2, 6, 2]);
+}
+
+fn a_diff_applies_and_a_second_run_does_nothing(world: &World, model: &Model) {
+    world.write(
+        "task.patch",
+        world.squad(&["task", "diff", "2"]).output().unwrap().stdout,
+    );
+    world.git(&["apply", "task.patch"]);
+    assert_eq!(world.files()["blob.bin"], [0, 1, 255]);
+    assert_eq!(
+        world.git(&["worktree", "list"]).matches("/work-").count(),
+        2,
+        "the pool is bounded"
+    );
+
+    let calls = model.requests().len();
+    world.run(&["task", "run"]).ok().warns("No task is queued");
+    assert_eq!(model.requests().len(), calls);
 }
 
 #[test]

@@ -1,36 +1,39 @@
 //! Check: the team's commands on the commit, in a checkout that no agent works in.
 
 use crate::git::FileDiff;
-use crate::runner::job::{Halt, Job, unless_stopped};
+use crate::runner::job::Job;
+use crate::runner::step_error::{StepError, unless_stopped};
 use crate::sys::secrets;
 use crate::task::{CheckOutcome, CheckResult, CheckRun, Event, test_changes};
+use crate::workspace::off_thread;
 
 impl Job<'_> {
-    pub(in crate::runner) async fn check(&mut self) -> Result<(), Halt> {
-        let (base, head) = (&self.task.base, self.task.tip());
-        let diff = self
-            .workspace
-            .repository
-            .diff(&base.commit, &head.commit)
-            .await?;
-        let files = diff.files();
-        let mut results = forbidden_content(&files);
-        if results.is_empty() {
-            let commands = self
-                .workspace
-                .checks()
-                .checks_for(&self.task, &diff.paths)?;
-            let judging = self
-                .runner
-                .checker
-                .judge(self.task.id, base, &head.commit, &commands);
-            results = unless_stopped(&self.stop, judging).await?;
-        }
-        let run = CheckRun {
-            tree: head.tree.clone(),
-            results,
-            test_changes: test_changes::find(&files),
+    pub(in crate::runner) async fn check(&mut self) -> Result<(), StepError> {
+        let (workspace, task) = (self.workspace, &self.task);
+        let (base, head) = (&task.base, task.tip());
+        let checking = async {
+            let diff = workspace
+                .repository
+                .diff(&base.commit, &head.commit)
+                .await?;
+            let commands = workspace.checks().checks_for(task, &diff.paths)?;
+            // A diff can have hundreds of megabytes.
+            let scan = move || {
+                let files = diff.files();
+                Ok((forbidden_content(&files), test_changes::find(&files)))
+            };
+            let (mut results, test_changes) = off_thread(scan).await?;
+            if results.is_empty() {
+                let checker = &self.runner.checker;
+                results = checker.run(task.id, base, &head.commit, &commands).await?;
+            }
+            Ok(CheckRun {
+                tree: head.tree.clone(),
+                results,
+                test_changes,
+            })
         };
+        let run = unless_stopped(&self.stop, checking).await?;
         Ok(self.record(Event::Checked(run))?)
     }
 }

@@ -3,14 +3,15 @@
 use crate::engine::Access;
 use crate::error::Error;
 use crate::runner::ask::Ask;
-use crate::runner::job::{Halt, Job};
+use crate::runner::job::Job;
+use crate::runner::step_error::StepError;
 use crate::settings::Tier;
 use crate::task::instructions::Rules;
 use crate::task::{Event, prompt, report};
 use crate::team::Member;
 
 impl Job<'_> {
-    pub(in crate::runner) async fn route(&mut self) -> Result<(), Halt> {
+    pub(in crate::runner) async fn route(&mut self) -> Result<(), StepError> {
         let route = self
             .team
             .route(&format!("{}\n{}", self.task.title, self.task.body));
@@ -33,13 +34,10 @@ impl Job<'_> {
         })?)
     }
 
-    async fn triage(&mut self, workers: &[Member]) -> Result<(Member, Tier, String), Halt> {
+    async fn triage(&mut self, workers: &[Member]) -> Result<(Member, Tier, String), StepError> {
         let lead = self.team.lead().cloned();
-        let folders = self
-            .workspace
-            .repository
-            .folders(&self.task.base.commit)
-            .await?;
+        let git = &self.workspace.repository;
+        let folders = git.folders(&self.task.base.commit).await?;
         let ask = Ask {
             member: lead.as_ref(),
             tier: Tier::Fast,
@@ -49,25 +47,14 @@ impl Job<'_> {
             resume: None,
         };
         // The project's folder must be there, though the step has no tool to look into it.
-        let base = self.task.base.commit.clone();
-        self.checkout().await?.reset(&base).await?;
-        let chosen = report::triage(&self.ask(ask).await?.reply).and_then(|report| {
-            let member = workers
-                .iter()
-                .find(|member| member.is_called(&report.member))?;
-            Some((
-                member.clone(),
-                report.tier,
-                format!("by triage: {}", report.reason),
-            ))
-        });
-        let generalist = || lead.unwrap_or_else(|| workers[0].clone());
-        Ok(chosen.unwrap_or_else(|| {
-            (
-                generalist(),
-                Tier::default(),
-                "triage named no member".into(),
-            )
-        }))
+        self.reset_checkout().await?;
+        if let Some(report) = report::triage(&self.ask(ask).await?.reply)
+            && let Some(member) = workers.iter().find(|it| it.is_called(&report.member))
+        {
+            let reason = format!("by triage: {}", report.reason);
+            return Ok((member.clone(), report.tier, reason));
+        }
+        let generalist = lead.unwrap_or_else(|| workers[0].clone());
+        Ok((generalist, Tier::default(), "triage named no member".into()))
     }
 }

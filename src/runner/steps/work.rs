@@ -1,75 +1,94 @@
 //! Work: a member edits a checkout, and the program commits what is there.
 
+use serde_json::json;
+
 use crate::engine::Access;
 use crate::error::Result;
 use crate::git::Worktree;
 use crate::runner::ask::{Answer, Ask};
-use crate::runner::job::{Halt, Job, unless_stopped};
+use crate::runner::job::Job;
+use crate::runner::step_error::{StepError, unless_stopped};
 use crate::settings::Tier;
+use crate::sys::{secrets, text};
 use crate::task::instructions::Rules;
 use crate::task::prompt::{self, Assignment, Briefing};
-use crate::task::{Event, Feedback, Purpose, Round, State, report};
+use crate::task::{Event, Feedback, NeedKind, Purpose, Round, State, report};
 use crate::team::Member;
+use crate::templates;
 
-/// The round of an allowance that gets a stronger model or fresh eyes.
+/// This round, counted from the last retry, gets a stronger model or another member.
 const ESCALATED_ROUND: u32 = 3;
 
 impl Job<'_> {
-    pub(in crate::runner) async fn work(&mut self) -> Result<(), Halt> {
+    pub(in crate::runner) async fn work(&mut self) -> Result<(), StepError> {
         self.escalate()?;
-        let member = self
-            .team
-            .require(self.task.member.as_deref().unwrap_or_default())?
-            .clone();
+        let member = self.member()?.clone();
         match self.task.purpose {
             Purpose::Report => return self.report(&member).await,
             Purpose::Plan => return self.plan(&member).await,
             Purpose::Change | Purpose::Whole => {}
         }
-        let (id, tip, stop) = (
-            self.task.id,
-            self.task.tip().commit.clone(),
-            self.stop.clone(),
-        );
-        let checkout = self.checkout().await?;
-        // If the task's own change broke setup, the check step says so and this round mends it.
-        unless_stopped(&stop, checkout.prepare(&tip)).await?;
-        let worktree = checkout.worktree.clone();
-
-        let resume = self
-            .conversation
-            .take()
-            .filter(|(name, _)| *name == member.name)
-            .map(|(_, id)| id);
-        let text = prompt::work(
-            &self.task,
-            self.assignment(&member, resume.is_some()).await?,
-        )?;
-        self.checkout().await?.set_owner(Some(id))?;
+        let setup_notice = self.prepare_checkout().await?;
+        let resume = self.conversation.take();
+        let resume = resume.and_then(|(name, id)| (name == member.name).then_some(id));
+        let assignment = Assignment {
+            briefing: match resume {
+                Some(_) => None,
+                None => Some(self.briefing(&member).await?),
+            },
+            failing_on_base: self.runner.checker.known_failures(&self.task.base),
+        };
+        let checks = self.workspace.settings.check_commands();
         let ask = Ask {
             member: Some(&member),
             tier: self.task.tier,
             access: Access::Work,
-            rules: Rules::work(
-                &self.team,
-                &member,
-                &self.workspace.settings.check_commands(),
-            )?,
-            text,
+            rules: Rules::work(&self.team, &member, &checks)?,
+            text: prompt::work(&self.task, assignment)? + &setup_notice,
             resume,
         };
+        let id = self.task.id;
+        let checkout = self.checkout().await?;
+        let worktree = checkout.worktree.clone();
+        // If saving fails, the checkout keeps this owner, and its edits are never overwritten.
+        checkout.set_owner(Some(id))?;
         let outcome = match self.ask(ask).await {
             Ok(answer) => Ok(self.finish_round(&member, &worktree, answer).await?),
-            Err(halt) => {
-                self.workspace
-                    .checkouts()
-                    .save_partial(id, &worktree)
-                    .await?;
-                Err(halt)
+            Err(error) => {
+                let checkouts = self.workspace.checkouts();
+                checkouts.save_partial(id, &worktree).await?;
+                Err(error)
             }
         };
         self.checkout().await?.set_owner(None)?;
         outcome
+    }
+
+    /// Runs `setup` in the checkout. Returns what the member must be told of it, which is nothing if it passed.
+    async fn prepare_checkout(&mut self) -> Result<String, StepError> {
+        let (stop, tip) = (self.stop.clone(), self.task.tip().commit.clone());
+        let failed = unless_stopped(&stop, self.checkout().await?.prepare(&tip)).await?;
+        let (checker, task) = (&self.runner.checker, &self.task);
+        // Earlier work may have broken or mended setup, and a note from the user may ask for it to be mended.
+        let is_untouched = task.tip().tree == task.base.tree && task.guidance.is_empty();
+        if is_untouched
+            && (failed.is_some() || checker.is_known_unusable(&task.base))
+            && let Some(error) = unless_stopped(&stop, checker.obstacle_on(&task.base)).await?
+        {
+            let cause = secrets::scrub(&text::one_line(&error.without_hint().to_string()));
+            let reason = format!("on its base, {cause}");
+            let way_out = "fix that on the base, or ask for it to be fixed in this task";
+            return Err(StepError::needs_you(NeedKind::BaseFails, reason, way_out));
+        }
+        let Some(failed) = failed else {
+            return Ok(String::new());
+        };
+        let context = json!({
+            "command": failed.command,
+            "ending": failed.ran.ending.to_string(),
+            "output": text::fenced("text", text::tail(failed.ran.output.trim(), 2000)),
+        });
+        Ok(templates::render("steps/setup-failed.md", context)?)
     }
 
     /// After two rounds that did not pass: a stronger model if there is one, else another member.
@@ -82,16 +101,11 @@ impl Job<'_> {
         if task.round_in_allowance() != ESCALATED_ROUND || !stuck || task.escalated {
             return Ok(());
         }
-        let author = self
-            .team
-            .require(task.member.as_deref().unwrap_or_default())?;
-        let stronger = self.has_stronger_model(author);
-        let other = self
-            .team
-            .lead()
-            .into_iter()
-            .chain(self.team.workers())
-            .find(|other| other.id != author.id);
+        let author = self.member()?;
+        let stronger = self.selector(Some(author)).has_stronger_model();
+        let is_other = |other: &&Member| other.id != author.id;
+        let lead = self.team.lead().filter(is_other);
+        let other = lead.or_else(|| self.team.workers().find(is_other));
         let (member, reason) = match other {
             _ if stronger => (author, "the third round goes to the strong tier"),
             Some(other) => (other, "the third round goes to another member"),
@@ -106,25 +120,10 @@ impl Job<'_> {
         self.record(routed)
     }
 
-    pub(super) async fn briefing(&self, member: &Member) -> Result<Briefing> {
+    pub(super) async fn briefing(&self, member: &Member) -> Result<Briefing, StepError> {
         Ok(Briefing {
-            memory: self
-                .workspace
-                .memory()
-                .recall(&self.task, Some(member))
-                .await?,
+            memory: self.recall(Some(member)).await?,
             earlier: self.workspace.ledger.get_all(&self.task.after)?,
-        })
-    }
-
-    async fn assignment(&self, member: &Member, resumed: bool) -> Result<Assignment> {
-        Ok(Assignment {
-            briefing: if resumed {
-                None
-            } else {
-                Some(self.briefing(member).await?)
-            },
-            failing_on_base: self.runner.checker.known_failures(&self.task.base),
         })
     }
 
@@ -134,37 +133,24 @@ impl Job<'_> {
         worktree: &Worktree,
         answer: Answer,
     ) -> Result<()> {
-        let Answer {
-            conversation,
-            reply,
-            failure,
-        } = answer;
-        let report = if failure.is_none() {
-            report::work(&reply)
-        } else {
-            report::WorkReport::default()
+        let (workspace, failure) = (self.workspace, answer.failure);
+        let report = match failure {
+            None => report::work(&answer.reply),
+            Some(_) => report::WorkReport::default(),
         };
         // A conversation that ended badly, say by outgrowing its context, would do so again.
-        self.conversation = conversation
-            .filter(|_| failure.is_none())
-            .map(|id| (member.name.clone(), id));
-        let mut tree = self
-            .workspace
-            .checkouts()
-            .tree_of(&self.task, worktree)
-            .await?;
+        let conversation = answer.conversation.filter(|_| failure.is_none());
+        self.conversation = conversation.map(|id| (member.name.clone(), id));
+        let mut tree = workspace.checkouts().tree_of(&self.task, worktree).await?;
         if tree != self.task.round_start && tree != self.task.base.tree {
-            let mut informed = self.task.clone();
+            let (memory, mut informed) = (workspace.memory(), self.task.clone());
             informed.take_lessons(&report);
-            if let Some((path, log)) = self.workspace.memory().tracked_log(&informed).await? {
+            if let Some((path, log)) = memory.log_to_commit(&informed, &self.team.dir).await? {
                 tree = worktree.tree_with(&path, &log).await?;
             }
         }
-        let head = self
-            .workspace
-            .checkouts()
-            .head_for(&self.task, &tree)
-            .await?;
+        let branches = workspace.branches();
+        let head = branches.commit_if_changed(&self.task, &tree).await?;
         self.record(Event::Worked(Round {
             head: head.clone(),
             report,

@@ -1,4 +1,4 @@
-//! A local task's change, laid onto files that it did not start from.
+//! Applying a local task's change to files that it did not start from.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::git::{Merge, Revision, change_id};
 use crate::task::{Ancestry, Event, Purpose, State, Task, TaskId};
 
-/// Tasks' changes, laid one after another onto a root.
+/// The changes of several tasks, applied one after another to a root.
 pub struct Stack {
     /// The last state before any conflict.
     pub clean: Revision,
@@ -18,8 +18,7 @@ pub struct Stack {
 }
 
 impl Branches<'_> {
-    /// `tree` with the task's change, and the changes that it was built on, but for those that
-    /// `tree` has already.
+    /// Applies to `tree` the task's change, and those of the tasks that it builds on and `tree` lacks.
     pub async fn replay(
         &self,
         task: &Task,
@@ -33,19 +32,15 @@ impl Branches<'_> {
         } else {
             Box::pin(self.stack(&task.root, &present)).await?.top
         };
-        // With `start` as their only parent, no other snapshot can become git's base for the merge.
-        let git = &self.workspace.repository;
-        let ours = git.private_commit(tree, &[&start.commit]).await?;
-        let theirs = git
-            .private_commit(&task.tip().tree, &[&start.commit])
-            .await?;
-        git.merge(&ours.commit, &theirs.commit).await
+        let git = self.repository;
+        git.merge_trees(&start.commit, tree, &task.tip().tree).await
     }
 
+    /// The earlier tasks whose changes are in this task's base.
     pub fn gathered_by(&self, task: &Task) -> Result<Vec<Task>> {
         task.gathered
             .keys()
-            .map(|id| self.workspace.ledger.get(*id))
+            .map(|id| self.ledger.get(*id))
             .collect()
     }
 
@@ -69,7 +64,6 @@ impl Branches<'_> {
                 .await?;
             let parents = [stack.top.commit.as_str(), &task.tip().commit];
             stack.top = self
-                .workspace
                 .repository
                 .private_commit(&merge.tree, &parents)
                 .await?;
@@ -114,17 +108,18 @@ impl Branches<'_> {
             same_change,
             conflicts: Vec::new(),
         };
-        self.workspace.ledger.record(task.id, moved)
+        self.ledger.record(task.id, moved)
     }
 
     /// Brings a local task onto the user's files as they are now. A conflict goes to a round of work.
     pub async fn follow_working_tree(&self, task: &Task) -> Result<Task> {
-        let git = &self.workspace.repository;
+        let git = self.repository;
         let root = git.snapshot().await?;
         let mut base = root.clone();
         if task.base != task.root {
-            let theirs = git.private_commit(&root.tree, &[&task.root.commit]).await?;
-            let merge = git.merge(&task.base.commit, &theirs.commit).await?;
+            let merge = git
+                .merge_trees(&task.root.commit, &task.base.tree, &root.tree)
+                .await?;
             if !merge.conflicts.is_empty() {
                 return Err(Error::new(format!(
                     "your files conflict with the tasks that it builds on, in {}",
@@ -136,21 +131,19 @@ impl Branches<'_> {
                 .private_commit(&merge.tree, &[&task.base.commit, &root.commit])
                 .await?;
         }
-        self.merge_in(
-            task,
-            &base,
-            &task.base.commit,
-            base.clone(),
-            Some(Ancestry {
-                root,
-                gathered: task.gathered.clone(),
-            }),
-        )
-        .await
+        let gathered = task.gathered.clone();
+        let ancestry = Some(Ancestry { root, gathered });
+        self.merge_in(task, &base, &task.base.commit, base.clone(), ancestry)
+            .await
     }
 
-    pub async fn is_same_change(&self, task: &Task, base: &Revision, tree: &str) -> Result<bool> {
-        let git = &self.workspace.repository;
+    pub(super) async fn is_same_change(
+        &self,
+        task: &Task,
+        base: &Revision,
+        tree: &str,
+    ) -> Result<bool> {
+        let git = self.repository;
         let (before, after) = tokio::try_join!(
             git.patch(&task.base.commit, &task.tip().commit),
             git.patch(&base.commit, tree)

@@ -1,23 +1,21 @@
 //! The git worktrees that the program owns: for steps, for agent windows, and for the user to try a task in.
 
-pub mod open;
+mod open;
 pub mod pool;
-pub mod recovery;
-pub mod window;
+mod recovery;
+mod window;
 
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use super::Workspace;
-use crate::error::{Error, Result};
+use super::blocking::off_thread;
+use crate::error::Result;
 use crate::git::{Worktree, layout};
+use crate::sys::files;
 
-/// A disk with less than this free is full.
-const ROOM_BYTES: usize = 1 << 20;
 /// Left by merely running code, and often missing from a young project's `.gitignore`.
 const LITTER: [&str; 3] = ["__pycache__", ".pytest_cache", ".DS_Store"];
 
-/// The worktrees that the program owns.
 #[derive(Clone, Copy)]
 pub struct Checkouts<'w> {
     pub(super) workspace: &'w Workspace,
@@ -28,63 +26,43 @@ impl Checkouts<'_> {
         layout::checkouts_dir(&self.workspace.state_dir)
     }
 
-    /// On a full disk agents and checks fail in words of their own, and every task would meet that.
-    pub fn require_room(&self) -> Result<()> {
-        for folder in [self.root()?, self.workspace.state_dir.clone()] {
-            let probe = tempfile::tempfile_in(&folder)
-                .and_then(|mut file| std::io::Write::write_all(&mut file, &vec![1; ROOM_BYTES]));
-            if let Err(error) = probe
-                && matches!(
-                    error.kind(),
-                    ErrorKind::StorageFull | ErrorKind::QuotaExceeded
-                )
-            {
-                let place = format!("cannot write in {}", folder.display());
-                return Err(Error::from(error).context(place).of_storage());
-            }
-        }
-        Ok(())
-    }
-
     /// What a checkout keeps and never commits, as patterns from the top of the repository.
-    pub fn caches(&self) -> Vec<String> {
+    pub(super) fn caches(&self) -> Vec<String> {
+        let (settings, prefix) = (&self.workspace.settings, &self.workspace.repository.prefix);
         let from_top = |pattern: &String| {
             let pattern = pattern
                 .strip_prefix('.')
                 .filter(|rest| rest.starts_with('/'))
                 .unwrap_or(pattern);
             if pattern.trim_end_matches('/').contains('/') {
-                format!(
-                    "/{}{}",
-                    self.workspace.repository.prefix,
-                    pattern.trim_start_matches('/')
-                )
+                format!("/{prefix}{}", pattern.trim_start_matches('/'))
             } else {
                 pattern.to_owned()
             }
         };
-        let copied = self.workspace.settings.sandbox.copy.iter();
+        let copied = settings.sandbox.copy.iter();
         let copied =
             copied.map(|pattern| from_top(&format!("/{}", pattern.trim_start_matches("./"))));
-        self.workspace
-            .settings
-            .caches
-            .iter()
-            .map(from_top)
-            .chain(copied)
-            .collect()
+        settings.caches.iter().map(from_top).chain(copied).collect()
     }
 
     /// Patterns for new files that are no part of anyone's change.
-    pub fn never_committed(&self) -> Vec<String> {
+    fn never_committed(&self) -> Vec<String> {
         [self.caches(), LITTER.map(String::from).into()].concat()
     }
 
-    pub fn project_in(&self, worktree: &Worktree) -> PathBuf {
-        worktree
-            .path
-            .join(&self.workspace.repository.prefix)
-            .components()
-            .collect()
+    /// The project's folder in `worktree`.
+    fn project_in(&self, worktree: &Worktree) -> PathBuf {
+        let folder = worktree.path.join(&self.workspace.repository.prefix);
+        folder.components().collect()
+    }
+
+    /// Makes an empty worktree called `name`, in place of whatever is there.
+    async fn add(&self, name: &str, commit: &str) -> Result<Worktree> {
+        files::create_private_dir(&self.root()?)?;
+        let path = self.root()?.join(name);
+        let old = path.clone();
+        off_thread(move || files::remove(&old)).await?;
+        self.workspace.repository.add_worktree(&path, commit).await
     }
 }

@@ -1,27 +1,26 @@
-//! What a task leaves on disk, and taking it away again.
+//! The checkout that `task open` gives the user to try a task in.
 
 use std::path::PathBuf;
 
 use super::Checkouts;
 use crate::error::Result;
 use crate::git::{Revision, Worktree};
-use crate::sys::files;
+use crate::ledger::{Key, Note};
 use crate::task::{Task, TaskId};
 
-/// A checkout that is the user's to try a task in.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub struct Opened {
     pub worktree: Worktree,
     head: Revision,
 }
 
-fn note(id: TaskId) -> String {
-    format!("opened/{id}")
+fn note(id: TaskId) -> Note<Opened> {
+    Note::new(Key::OpenedCheckout(id))
 }
 
 impl Checkouts<'_> {
     pub fn opened(&self, id: TaskId) -> Result<Option<Opened>> {
-        let opened: Option<Opened> = self.workspace.ledger.store.note(&note(id))?;
+        let opened = self.workspace.ledger.note(&note(id))?;
         Ok(opened.filter(|opened| opened.worktree.path.is_dir()))
     }
 
@@ -41,30 +40,19 @@ impl Checkouts<'_> {
             Some(opened) if opened.head == head || self.has_edits(&opened).await? => {
                 return Ok((self.project_in(&opened.worktree), opened.head == head));
             }
-            Some(opened) => {
-                opened
-                    .worktree
-                    .restore(&head.commit, &self.caches())
-                    .await?;
-                opened.worktree
+            Some(Opened { worktree, .. }) => {
+                worktree.restore(&head.commit, &self.caches()).await?;
+                worktree
             }
             None => {
-                files::create_private_dir(&self.root()?)?;
-                let path = self.root()?.join(format!("open-t{}", task.id));
-                let worktree = self
-                    .workspace
-                    .repository
-                    .add_worktree(&path, &head.commit)
-                    .await?;
+                let name = format!("open-t{}", task.id);
+                let worktree = self.add(&name, &head.commit).await?;
                 worktree.reset(&head.commit, &[]).await?;
                 worktree
             }
         };
-        let folder = self.project_in(&worktree);
-        self.workspace
-            .ledger
-            .store
-            .set_note(&note(task.id), &Opened { worktree, head })?;
+        let (folder, opened) = (self.project_in(&worktree), Opened { worktree, head });
+        self.workspace.ledger.set_note(&note(task.id), &opened)?;
         Ok((folder, true))
     }
 }

@@ -9,8 +9,9 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::error::Result;
 use crate::git::Worktree;
+use crate::ledger::{Key, Note};
 use crate::sandbox::SandboxSpec;
-use crate::sys::{files, ids};
+use crate::sys::ids;
 use crate::task::TaskId;
 use crate::workspace::Workspace;
 use crate::workspace::shell::{self, Ending, Ran};
@@ -34,29 +35,29 @@ const DEPENDENCY_FILES: [&str; 14] = [
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum PoolKind {
     Work,
     /// No agent ever works in these.
     Check,
     /// For checking what `task merge` is about to put in the user's files.
-    Landing,
+    Merge,
 }
 
 pub struct Pool<'w> {
     workspace: &'w Workspace,
-    purpose: Purpose,
-    records: RefCell<Vec<Record>>,
+    kind: PoolKind,
+    slots: RefCell<Vec<Slot>>,
     taken: RefCell<BTreeSet<usize>>,
     free: Semaphore,
 }
 
 /// What the ledger keeps about a checkout.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-struct Record {
+struct Slot {
     worktree: Option<Worktree>,
     /// The task whose edits may lie there uncommitted.
     owner: Option<TaskId>,
-    /// What `setup` last ran for.
+    /// A digest of the settings and dependency files with which `setup` last succeeded.
     set_up_for: Option<String>,
 }
 
@@ -75,52 +76,43 @@ pub struct FailedSetup {
     pub ran: Ran,
 }
 
-impl Purpose {
+impl PoolKind {
     fn name(self) -> &'static str {
         match self {
             Self::Work => "work",
             Self::Check => "check",
-            Self::Landing => "landing",
+            Self::Merge => "landing",
         }
     }
 
-    fn note(self) -> String {
-        format!("checkouts/{}", self.name())
+    fn note(self) -> Note<Vec<Slot>> {
+        Note::new(Key::Checkouts(self.name()))
     }
 }
 
 impl<'w> Pool<'w> {
-    pub fn new(workspace: &'w Workspace, purpose: Purpose, size: usize) -> Result<Self> {
-        let records = workspace
-            .ledger
-            .store
-            .note(&purpose.note())?
-            .unwrap_or_default();
+    pub fn new(workspace: &'w Workspace, kind: PoolKind, size: usize) -> Result<Self> {
+        let slots = workspace.ledger.note(&kind.note())?.unwrap_or_default();
         let free = Semaphore::new(size.min(Semaphore::MAX_PERMITS));
         Ok(Self {
             workspace,
-            purpose,
-            records: RefCell::new(records),
+            kind,
+            slots: RefCell::new(slots),
             taken: RefCell::default(),
             free,
         })
     }
 
-    /// Waits for a free checkout. Its files are anything at all until it is prepared.
+    /// Waits for a free checkout. It holds what its last user left, until it is reset.
     pub async fn take(&'w self, commit: &str) -> Result<Checkout<'w>> {
         let permit = self.free.acquire().await?;
         let index = (0..)
             .find(|index| self.taken.borrow_mut().insert(*index))
             .unwrap_or_default();
-        let path = self.workspace.checkouts().root()?.join(format!(
-            "{}-{}",
-            self.purpose.name(),
-            index + 1
-        ));
-        let known = self
-            .record(index)
-            .worktree
-            .filter(|known| known.path == path);
+        let (checkouts, slot) = (self.workspace.checkouts(), self.slot(index));
+        let name = format!("{}-{}", self.kind.name(), index + 1);
+        let path = checkouts.root()?.join(&name);
+        let known = slot.worktree.clone().filter(|known| known.path == path);
         let placeholder = Worktree {
             path,
             git_dir: PathBuf::new(),
@@ -132,20 +124,14 @@ impl<'w> Pool<'w> {
             enclosure: OnceCell::new(),
             _permit: permit,
         };
-        if let Some(owner) = self.record(index).owner {
-            self.set_aside(&checkout.worktree, owner)?;
+        if let Some((owner, worktree)) = slot.owner.zip(slot.worktree) {
+            self.set_aside(&worktree, owner)?;
         }
         if !checkout.worktree.is_intact(&self.workspace.repository) {
-            files::create_private_dir(&self.workspace.checkouts().root()?)?;
-            self.update(index, |record| *record = Record::default())?;
-            checkout.worktree = self
-                .workspace
-                .repository
-                .add_worktree(&checkout.worktree.path, commit)
-                .await?;
-            self.update(index, |record| {
-                record.worktree = Some(checkout.worktree.clone())
-            })?;
+            self.update(index, |slot| *slot = Slot::default())?;
+            checkout.worktree = checkouts.add(&name, commit).await?;
+            let made = Some(checkout.worktree.clone());
+            self.update(index, |slot| slot.worktree = made)?;
         }
         checkout.worktree.unlock()?;
         Ok(checkout)
@@ -154,50 +140,39 @@ impl<'w> Pool<'w> {
     /// Edits that could not be committed are kept, never overwritten.
     fn set_aside(&self, worktree: &Worktree, owner: TaskId) -> Result<()> {
         if worktree.path.is_dir() {
-            let kept = worktree
-                .path
-                .with_file_name(format!("unsaved-t{owner}-{}", ids::random(6)));
+            let name = format!("unsaved-t{owner}-{}", ids::random(6));
+            let kept = worktree.path.with_file_name(name);
             fs_err::rename(&worktree.path, &kept)?;
-            let remark = format!(
-                "edits that could not be committed are in {}",
-                kept.display()
-            );
+            let kept = kept.display();
+            let remark = format!("edits that could not be committed are in {kept}");
             self.workspace.ledger.remark(owner, &remark)?;
         }
         Ok(())
     }
 
-    /// Checkouts that an earlier runner left with an owner. Pass the index to [`Self::set_owner`].
-    pub fn abandoned(&self) -> Vec<(usize, TaskId, Worktree)> {
-        let records = self.records.borrow();
-        let owned = |(index, record): (usize, &Record)| {
-            Some((index, record.owner?, record.worktree.clone()?))
-        };
-        records.iter().enumerate().filter_map(owned).collect()
+    /// The index, owner and worktree of each checkout that has an owner.
+    pub(super) fn with_unsaved_edits(&self) -> Vec<(usize, TaskId, Worktree)> {
+        let slots = self.slots.borrow();
+        let owned =
+            |(index, slot): (usize, &Slot)| Some((index, slot.owner?, slot.worktree.clone()?));
+        slots.iter().enumerate().filter_map(owned).collect()
     }
 
-    pub fn set_owner(&self, index: usize, owner: Option<TaskId>) -> Result<()> {
-        self.update(index, |record| record.owner = owner)
+    pub(super) fn set_owner(&self, index: usize, owner: Option<TaskId>) -> Result<()> {
+        self.update(index, |slot| slot.owner = owner)
     }
 
-    fn record(&self, index: usize) -> Record {
-        self.records
-            .borrow()
-            .get(index)
-            .cloned()
-            .unwrap_or_default()
+    fn slot(&self, index: usize) -> Slot {
+        self.slots.borrow().get(index).cloned().unwrap_or_default()
     }
 
-    fn update(&self, index: usize, change: impl FnOnce(&mut Record)) -> Result<()> {
-        let mut records = self.records.borrow_mut();
-        if records.len() <= index {
-            records.resize_with(index + 1, Record::default);
+    fn update(&self, index: usize, change: impl FnOnce(&mut Slot)) -> Result<()> {
+        let mut slots = self.slots.borrow_mut();
+        if slots.len() <= index {
+            slots.resize_with(index + 1, Slot::default);
         }
-        change(&mut records[index]);
-        self.workspace
-            .ledger
-            .store
-            .set_note(&self.purpose.note(), &*records)
+        change(&mut slots[index]);
+        self.workspace.ledger.set_note(&self.kind.note(), &*slots)
     }
 }
 
@@ -212,12 +187,12 @@ impl Checkout<'_> {
         crate::workspace::confinement::outputs_of(&self.worktree)
     }
 
-    /// A small number that no other checkout of either pool has.
-    fn slot(&self) -> usize {
-        match self.pool.purpose {
-            Purpose::Landing => 0,
-            Purpose::Work => self.index * 2 + 1,
-            Purpose::Check => self.index * 2 + 2,
+    /// `SQUAD_SLOT`: a small number that no other checkout has, in any pool.
+    fn number(&self) -> usize {
+        match self.pool.kind {
+            PoolKind::Merge => 0,
+            PoolKind::Work => self.index * 2 + 1,
+            PoolKind::Check => self.index * 2 + 2,
         }
     }
 
@@ -227,9 +202,10 @@ impl Checkout<'_> {
             return Ok(enclosure);
         }
         let workspace = self.pool.workspace;
-        let enclosure = workspace
-            .confinement()?
-            .enclose(workspace, &self.worktree, self.slot())?;
+        let enclosure =
+            workspace
+                .confinement()?
+                .enclose(workspace, &self.worktree, self.number())?;
         Ok(self.enclosure.get_or_init(|| enclosure))
     }
 
@@ -239,11 +215,11 @@ impl Checkout<'_> {
 
     /// Leaves nothing but the files of `commit` and the caches.
     pub async fn reset(&self, commit: &str) -> Result<()> {
-        self.worktree
-            .reset(commit, &self.pool.workspace.checkouts().caches())
-            .await?;
         let workspace = self.pool.workspace;
-        workspace.confinement()?.furnish(workspace, &self.worktree)
+        let caches = workspace.checkouts().caches();
+        self.worktree.reset(commit, &caches).await?;
+        let confinement = workspace.confinement()?;
+        confinement.copy_files_in(workspace, &self.worktree).await
     }
 
     /// Resets it, and runs `setup` unless the caches already hold what that would make.
@@ -255,39 +231,30 @@ impl Checkout<'_> {
             return Ok(None);
         }
         let inputs = self.worktree.fingerprint(&DEPENDENCY_FILES).await?;
-        let wanted = Some(ids::digest(
-            [
-                serde_json::to_vec(&(setup, &caches, workspace.confinement()?.is_sandboxed()))?,
-                inputs,
-            ]
-            .concat(),
-            32,
-        ));
-        if self.pool.record(self.index).set_up_for == wanted {
+        let confinement = workspace.confinement()?;
+        let settings = serde_json::to_vec(&(setup, &caches, confinement.is_sandboxed()))?;
+        let wanted = Some(ids::digest([settings, inputs].concat(), 32));
+        if self.pool.slot(self.index).set_up_for == wanted {
             return Ok(None);
         }
         self.pool
-            .update(self.index, |record| record.set_up_for = None)?;
+            .update(self.index, |slot| slot.set_up_for = None)?;
         let mut failed = None;
         for command in setup {
             let ran = shell::run(command, self, &workspace.settings.limits).await?;
             if ran.ending != Ending::Exited(0) {
-                failed = Some(FailedSetup {
-                    command: command.clone(),
-                    ran,
-                });
+                let command = command.clone();
+                failed = Some(FailedSetup { command, ran });
                 break;
             }
         }
         // What setup rewrites, such as a lock file, is no part of anyone's change.
         self.worktree.restore(commit, &caches).await?;
-        workspace
-            .confinement()?
-            .furnish(workspace, &self.worktree)?;
-        // What it made outside the caches goes at the next reset, so it will have to run again.
+        confinement.copy_files_in(workspace, &self.worktree).await?;
+        // The next reset deletes what setup made outside the caches, and setup then has to run again.
         if failed.is_none() && !self.worktree.has_strays(&caches).await? {
             self.pool
-                .update(self.index, |record| record.set_up_for = wanted)?;
+                .update(self.index, |slot| slot.set_up_for = wanted)?;
         }
         Ok(failed)
     }

@@ -3,39 +3,54 @@
 use std::time::{Duration, Instant};
 
 use super::Checkouts;
-use super::pool::{Pool, Purpose};
+use super::pool::{Pool, PoolKind};
 use crate::error::{Error, Result};
-use crate::git::{Revision, Worktree};
+use crate::git::Worktree;
 use crate::task::{Event, Task, TaskId};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
 impl Checkouts<'_> {
-    /// Takes up what a killed runner left: partial work is committed, and its steps are due again.
+    /// Cleans up after a runner that was killed: partial work is committed, and its steps are due again.
     pub async fn recover(&self, pool: &Pool<'_>) -> Result<()> {
         self.workspace.requests().interrupt_running()?;
-        for (index, owner, worktree) in pool.abandoned() {
-            // If this fails the checkout keeps its owner, and is set aside before it is reused.
-            if self.save_partial(owner, &worktree).await.is_ok() {
-                pool.set_owner(index, None)?;
+        for (index, owner, worktree) in pool.with_unsaved_edits() {
+            match self.save_partial(owner, &self.relocated(worktree)).await {
+                Ok(()) => pool.set_owner(index, None)?,
+                // The checkout keeps its owner, so its files are set aside before it is reused.
+                Err(error) => {
+                    self.workspace
+                        .warn(owner, "partial work cannot be committed", &error)
+                }
             }
         }
         Ok(())
+    }
+
+    /// A worktree's git folder is inside the repository's, so it moves when the project is renamed.
+    fn relocated(&self, mut worktree: Worktree) -> Worktree {
+        if let Some(name) = worktree.git_dir.file_name() {
+            let all = self.workspace.repository.common_dir.join("worktrees");
+            worktree.git_dir = all.join(name);
+        }
+        worktree
     }
 
     /// A stopped step takes a moment to be aborted and saved. Returns once that has happened.
     pub async fn await_saved(&self, id: TaskId) -> Result<()> {
         let deadline = Instant::now() + PATIENCE;
         loop {
-            let pool = Pool::new(self.workspace, Purpose::Work, 0)?;
-            let is_held = pool.abandoned().iter().any(|(_, owner, _)| *owner == id);
+            let pool = Pool::new(self.workspace, PoolKind::Work, 0)?;
+            let is_held = pool
+                .with_unsaved_edits()
+                .iter()
+                .any(|(_, owner, _)| *owner == id);
             if !is_held || self.workspace.ledger.get(id)?.running.is_some() {
                 return Ok(());
             }
-            if let Some(_runner) = self.workspace.requests().elect()? {
-                return self
-                    .recover(&Pool::new(self.workspace, Purpose::Work, 0)?)
-                    .await;
+            if let Some(_runner) = self.workspace.requests().try_runner_lock()? {
+                let pool = Pool::new(self.workspace, PoolKind::Work, 0)?;
+                return self.recover(&pool).await;
             }
             if Instant::now() > deadline {
                 return Err(
@@ -53,38 +68,27 @@ impl Checkouts<'_> {
         if task.work_due {
             let tree = self.tree_of(&task, worktree).await?;
             if tree != task.tip().tree {
-                self.workspace
-                    .ledger
-                    .record(id, Event::Saved(self.head_for(&task, &tree).await?))?;
+                let head = self
+                    .workspace
+                    .branches()
+                    .commit_if_changed(&task, &tree)
+                    .await?;
+                self.workspace.ledger.record(id, Event::Saved(head))?;
             }
         }
         Ok(())
     }
 
-    /// The files in `worktree`. An earlier round's log file is no change by itself.
+    /// The files in `worktree`. If only an earlier round's log file differs from the base, that is no change.
     pub async fn tree_of(&self, task: &Task, worktree: &Worktree) -> Result<String> {
         worktree.unlock()?;
+        let git = &self.workspace.repository;
         let tree = worktree.tree(&self.never_committed()).await?;
-        if let Some((log, _)) = self.workspace.memory().tracked_log(task).await?
-            && self
-                .workspace
-                .repository
-                .changed_paths(&task.base.tree, &tree)
-                .await?
-                == [log]
+        if let Some((log, _)) = self.workspace.memory().log(task)
+            && git.changed_paths(&task.base.tree, &tree).await? == [log]
         {
             return Ok(task.base.tree.clone());
         }
         Ok(tree)
-    }
-
-    pub async fn head_for(&self, task: &Task, tree: &str) -> Result<Revision> {
-        if tree == task.tip().tree {
-            return Ok(task.tip().clone());
-        }
-        self.workspace
-            .branches()
-            .commit(task, tree, &task.parents)
-            .await
     }
 }

@@ -1,4 +1,4 @@
-//! A window's own checkout. Its files are the truth about its task, whatever the window says.
+//! A window's own checkout. The task's change is read from its files, never from what the window says.
 
 use std::path::PathBuf;
 
@@ -7,44 +7,39 @@ use serde::{Deserialize, Serialize};
 use super::Checkouts;
 use crate::error::{Error, Result};
 use crate::git::{Revision, Worktree};
+use crate::ledger::{Key, Note};
 use crate::sys::lock::Lock;
 use crate::sys::{files, ids, text};
 use crate::task::{Event, Task, TaskId};
 use crate::team::Project;
-use crate::trace;
-use crate::workspace::{Workspace, root_span};
+use crate::workspace::Workspace;
 
 #[derive(Serialize, Deserialize)]
-struct Record {
+struct WindowFiles {
     worktree: Worktree,
     /// The task that the window last started.
     task: Option<TaskId>,
-    /// Its files when they were last put there or taken in.
+    /// The files as they were when last loaded or recorded.
     known: Revision,
 }
 
-/// The sole use of a window's checkout, among our own processes.
+/// A window's checkout, locked against our other processes.
 pub struct WindowCheckout<'w> {
     workspace: &'w Workspace,
     name: String,
     /// `None` until it is made, and once the user has deleted it.
-    record: Option<Record>,
+    record: Option<WindowFiles>,
     _turn: Lock,
 }
 
-fn note(name: &str) -> String {
-    format!("window/{name}")
+fn note(name: &str) -> Note<Option<WindowFiles>> {
+    Note::new(Key::WindowCheckout(name.into()))
 }
 
 impl<'w> Checkouts<'w> {
     pub async fn window_checkout(&self, name: &str) -> Result<WindowCheckout<'w>> {
-        let turn = Lock::queue(
-            &self
-                .workspace
-                .state_dir
-                .join(format!("windows/{name}.lock")),
-        )
-        .await?;
+        let folder = self.workspace.state_dir.join("windows");
+        let turn = Lock::queue(&folder.join(format!("{name}.lock"))).await?;
         Ok(WindowCheckout {
             workspace: self.workspace,
             name: name.into(),
@@ -53,8 +48,8 @@ impl<'w> Checkouts<'w> {
         })
     }
 
-    fn window_record(&self, name: &str) -> Result<Option<Record>> {
-        let record: Option<Record> = self.workspace.ledger.store.note(&note(name))?.flatten();
+    fn window_record(&self, name: &str) -> Result<Option<WindowFiles>> {
+        let record = self.workspace.ledger.note(&note(name))?.flatten();
         Ok(record.filter(|record| record.worktree.is_intact(&self.workspace.repository)))
     }
 
@@ -64,7 +59,7 @@ impl<'w> Checkouts<'w> {
         Ok(record.map(|record| self.project_in(&record.worktree)))
     }
 
-    /// Takes in what a task's window has edited. True if that voided its checks and review.
+    /// Records what a task's window has edited. True if that voided its checks and review.
     pub async fn notice_edits(&self, id: TaskId) -> Result<bool> {
         match self.workspace.ledger.get(id)?.assignment {
             Some(assignment) => {
@@ -75,20 +70,9 @@ impl<'w> Checkouts<'w> {
         }
     }
 
-    /// Adds the step that a window has just finished to the task's trace.
     pub fn trace_window_step(&self, task: &Task) -> Result<()> {
-        let Some(done) = task.window_steps.last() else {
-            return Ok(());
-        };
-        let span = root_span(task)
-            .child(&format!("squad-oc.step.{}", done.step), done.began)
-            .attribute("squad.step", done.step)
-            .attribute("squad.window", &done.window);
-        let need = task.need().map(|need| need.reason.clone());
-        trace::append(
-            &self.workspace.project,
-            &[span.finish(None), root_span(task).finish(need)],
-        )
+        self.workspace.trace_window_step(task);
+        Ok(())
     }
 }
 
@@ -97,13 +81,13 @@ impl WindowCheckout<'_> {
         self.record.as_ref().is_some_and(|it| it.task == Some(id))
     }
 
-    /// Whether its files, as last taken in, are exactly the task's.
+    /// Whether its files, as last recorded, are exactly the task's.
     pub fn matches(&self, task: &Task) -> bool {
-        let is_same = |record: &Record| record.known.tree == task.tip().tree;
+        let is_same = |record: &WindowFiles| record.known.tree == task.tip().tree;
         self.holds(task.id) && self.record.as_ref().is_some_and(is_same)
     }
 
-    /// Makes it, from the user's files, unless it is there.
+    /// Makes the checkout from the user's files, unless it exists.
     pub async fn provide(&mut self) -> Result<()> {
         if self.record.is_none() {
             self.make(self.workspace.repository.snapshot().await?, None)
@@ -114,28 +98,19 @@ impl WindowCheckout<'_> {
 
     async fn make(&mut self, known: Revision, task: Option<TaskId>) -> Result<()> {
         let workspace = self.workspace;
-        let folder = workspace.checkouts().root()?;
-        files::create_private_dir(&folder)?;
-        let path = folder.join(format!("window-{}", self.name));
+        let name = format!("window-{}", self.name);
+        let path = workspace.checkouts().root()?.join(&name);
         // Git has forgotten this folder, but it may hold work.
         if path.exists() {
             fs_err::rename(&path, self.folder_aside()?)?;
         }
         let adding = Lock::queue(&workspace.state_dir.join("windows.lock")).await?;
-        let worktree = workspace
-            .repository
-            .add_worktree(&path, &known.commit)
-            .await?;
+        let worktree = workspace.checkouts().add(&name, &known.commit).await?;
         drop(adding);
         worktree.reset(&known.commit, &[]).await?;
         let root = workspace.project.root.to_string_lossy();
         files::write(&Project::pointer_beside(&path), root.as_bytes())?;
-        self.keep(Record {
-            worktree,
-            task,
-            known,
-        })
-        .await
+        self.save(worktree, task, known).await
     }
 
     /// A new path, for files that must leave the checkout and that no commit holds.
@@ -144,7 +119,7 @@ impl WindowCheckout<'_> {
         Ok(self.workspace.checkouts().root()?.join(name))
     }
 
-    /// Records its edits as its task's. True if that voided the task's checks and review.
+    /// Commits the edits in the checkout to its task. True if that voided the task's checks and review.
     pub async fn take_in(&mut self) -> Result<bool> {
         let (workspace, git) = (self.workspace, &self.workspace.repository);
         let Some((record, id)) = self.record.as_ref().and_then(|it| Some((it, it.task?))) else {
@@ -161,41 +136,43 @@ impl WindowCheckout<'_> {
         if tree == record.known.tree {
             return Ok(false);
         }
-        let (known, head) = if record.known.tree == task.tip().tree {
-            let head = workspace
-                .branches()
-                .commit(&task, &tree, &task.parents)
-                .await?;
-            (head.clone(), head)
+        let branches = workspace.branches();
+        let (known, head, conflicts) = if record.known.tree == task.tip().tree {
+            let head = branches.commit(&task, &tree, &task.parents).await?;
+            (head.clone(), head, Vec::new())
         } else {
             // The task has been moved meanwhile, say onto a newer base.
-            let start = [record.known.commit.as_str()];
-            let edited = git.private_commit(&tree, &start).await?;
-            let moved = git.private_commit(&task.tip().tree, &start).await?;
-            let merged = git.merge(&edited.commit, &moved.commit).await?.tree;
+            let start = &record.known.commit;
+            let merge = git.merge_trees(start, &tree, &task.tip().tree).await?;
+            let head = branches.commit(&task, &merge.tree, &task.parents).await?;
             (
-                edited,
-                workspace
-                    .branches()
-                    .commit(&task, &merged, &task.parents)
-                    .await?,
+                git.private_commit(&tree, &[start]).await?,
+                head,
+                merge.conflicts,
             )
         };
         let (window, worktree) = (self.name.clone(), record.worktree.clone());
-        let after = workspace
+        let mut after = workspace
             .ledger
             .record(id, Event::Edited { window, head })?;
-        self.keep(Record {
-            worktree,
-            task: Some(id),
-            known,
-        })
-        .await?;
+        if !conflicts.is_empty() {
+            // A conflict in a binary or deleted file leaves no markers for the check to find.
+            let moved = Event::Moved {
+                root: None,
+                base: after.base,
+                head: after.head,
+                parents: after.parents,
+                same_change: false,
+                conflicts,
+            };
+            after = workspace.ledger.record(id, moved)?;
+        }
+        self.save(worktree, Some(id), known).await?;
         Ok(after.work_due && !task.work_due)
     }
 
-    /// Puts the task's files there, after [`Self::take_in`]. Edits that belong to no task are kept
-    /// under a ref, and files that would no longer be ignored in a folder. Those are returned.
+    /// Puts the task's files there; call [`Self::take_in`] first. Edits that belong to no task are kept
+    /// under a ref, and files that would no longer be ignored in a folder. Returns those places.
     pub async fn load(&mut self, task: &Task) -> Result<Vec<String>> {
         let tip = task.tip().clone();
         if self.matches(task) {
@@ -204,7 +181,7 @@ impl WindowCheckout<'_> {
         let Some(worktree) = self.record.as_ref().map(|it| it.worktree.clone()) else {
             return self.make(tip, Some(task.id)).await.map(|()| Vec::new());
         };
-        let mut kept: Vec<String> = self.keep_strays().await?.into_iter().collect();
+        let mut kept: Vec<String> = self.keep_unowned_edits().await?.into_iter().collect();
         // If this is cut short, the files must not be taken for edits of the last task.
         self.release()?;
         let (staying, aside) = (
@@ -214,18 +191,13 @@ impl WindowCheckout<'_> {
         if worktree.switch(&tip.commit, &staying, &aside).await? {
             kept.push(aside.display().to_string());
         }
-        self.keep(Record {
-            worktree,
-            task: Some(task.id),
-            known: tip,
-        })
-        .await?;
+        self.save(worktree, Some(task.id), tip).await?;
         Ok(kept)
     }
 
-    async fn keep_strays(&self) -> Result<Option<String>> {
+    async fn keep_unowned_edits(&self) -> Result<Option<String>> {
         let (workspace, git) = (self.workspace, &self.workspace.repository);
-        let Some(Record {
+        let Some(WindowFiles {
             worktree, known, ..
         }) = &self.record
         else {
@@ -245,20 +217,21 @@ impl WindowCheckout<'_> {
         Ok(Some(kept))
     }
 
-    /// From now on its files are no task's.
+    /// From now on, edits in the checkout belong to no task.
     pub fn release(&mut self) -> Result<()> {
         if let Some(record) = &mut self.record {
             record.task = None;
         }
-        let store = &self.workspace.ledger.store;
-        store.set_note(&note(&self.name), &self.record)
+        self.workspace
+            .ledger
+            .set_note(&note(&self.name), &self.record)
     }
 
     /// Deletes it. Edits are kept as by [`Self::load`].
     pub async fn remove(mut self) -> Result<Option<String>> {
         self.take_in().await?;
-        let (workspace, kept) = (self.workspace, self.keep_strays().await?);
-        if let Some(Record { worktree, .. }) = self.record.take() {
+        let (workspace, kept) = (self.workspace, self.keep_unowned_edits().await?);
+        if let Some(WindowFiles { worktree, .. }) = self.record.take() {
             if worktree
                 .has_ignored(&workspace.checkouts().never_committed())
                 .await?
@@ -276,17 +249,21 @@ impl WindowCheckout<'_> {
         self.release().map(|()| kept)
     }
 
-    async fn keep(&mut self, record: Record) -> Result<()> {
-        let workspace = self.workspace;
-        let protection = [workspace.branches().private_ref("window", &self.name)];
-        workspace
-            .ledger
-            .store
-            .set_note(&note(&self.name), &record)?;
-        let known = &self.record.insert(record).known;
-        workspace
-            .repository
-            .set_refs(&protection, &known.commit)
-            .await
+    async fn save(
+        &mut self,
+        worktree: Worktree,
+        task: Option<TaskId>,
+        known: Revision,
+    ) -> Result<()> {
+        let (workspace, commit) = (self.workspace, known.commit.clone());
+        self.record = Some(WindowFiles {
+            worktree,
+            task,
+            known,
+        });
+        workspace.ledger.set_note(&note(&self.name), &self.record)?;
+        // The ref keeps the commit from git's garbage collection.
+        let name = workspace.branches().private_ref("window", &self.name);
+        workspace.repository.set_refs(&[name], &commit).await
     }
 }

@@ -1,17 +1,19 @@
 //! Running the team's checks on a commit, and telling a new failure from one that the base has.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use tokio::sync::OnceCell;
 
+use super::output;
 use crate::error::{Error, Result};
 use crate::git::Revision;
 use crate::sys::{files, text};
 use crate::task::{CheckOutcome, CheckResult, TaskId};
 use crate::workspace::Workspace;
-use crate::workspace::checkouts::pool::{Checkout, Pool, Purpose};
+use crate::workspace::checkouts::pool::{Checkout, Pool, PoolKind};
 use crate::workspace::shell::{self, Ending, Ran};
 
 /// How much of a failure's output a prompt or a pull request gets.
@@ -25,6 +27,7 @@ struct Trial {
     is_setup: bool,
 }
 
+/// `setup` and every check on one base, run once however many tasks ask.
 type Baseline = Rc<OnceCell<Rc<[Trial]>>>;
 
 pub struct Checker<'w> {
@@ -33,17 +36,21 @@ pub struct Checker<'w> {
     baselines: RefCell<VecDeque<(String, Baseline)>>,
 }
 
+pub(super) fn log_path(workspace: &Workspace, id: TaskId) -> PathBuf {
+    workspace.state_dir.join(format!("logs/t{id}-checks.log"))
+}
+
 impl<'w> Checker<'w> {
-    pub fn new(workspace: &'w Workspace, purpose: Purpose, size: usize) -> Result<Self> {
+    pub fn new(workspace: &'w Workspace, kind: PoolKind, size: usize) -> Result<Self> {
         Ok(Self {
             workspace,
-            pool: Pool::new(workspace, purpose, size)?,
+            pool: Pool::new(workspace, kind, size)?,
             baselines: RefCell::default(),
         })
     }
 
-    /// A failure is tried once more, and then compared with the base.
-    pub async fn judge(
+    /// Runs `commands` on `commit`. After a failure they are run once more, and then compared with the base.
+    pub async fn run(
         &'w self,
         id: TaskId,
         base: &Revision,
@@ -76,12 +83,8 @@ impl<'w> Checker<'w> {
             }
         }
         for trial in trials.iter_mut().filter(|trial| !trial.result.passed()) {
-            if self
-                .baseline(base)
-                .await?
-                .iter()
-                .any(|old| trial.fails_like(old))
-            {
+            let on_base = self.baseline(base).await?;
+            if on_base.iter().any(|old| trial.fails_like(old)) {
                 trial.result.outcome = CheckOutcome::FailsOnBase;
             }
         }
@@ -89,7 +92,7 @@ impl<'w> Checker<'w> {
             .iter()
             .map(|trial| format!("== {}\n{}\n", trial.result, trial.ran.output))
             .collect();
-        files::write_private(&self.workspace.checks().check_log(id), log.concat())?;
+        files::write_private(&log_path(self.workspace, id), log.concat())?;
         Ok(trials.into_iter().map(|trial| trial.result).collect())
     }
 
@@ -113,15 +116,12 @@ impl<'w> Checker<'w> {
         let ran = shell::run(command, checkout, &self.workspace.settings.limits).await?;
         let altered = checkout.worktree.altered(commit).await?;
         if !altered.is_empty() {
-            checkout
-                .worktree
-                .restore(commit, &self.workspace.checkouts().caches())
-                .await?;
+            let caches = self.workspace.checkouts().caches();
+            checkout.worktree.restore(commit, &caches).await?;
         }
         Ok(Trial::new(command, ran, &altered))
     }
 
-    /// Every check on `base`, run once however many tasks ask.
     async fn baseline(&'w self, base: &Revision) -> Result<Rc<[Trial]>> {
         let baseline = self.known(base).unwrap_or_else(|| {
             let mut baselines = self.baselines.borrow_mut();
@@ -136,49 +136,43 @@ impl<'w> Checker<'w> {
 
     /// What fails on `base`, if it has been tried already.
     pub fn known_failures(&self, base: &Revision) -> Vec<CheckResult> {
-        let trials = self
-            .known(base)
-            .and_then(|baseline| baseline.get().cloned())
-            .unwrap_or_default();
-        trials
-            .iter()
-            .map(|trial| &trial.result)
-            .filter(|result| !result.passed())
-            .cloned()
-            .collect()
+        let trials = self.finished(base).unwrap_or_default();
+        let results = trials.iter().map(|trial| &trial.result);
+        results.filter(|result| !result.passed()).cloned().collect()
+    }
+
+    fn finished(&self, base: &Revision) -> Option<Rc<[Trial]>> {
+        self.known(base)?.get().cloned()
     }
 
     fn known(&self, base: &Revision) -> Option<Baseline> {
         let baselines = self.baselines.borrow();
-        baselines
-            .iter()
-            .find(|(tree, _)| *tree == base.tree)
-            .map(|(_, baseline)| baseline.clone())
+        let found = baselines.iter().find(|(tree, _)| *tree == base.tree);
+        found.map(|(_, baseline)| baseline.clone())
     }
 
-    /// Fails if no task could pass here. A failing test is no reason: fixing it may be the task.
+    /// Fails if `setup` fails on `base` or a tool is missing. A failing test is fine: fixing it may be the task.
     pub async fn require_tools(&'w self, base: &Revision) -> Result<()> {
         let settings = &self.workspace.settings;
         if settings.setup.is_empty() && settings.checks.is_empty() {
             return Ok(());
         }
-        for trial in self.baseline(base).await?.iter() {
-            let command = &trial.result.command;
-            let said = || Error::new(text::tail(trial.ran.output.trim(), 1000));
-            if trial.lacks_tool() {
-                let hint = "install it, or correct `setup` and `checks` in .squad/squad.toml";
-                return Err(said()
-                    .context(format!("`{command}` needs a tool that is missing"))
-                    .hint(hint));
-            }
-            if trial.is_setup {
-                let message = format!("setup fails before any change: {}", trial.result);
-                return Err(said()
-                    .context(message)
-                    .hint("correct `setup` in .squad/squad.toml"));
-            }
-        }
-        Ok(())
+        let trials = self.baseline(base).await?;
+        trials.iter().find_map(Trial::obstacle).map_or(Ok(()), Err)
+    }
+
+    /// Whether [`Self::require_tools`] has failed on `base`.
+    pub fn is_known_unusable(&self, base: &Revision) -> bool {
+        let trials = self.finished(base).unwrap_or_default();
+        trials.iter().any(|trial| trial.obstacle().is_some())
+    }
+
+    /// Tries `base` afresh, as a failure may have been a passing one. Returns why no task can pass on it.
+    pub async fn obstacle_on(&'w self, base: &Revision) -> Result<Option<Error>> {
+        self.baselines
+            .borrow_mut()
+            .retain(|(tree, _)| *tree != base.tree);
+        Ok(self.baseline(base).await?.iter().find_map(Trial::obstacle))
     }
 }
 
@@ -213,47 +207,30 @@ impl Trial {
         }
     }
 
-    /// Shells say so with a code; make, Python and Cargo only in their last words.
-    fn lacks_tool(&self) -> bool {
-        let last_words = text::tail(self.ran.output.trim_end(), 600);
-        let last_line = last_words.lines().last().unwrap_or_default();
-        match self.ran.ending {
-            Ending::Exited(126 | 127 | 9009) => true,
-            Ending::Exited(1..) => {
-                last_line.ends_with("] Error 127")
-                    || (last_line.contains(": No module named ") && !last_line.contains("Error"))
-                    || last_words.contains("error: no such command")
-            }
-            _ => false,
-        }
+    /// Why no change could pass after this result.
+    fn obstacle(&self) -> Option<Error> {
+        let is_tool_missing = matches!(self.ran.ending, Ending::Exited(code) if output::is_tool_missing(code, &self.ran.output));
+        let (problem, hint) = if is_tool_missing {
+            (
+                format!("`{}` needs a tool that is missing", self.result.command),
+                "install it, or correct `setup` and `checks` in .squad/squad.toml",
+            )
+        } else if self.is_setup {
+            (
+                format!("setup fails before any change: {}", self.result),
+                "correct `setup` in .squad/squad.toml",
+            )
+        } else {
+            return None;
+        };
+        let printed = text::tail(self.ran.output.trim(), 1000);
+        Some(Error::new(printed).context(problem).hint(hint))
     }
 
-    /// Whether both runs complain of the same things. Times, counts and line numbers may differ.
     fn fails_like(&self, other: &Self) -> bool {
         let (ours, theirs) = (&self.result, &other.result);
         ours.command == theirs.command
             && ours.problem == theirs.problem
-            && self.complaints() == other.complaints()
-    }
-
-    /// The lines that speak of failure, or every line if none does.
-    fn complaints(&self) -> BTreeSet<String> {
-        const SIGNS: [&str; 9] = [
-            "fail", "error", "not ok", "panic", "assert", "expect", "actual", "✖", "✕",
-        ];
-        let without_numbers = |line: &str| {
-            let words = line
-                .split_whitespace()
-                .filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
-            words.collect::<Vec<_>>().join(" ").to_lowercase()
-        };
-        let lines = self.ran.output.lines().map(without_numbers);
-        let (complaints, others): (BTreeSet<_>, _) =
-            lines.partition(|line| SIGNS.iter().any(|sign| line.contains(sign)));
-        if complaints.is_empty() {
-            others
-        } else {
-            complaints
-        }
+            && output::is_same_failure(&self.ran.output, &other.ran.output)
     }
 }

@@ -1,11 +1,12 @@
-//! Checking a tree that the user is about to get, beside the runner and in a checkout of its own.
+//! Which checks cover a change, and running them outside the runner: before a merge, or on the user's files.
 
 pub mod checker;
+mod output;
 
 use std::path::PathBuf;
 
-use super::checkouts::pool::Purpose;
-use super::confinement::Confinement;
+use super::checkouts::pool::PoolKind;
+
 use super::{RunOptions, Workspace, services};
 use crate::error::Result;
 use crate::git::Revision;
@@ -14,24 +15,17 @@ use crate::sys::mark::Leftovers;
 use crate::task::{CheckResult, Task, TaskId};
 use checker::Checker;
 
-/// Which checks cover a change, and running them before a merge.
 #[derive(Clone, Copy)]
 pub struct Checks<'w> {
     pub(super) workspace: &'w Workspace,
 }
 
 impl<'w> Checks<'w> {
-    /// Merges into the user's files take turns.
     pub async fn lock_user_files(&self) -> Result<Lock> {
-        loop {
-            match Lock::try_acquire(&self.workspace.state_dir.join("landing.lock"))? {
-                Some(lock) => return Ok(lock),
-                None => tokio::time::sleep(std::time::Duration::from_millis(50)).await,
-            }
-        }
+        self.workspace.lock_user_files().await
     }
 
-    /// Runs the checks that cover the step from `base` to `head`.
+    /// Runs the checks that cover the change from `base` to `head`.
     pub async fn check_before_merge(
         &self,
         _turn: &Lock,
@@ -40,49 +34,41 @@ impl<'w> Checks<'w> {
         head: &Revision,
         options: &RunOptions,
     ) -> Result<Vec<CheckResult>> {
-        let changed = self
-            .workspace
-            .repository
-            .changed_paths(&base.commit, &head.commit)
-            .await?;
+        let git = &self.workspace.repository;
+        let changed = git.changed_paths(&base.commit, &head.commit).await?;
         let commands = self.checks_for(task, &changed)?;
         if commands.is_empty() {
             return Ok(Vec::new());
         }
-        let (checker, _services) = self.checker_aside(options).await?;
-        checker.judge(task.id, base, &head.commit, &commands).await
+        let (checker, _services) = self.start_checker(options).await?;
+        checker.run(task.id, base, &head.commit, &commands).await
     }
 
     /// The team's checks that fail on the user's files as they are.
     pub async fn check_own_files(&self) -> Result<Vec<CheckResult>> {
-        let _turn = self.lock_user_files().await?;
+        let _turn = self.workspace.lock_user_files().await?;
         let base = self.workspace.repository.snapshot().await?;
-        let (checker, _services) = self.checker_aside(&RunOptions::default()).await?;
+        let (checker, _services) = self.start_checker(&RunOptions::default()).await?;
         checker.require_tools(&base).await?;
         Ok(checker.known_failures(&base))
     }
 
-    async fn checker_aside(
+    async fn start_checker(
         &self,
         options: &RunOptions,
     ) -> Result<(Checker<'w>, Option<Leftovers>)> {
-        self.workspace
-            .confinement
-            .get_or_try_init(|| Confinement::establish(self.workspace, options))
-            .await?;
+        self.workspace.confine(options).await?;
         // A runner has started the services already.
-        let services = match self.workspace.requests().elect()? {
+        let services = match self.workspace.requests().try_runner_lock()? {
             Some(_runner) => services::start(self.workspace).await?,
             None => None,
         };
-        Ok((Checker::new(self.workspace, Purpose::Landing, 1)?, services))
+        Ok((Checker::new(self.workspace, PoolKind::Merge, 1)?, services))
     }
 
-    /// What the task's checks last printed.
+    /// The file with what the task's checks last printed.
     pub fn check_log(&self, id: TaskId) -> PathBuf {
-        self.workspace
-            .state_dir
-            .join(format!("logs/t{id}-checks.log"))
+        checker::log_path(self.workspace, id)
     }
 
     /// The team's checks that cover the `changed` paths, then the task's own.
