@@ -162,6 +162,13 @@ impl<'w> Pool<'w> {
         self.update(index, |slot| slot.owner = owner)
     }
 
+    /// Makes `setup` run again in every checkout, though no dependency file has changed.
+    pub fn forget_setup(&self) {
+        for slot in self.slots.borrow_mut().iter_mut() {
+            slot.set_up_for = None;
+        }
+    }
+
     fn slot(&self, index: usize) -> Slot {
         self.slots.borrow().get(index).cloned().unwrap_or_default()
     }

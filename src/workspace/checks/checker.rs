@@ -169,6 +169,7 @@ impl<'w> Checker<'w> {
 
     /// Tries `base` afresh, as a failure may have been a passing one. Returns why no task can pass on it.
     pub async fn obstacle_on(&'w self, base: &Revision) -> Result<Option<Error>> {
+        self.pool.forget_setup();
         self.baselines
             .borrow_mut()
             .retain(|(tree, _)| *tree != base.tree);
