@@ -6,8 +6,7 @@ use serde_json::json;
 
 use crate::error::{Error, Result};
 use crate::runner::{Capacity, Reported, Zone};
-use crate::settings::Settings;
-use crate::team::Project;
+use crate::standalone::models::settings_at;
 use crate::ui;
 
 #[derive(Debug, clap::Args)]
@@ -85,18 +84,13 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
 
 /// Engines are the user's own, so this works outside a project too.
 fn known_name(here: &Path, typed: &str) -> Result<String> {
-    let project = Project::find(here).unwrap_or_else(|_| Project { root: here.into() });
-    let engines = Settings::load(&project.local_dir())?.engines;
-    match engines
-        .names()
-        .find(|name| name.eq_ignore_ascii_case(typed.trim()))
-    {
-        Some(name) => Ok(name.into()),
-        None => Err(
-            Error::usage(format!("there is no engine `{typed}`")).hint(format!(
-                "use one of {}",
-                engines.names().collect::<Vec<_>>().join(", ")
-            )),
-        ),
-    }
+    let engines = settings_at(here)?.engines;
+    let names: Vec<_> = engines.names().collect();
+    let name = names
+        .iter()
+        .find(|it| it.eq_ignore_ascii_case(typed.trim()));
+    name.map(ToString::to_string).ok_or_else(|| {
+        let hint = format!("use one of {}", names.join(", "));
+        Error::usage(format!("there is no engine `{typed}`")).hint(hint)
+    })
 }

@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use super::common::SandboxFlag;
 use crate::dash::Dashboard;
 use crate::error::{Error, Result};
 use crate::sys::process;
@@ -15,9 +16,8 @@ pub struct Args {
     /// Listen on this port of 127.0.0.1 [default: a free one]
     #[arg(long, value_name = "N")]
     port: Option<u16>,
-    /// Run tasks and checks started from the dashboard without the sandbox
-    #[arg(long, visible_alias = "yolo")]
-    no_sandbox: bool,
+    #[command(flatten)]
+    sandbox: SandboxFlag,
     /// Print the link as a line of JSON
     #[arg(long)]
     json: bool,
@@ -27,7 +27,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     let workspace = Workspace::open(Project::find(here)?).await?;
     require_private_output(&workspace)?;
     let (project, port) = (workspace.project.clone(), args.port.unwrap_or(0));
-    let dashboard = Dashboard::bind(project, port, args.no_sandbox).await?;
+    let dashboard = Dashboard::bind(project, port, args.sandbox.no_sandbox).await?;
     let interrupted = process::interrupted()?;
     if args.json {
         ui::line(serde_json::json!({"url": dashboard.link()}))?;

@@ -2,12 +2,13 @@ use std::path::Path;
 
 use serde_json::json;
 
+use super::common::SandboxFlag;
 use crate::error::{Context, Error, Result};
 use crate::standalone::generate::{Skill, SkillRequest};
 use crate::sys::{files, process, terminal};
 use crate::team::Project;
 use crate::ui;
-use crate::workspace::{RunOptions, Workspace};
+use crate::workspace::Workspace;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -26,9 +27,8 @@ pub struct Args {
     /// Make a new draft, even if one is saved
     #[arg(long)]
     again: bool,
-    /// Let the agent run without the sandbox
-    #[arg(long, visible_alias = "yolo")]
-    no_sandbox: bool,
+    #[command(flatten)]
+    sandbox: SandboxFlag,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -80,11 +80,7 @@ impl Args {
             ui::note("This is the draft from before; --again makes a new one.");
             return Ok(kept);
         }
-        let options = RunOptions {
-            no_sandbox: self.no_sandbox,
-            ..RunOptions::default()
-        };
-        let draft = request.draft(options).await?.text;
+        let draft = request.draft(self.sandbox.options()).await?.text;
         request.save_draft(Some(&draft))?;
         Ok(draft)
     }

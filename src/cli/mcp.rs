@@ -1,11 +1,10 @@
 use std::path::Path;
 
-use super::common::consent;
+use super::common::{SandboxFlag, consent};
 use crate::error::Result;
 use crate::share::mcp::{self, Client, Direction, Server};
 use crate::team::Project;
 use crate::ui;
-use crate::workspace::RunOptions;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -37,9 +36,8 @@ enum Action {
     },
     /// Serve tasks, memory and mail to an agent's window, on stdin and stdout
     Serve {
-        /// Run tasks and checks started through this server without the sandbox
-        #[arg(long, visible_alias = "yolo")]
-        no_sandbox: bool,
+        #[command(flatten)]
+        sandbox: SandboxFlag,
     },
 }
 
@@ -47,13 +45,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     // The server starts without a team too, and then tells its client so.
     let project = Project::find(here);
     match args.action {
-        Action::Serve { no_sandbox } => {
-            let options = RunOptions {
-                no_sandbox,
-                ..RunOptions::default()
-            };
-            crate::mcp::serve(here, options).await
-        }
+        Action::Serve { sandbox } => crate::mcp::serve(here, sandbox.options()).await,
         Action::Install {
             client,
             undo,

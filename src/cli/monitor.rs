@@ -1,20 +1,20 @@
 use std::io::IsTerminal;
 use std::path::Path;
 
+use super::common::SandboxFlag;
 use crate::error::Result;
 use crate::monitor::{self, Panes};
 use crate::task::TaskId;
 use crate::team::Project;
-use crate::workspace::{RunOptions, Workspace};
+use crate::workspace::Workspace;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Also open a pane for each running task, in tmux or by your `panes.command`
     #[arg(long)]
     panes: bool,
-    /// Run tasks and checks started from the monitor without the sandbox
-    #[arg(long, visible_alias = "yolo")]
-    no_sandbox: bool,
+    #[command(flatten)]
+    sandbox: SandboxFlag,
     /// Print a line of JSON for each task, then for each thing that happens
     #[arg(long)]
     json: bool,
@@ -35,9 +35,5 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     if args.json || !has_screen {
         return monitor::print_lines(&workspace, panes, args.json).await;
     }
-    let options = RunOptions {
-        no_sandbox: args.no_sandbox,
-        ..RunOptions::default()
-    };
-    monitor::show(&workspace, &options, panes).await
+    monitor::show(&workspace, &args.sandbox.options(), panes).await
 }

@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::common::SandboxFlag;
 use crate::error::{Error, Result};
 use crate::sys::text;
 use crate::team::Project;
@@ -42,9 +43,8 @@ struct RunArgs {
     /// Run destructive steps, and merge tasks that no check covers, without asking
     #[arg(long, short)]
     yes: bool,
-    /// Let agents and checks run commands with all your rights
-    #[arg(long, visible_alias = "yolo")]
-    no_sandbox: bool,
+    #[command(flatten)]
+    sandbox: SandboxFlag,
 }
 
 fn parse_variable(text: &str) -> Result<(String, String), &'static str> {
@@ -69,7 +69,7 @@ async fn start(workspace: &Workspace, args: RunArgs, json: bool) -> Result<()> {
     let options = Options {
         resume: args.resume,
         yes: args.yes,
-        no_sandbox: args.no_sandbox,
+        no_sandbox: args.sandbox.no_sandbox,
         output_to_stderr: json,
     };
     let mut run = Run::prepare(workspace, &source, &workflow, args.var, options).await?;
@@ -77,11 +77,7 @@ async fn start(workspace: &Workspace, args: RunArgs, json: bool) -> Result<()> {
         for name in run.missing_variables() {
             ui::note(format_args!("It needs --var {name}=VALUE"));
         }
-        return if json {
-            ui::json(&run.report())
-        } else {
-            preview(&run.report())
-        };
+        return preview(&run.report(), json);
     }
     run.ask_for_missing_variables().await?;
     workspace.requests().notice_dead_runner()?;
@@ -169,7 +165,10 @@ fn list(workspace: &Workspace, json: bool) -> Result<()> {
     ui::table(["name", "steps", "variables", "from", "description"], rows)
 }
 
-fn preview(report: &RunReport) -> Result<()> {
+fn preview(report: &RunReport, json: bool) -> Result<()> {
+    if json {
+        return ui::json(report);
+    }
     for (step, number) in report.steps.iter().zip(1..) {
         let marks = [
             (step.finished, ", finished earlier"),

@@ -47,10 +47,8 @@ impl Run<'_> {
     fn save_notes(&self, topic: &str, output: &str) -> Result<PathBuf> {
         let project = &self.workspace.project;
         let (folder, mut changes) = (project.team_dir()?, project.begin_changes()?);
-        let (date, content) = (
-            jiff::ZonedDateTime::now().date(),
-            secrets::scrub(output) + "\n",
-        );
+        let date = jiff::ZonedDateTime::now().date();
+        let content = secrets::scrub(output) + "\n";
         let (mut name, mut number) = (format!("comms/{date}-{topic}.md"), 1);
         while changes
             .read(&folder, &name)?

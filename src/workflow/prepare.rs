@@ -43,13 +43,8 @@ impl<'w> Run<'w> {
     }
 
     async fn check_steps(&self) -> Result<()> {
-        for (step, number) in self
-            .workflow
-            .steps
-            .iter()
-            .zip(1..)
-            .skip(self.saved.done.len())
-        {
+        let steps = self.workflow.steps.iter().zip(1..);
+        for (step, number) in steps.skip(self.saved.done.len()) {
             let checked = self
                 .check(step)
                 .await
@@ -75,21 +70,14 @@ impl<'w> Run<'w> {
 
     /// The variables that have neither a value nor a default.
     pub fn missing_variables(&self) -> Vec<&'w str> {
-        let is_blank = |name| {
-            self.saved
-                .variables
-                .get(name)
-                .is_none_or(|it| it.trim().is_empty())
-        };
-        let required = self
-            .workflow
-            .variables
-            .iter()
-            .filter(|(_, it)| it.default.is_none());
-        required
-            .map(|(name, _)| name.as_str())
-            .filter(|name| is_blank(*name))
-            .collect()
+        let mut missing = Vec::new();
+        for (name, variable) in &self.workflow.variables {
+            let value = self.saved.variables.get(name);
+            if variable.default.is_none() && value.is_none_or(|it| it.trim().is_empty()) {
+                missing.push(name.as_str());
+            }
+        }
+        missing
     }
 
     /// Asks for the missing variables, if there is a terminal.
@@ -97,22 +85,16 @@ impl<'w> Run<'w> {
         let missing = self.missing_variables();
         for name in &missing {
             let about = &self.workflow.variables[*name].description;
-            let about = if about.is_empty() {
-                String::new()
-            } else {
-                format!(" ({about})")
+            let about = match about.as_str() {
+                "" => String::new(),
+                about => format!(" ({about})"),
             };
-            let value = if ui::is_interactive() {
-                ui::ask(&format!("{name}{about}:"))?
-            } else {
-                String::new()
+            let ask = || ui::ask(&format!("{name}{about}:"));
+            let value = ui::is_interactive().then(ask).transpose()?;
+            let Some(value) = value.filter(|value| !value.is_empty()) else {
+                let message = format!("the variable `{name}`{about} has no value");
+                return Err(Error::usage(message).hint(format!("add --var {name}=VALUE")));
             };
-            if value.is_empty() {
-                return Err(
-                    Error::usage(format!("the variable `{name}`{about} has no value"))
-                        .hint(format!("add --var {name}=VALUE")),
-                );
-            }
             self.saved.variables.insert((*name).into(), value);
         }
         if missing.is_empty() {

@@ -122,15 +122,11 @@ impl Run<'_> {
             None => {
                 let digest = digest_of(&task);
                 task.after = self.unmerged_tasks()?;
-                let id = tasks::add(
-                    workspace,
-                    Order {
-                        task,
-                        ..Order::default()
-                    },
-                )
-                .await?
-                .id;
+                let order = Order {
+                    task,
+                    ..Order::default()
+                };
+                let id = tasks::add(workspace, order).await?.id;
                 self.saved.task = Some((digest, id));
                 self.save()?;
                 id

@@ -12,6 +12,23 @@ use serde::Serialize;
 use crate::error::{Context, Result};
 use crate::task::TaskId;
 use crate::ui;
+use crate::workspace::RunOptions;
+
+#[derive(Debug, Clone, Copy, clap::Args)]
+pub struct SandboxFlag {
+    /// Let agents and checks run commands with all your rights
+    #[arg(long, visible_alias = "yolo")]
+    pub no_sandbox: bool,
+}
+
+impl SandboxFlag {
+    pub fn options(self) -> RunOptions {
+        RunOptions {
+            no_sandbox: self.no_sandbox,
+            ..RunOptions::default()
+        }
+    }
+}
 
 /// A task's number. Progress lines and branches write task 3 as `t3`, so that is accepted too.
 pub fn parse_id(text: &str) -> Result<TaskId, &'static str> {

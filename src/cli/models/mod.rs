@@ -75,14 +75,8 @@ fn rows(engine: &EngineModels) -> Vec<[String; 4]> {
         .collect();
     for model in engine.tiers.values() {
         if models.iter().all(|(listed, _)| listed != model) {
-            models.push((
-                model.clone(),
-                if model.is_some() {
-                    "Not in the engine's list"
-                } else {
-                    ""
-                },
-            ));
+            let description = model.as_ref().map_or("", |_| "Not in the engine's list");
+            models.push((model.clone(), description));
         }
     }
     let row = |(model, description): (Option<String>, &str)| {

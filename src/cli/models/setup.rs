@@ -51,11 +51,8 @@ pub async fn run(here: &Path, settings: &Settings) -> Result<()> {
 
 fn order(installed: &[EngineModels]) -> Result<Vec<&EngineModels>> {
     let names = |engines: Vec<&EngineModels>| {
-        engines
-            .iter()
-            .map(|it| it.engine.as_str())
-            .collect::<Vec<_>>()
-            .join(", ")
+        let names: Vec<_> = engines.iter().map(|it| it.engine.as_str()).collect();
+        names.join(", ")
     };
     let mut present: Vec<_> = installed
         .iter()

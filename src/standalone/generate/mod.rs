@@ -87,14 +87,11 @@ impl SkillRequest<'_> {
             purpose: Purpose::Report,
             ..NewTask::default()
         };
-        tasks::add(
-            self.workspace,
-            Order {
-                task,
-                ..Order::default()
-            },
-        )
-        .await
+        let order = Order {
+            task,
+            ..Order::default()
+        };
+        tasks::add(self.workspace, order).await
     }
 
     /// The draft as a skill, if OpenCode would list it and it would replace none.

@@ -33,16 +33,9 @@ struct AgentCli {
 pub async fn manage(project: &Project, options: ManageOptions) -> Result<()> {
     let settings = Settings::load(&project.local_dir())?;
     let (mut cli, mut fallbacks) = choose(&settings, options.engine)?;
-    if options
-        .request
-        .as_ref()
-        .is_some_and(|request| request.len() > MAX_REQUEST_BYTES)
-    {
-        return Err(Error::usage(format!(
-            "the request is over {} KiB",
-            MAX_REQUEST_BYTES >> 10
-        ))
-        .hint("put the details in a file, and name that file"));
+    if options.request.as_ref().map_or(0, String::len) > MAX_REQUEST_BYTES {
+        let message = format!("the request is over {} KiB", MAX_REQUEST_BYTES >> 10);
+        return Err(Error::usage(message).hint("put the details in a file, and name that file"));
     }
     if !ui::is_interactive() || !std::io::IsTerminal::is_terminal(&std::io::stdout()) {
         return Err(Error::new("`manage` needs a terminal")
@@ -68,28 +61,19 @@ pub async fn manage(project: &Project, options: ManageOptions) -> Result<()> {
         let ended = terminal::lend(command, judge)
             .await
             .context(|| format!("cannot run {}", cli.name))?;
-        match fallback.zip(ended.screen) {
-            Some((fallback, screen))
-                if offer_fallback(
-                    &cli,
-                    &fallback,
-                    limit_message(&screen, &opening.unwrap_or_default()),
-                )
-                .await? =>
-            {
-                opening = Some(
-                    handover::note(project, &cli.name, options.request.as_deref(), &screen).await?,
-                );
+        if let Some((fallback, screen)) = fallback.zip(ended.screen) {
+            let limit = limit_message(&screen, &opening.unwrap_or_default());
+            if offer_fallback(&cli, &fallback, limit).await? {
+                let request = options.request.as_deref();
+                opening = Some(handover::note(project, &cli.name, request, &screen).await?);
                 cli = fallback;
-            }
-            _ if ended.status.success() => return Ok(()),
-            _ => {
-                return Err(Error::new(format!(
-                    "{} ended with {}",
-                    cli.name, ended.status
-                )));
+                continue;
             }
         }
+        return match ended.status {
+            status if status.success() => Ok(()),
+            status => Err(Error::new(format!("{} ended with {status}", cli.name))),
+        };
     }
 }
 
@@ -170,34 +154,23 @@ impl AgentCli {
             "claude" => {
                 arguments.push(option("append-system-prompt", &prompt));
                 // Even after `--`, a request of one word could be taken for a subcommand.
-                arguments.extend(
-                    opening
-                        .into_iter()
-                        .flat_map(|opening| ["--".into(), format!("{opening} ")]),
-                );
+                if let Some(opening) = opening {
+                    arguments.extend(["--".into(), format!("{opening} ")]);
+                }
             }
             "codex" => {
-                arguments.extend(
-                    settings
-                        .engines
-                        .codex
-                        .profile
-                        .iter()
-                        .map(|profile| option("profile", profile)),
-                );
+                if let Some(profile) = &settings.engines.codex.profile {
+                    arguments.push(option("profile", profile));
+                }
                 arguments.push(prompted);
             }
             _ => arguments.push(option("prompt-interactive", &prompted)),
         }
-        if self
-            .program
-            .extension()
-            .is_some_and(|extension| extension == "cmd")
-        {
+        if self.program.extension() == Some("cmd".as_ref()) {
             // npm's launchers on Windows cannot be given a line break.
-            arguments
-                .iter_mut()
-                .for_each(|argument| *argument = argument.replace('\n', " "));
+            for argument in &mut arguments {
+                *argument = argument.replace('\n', " ");
+            }
         }
         command
             .args(arguments)
@@ -221,11 +194,8 @@ fn require_agent(project: &Project) -> Result<()> {
 
 /// PATH with this program's folder added: the coordinator does everything by running `squad-oc`.
 fn path_with_ourselves() -> Result<std::ffi::OsString> {
-    let (path, ourselves) = (
-        std::env::var_os("PATH").unwrap_or_default(),
-        crate::sys::process::own_program()?,
-    );
-    Ok(std::env::join_paths(
-        std::env::split_paths(&path).chain(ourselves.parent().map(Into::into)),
-    )?)
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let ours = process::own_program()?.parent().map(PathBuf::from);
+    let folders = std::env::split_paths(&path).chain(ours);
+    Ok(std::env::join_paths(folders)?)
 }

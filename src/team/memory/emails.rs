@@ -93,15 +93,14 @@ fn scrub_file(pattern: &Regex, bytes: &[u8]) -> Result<(Vec<u8>, usize)> {
 }
 
 fn scrub_lines(pattern: &Regex, path: &Path, out: &mut dyn Write) -> Result<usize> {
-    let (mut file, mut out) = (
-        BufReader::new(fs_err::File::open(path)?),
-        BufWriter::new(out),
-    );
+    let mut file = BufReader::new(fs_err::File::open(path)?);
+    let mut out = BufWriter::new(out);
     let (mut line, mut addresses) = (Vec::new(), 0);
     while file.read_until(b'\n', &mut line)? > 0 {
         if line.contains(&b'@') {
             let (scrubbed, count) = scrub(pattern, &line);
-            (line, addresses) = (scrubbed, addresses + count);
+            line = scrubbed;
+            addresses += count;
         }
         out.write_all(&line)?;
         line.clear();
