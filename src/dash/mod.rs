@@ -8,6 +8,7 @@ mod gate;
 mod html;
 mod pages;
 mod routes;
+mod site;
 
 use std::convert::Infallible;
 use std::net::Ipv4Addr;
@@ -16,13 +17,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use tokio::net::TcpListener;
-use tokio::sync::RwLock;
 
 use crate::error::{Context, Error, Result};
 use crate::team::Project;
 use crate::ui;
 use crate::workspace::Workspace;
 use gate::Gate;
+use site::Site;
 
 /// How often to look for a killed runner, which cannot record its own end.
 const PULSE: Duration = Duration::from_secs(2);
@@ -30,17 +31,6 @@ const PULSE: Duration = Duration::from_secs(2);
 pub struct Dashboard {
     listener: TcpListener,
     site: Arc<Site>,
-}
-
-/// What all requests share.
-struct Site {
-    project: Project,
-    no_sandbox: bool,
-    gate: Gate,
-    /// Goes up whenever the ledger has been written.
-    changes: AtomicU64,
-    /// Each action holds it shared, so that shutdown can wait for them all.
-    acting: Arc<RwLock<()>>,
 }
 
 impl Dashboard {
@@ -88,19 +78,6 @@ impl Dashboard {
             }
         }
         Ok(())
-    }
-}
-
-impl Site {
-    /// Runs `job` on a thread of its own, so a slow page holds up no other and a closed tab cannot
-    /// cut a merge short. The workspace is fresh, so its settings are those of this moment.
-    async fn with_workspace<T: Send + 'static>(
-        &self,
-        job: impl AsyncFnOnce(&Workspace) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let (project, runtime) = (self.project.clone(), tokio::runtime::Handle::current());
-        let work = move || runtime.block_on(async { job(&Workspace::open(project).await?).await });
-        tokio::task::spawn_blocking(work).await?
     }
 }
 

@@ -14,7 +14,8 @@ use serde_json::json;
 
 use super::actions::Action;
 use super::gate::Refusal;
-use super::{Site, html, pages};
+use super::site::Site;
+use super::{html, pages};
 use crate::error::Error;
 use crate::workspace::RunOptions;
 

@@ -226,7 +226,7 @@ impl Session {
         let replace = call.replace.unwrap_or_default();
         let joined = windows::join(workspace, &call.name, client, &self.id, replace).await?;
         self.caller.replace(Caller {
-            window: Some(joined.status.window.name.clone()),
+            window: Some(joined.info.window.name.clone()),
             session: Some(self.id.clone()),
         });
         Ok(joined.to_string())
@@ -272,8 +272,8 @@ impl Session {
             MailAction::Sent => return Ok(lines(caller.sent_mail(workspace)?, "None sent.")),
             MailAction::Ping => {
                 let seconds = call.seconds.unwrap_or(windows::PING_SECONDS);
-                let statuses = windows::ping(workspace, caller, seconds).await?;
-                return Ok(lines(statuses, "No window has joined."));
+                let windows = windows::ping(workspace, caller, seconds).await?;
+                return Ok(lines(windows, "No window has joined."));
             }
             MailAction::Send => send(LetterKind::Message)?,
             MailAction::Ask => send(LetterKind::Question)?,
@@ -289,8 +289,8 @@ impl Session {
 fn list(workspace: &Workspace) -> Result<String> {
     workspace.requests().notice_dead_runner()?;
     let mut said = lines(summary::newest(workspace)?, "There are no tasks.");
-    for status in windows::statuses(workspace)? {
-        said += &format!("\nwindow {status}");
+    for info in windows::list(workspace)? {
+        said += &format!("\nwindow {info}");
     }
     Ok(said)
 }

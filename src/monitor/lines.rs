@@ -37,8 +37,8 @@ pub async fn print_lines(
     }
     let newest = ledger.mail_after(0, 1)?.pop();
     let mut seen_letter = newest.map_or(0, |letter| letter.id);
-    for status in windows::statuses(workspace)? {
-        print_other("window", &status, as_json)?;
+    for info in windows::list(workspace)? {
+        print_other("window", &info, as_json)?;
     }
     loop {
         let (version, is_busy) = (ledger.store.version()?, workspace.requests().is_busy()?);

@@ -131,7 +131,7 @@ fn lock(workspace: &Workspace, id: TaskId) -> Result<Option<Lock>> {
     Lock::try_acquire(&workspace.state_dir.join(format!("panes/{id}")))
 }
 
-/// What runs inside a pane: the task's log, until the task has been at rest for a while.
+/// What runs inside a pane: the task's log, until nothing has worked the task for a while.
 pub async fn be_pane(workspace: &Workspace, id: TaskId) -> Result<()> {
     let Some(_sole) = lock(workspace, id)? else {
         return Ok(());

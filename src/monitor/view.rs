@@ -13,7 +13,7 @@ use super::details::Writer;
 use super::keys::{key_of, undo_hint};
 use super::pager::{self, Pager};
 use crate::actions::tasks::Button;
-use crate::actions::windows::{self, WindowStatus};
+use crate::actions::windows::{self, WindowInfo};
 use crate::error::{Error, Result};
 use crate::ledger::store::Version;
 use crate::sys::text;
@@ -38,7 +38,7 @@ pub struct View<'w> {
     pub workspace: &'w Workspace,
     options: &'w RunOptions,
     pub board: Board,
-    pub windows: Vec<WindowStatus>,
+    pub windows: Vec<WindowInfo>,
     pub selected: Option<TaskId>,
     pub mode: Mode,
     pub pager: Option<Pager>,
@@ -87,7 +87,7 @@ impl<'w> View<'w> {
         let version = ledger.store.version()?;
         if self.read.replace(version) != Some(version) {
             self.board = Board::read(ledger)?;
-            self.windows = windows::statuses(self.workspace)?;
+            self.windows = windows::list(self.workspace)?;
             self.select(self.place());
         }
         Ok(())

@@ -6,18 +6,18 @@ use ratatui::text::{Line, Span};
 
 use super::board::plain;
 use super::details::Writer;
-use crate::actions::windows::{Overview, WindowStatus};
+use crate::actions::windows::{Overview, WindowInfo};
 use crate::ledger::{Letter, Presence};
 
 /// All of them in one line.
-pub fn strip(statuses: &[WindowStatus]) -> Line<'static> {
-    let each = statuses.iter().map(|status| {
-        let name = plain(&status.window.name);
-        let mail = match status.unread {
+pub fn strip(windows: &[WindowInfo]) -> Line<'static> {
+    let each = windows.iter().map(|info| {
+        let name = plain(&info.window.name);
+        let mail = match info.unread {
             0 => String::new(),
             unread => format!(" ({unread} unread)"),
         };
-        match status.window.status {
+        match info.window.status {
             Presence::Active => Span::from(format!(" ● {name}{mail} ")).cyan(),
             Presence::StandBy => Span::from(format!(" ○ {name} stand-by{mail} ")).yellow(),
         }
@@ -27,9 +27,9 @@ pub fn strip(statuses: &[WindowStatus]) -> Line<'static> {
 
 impl Writer {
     pub fn overview(&mut self, overview: &Overview) {
-        for status in &overview.windows {
-            let heard = TimeZone::system().to_datetime(status.window.heard);
-            let line = format!("{status}; last heard {}", heard.strftime("%F %T"));
+        for info in &overview.windows {
+            let heard = TimeZone::system().to_datetime(info.window.heard);
+            let line = format!("{info}; last heard {}", heard.strftime("%F %T"));
             self.add("", &line, Style::new().bold());
         }
         self.lines.push(Line::default());

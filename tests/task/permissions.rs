@@ -62,11 +62,11 @@ fn a_retry_keeps_a_task_on_the_commit_that_it_was_added_from() {
         .run(&["task", "run", "--no-sandbox"])
         .fails(1, "did not get to ready");
     let before = world.expect_task("Backport", "needs-you", 1, "already fails on the base");
-    assert!(before["next"].as_str().unwrap().contains("another --from"));
 
     world.run(&["task", "retry", "1"]).ok();
 
     let after = world.expect_task("Backport", "queued", 1, "");
     assert_eq!(after["base"], json!(world.git(&["rev-parse", "v1"]).trim()));
     assert_eq!(after["head"], before["head"]);
+    assert!(before["next"].as_str().unwrap().contains("another --from"));
 }

@@ -190,7 +190,7 @@ fn bad_terms_and_letters_are_refused() {
 }
 
 #[test]
-fn a_saved_registry_is_restored_in_another_clone() {
+fn a_saved_ledger_is_restored_in_another_clone() {
     let world = with_windows(&["ana", "bo"]);
     world.commit_all("Add the team");
     world.write("draft.txt", "uncommitted");

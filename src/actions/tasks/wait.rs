@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use tokio::time::{Instant, timeout_at};
 
-use super::Summary;
+use super::summary::Summary;
 use crate::actions::Caller;
 use crate::error::{Error, Result};
 use crate::ledger::Letter;

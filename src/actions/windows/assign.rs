@@ -1,6 +1,6 @@
 //! Giving a task to a window, and on what terms.
 
-use super::Response;
+use super::response::Response;
 use crate::actions::terms::{Terms, apply_terms};
 use crate::error::{Error, Result};
 use crate::task::{Assignment, Event, Task, TaskAction, TaskId};

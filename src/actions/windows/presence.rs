@@ -21,7 +21,7 @@ const SHOWN_LETTERS: u32 = 50;
 
 /// A window with its checkout, tasks and unread mail.
 #[derive(Serialize)]
-pub struct WindowStatus {
+pub struct WindowInfo {
     #[serde(flatten)]
     pub window: Window,
     pub checkout: Option<PathBuf>,
@@ -40,7 +40,7 @@ pub struct Duty {
 
 #[derive(Serialize)]
 pub struct Overview {
-    pub windows: Vec<WindowStatus>,
+    pub windows: Vec<WindowInfo>,
     /// The newest letters, oldest first.
     pub mail: Vec<Letter>,
 }
@@ -48,7 +48,7 @@ pub struct Overview {
 #[derive(Serialize)]
 pub struct Joined {
     #[serde(flatten)]
-    pub status: WindowStatus,
+    pub info: WindowInfo,
     /// It has taken the place of an earlier window.
     replaces: bool,
     /// Each of its tasks in full.
@@ -57,7 +57,7 @@ pub struct Joined {
     mail: Vec<Letter>,
 }
 
-impl fmt::Display for WindowStatus {
+impl fmt::Display for WindowInfo {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Window { name, client, .. } = &self.window;
         write!(formatter, "{name} ({client}) {}", self.window.status)?;
@@ -78,8 +78,8 @@ impl fmt::Display for Joined {
         } else {
             ""
         };
-        write!(formatter, "Joined as {}{how}.", self.status.window.name)?;
-        if let Some(checkout) = &self.status.checkout {
+        write!(formatter, "Joined as {}{how}.", self.info.window.name)?;
+        if let Some(checkout) = &self.info.checkout {
             write!(formatter, "\nYour checkout: {}", checkout.display())?;
         }
         let letters = self.mail.iter().map(ToString::to_string);
@@ -114,15 +114,15 @@ pub async fn join(
         return Err(Error::new(format!("an active window is named {name}"))
             .hint("choose another name, or join with `replace` to take over its tasks and mail"));
     }
-    let status = statuses(workspace)?
+    let info = list(workspace)?
         .into_iter()
         .find(|it| it.window.name == name);
-    let status = status.ok_or_else(|| Error::new(format!("{name} was removed meanwhile")))?;
+    let info = info.ok_or_else(|| Error::new(format!("{name} was removed meanwhile")))?;
     let brief = |duty: &Duty| summary::in_full(ledger, &workspace.settings, &ledger.get(duty.id)?);
     Ok(Joined {
-        briefs: status.tasks.iter().map(brief).collect::<Result<_>>()?,
+        briefs: info.tasks.iter().map(brief).collect::<Result<_>>()?,
         mail: ledger.read_mail(&name, OLD_LETTERS)?,
-        status,
+        info,
         replaces,
     })
 }
@@ -142,11 +142,7 @@ pub async fn leave(workspace: &Workspace, typed: &str) -> Result<Option<String>>
 }
 
 /// Windows that make no call within `seconds` go on stand-by. Nothing of theirs is stopped.
-pub async fn ping(
-    workspace: &Workspace,
-    caller: &Caller,
-    seconds: u32,
-) -> Result<Vec<WindowStatus>> {
+pub async fn ping(workspace: &Workspace, caller: &Caller, seconds: u32) -> Result<Vec<WindowInfo>> {
     let (ledger, deadline) = (&workspace.ledger, tasks::time_limit(seconds)?);
     ledger.ping_all_but(caller.name())?;
     let is_awaited = |it: &Window| it.pinged && it.status == Presence::Active;
@@ -163,31 +159,31 @@ pub async fn ping(
     let waited = tokio::time::timeout_at(deadline, all_heard).await;
     waited.unwrap_or(Ok(()))?;
     ledger.mark_the_silent()?;
-    statuses(workspace)
+    list(workspace)
 }
 
 pub fn overview(workspace: &Workspace) -> Result<Overview> {
     Ok(Overview {
-        windows: statuses(workspace)?,
+        windows: list(workspace)?,
         mail: workspace.ledger.mail_after(0, SHOWN_LETTERS)?,
     })
 }
 
-pub fn statuses(workspace: &Workspace) -> Result<Vec<WindowStatus>> {
+pub fn list(workspace: &Workspace) -> Result<Vec<WindowInfo>> {
     let windows = workspace.ledger.windows()?;
     if windows.is_empty() {
         return Ok(Vec::new());
     }
     let open = workspace.ledger.assigned()?;
-    let status = |window: Window| {
-        Ok(WindowStatus {
+    let info = |window: Window| {
+        Ok(WindowInfo {
             checkout: workspace.checkouts().window_folder(&window.name)?,
             unread: workspace.ledger.unread(&window.name)?,
             tasks: duties(&open, &window.name),
             window,
         })
     };
-    windows.into_iter().map(status).collect()
+    windows.into_iter().map(info).collect()
 }
 
 /// Whether the window that joined as `typed` has a task to work or review.

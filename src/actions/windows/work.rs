@@ -1,7 +1,7 @@
 //! What a window does to a task. [`Task::permit`] decides what is allowed.
 
-use super::Response;
 use super::assign::require_within;
+use super::response::Response;
 use crate::actions::Caller;
 use crate::actions::tasks::{self, summary};
 use crate::error::{Error, Result};

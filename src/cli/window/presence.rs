@@ -1,6 +1,6 @@
 use jiff::tz::TimeZone;
 
-use crate::actions::windows::{self, WindowStatus};
+use crate::actions::windows::{self, WindowInfo};
 use crate::cli::common::print;
 use crate::cli::task::caller::CallerFlag;
 use crate::error::Result;
@@ -43,13 +43,13 @@ pub async fn run(workspace: &Workspace, command: Command, json: bool) -> Result<
             print(&joined, json)
         }
         Command::List if json => ui::json(&windows::overview(workspace)?),
-        Command::List => table(&windows::statuses(workspace)?),
+        Command::List => table(&windows::list(workspace)?),
         Command::Ping { seconds, who } => {
-            let statuses = windows::ping(workspace, &who.caller(workspace)?, seconds).await?;
+            let windows = windows::ping(workspace, &who.caller(workspace)?, seconds).await?;
             if json {
-                ui::json(&statuses)
+                ui::json(&windows)
             } else {
-                table(&statuses)
+                table(&windows)
             }
         }
         Command::Leave { name } => match windows::leave(workspace, &name).await? {
@@ -60,23 +60,23 @@ pub async fn run(workspace: &Workspace, command: Command, json: bool) -> Result<
     }
 }
 
-fn table(statuses: &[WindowStatus]) -> Result<()> {
-    if statuses.is_empty() {
+fn table(windows: &[WindowInfo]) -> Result<()> {
+    if windows.is_empty() {
         ui::note("No window has joined. Join with `squad-oc window join NAME`, or over MCP.");
         return Ok(());
     }
-    let rows = statuses.iter().map(|status| {
-        let duties = status.tasks.iter();
+    let rows = windows.iter().map(|info| {
+        let duties = info.tasks.iter();
         let duties: Vec<_> = duties
             .map(|it| format!("t{} ({})", it.id, it.role))
             .collect();
-        let heard = TimeZone::system().to_datetime(status.window.heard);
+        let heard = TimeZone::system().to_datetime(info.window.heard);
         [
-            status.window.name.clone(),
-            status.window.client.clone(),
-            status.window.status.to_string(),
+            info.window.name.clone(),
+            info.window.client.clone(),
+            info.window.status.to_string(),
             heard.strftime("%F %T").to_string(),
-            status.unread.to_string(),
+            info.unread.to_string(),
             duties.join(", "),
         ]
     });

@@ -2,10 +2,10 @@
 
 use jiff::civil::Date;
 use jiff::{ToSpan, ZonedDateTime};
-use serde::{Deserialize, Serialize};
+
 use serde_json::{Value, json};
 
-use super::Choices;
+use super::choices::{Choices, Unit};
 use super::paging::Paging;
 use crate::error::Result;
 use crate::report::usage::{self, By, Figures, Row};
@@ -16,14 +16,6 @@ const DAYS: u16 = 14;
 /// More bars than this are too thin to read.
 const MAX_DAYS: u16 = 92;
 const ROWS: usize = 15;
-
-/// What the length of a bar stands for.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Unit {
-    Dollars,
-    Tokens,
-}
 
 pub fn page(workspace: &Workspace, choices: &Choices) -> Result<Value> {
     let days = choices.days.unwrap_or(DAYS).clamp(1, MAX_DAYS);

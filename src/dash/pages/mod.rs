@@ -2,35 +2,24 @@
 
 mod board;
 mod card;
+mod choices;
 mod cost;
 mod diff;
 mod paging;
 mod task;
 mod team;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
+
+pub use choices::Choices;
 
 use super::html;
 use crate::actions::tasks::{Board, Group};
 use crate::error::{Error, Result};
-use crate::report::usage::By;
+
 use crate::runner::Zones;
 use crate::task::TaskId;
 use crate::workspace::Workspace;
-
-/// What follows `?` in a page's address.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Choices {
-    /// Words to search for.
-    q: String,
-    page: usize,
-    group: Option<Group>,
-    days: Option<u16>,
-    by: Option<By>,
-    unit: Option<cost::Unit>,
-}
 
 pub async fn render(workspace: &Workspace, address: &str, choices: &Choices) -> Result<String> {
     let board = Board::read(&workspace.ledger)?;
