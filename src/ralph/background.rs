@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::Serialize;
 
 use super::heartbeat::Status;
 use super::watch::is_watched;
 use crate::error::{Error, Result};
-use crate::sys::process::{self, Group};
+use crate::sys::process::{self, Group, Startup};
 use crate::sys::{files, text};
 use crate::workspace::Workspace;
 
@@ -30,7 +30,7 @@ pub async fn detach(workspace: &Workspace) -> Result<Detached> {
             .hint("`squad-oc watch --health` shows it"));
     }
     let log = workspace.state_dir.join("ralph.log");
-    let output = fs_err::File::create(&log)?.into_file();
+    fs_err::write(&log, "")?;
     let mut command = process::ourselves()?;
     let mut arguments = std::env::args_os().skip(1);
     while let Some(argument) = arguments.next() {
@@ -41,32 +41,25 @@ pub async fn detach(workspace: &Workspace) -> Result<Detached> {
             _ => drop(command.arg(argument)),
         }
     }
-    command
-        .stdin(Stdio::null())
-        .stdout(output.try_clone()?)
-        .stderr(output);
-    let (mut group, began) = (Group::spawn(command)?, Instant::now());
+    command.stdin(Stdio::null());
+    let mut group = Group::spawn_logged(command, &log)?;
     let pid = group.child.id();
-    let is_under_way = |status: Status| Some(status.pid) == pid && status.next_poll.is_some();
-    while began.elapsed() < FIRST_POLL_WAIT
-        && !Status::read(&workspace.project).is_ok_and(|status| status.is_some_and(is_under_way))
-    {
-        match group.child.try_wait()? {
-            None => tokio::time::sleep(Duration::from_millis(50)).await,
-            Some(status) if status.success() => {
-                return Ok(Detached {
-                    running: false,
-                    log,
-                });
-            }
-            Some(_) => {
-                let said = files::read_text(&log)?.unwrap_or_default();
-                return Err(
-                    Error::new(text::tail(said.trim(), 2000)).context("Ralph did not start")
-                );
-            }
+    let has_polled = |status: Status| Some(status.pid) == pid && status.next_poll.is_some();
+    let first_poll = async {
+        while !Status::read(&workspace.project).is_ok_and(|status| status.is_some_and(has_polled)) {
+            tokio::time::sleep(Duration::from_millis(50)).await;
         }
-    }
-    group.release();
-    Ok(Detached { running: true, log })
+    };
+    let running = match group.wait_until(first_poll, FIRST_POLL_WAIT).await? {
+        Startup::Ready | Startup::TimedOut => {
+            group.release();
+            true
+        }
+        Startup::Exited(status) if status.success() => false,
+        Startup::Exited(_) => {
+            let output = files::read_text(&log)?.unwrap_or_default();
+            return Err(Error::new(text::tail(output.trim(), 2000)).context("Ralph did not start"));
+        }
+    };
+    Ok(Detached { running, log })
 }

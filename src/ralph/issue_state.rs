@@ -170,9 +170,10 @@ fn owner_without_record(issue: &Issue, trust: &Trust) -> Owner {
     let first = status_comments(issue, trust).next();
     match first.map(|comment| &comment.text) {
         None => Owner::ThisMachine,
-        Some(text) if text.viewer_did_author => {
-            Owner::Foreign("its status comment is damaged, or from a newer squad-oc".into())
-        }
+        Some(text) if text.viewer_did_author => Owner::Foreign(match Record::parse(&text.body) {
+            Ok(_) => "its status comment belongs to another issue".into(),
+            Err(error) => error.to_string(),
+        }),
         Some(text) => Owner::Foreign(format!(
             "it is worked under the account {}",
             name_of(text.author.as_ref())

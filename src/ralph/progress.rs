@@ -34,9 +34,9 @@ impl<'a> Progress<'a> {
 
     pub async fn follow(&mut self) -> Result<Infallible> {
         loop {
-            let version = self.ledger.store.version()?;
+            let version = self.ledger.version()?;
             self.catch_up()?;
-            self.ledger.store.changed_since(version).await?;
+            self.ledger.changed_since(version).await?;
         }
     }
 

@@ -28,7 +28,7 @@ pub struct Reconciler<'a> {
     watcher: &'a Watcher<'a>,
     poller: Poller<'a>,
     pub queue: Queue<'a>,
-    /// Issues that failed since the last poll.
+    /// How many issues have failed since the last poll.
     failures: u32,
     /// The newest failure since the last poll.
     pub error: Option<Error>,
@@ -65,7 +65,7 @@ impl<'a> Reconciler<'a> {
     pub async fn poll(&mut self) -> Result<()> {
         self.error = None;
         self.progressed = false;
-        // Stays so if the poll fails.
+        // If the poll fails, no new issue is tried until the next one.
         self.failures = OUTAGE_FAILURES;
         self.queue.team = Team::load(&self.watcher.workspace.project)?;
         self.queue.polled = self.poller.poll().await?;

@@ -122,9 +122,9 @@ impl<'a> Watcher<'a> {
                     };
                     return Ok(true);
                 }
-                let store = &self.workspace.ledger.store;
+                let ledger = &self.workspace.ledger;
                 // A change in the ledger and the timeout both mean that it is time to look again.
-                let _ = tokio::time::timeout(TICK, store.changed_since(store.version()?)).await;
+                let _ = tokio::time::timeout(TICK, ledger.changed_since(ledger.version()?)).await;
             }
             *quick_polls = 0;
             reconciler.reconcile().await?;
