@@ -47,7 +47,6 @@ impl Ledger {
     }
 
     /// Counts a model call for the task, for the day and for `usage`: for all three, or for none.
-    #[expect(dead_code)]
     pub fn record_call(&self, id: TaskId, engine: &str, call: &ModelCall) -> Result<Task> {
         self.store.write(|transaction| {
             spending::add_call(transaction, Some(id), engine, call)?;

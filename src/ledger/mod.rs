@@ -34,13 +34,11 @@ impl Ledger {
         Store::open(path).map(|store| Self { store })
     }
 
-    #[expect(dead_code)]
     pub fn version(&self) -> Result<Version> {
         self.store.version()
     }
 
     /// Resolves once any process has written since the version `seen`.
-    #[expect(dead_code)]
     pub async fn changed_since(&self, seen: Version) -> Result<()> {
         self.store.changed_since(seen).await
     }

@@ -31,10 +31,6 @@ impl Ledger {
         Ok(query.query_row([today()], |row| row.try_into())?)
     }
 
-    pub fn is_today(&self, within: impl Fn((f64, u32)) -> bool) -> Result<bool> {
-        self.today().map(within)
-    }
-
     /// Shows `visit` each sum whose last call was made at `since` or later.
     pub fn spending(
         &self,

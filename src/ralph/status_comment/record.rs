@@ -112,9 +112,15 @@ mod tests {
         let record = Record::parse(&version_1()).unwrap();
         assert!(record.task.is_proven());
         let (old, new) = (json(&version_1()), json(&record.write().unwrap()));
-        assert_eq!(new["notes"], old["notes"]);
-        for (key, value) in new["task"].as_object().unwrap() {
-            assert_eq!(value, old["task"].get(key).unwrap_or(value), "{key}");
+        expect_shared_keys_to_agree(&old, &new);
+    }
+
+    fn expect_shared_keys_to_agree(old: &Value, new: &Value) {
+        let Some(fields) = old.as_object() else {
+            return assert_eq!(old, new);
+        };
+        for (key, old) in fields {
+            expect_shared_keys_to_agree(old, new.get(key).unwrap_or(old));
         }
     }
 

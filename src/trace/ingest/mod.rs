@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{History, ProjectFolders, Recording, Span, SpanFile, find_databases, warnings};
+use super::{History, ProjectDirs, Recording, Span, SpanFile, find_databases, warnings};
 use crate::engine::opencode::database::{self, Database, Mark, Session, Source};
 use crate::error::Result;
 use crate::team::Project;
@@ -123,8 +123,8 @@ fn changed_sessions(
         None => database.sessions()?,
     };
     if !sessions.is_empty() {
-        let project_folders = ProjectFolders::of(project)?;
-        sessions.retain(|session| project_folders.holds(&session.directory));
+        let dirs = ProjectDirs::of(project)?;
+        sessions.retain(|session| dirs.holds(&session.directory));
         sessions.sort_by_key(|session| session.created);
     }
     Ok(sessions)

@@ -13,7 +13,7 @@ use super::{Records, hash, short_title};
 use crate::engine::Tokens;
 use crate::error::Result;
 use crate::team::Project;
-use crate::trace::ProjectFolders;
+use crate::trace::ProjectDirs;
 
 /// Claude Code cuts a folder's name here, and adds a hash.
 const LONGEST_FOLDER: usize = 200;
@@ -101,11 +101,11 @@ struct Logged {
 impl<'a> Logs<'a> {
     pub fn of(
         project: &'a Project,
-        project_folders: &ProjectFolders,
+        dirs: &ProjectDirs,
         problems: &mut Vec<String>,
     ) -> Result<Self> {
         let top = log_file::home("CLAUDE_CONFIG_DIR", ".claude")?.join("projects");
-        let ours: Vec<_> = project_folders.roots().map(folder_name).collect();
+        let ours: Vec<_> = dirs.roots().map(folder_name).collect();
         let mut sessions: BTreeMap<String, Vec<LogFile>> = BTreeMap::new();
         let folders = walkdir::WalkDir::new(top).min_depth(1).max_depth(1);
         for (folder, _) in log_file::list(folders, problems) {
@@ -127,14 +127,14 @@ impl<'a> Logs<'a> {
     }
 }
 
-fn read(project_folders: &ProjectFolders, id: &str, files: &[LogFile], adder: &mut Adder) {
+fn read(dirs: &ProjectDirs, id: &str, files: &[LogFile], adder: &mut Adder) {
     let mut session = Session::default();
     // `cwd` follows the agent's shell, but a session belongs to the folder that it was started in.
     let mut is_ours = None;
     for file in files.iter().rev() {
         let by_subagent = file.path.file_stem() != Some(id.as_ref());
         let problems = file.entries(|entry: Entry| {
-            is_ours = is_ours.or_else(|| Some(project_folders.holds(entry.cwd.as_ref()?)));
+            is_ours = is_ours.or_else(|| Some(dirs.holds(entry.cwd.as_ref()?)));
             session.take(entry, by_subagent);
             match is_ours {
                 Some(false) => ControlFlow::Break(()),
@@ -158,10 +158,10 @@ impl Records for Logs<'_> {
     }
 
     fn reader(&self) -> Result<impl FnMut(usize, &mut Adder)> {
-        let project_folders = ProjectFolders::of(self.project)?;
+        let dirs = ProjectDirs::of(self.project)?;
         Ok(move |index: usize, adder: &mut Adder| {
             let (id, files) = &self.sessions[index];
-            read(&project_folders, id, files, adder);
+            read(&dirs, id, files, adder);
         })
     }
 }

@@ -13,7 +13,7 @@ use crate::engine::UNKNOWN_MODEL;
 use crate::engine::headless::CodexUsage as Usage;
 use crate::error::Result;
 use crate::team::Project;
-use crate::trace::ProjectFolders;
+use crate::trace::ProjectDirs;
 
 pub struct Logs<'a> {
     project: &'a Project,
@@ -81,12 +81,12 @@ impl<'a> Logs<'a> {
     }
 }
 
-fn read(project_folders: &ProjectFolders, file: &LogFile, adder: &mut Adder) {
+fn read(dirs: &ProjectDirs, file: &LogFile, adder: &mut Adder) {
     let mut thread: Option<Thread> = None;
     let trouble = file.entries(|entry: Entry| {
         // If the first line is damaged, the first turn's context names the folder too.
         if let (None, Some(folder)) = (&thread, &entry.payload.cwd) {
-            if !project_folders.holds(folder) {
+            if !dirs.holds(folder) {
                 return ControlFlow::Break(());
             }
             let first = &entry.payload;
@@ -123,12 +123,8 @@ impl Records for Logs<'_> {
     }
 
     fn reader(&self) -> Result<impl FnMut(usize, &mut Adder)> {
-        let project_folders = ProjectFolders::of(self.project)?;
-        Ok(
-            move |index: usize, adder: &mut Adder| {
-                read(&project_folders, &self.files[index], adder)
-            },
-        )
+        let dirs = ProjectDirs::of(self.project)?;
+        Ok(move |index: usize, adder: &mut Adder| read(&dirs, &self.files[index], adder))
     }
 }
 

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use super::{ProjectFolders, find_databases, warnings};
+use super::{ProjectDirs, find_databases, warnings};
 use crate::error::Result;
 use crate::sys::{paths, text};
 use crate::team::Project;
@@ -65,23 +65,19 @@ impl Conversations {
             folder: folder.join(paths::key_for(&project.root)),
             problems: Vec::new(),
         };
-        let (project_folders, mut databases) = (ProjectFolders::of(project)?, Vec::new());
+        let (dirs, mut databases) = (ProjectDirs::of(project)?, Vec::new());
         for found in find_databases(project) {
             match found {
                 Ok(path) => databases.push(path),
                 Err(error) => read.problems.push(error.to_string()),
             }
         }
-        let stamp = opencode::stamp(&databases, &project_folders);
+        let stamp = opencode::stamp(&databases, &dirs);
         read.add("opencode", stamp, |problems| {
-            Ok(opencode::Sessions::of(
-                &databases,
-                &project_folders,
-                problems,
-            ))
+            Ok(opencode::Sessions::of(&databases, &dirs, problems))
         });
         read.add("claude", None, |problems| {
-            claude::Logs::of(project, &project_folders, problems)
+            claude::Logs::of(project, &dirs, problems)
         });
         read.add("codex", None, |problems| codex::Logs::of(project, problems));
         Ok(read)

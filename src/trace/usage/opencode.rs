@@ -9,7 +9,7 @@ use super::{Records, hash, short_title};
 use crate::engine::opencode::database::{self, Charge, Database, Session, Source, Total};
 use crate::error::Result;
 use crate::team::Project;
-use crate::trace::{ProjectFolders, find_databases};
+use crate::trace::{ProjectDirs, find_databases};
 
 /// Far more than a session's time of update has been seen to lag behind its messages.
 const LAG_MILLISECONDS: i64 = 60 * 60 * 1000;
@@ -47,7 +47,7 @@ pub fn is_in_database(project: &Project, session: &str) -> bool {
 }
 
 /// Changes whenever a database does. `None` if one was written to just now.
-pub fn stamp(databases: &[PathBuf], project_folders: &ProjectFolders) -> Option<u64> {
+pub fn stamp(databases: &[PathBuf], dirs: &ProjectDirs) -> Option<u64> {
     let mut facts = Vec::new();
     for database in databases {
         let mut log = database.canonicalize().ok()?.into_os_string();
@@ -64,21 +64,14 @@ pub fn stamp(databases: &[PathBuf], project_folders: &ProjectFolders) -> Option<
             }
         }
     }
-    Some(hash((facts, project_folders.roots().collect::<Vec<_>>())))
+    Some(hash((facts, dirs.roots().collect::<Vec<_>>())))
 }
 
 impl Sessions {
-    pub fn of(
-        files: &[PathBuf],
-        project_folders: &ProjectFolders,
-        problems: &mut Vec<String>,
-    ) -> Self {
+    pub fn of(files: &[PathBuf], dirs: &ProjectDirs, problems: &mut Vec<String>) -> Self {
         let mut all = Self::default();
         for source in files.iter().flat_map(|file| database::sources(file)) {
-            match source.and_then(|it| {
-                all.list(&it, project_folders)
-                    .map_err(|error| it.blame(error))
-            }) {
+            match source.and_then(|it| all.list(&it, dirs).map_err(|error| it.blame(error))) {
                 Ok(damage) => problems.extend(damage),
                 Err(error) => problems.push(error.to_string()),
             }
@@ -89,11 +82,11 @@ impl Sessions {
     }
 
     /// Gives a warning for each session that cannot be read.
-    fn list(&mut self, source: &Source, project_folders: &ProjectFolders) -> Result<Vec<String>> {
+    fn list(&mut self, source: &Source, dirs: &ProjectDirs) -> Result<Vec<String>> {
         let (database, mut listed) = (source.open()?, Vec::new());
         let name = hash(source.name());
         for session in database.sessions()? {
-            if !project_folders.holds(&session.directory) {
+            if !dirs.holds(&session.directory) {
                 continue;
             }
             let change = match session.change {
@@ -103,7 +96,7 @@ impl Sessions {
             listed.push(Listed {
                 fingerprint: hash((name, &session.id, change, session.updated)),
                 source: self.sources.len(),
-                is_of_task: project_folders.is_checkout(&session.directory),
+                is_of_task: dirs.is_checkout(&session.directory),
                 root: 0,
                 session,
             });

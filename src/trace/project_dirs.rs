@@ -19,7 +19,7 @@ pub fn find_databases(project: &Project) -> Vec<Result<PathBuf>> {
 }
 
 /// The project's folder, the same folder in its other git worktrees, and its tasks' checkouts.
-pub struct ProjectFolders {
+pub struct ProjectDirs {
     roots: Vec<PathBuf>,
     checkouts: PathBuf,
     known: RefCell<HashMap<PathBuf, Place>>,
@@ -32,7 +32,7 @@ enum Place {
     Elsewhere,
 }
 
-impl ProjectFolders {
+impl ProjectDirs {
     pub fn of(project: &Project) -> Result<Self> {
         let layout = Layout::of(&project.root)?;
         let mut roots: Vec<_> = layout.in_each_worktree().iter().map(real).collect();
