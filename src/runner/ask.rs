@@ -11,13 +11,13 @@ use super::step_error::StepError;
 use super::zones::Zones;
 use crate::engine::config::{self, Profile};
 use crate::engine::{
-    Access, Activity, Engine, ModelCall, Patience, Prompt, Turn, UNKNOWN_MODEL, supervise, toolbox,
+    Access, Activity, Engine, Patience, Prompt, Turn, UNKNOWN_MODEL, supervise, toolbox,
 };
 use crate::error::{Error, Result};
 use crate::settings::Tier;
 use crate::task::instructions::Rules;
 use crate::task::prompt::{self, Nudge};
-use crate::task::{Event, Hold, ModelUse, Spend, Step, Task};
+use crate::task::{Event, Hold, ModelUse, Step};
 use crate::team::Member;
 use crate::trace;
 
@@ -233,10 +233,8 @@ impl Job<'_> {
         let mut overspent = Ok(None);
         let mut watch = |activity| match activity {
             Activity::Spent(call) => {
-                let counted = workspace.ledger.count_call(Some(id), &choice.engine, &call);
-                let task = counted
-                    .and_then(|()| workspace.ledger.record(id, Event::Spent(spend_of(&call))));
-                let verdict = task.and_then(|task: Task| workspace.budget().overspent(&task));
+                let task = workspace.ledger.record_call(id, &choice.engine, &call);
+                let verdict = task.and_then(|task| workspace.budget().overspent(&task));
                 // The last call of a turn has been paid for, so its work may as well be used.
                 if !matches!(verdict, Ok(None))
                     && call.finish.as_deref() != Some("stop")
@@ -279,16 +277,5 @@ impl Job<'_> {
         let spans = trace::turn_spans(&self.span, prompt, turn);
         let append = move |project: &_| trace::append(project, &spans);
         self.runner.trace(self.task.id, append).await;
-    }
-}
-
-fn spend_of(call: &ModelCall) -> Spend {
-    Spend {
-        usd: call.cost.unwrap_or_default(),
-        tokens: call.tokens.total(),
-        cached_tokens: call.tokens.cache_read,
-        unpriced_calls: u32::from(call.cost.is_none()),
-        unmeasured_calls: u32::from(call.is_unmeasured()),
-        models: vec![format!("{}/{}", call.provider, call.model)],
     }
 }

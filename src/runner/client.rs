@@ -91,13 +91,13 @@ impl<'w> RunnerClient<'w> {
 
     /// Resolves when every requested task has come to rest.
     pub async fn settled(&self) -> Result<()> {
-        let store = &self.workspace.ledger.store;
+        let ledger = &self.workspace.ledger;
         loop {
-            let seen = store.version()?;
+            let seen = ledger.version()?;
             if self.under_way()?.is_empty() {
                 return Ok(());
             }
-            store.changed_since(seen).await?;
+            ledger.changed_since(seen).await?;
         }
     }
 
@@ -143,25 +143,25 @@ impl<'w> RunnerClient<'w> {
     }
 
     async fn serve(&'w self, close: &CancellationToken, abort: &CancellationToken) -> Result<()> {
-        let store = &self.workspace.ledger.store;
+        let ledger = &self.workspace.ledger;
         let mut told = false;
         while !close.is_cancelled() {
             self.workspace.require_in_place()?;
-            let seen = store.version()?;
+            let seen = ledger.version()?;
             // A command that wants nothing yet leaves the lock to one that does.
             if let Some(task) = self.under_way()?.first() {
                 if let Some(elected) = self.workspace.requests().try_runner_lock()? {
                     self.be_the_runner(elected, close, abort).await?;
                     continue;
                 }
-                let digest = self.workspace.ledger.note(&RUNNERS_DIGEST)?;
+                let digest = ledger.note(&RUNNERS_DIGEST)?;
                 if !told && digest.is_some_and(|digest| digest != self.settings_digest) {
                     let remark = "another squad-oc, with other settings or flags, is the runner; this one starts when that is idle";
-                    self.workspace.ledger.remark(task.id, remark)?;
+                    ledger.remark(task.id, remark)?;
                     told = true;
                 }
             }
-            let news = tokio::time::timeout(ELECTION_INTERVAL, store.changed_since(seen));
+            let news = tokio::time::timeout(ELECTION_INTERVAL, ledger.changed_since(seen));
             close.run_until_cancelled(news).await;
         }
         Ok(())

@@ -58,7 +58,7 @@ impl<'r> Scheduler<'r> {
             if close.is_cancelled() || runner.abort.is_cancelled() {
                 runner.is_closing.set(true);
             }
-            let seen = workspace.ledger.store.version().map_err(abort_with).ok();
+            let seen = workspace.ledger.version().map_err(abort_with).ok();
             for task in self.assign().map_err(abort_with).unwrap_or_default() {
                 let stop = runner.abort.child_token();
                 self.stops.insert(task.id, stop.clone());
@@ -72,7 +72,7 @@ impl<'r> Scheduler<'r> {
                     self.stops.remove(&id);
                     ended.unwrap_or_else(abort_with);
                 }
-                Some(Ok(())) = async { Some(workspace.ledger.store.changed_since(seen?).await) } => {}
+                Some(Ok(())) = async { Some(workspace.ledger.changed_since(seen?).await) } => {}
                 () = close.cancelled(), if !runner.is_closing.get() => {}
                 () = tokio::time::sleep(TICK) => {}
             }

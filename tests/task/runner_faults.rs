@@ -193,6 +193,50 @@ fn work_outlasts_renaming_the_project_while_it_is_done() {
     assert_eq!(world.git(&["show", "squad/t1-any:first"]), "paid");
 }
 
+#[test]
+fn edits_that_git_refuses_are_set_aside_with_the_reason() {
+    let world = scripted("", "");
+    world.add_task("Any");
+    world.write(".git/info/attributes", "prompt filter=refusing");
+    world.git(&["config", "filter.refusing.clean", "false"]);
+    world.git(&["config", "filter.refusing.required", "true"]);
+    world.run(RUN).fails(1, "did not get to ready");
+    world.run(&["task", "retry", "1"]).ok();
+
+    let run = world.run(RUN).warns("unsaved-t1-");
+
+    run.warns("partial work cannot be committed: `git update-index` failed");
+}
+
+#[test]
+fn a_windows_edit_that_conflicts_without_markers_is_sent_back() {
+    let world = World::with_team(&policy(""));
+    let run = |line: &str| world.run(&line.split(' ').collect::<Vec<_>>());
+    world.write("broken", "");
+    world.write("logo", "\0old");
+    for line in [
+        "window join ana",
+        "task add Any --window ana",
+        "window ack 1 --as ana",
+    ] {
+        run(line).ok();
+    }
+    let started = run("window start 1 --as ana --json").ok().json();
+    let checkout = std::path::Path::new(started["checkout"].as_str().unwrap());
+    world.write(checkout.join("new"), "");
+    run("window deliver 1 --as ana").ok();
+    run("task log 1 -f");
+    run("task stop --all").ok();
+    std::fs::remove_file(world.project.join("broken")).unwrap();
+    world.write("logo", "\0the user's");
+    run("task retry 1").ok();
+    world.write(checkout.join("logo"), "\0the window's");
+
+    run("window start 1 --as ana").ok().prints("logo");
+
+    run("task stop --all").ok();
+}
+
 /// Interrupts `run`, which would otherwise wait for at least a minute.
 fn interrupt(world: &World, mut run: Child, times: usize) {
     signal(run.id(), "INT");
