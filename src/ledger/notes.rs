@@ -3,6 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
+use rusqlite::Row;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -88,10 +89,14 @@ impl<T> Note<T> {
 
 impl Ledger {
     pub fn note<T: DeserializeOwned>(&self, note: &Note<T>) -> Result<Option<T>> {
-        self.store.note(&note.key.to_string())
+        let parse = |row: &Row| Ok(serde_json::from_str(row.get_ref(0)?.as_str()?)?);
+        let sql = "SELECT value FROM notes WHERE key = ?";
+        Ok(self.store.rows(sql, [note.key.to_string()], parse)?.pop())
     }
 
     pub fn set_note<T: Serialize>(&self, note: &Note<T>, value: &T) -> Result<()> {
-        self.store.set_note(&note.key.to_string(), value)
+        let row = [note.key.to_string(), serde_json::to_string(value)?];
+        let sql = "REPLACE INTO notes VALUES (?, ?)";
+        self.store.execute(sql, row).map(drop)
     }
 }

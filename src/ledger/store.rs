@@ -5,8 +5,6 @@ use std::time::Duration;
 
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use tokio::sync::Notify;
 
 use crate::error::{Context, Error, Result};
@@ -120,17 +118,5 @@ impl Store {
             let _ = tokio::time::timeout(POLL, self.written.notified()).await;
         }
         Ok(())
-    }
-
-    pub fn note<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        let parse = |row: &Row| Ok(serde_json::from_str(row.get_ref(0)?.as_str()?)?);
-        let sql = "SELECT value FROM notes WHERE key = ?";
-        Ok(self.rows(sql, [key], parse)?.pop())
-    }
-
-    pub fn set_note(&self, key: &str, value: &impl Serialize) -> Result<()> {
-        let value = serde_json::to_string(value)?;
-        let sql = "REPLACE INTO notes VALUES (?, ?)";
-        self.execute(sql, [key, &value]).map(drop)
     }
 }
