@@ -64,7 +64,7 @@ fn an_edit_forgives_white_space_and_changes_no_other_byte() {
         (edit("latin.py", "rate = 1", "rate = 2"), "at line 2"),
         (
             edit("latin.py", "rate", "→"),
-            "its encoding lacks a character",
+            "Windows-1252 lacks a character",
         ),
         (
             edit("tabs.go", "summ := 1\nreturn summ", "x"),
@@ -206,4 +206,26 @@ fn every_tracked_file_can_be_read_and_long_output_is_kept() {
         3001
     );
     assert!(!results[9].contains("untracked"));
+}
+
+#[test]
+fn references_in_the_configuration_and_sloppy_arguments_are_understood() {
+    let mut world = World::with_team("");
+    world.set_env("KEPT", "kept");
+    world.write("limit.txt", "7\n");
+    world.write("notes/craft/SKILL.md", "---\ndescription: d\n---\nRun it.\n");
+    world.write(
+        "opencode.json",
+        r#"{"permission": {"edit": {"{env:KEPT}.txt": "deny"}}, "skills": ["notes"], // {file:none}
+            "agent": {"plan": {"steps": {file:./limit.txt}}}}"#,
+    );
+    let cases = [
+        (call("write", json!({"filePath": "kept.txt", "content": "x"})), "rules deny edit"),
+        (bash(&format!("touch a; cat {}/notes/craft/SKILL.md", world.project.display())), "Run it."),
+        (call("read", json!({"filePath": "notes/craft/SKILL.md", "offset": "4", "limit": 1.0})), "4\tRun it."),
+        (call("grep", json!({"pattern": "RUN IT", "-i": "true"})), "Run it."),
+        (call("bash", json!({"command": "sleep 0.2", "timeout": 30})), "exit status: 0"),
+        (call("glob", json!({"pattern": "../*.txt", "path": "notes"})), "limit.txt"),
+    ];
+    try_all(&mut world, &cases);
 }

@@ -64,7 +64,7 @@ fn attempts(world: &World) -> Vec<(Value, &'static str)> {
         ),
         (
             call("glob", json!({"pattern": "../../../../outside/*"})),
-            "nothing found",
+            "outside the checkout",
         ),
         (write("out/deep/new"), "outside the checkout"),
         (write("dangling"), "cannot follow"),

@@ -7,7 +7,7 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use crate::support::pipeline::{approve, bash, done, step, times, work};
-use crate::support::{Outcome, Version, World, free_port, signal, wait_until};
+use crate::support::{Version, World, free_port};
 
 fn refusal(status: u16, message: &str) -> Value {
     json!({"error": {"status": status, "body": {"error": {"message": message}}}})
@@ -235,6 +235,8 @@ fn code_goes_to_a_free_hosted_model_only_by_choice() {
 #[cfg(unix)]
 #[test]
 fn the_settings_name_the_program_and_other_versions_are_refused() {
+    use crate::support::{Outcome, signal, wait_until};
+
     let mut world = World::with_team("");
     let model = world.start_model(json!([
         times(1, step("work", "", json!([{"hang": true}]))),

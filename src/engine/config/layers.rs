@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use regex::regex;
 use serde_json::{Value, json};
 
 use super::files::{configs, user_configs};
@@ -67,8 +68,8 @@ fn parse(text: &str, name: &str) -> Result<Value> {
 /// A configuration file, with the paths of its plugins and `{file:}` references made absolute.
 fn read(path: &Path, project: &Path) -> Result<Value> {
     let text = files::read_text(path)?.unwrap_or_default();
-    let mut config = parse(&text, &path.display().to_string())?;
     let folder = path.parent().unwrap_or(project);
+    let mut config = parse(&fill_in_unquoted(&text, folder)?, &path.display().to_string())?;
     anchor_file_references(&mut config, folder);
     // Version 1's key, and version 2's.
     for key in ["plugin", "plugins"] {
@@ -91,6 +92,49 @@ fn read(path: &Path, project: &Path) -> Result<Value> {
         }
     }
     Ok(config)
+}
+
+/// Replaces each `{env:NAME}` and `{file:PATH}`, and shows `on_file` what each file holds.
+pub fn fill_in(value: &mut Value, on_file: fn(&str)) -> Result<()> {
+    match value {
+        Value::String(text) => *text = filled(text, Path::new(""), on_file)?,
+        Value::Array(items) => items.iter_mut().try_for_each(|item| fill_in(item, on_file))?,
+        Value::Object(fields) => {
+            for (key, mut field) in std::mem::take(fields) {
+                fill_in(&mut field, on_file)?;
+                fields.insert(filled(&key, Path::new(""), on_file)?, field);
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn filled(text: &str, folder: &Path, on_file: fn(&str)) -> Result<String> {
+    let mut result = text.to_owned();
+    for found in regex!(r"\{(env|file):([^}]*)\}").captures_iter(text) {
+        let filling = if &found[1] == "env" {
+            std::env::var(&found[2]).unwrap_or_default()
+        } else {
+            let content = fs_err::read_to_string(locate(&found[2], folder))?;
+            on_file(content.trim());
+            content.trim().into()
+        };
+        result = result.replace(&found[0], &filling);
+    }
+    Ok(result)
+}
+
+/// OpenCode fills in references before it parses, so one may stand for a number. Those in strings
+/// stay for now, so that no key is copied into the private project.
+fn fill_in_unquoted(text: &str, folder: &Path) -> Result<String> {
+    let tokens = regex!(r#"(?s)"(?:\\.|[^"\\])*"|//[^\n]*|/\*.*?\*/|\{(?:env|file):[^}]*\}|."#);
+    let tokens = tokens.find_iter(text).map(|token| token.as_str());
+    let fill = |token: &str| match token.strip_prefix('{') {
+        Some(_) => filled(token, folder, |_| {}),
+        None => Ok(token.into()),
+    };
+    tokens.map(fill).collect()
 }
 
 fn is_relative(path: &str) -> bool {

@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-
 use super::layers;
 use crate::engine::{McpServer, Transport, toolbox};
 use crate::error::{Context, Error, Result};
@@ -20,7 +18,7 @@ pub fn mcp_server(project: &Path, name: &str) -> Result<McpServer> {
             .hint("define it under `mcp` in opencode.json; `squad-oc mcp list` shows the team's"));
     };
     let unusable = || format!("cannot use the MCP server `{name}`");
-    fill_in(&mut given).context(unusable)?;
+    layers::fill_in(&mut given, secrets::register).context(unusable)?;
     let mut transport = serde_json::from_value(given).context(unusable)?;
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
     if name == toolbox::NAME || !name.chars().all(is_plain) {
@@ -54,31 +52,4 @@ pub fn mcp_server(project: &Path, name: &str) -> Result<McpServer> {
     }
     let name = name.into();
     Ok(McpServer { name, transport })
-}
-
-/// Replaces each `{env:NAME}` and `{file:PATH}`.
-fn fill_in(value: &mut Value) -> Result<()> {
-    match value {
-        Value::String(text) => {
-            let references = regex::regex!(r"\{(env|file):([^}]*)\}");
-            for found in references.captures_iter(&text.clone()) {
-                let filling = match &found[1] {
-                    "env" => std::env::var(&found[2]).unwrap_or_default(),
-                    _ => secret_in(&found[2])?,
-                };
-                *text = text.replace(&found[0], &filling);
-            }
-            Ok(())
-        }
-        Value::Array(items) => items.iter_mut().try_for_each(fill_in),
-        Value::Object(fields) => fields.values_mut().try_for_each(fill_in),
-        _ => Ok(()),
-    }
-}
-
-fn secret_in(file: &str) -> Result<String> {
-    let path = layers::locate(file, Path::new(""));
-    let secret = fs_err::read_to_string(path)?.trim().to_owned();
-    secrets::register(&secret);
-    Ok(secret)
 }

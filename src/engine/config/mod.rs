@@ -11,7 +11,7 @@ mod mcp_servers;
 mod permissions;
 mod skills;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use agent::{AgentFile, BUILT_IN_AGENT};
 pub use mcp_servers::mcp_server;
@@ -38,7 +38,7 @@ impl Profile {
         let file = AgentFile::find(project, name)?.ok_or_else(|| {
             Error::new(format!("the project has no agent `{name}`")).hint("run `squad-oc recast`")
         })?;
-        let layers = layers::all(project)?;
+        let layers = filled_layers(project)?;
         let permissions = Permissions::of(name, &layers, &file.fields);
         let mut skills = skills::find(project, &layers);
         skills.retain(|skill| permissions.effect("skill", &[&skill.name]) == Effect::Allow);
@@ -49,4 +49,18 @@ impl Profile {
             skills,
         })
     }
+}
+
+/// The folders of every skill, whoever may use it.
+pub fn skill_folders(project: &Path) -> Result<Vec<PathBuf>> {
+    let skills = skills::find(project, &filled_layers(project)?);
+    Ok(skills.into_iter().map(|skill| skill.folder).collect())
+}
+
+fn filled_layers(project: &Path) -> Result<Vec<serde_json::Value>> {
+    let mut all = layers::all(project)?;
+    for layer in &mut all {
+        layers::fill_in(layer, |_| {})?;
+    }
+    Ok(all)
 }

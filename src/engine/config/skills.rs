@@ -38,7 +38,14 @@ pub fn find(project: &Path, layers: &[Value]) -> Vec<Skill> {
         |skill: &Skill| templates::source(&format!("opencode/skills/{}.md", skill.name)).is_some();
     let skills = skills.filter(|skill| !is_ours(skill));
     let by_name: BTreeMap<_, _> = skills.map(|skill| (skill.name.clone(), skill)).collect();
-    by_name.into_values().collect()
+    let confine = |mut skill: Skill| {
+        // A skill's folder is opened to the member, and this one holds the user's own files.
+        if project.starts_with(&skill.folder) {
+            skill.folder.push("SKILL.md");
+        }
+        skill
+    };
+    by_name.into_values().map(confine).collect()
 }
 
 /// In order of precedence, lowest first.

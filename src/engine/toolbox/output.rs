@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::Write;
 use std::path::PathBuf;
 
-use anstream::adapter::StripBytes;
+use anstream::adapter::strip_str;
 
 use super::text_file::decode;
 use crate::error::Result;
@@ -16,7 +16,6 @@ const TAIL_BYTES: usize = 6000;
 const MAX_SAVED_BYTES: usize = 32 << 20;
 
 pub struct Output {
-    colours: StripBytes,
     start: Vec<u8>,
     /// The end of what did not fit in `start`.
     end: VecDeque<u8>,
@@ -27,7 +26,6 @@ pub struct Output {
 impl Output {
     pub fn new() -> Self {
         Self {
-            colours: StripBytes::new(),
             start: Vec::new(),
             end: VecDeque::new(),
             dropped: 0,
@@ -36,14 +34,12 @@ impl Output {
     }
 
     pub fn push(&mut self, chunk: &[u8]) {
-        for plain in self.colours.strip_next(chunk) {
-            self.lines += memchr::memchr_iter(b'\n', plain).count();
-            let (fits, rest) = plain.split_at(plain.len().min(MAX_SAVED_BYTES - self.start.len()));
-            self.start.extend(fits);
-            self.end.extend(rest);
-            let excess = self.end.len().saturating_sub(TAIL_BYTES);
-            self.dropped += self.end.drain(..excess).len();
-        }
+        self.lines += memchr::memchr_iter(b'\n', chunk).count();
+        let (fits, rest) = chunk.split_at(chunk.len().min(MAX_SAVED_BYTES - self.start.len()));
+        self.start.extend(fits);
+        self.end.extend(rest);
+        let excess = self.end.len().saturating_sub(TAIL_BYTES);
+        self.dropped += self.end.drain(..excess).len();
     }
 
     /// What the model is shown. If that is not all, the whole is saved as `file`.
@@ -52,7 +48,7 @@ impl Output {
             write!(self.start, "\n[{} bytes were not saved]\n", self.dropped)?;
         }
         self.start.extend(self.end);
-        let text = last_states(&decode(&self.start));
+        let text = last_states(&strip_str(&decode(&self.start)).to_string());
         if text.len() <= HEAD_BYTES + TAIL_BYTES {
             return Ok(text);
         }
@@ -92,14 +88,13 @@ mod tests {
 
     #[test]
     fn colours_and_redrawn_lines_go_wherever_the_chunks_end() {
-        let printed = "\x1b[1;31mFAIL\x1b[0m é\r\n10%\r100%\n\x1b]8;;link\x07done";
+        let printed = b"\x1b[1;31mFAIL\x1b[0m \xc3\xa9\x80\r\n10%\r100%\n\x1b]8;;link\x07done";
         for size in 1..8 {
             let mut output = Output::new();
             printed
-                .as_bytes()
                 .chunks(size)
                 .for_each(|chunk| output.push(chunk));
-            assert_eq!(output.finish(PathBuf::new()).unwrap(), "FAIL é\n100%\ndone");
+            assert_eq!(output.finish(PathBuf::new()).unwrap(), "FAIL é€\n100%\ndone");
         }
     }
 }

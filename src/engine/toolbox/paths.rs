@@ -45,7 +45,12 @@ impl Setup {
                 .join(paths::show(real, &temp.real))
                 .display()
                 .to_string(),
-            _ => paths::show(real, &self.directory),
+            _ => {
+                let folders = self.directory.ancestors().take_while(|it| it.starts_with(&self.enclosure.root));
+                let shared = folders.enumerate().find(|(_, folder)| real.starts_with(folder));
+                let (levels, folder) = shared.unwrap_or((0, &self.directory));
+                "../".repeat(levels) + &paths::show(real, folder)
+            }
         }
     }
 

@@ -73,7 +73,7 @@ impl Tools {
             Some(Box::new(file))
         };
         let text = match lines {
-            Some(lines) => call.text(lines) + &self.instructions_above(&path),
+            Some(lines) => call.text(lines) + encoding_note(&head) + &self.instructions_above(&path),
             None => format!(
                 "{name} is not text. Its {bytes} bytes, in hex:\n{}",
                 call.hex(&path)?
@@ -123,6 +123,15 @@ impl Tools {
             }
         }
         shown
+    }
+}
+
+fn encoding_note(head: &[u8]) -> &'static str {
+    let is_invalid = str::from_utf8(head).is_err_and(|error| error.error_len().is_some());
+    if is_invalid && text_file::utf_16_of(head).is_none() {
+        "\n(Not UTF-8, so shown as Windows-1252. If that looks wrong, `iconv` shows its real encoding.)"
+    } else {
+        ""
     }
 }
 

@@ -1,7 +1,7 @@
 //! The tools that look through many files.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use regex::{Regex, RegexBuilder};
@@ -27,6 +27,9 @@ pub struct Grep {
     include: String,
     #[serde(default)]
     context: usize,
+    /// Not offered, but models know it from other agents.
+    #[serde(default, rename = "-i")]
+    ignores_case: bool,
 }
 
 #[derive(Deserialize)]
@@ -39,7 +42,7 @@ pub struct Glob {
 impl Tools {
     pub(super) fn grep(&self, call: Grep) -> Result<String> {
         self.setup.permissions.require("grep", &[&call.pattern])?;
-        let compile = |pattern: &str| RegexBuilder::new(pattern).multi_line(true).build();
+        let compile = |pattern: &str| RegexBuilder::new(pattern).multi_line(true).case_insensitive(call.ignores_case).build();
         let (pattern, remark) = match compile(&call.pattern) {
             Ok(pattern) => (pattern, ""),
             Err(_) => (
@@ -76,6 +79,9 @@ impl Tools {
 
     /// The files at or below `path` that match `glob`. No link is followed.
     fn files(&self, path: &str, glob: &str) -> Result<BTreeSet<PathBuf>> {
+        if let Some(rest) = glob.strip_prefix("../") {
+            return self.files(&Path::new(path).join("..").to_string_lossy(), rest);
+        }
         let top = self.setup.readable(path)?;
         if !top.exists() {
             return Err(self.no_such_file(path, &top));

@@ -48,10 +48,11 @@ impl Tools {
             tokio::join!(collect(stdout, &output), collect(stderr, &output));
             Ok(())
         };
-        let limit = if call.timeout == 0 {
-            USUAL_MILLISECONDS
-        } else {
-            call.timeout
+        let limit = match call.timeout {
+            0 => USUAL_MILLISECONDS,
+            // Nobody means so short a time.
+            seconds @ ..1000 => seconds * 1000,
+            milliseconds => milliseconds,
         };
         let stop = async {
             let _ = tokio::time::timeout(Duration::from_millis(limit), cancelled.cancelled()).await;

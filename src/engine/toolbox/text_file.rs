@@ -160,10 +160,8 @@ impl TextFile {
         match WINDOWS_1252.encode(text) {
             _ if !self.is_legacy => Ok(text.into()),
             (bytes, _, false) => Ok(bytes.into()),
-            _ => Err(Error::new(
-                "the file is not UTF-8, and its encoding lacks a character of the new text",
-            )
-            .hint("write that character as an escape")),
+            _ => Err(Error::new("the file is not UTF-8, and Windows-1252 lacks a character of the new text")
+                .hint("write that character as an escape; if the file has another encoding, change it with a command")),
         }
     }
 }
