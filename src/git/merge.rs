@@ -53,7 +53,7 @@ impl Repository {
 
     /// The tree `onto` with the change `from..to`. A file in which it does not fit is named, and
     /// stays as `onto` has it: markers would bring along the lines of `from`.
-    pub async fn carry(&self, (from, to): (&str, &str), onto: &str) -> Result<Merge> {
+    pub async fn carry(&self, from: &str, to: &str, onto: &str) -> Result<Merge> {
         let base = self.private_commit(from, &[]).await?;
         let mut merge = self.merge_trees(&base.commit, onto, to).await?;
         if !merge.conflicts.is_empty() {

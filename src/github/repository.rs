@@ -105,9 +105,6 @@ impl GitHub {
         })
     }
 
-    pub async fn pulse(&self, pulls: &[u64]) -> Result<RepoState> {
-        self.repo_state(pulls).await
-    }
 
     /// The rules that rulesets give `branch`, as GitHub words them.
     async fn rules(&self, branch: &str) -> Result<Vec<Value>> {

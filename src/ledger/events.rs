@@ -36,7 +36,7 @@ impl Ledger {
     pub fn record(&self, id: TaskId, event: Event) -> Result<Task> {
         self.store.write(|transaction| {
             let task = self.get(id)?;
-            if let Some((window, act)) = event.act()
+            if let Some((window, act)) = event.action()
                 && let Err(refusal) = task.permit(window, act)
             {
                 // Nested, so that it is not reported as a failure to write.
@@ -61,10 +61,10 @@ impl Ledger {
 
 fn apply(transaction: &Transaction, mut task: Task, event: Event) -> Result<Task> {
     let (id, now) = (task.id, Timestamp::now());
-    let actor = event.act().map(|(window, _)| window.to_owned());
-    if let Some((window, act)) = event.act() {
+    let actor = event.action().map(|(window, _)| window.to_owned());
+    if let Some((window, act)) = event.action() {
         let counted = task.window_steps.len();
-        task.clock(window, act, now);
+        task.record_window_times(window, act, now);
         mail::mark_notices_read(transaction, window, id)?;
         for step in &task.window_steps[counted..] {
             spending::add_window_step(transaction, id, step)?;

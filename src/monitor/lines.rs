@@ -41,7 +41,7 @@ pub async fn print_lines(
         print_other("window", &info, as_json)?;
     }
     loop {
-        let (version, is_busy) = (ledger.store.version()?, workspace.requests().is_busy()?);
+        let (version, is_busy) = (ledger.version()?, workspace.requests().is_busy()?);
         for entry in ledger.log_after(seen)? {
             seen = entry.id;
             print(
@@ -61,7 +61,7 @@ pub async fn print_lines(
         if let Some(panes) = &mut panes {
             panes.open_missing(&Board::read(ledger)?).await?;
         }
-        tokio::time::timeout(PULSE, ledger.store.changed_since(version))
+        tokio::time::timeout(PULSE, ledger.changed_since(version))
             .await
             .unwrap_or(Ok(()))?;
     }

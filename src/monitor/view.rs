@@ -84,7 +84,7 @@ impl<'w> View<'w> {
             self.workspace.requests().notice_dead_runner()?;
         }
         let ledger = &self.workspace.ledger;
-        let version = ledger.store.version()?;
+        let version = ledger.version()?;
         if self.read.replace(version) != Some(version) {
             self.board = Board::read(ledger)?;
             self.windows = windows::list(self.workspace)?;

@@ -15,7 +15,6 @@ pub struct Context<'a> {
     /// This ledger's id, as other machines see it.
     pub machine: &'a str,
     pub repo: &'a RepoState,
-    pub pulse: &'a RepoState,
     pub board: &'a Board,
     /// The issues that are claimed here and handed to the runner.
     pub working: &'a BTreeSet<u64>,

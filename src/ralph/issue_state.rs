@@ -18,7 +18,7 @@ const MAX_COMMENT_BYTES: usize = 128 << 10;
 
 pub struct IssueState {
     pub issue: Issue,
-    pub orders: TrustedInput,
+    pub trusted: TrustedInput,
     pub owner: Owner,
     /// Our status comment's id, and the digest in it.
     pub status: Option<(String, String)>,
@@ -100,10 +100,10 @@ impl IssueState {
             (None, Some(task)) => (Owner::ThisMachine, Some(task), local.notes),
             (None, None) => (owner_without_record(&issue, trust), None, Notes::default()),
         };
-        let orders = read_trusted(&issue, None, &notes, trust, options);
+        let trusted = read_trusted(&issue, None, &notes, trust, options);
         Ok(Self {
             issue,
-            orders,
+            trusted,
             owner,
             status,
             task,
@@ -121,31 +121,31 @@ impl IssueState {
         options: &Options,
     ) {
         let (issue, notes) = (&self.issue, &self.notes);
-        self.orders = read_trusted(issue, discussion.as_ref(), notes, trust, options);
+        self.trusted = read_trusted(issue, discussion.as_ref(), notes, trust, options);
         self.pull = Some(pull);
         self.discussion = discussion;
     }
 
     /// The instructions that the task has not been given yet.
     pub fn new_instructions(&self) -> impl Iterator<Item = &Instruction> {
-        let all = self.orders.instructions.iter();
+        let all = self.trusted.instructions.iter();
         all.filter(|instruction| !self.notes.heard.contains(&instruction.key))
     }
 
     pub fn instruction_keys(&self) -> BTreeSet<String> {
-        let all = self.orders.instructions.iter();
+        let all = self.trusted.instructions.iter();
         all.map(|instruction| instruction.key.clone()).collect()
     }
 
     pub fn asks_retry(&self) -> bool {
-        matches!(&self.orders.retry, Some(key) if !self.notes.heard.contains(key))
+        matches!(&self.trusted.retry, Some(key) if !self.notes.heard.contains(key))
     }
 
     /// The title and body for a task: the issue's text, then the trusted comments.
     pub fn assignment(&self) -> Option<(String, String)> {
-        let (title, body) = self.orders.text.as_ref().ok()?;
+        let (title, body) = self.trusted.text.as_ref().ok()?;
         let mut body = text::abridge(body, MAX_COMMENT_BYTES - 100);
-        if let Some(comments) = join_instructions(self.orders.instructions.iter().skip(1)) {
+        if let Some(comments) = join_instructions(self.trusted.instructions.iter().skip(1)) {
             body += &format!("\n\n{comments}");
         }
         Some((title.clone(), body))

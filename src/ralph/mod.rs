@@ -36,9 +36,6 @@ mod trust;
 mod watch;
 mod watcher;
 
-mod case {
-    pub use super::issue_state::{IssueState as Case, is_active};
-}
 
 pub use advice::missing_reviewers;
 pub use background::detach;

@@ -66,7 +66,6 @@ impl Queue<'_> {
             team: &self.team,
             machine: watcher.machine,
             repo: &polled.repo,
-            pulse: &polled.repo,
             board: &polled.board,
             working: &self.working,
             free_jobs: if self.quiet {

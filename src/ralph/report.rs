@@ -53,7 +53,7 @@ impl Row {
             pr: task.and_then(|task| task.pr),
             due: matches!(next, Next::Do(_)),
             skipped: None,
-            withheld: state.orders.withheld.clone(),
+            withheld: state.trusted.withheld.clone(),
         };
         match next {
             Next::Do(Action::Start) => {

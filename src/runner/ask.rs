@@ -15,7 +15,7 @@ use crate::engine::{
 };
 use crate::error::{Error, Result};
 use crate::settings::Tier;
-use crate::task::instructions::Rules;
+use crate::runner::instructions::Rules;
 use crate::task::prompt::{self, Nudge};
 use crate::task::{Event, Hold, ModelUse, Step};
 use crate::team::Member;

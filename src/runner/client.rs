@@ -138,7 +138,7 @@ impl<'w> RunnerClient<'w> {
         served?;
         outcome.unwrap_or_else(|| {
             Err(Error::new("interrupted")
-                .hint("partial work is kept; run the same command to go on"))
+                .hint("partial work is kept; `squad-oc task run` goes on with it"))
         })
     }
 

@@ -10,6 +10,7 @@ mod capacity;
 mod client;
 mod engines;
 mod failover;
+mod instructions;
 mod job;
 mod model_choice;
 mod progress;

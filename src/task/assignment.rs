@@ -73,7 +73,7 @@ impl Task {
     }
 
     /// Whether edits in `window`'s checkout, once it has started the task, are edits of the task.
-    pub fn is_with(&self, window: &str) -> bool {
+    pub fn takes_edits_from(&self, window: &str) -> bool {
         let is_open = |it: &Assignment| it.window == window && it.acknowledged && !it.closed;
         self.assignment.as_ref().is_some_and(is_open)
             && !matches!(self.hold, Some(Hold::Merged | Hold::Discarded { .. }))
@@ -91,7 +91,7 @@ impl Task {
     }
 
     /// Records when a window's step began and ended. Call it before the action is applied.
-    pub fn clock(&mut self, window: &str, action: TaskAction, now: Timestamp) {
+    pub fn record_window_times(&mut self, window: &str, action: TaskAction, now: Timestamp) {
         let Some(assignment) = &mut self.assignment else {
             return;
         };

@@ -96,7 +96,7 @@ pub enum Event {
 
 impl Event {
     /// The actor and action that [`super::Task::permit`] must allow before this event is applied.
-    pub fn act(&self) -> Option<(&str, TaskAction)> {
+    pub fn action(&self) -> Option<(&str, TaskAction)> {
         match self {
             Self::Acted { actor, action } => Some((actor, *action)),
             Self::Retried { note } => {

@@ -6,11 +6,9 @@
 mod assignment;
 #[cfg(test)]
 mod assignment_tests;
-mod environment;
 mod event;
 mod facts;
 pub mod history;
-pub mod instructions;
 mod machine;
 #[cfg(test)]
 mod machine_tests;

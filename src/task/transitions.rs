@@ -13,7 +13,7 @@ impl Task {
     /// A refused action, or a result that comes late or twice, changes nothing.
     pub fn apply(&mut self, event: Event) {
         let is_refused = |(actor, action)| self.permit(actor, action).is_err();
-        if event.act().is_some_and(is_refused) {
+        if event.action().is_some_and(is_refused) {
             return;
         }
         match event {
@@ -124,7 +124,7 @@ impl Task {
     }
 
     fn take_edits(&mut self, window: &str, head: Revision) {
-        if !self.is_with(window) || head.tree == self.tip().tree {
+        if !self.takes_edits_from(window) || head.tree == self.tip().tree {
             return;
         }
         self.set_head(head);

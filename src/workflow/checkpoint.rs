@@ -82,7 +82,7 @@ impl Checkpoints {
         let Some((start, end)) = &self.stretch else {
             return Ok((self.settled.clone(), self.left_out.clone()));
         };
-        let carried = git.carry((&start.tree, &end.tree), &self.settled).await?;
+        let carried = git.carry(&start.tree, &end.tree, &self.settled).await?;
         let left_out = self.left_out.iter().cloned().chain(carried.conflicts);
         Ok((carried.tree, left_out.collect()))
     }

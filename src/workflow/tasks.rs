@@ -3,7 +3,7 @@
 use super::run::Run;
 use super::saved_run::FinishedStep;
 use super::step::MemberRequest;
-use crate::actions::tasks::{self, MergeOptions, Order, plan};
+use crate::actions::tasks::{self, MergeOptions, AddRequest, plan};
 use crate::error::{Error, Result};
 use crate::runner::RunnerClient;
 use crate::sys::{ids, secrets, text};
@@ -122,9 +122,9 @@ impl Run<'_> {
             None => {
                 let digest = digest_of(&task);
                 task.after = self.unmerged_tasks()?;
-                let order = Order {
+                let order = AddRequest {
                     task,
-                    ..Order::default()
+                    ..AddRequest::default()
                 };
                 let id = tasks::add(workspace, order).await?.id;
                 self.saved.task = Some((digest, id));

@@ -13,13 +13,15 @@ pub struct Cleanup<'w> {
 
 impl Cleanup<'_> {
     /// Bytes that cleaning the task would free.
-    pub fn footprint(&self, id: TaskId) -> Result<u64> {
+    pub async fn footprint(&self, id: TaskId) -> Result<u64> {
         let opened = self.workspace.checkouts().opened(id)?;
         let mut places = vec![self.workspace.checks().check_log(id)];
         places.extend(opened.map(|opened| opened.worktree.path));
-        let entries = places.into_iter().flat_map(walkdir::WalkDir::new).flatten();
-        let sizes = entries.filter_map(|entry| Some(entry.metadata().ok()?.len()));
-        Ok(sizes.sum::<u64>() + self.workspace.ledger.detail_bytes(id)?)
+        let on_disk = off_thread(move || {
+            let entries = places.into_iter().flat_map(walkdir::WalkDir::new).flatten();
+            Ok(entries.filter_map(|entry| Some(entry.metadata().ok()?.len())).sum::<u64>())
+        });
+        Ok(on_disk.await? + self.workspace.ledger.detail_bytes(id)?)
     }
 
     /// What of the user's would be lost by cleaning the task.

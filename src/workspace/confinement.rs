@@ -63,6 +63,9 @@ impl Confinement {
                 .ok()
                 .filter(|real| *real == skills),
         );
+        // A configuration that cannot be read is reported by the step that needs it.
+        let elsewhere = crate::engine::config::skill_folders(&workspace.project.root);
+        grants.read.extend(elsewhere.unwrap_or_default());
         let main_checkout = repository
             .common_dir
             .parent()

@@ -9,6 +9,7 @@ mod cleanup;
 mod confinement;
 mod memory;
 mod requests;
+mod overrides;
 mod run_options;
 pub mod services;
 mod shell;

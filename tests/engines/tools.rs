@@ -213,19 +213,46 @@ fn references_in_the_configuration_and_sloppy_arguments_are_understood() {
     let mut world = World::with_team("");
     world.set_env("KEPT", "kept");
     world.write("limit.txt", "7\n");
-    world.write("notes/craft/SKILL.md", "---\ndescription: d\n---\nRun it.\n");
+    world.write(
+        "notes/craft/SKILL.md",
+        "---\ndescription: d\n---\nRun it.\n",
+    );
     world.write(
         "opencode.json",
         r#"{"permission": {"edit": {"{env:KEPT}.txt": "deny"}}, "skills": ["notes"], // {file:none}
             "agent": {"plan": {"steps": {file:./limit.txt}}}}"#,
     );
     let cases = [
-        (call("write", json!({"filePath": "kept.txt", "content": "x"})), "rules deny edit"),
-        (bash(&format!("touch a; cat {}/notes/craft/SKILL.md", world.project.display())), "Run it."),
-        (call("read", json!({"filePath": "notes/craft/SKILL.md", "offset": "4", "limit": 1.0})), "4\tRun it."),
-        (call("grep", json!({"pattern": "RUN IT", "-i": "true"})), "Run it."),
-        (call("bash", json!({"command": "sleep 0.2", "timeout": 30})), "exit status: 0"),
-        (call("glob", json!({"pattern": "../*.txt", "path": "notes"})), "limit.txt"),
+        (
+            call("write", json!({"filePath": "kept.txt", "content": "x"})),
+            "rules deny edit",
+        ),
+        (
+            bash(&format!(
+                "touch a; cat {}/notes/craft/SKILL.md",
+                world.project.display()
+            )),
+            "Run it.",
+        ),
+        (
+            call(
+                "read",
+                json!({"filePath": "notes/craft/SKILL.md", "offset": "4", "limit": 1.0}),
+            ),
+            "4\tRun it.",
+        ),
+        (
+            call("grep", json!({"pattern": "RUN IT", "-i": "true"})),
+            "Run it.",
+        ),
+        (
+            call("bash", json!({"command": "sleep 0.2", "timeout": 30})),
+            "exit status: 0",
+        ),
+        (
+            call("glob", json!({"pattern": "../*.txt", "path": "notes"})),
+            "limit.txt",
+        ),
     ];
     try_all(&mut world, &cases);
 }

@@ -41,7 +41,7 @@ pub async fn prune(workspace: &Workspace) -> Result<()> {
     tasks.sort_by_key(|task| std::cmp::Reverse(task.updated));
     let (mut bytes, mut expired) = (0, Vec::new());
     for task in tasks {
-        bytes += workspace.cleanup().footprint(task.id)?;
+        bytes += workspace.cleanup().footprint(task.id).await?;
         if bytes > KEEP_BYTES || task.updated < now - KEEP_FOR {
             expired.push(task);
         }
@@ -64,7 +64,7 @@ async fn sweep(workspace: &Workspace, tasks: Vec<Task>, dry_run: bool) -> Result
         } else {
             workspace.cleanup().reason_to_keep(&task).await?
         };
-        let bytes = workspace.cleanup().footprint(task.id)?;
+        let bytes = workspace.cleanup().footprint(task.id).await?;
         if kept.is_none() && !dry_run {
             workspace.cleanup().clean(&task).await?;
         }

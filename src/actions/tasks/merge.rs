@@ -40,7 +40,7 @@ impl Merged {
         let paths = self.conflicts.join(", ");
         let message = format!("task {id} conflicts with your changes in {paths}");
         Err(Error::new(message).hint(format!(
-            "settle the conflict markers there, or go back with `squad-oc task merge {id} --undo`"
+            "resolve the conflicts there, or go back with `squad-oc task merge {id} --undo`"
         )))
     }
 }
@@ -55,7 +55,7 @@ struct PreparedCommit {
 
 /// A merge is refused by [`Task::permit`], or by the checks in `merge_refusals`.
 pub async fn merge(workspace: &Workspace, id: TaskId, options: &MergeOptions) -> Result<Merged> {
-    let lock = workspace.checks().lock_user_files().await?;
+    let lock = workspace.lock_user_files().await?;
     workspace.checkouts().await_saved(id).await?;
     let force = options.force;
     if force {
@@ -181,7 +181,7 @@ async fn record(workspace: &Workspace, task: &Task, mut applied: Applied) -> Res
 
 /// Takes a merge out of the user's files, keeping what they have done since.
 pub async fn undo_merge(workspace: &Workspace, id: TaskId) -> Result<Vec<TaskId>> {
-    let _lock = workspace.checks().lock_user_files().await?;
+    let _lock = workspace.lock_user_files().await?;
     let (git, task) = (&workspace.repository, workspace.ledger.get(id)?);
     task.permit(USER, TaskAction::UndoMerge)?;
     let Applied {

@@ -27,19 +27,3 @@ pub use pull_request::{Proposal, file_issues};
 pub use summary::Summary;
 pub use wait::{WAIT_SECONDS, time_limit, wait};
 
-pub use {AddRequest as Order, LiveTask as Row};
-
-use crate::error::Result;
-use crate::task::Task;
-
-fn refuse<T>(task: &Task, why: impl std::fmt::Display, hint: impl Into<String>) -> Result<T> {
-    task.refuse(why, hint)
-}
-
-fn require_local(task: &Task) -> Result<()> {
-    task.require_local()
-}
-
-fn require_change(task: &Task) -> Result<()> {
-    task.require_change()
-}

@@ -128,7 +128,7 @@ impl<'w> Progress<'w> {
 pub async fn accept(workspace: &Workspace, task: &Task) -> Result<Vec<TaskId>> {
     let plan = of(task)?;
     workspace.repository.require_users_own()?;
-    let _lock = workspace.checks().lock_user_files().await?;
+    let _lock = workspace.lock_user_files().await?;
     let root = workspace.repository.snapshot().await?;
     let mut parts = Progress::load(workspace, task, "tasks")?;
     for planned in &plan.tasks {

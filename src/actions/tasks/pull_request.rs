@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use super::plan::{self, Progress};
-use super::{refuse, require_change, require_local};
 use crate::error::{Context, Result};
 use crate::github::text::defuse;
 use crate::github::{GitHub, RepoState};
@@ -32,8 +31,8 @@ impl<'w> Proposal<'w> {
     pub async fn begin(workspace: &'w Workspace, id: TaskId) -> Result<Self> {
         super::require_unedited(workspace, id).await?;
         let task = workspace.ledger.get(id)?;
-        require_local(&task)?;
-        require_change(&task)?;
+        task.require_local()?;
+        task.require_change()?;
         if !matches!(task.state(), State::Ready | State::Queued) {
             return not_ready(&task);
         }
@@ -83,9 +82,7 @@ fn not_ready<T>(task: &Task) -> Result<T> {
         "nothing was pushed; `squad-oc task show {}` says what to do",
         task.id
     );
-    refuse(
-        task,
-        format_args!("is not ready, but {}", task.state()),
+    task.refuse(format_args!("is not ready, but {}", task.state()),
         hint,
     )
 }
@@ -94,7 +91,7 @@ fn not_ready<T>(task: &Task) -> Result<T> {
 pub async fn file_issues(workspace: &Workspace, goal: &Task) -> Result<Vec<Filed>> {
     let (plan, team) = (plan::of(goal)?, Team::load(&workspace.project)?);
     let github = ralph::connect(workspace).await?;
-    let _turn = workspace.checks().lock_user_files().await?;
+    let _turn = workspace.lock_user_files().await?;
     let mut progress = Progress::load(workspace, goal, "issues")?;
     // If GitHub's reply was lost, the issue is found again by the mark at the end of its body.
     let open = github.open_items().await?;

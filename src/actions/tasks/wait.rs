@@ -71,7 +71,7 @@ pub async fn wait(
         ids.extend(unfinished.iter().map(|task| task.id));
     }
     loop {
-        let seen = ledger.store.version()?;
+        let seen = ledger.version()?;
         caller.answer_ping(workspace)?;
         workspace.requests().notice_dead_runner()?;
         let (tasks, mut stalled, mut moving) = (ledger.get_all(&ids)?, Vec::new(), false);
@@ -86,7 +86,7 @@ pub async fn wait(
             }
         }
         // A task that ended between the two looks is not stalled.
-        if !stalled.is_empty() && ledger.store.version()? != seen {
+        if !stalled.is_empty() && ledger.version()? != seen {
             continue;
         }
         let mail = window.map(|_| caller.read_mail(workspace)).transpose()?;
@@ -101,7 +101,7 @@ pub async fn wait(
             });
         }
         let until = deadline.min(Instant::now() + PULSE);
-        let news = timeout_at(until, ledger.store.changed_since(seen));
+        let news = timeout_at(until, ledger.changed_since(seen));
         news.await.unwrap_or(Ok(()))?;
     }
 }

@@ -148,12 +148,12 @@ pub async fn ping(workspace: &Workspace, caller: &Caller, seconds: u32) -> Resul
     let is_awaited = |it: &Window| it.pinged && it.status == Presence::Active;
     let all_heard = async {
         loop {
-            let seen = ledger.store.version()?;
+            let seen = ledger.version()?;
             caller.answer_ping(workspace)?;
             if !ledger.windows()?.iter().any(is_awaited) {
                 return Ok::<_, Error>(());
             }
-            ledger.store.changed_since(seen).await?;
+            ledger.changed_since(seen).await?;
         }
     };
     let waited = tokio::time::timeout_at(deadline, all_heard).await;

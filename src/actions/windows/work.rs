@@ -166,5 +166,6 @@ async fn start_next_step(workspace: &Workspace, task: &Task, options: &RunOption
     if task.next().is_some() || (task.has_result() && ids.len() > 1) {
         runner::detach(workspace, &ids, options).await?;
     }
-    workspace.checkouts().trace_window_step(task)
+    workspace.trace_window_step(task);
+    Ok(())
 }

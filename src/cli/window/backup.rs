@@ -10,15 +10,15 @@ use crate::workspace::Workspace;
 pub enum Command {
     /// Write the windows, mail, tasks, history and the tasks' commits to one file
     Save {
-        /// The registry's JSON file
+        /// The backup file
         file: PathBuf,
         /// Overwrite FILE
         #[arg(long)]
         force: bool,
     },
-    /// Put a saved registry in this repository
+    /// Put a saved ledger in this repository
     Restore {
-        /// The registry's JSON file
+        /// The backup file
         file: PathBuf,
         /// Replace the tasks and windows that are here, after saving them
         #[arg(long)]

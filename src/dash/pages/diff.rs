@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::paging::Paging;
 use super::{Choices, card};
-use crate::actions::tasks::Row;
+use crate::actions::tasks::LiveTask;
 use crate::error::Result;
 use crate::git::{PatchLine, patch_lines};
 use crate::sys::text;
@@ -37,7 +37,7 @@ struct Line {
 }
 
 pub async fn page(workspace: &Workspace, id: TaskId, choices: &Choices) -> Result<Value> {
-    let row = Row::read(&workspace.ledger, id)?;
+    let row = LiveTask::read(&workspace.ledger, id)?;
     let task = &row.task;
     // The task for a whole plan has no change of its own, so show the changes of its parts.
     let from = match task.purpose {

@@ -43,7 +43,7 @@ impl CommandEngine {
         if prompt.resume.is_none() {
             text += &format!("\n\n# Your instructions\n\n{}", prompt.instructions);
         }
-        let conversation = prompt.resume.clone().unwrap_or_else(uuid);
+        let conversation = prompt.resume.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
         let mut arguments = Vec::new();
         for word in &words[1..] {
             match &prompt.model {
@@ -113,8 +113,3 @@ impl Engine for CommandEngine {
     }
 }
 
-/// Programs that let the caller name a conversation want a version 4 UUID.
-fn uuid() -> String {
-    let [a, b, c, d, e] = [8, 4, 4, 4, 12].map(ids::random);
-    format!("{a}-{b}-4{}-8{}-{e}", &c[1..], &d[1..])
-}

@@ -29,7 +29,7 @@ pub fn priority(labels: &[Label]) -> u8 {
 
 /// By a person's label, else by the routing rules. With no member, the lead is asked.
 pub fn route(state: &IssueState, team: &Team) -> Route {
-    let labelled = state.orders.member.as_deref();
+    let labelled = state.trusted.member.as_deref();
     if let Some(member) = labelled.and_then(|name| team.find(name)) {
         return Route {
             member: Some(member.clone()),
@@ -50,14 +50,14 @@ pub fn decide(state: &IssueState, context: &Context) -> Next {
         Next::skipped("closed", "it is closed")
     } else if !is_wanted {
         Next::skipped("unlabelled", "its label was removed")
-    } else if let Err(reason) = &state.orders.text {
+    } else if let Err(reason) = &state.trusted.text {
         Next::skipped("no-authority", reason)
     } else if let (Owner::Foreign(reason), false) = (&state.owner, options.force) {
         let reason = format!("{reason}; --force works it all the same");
         Next::skipped("claimed", reason)
     } else if let Some(pull) = board.linked_pull(&state.issue).filter(|_| !overruled) {
         Next::skipped("open-pr", format!("pull request #{pull} is open for it"))
-    } else if let Some(name) = &state.orders.member
+    } else if let Some(name) = &state.trusted.member
         && let Err(error) = context.team.require(name)
     {
         let reason = format!("its label cannot be followed: {error}");

@@ -41,7 +41,7 @@ pub fn is_protected(path: &str) -> bool {
 /// For a ready task whose CI is green.
 pub fn decide(state: &IssueState, task: &Task, pull: &Pull, context: &Context) -> Next {
     let is_stale = task.base.commit != context.repo.base.commit();
-    let approved = state.orders.approved;
+    let approved = state.trusted.approved;
     if let Some(reason) = left_to_a_person(state, task, pull) {
         Next::waiting(reason)
     } else if pull.is_in_merge_queue {
@@ -76,7 +76,7 @@ pub fn left_to_a_person(state: &IssueState, task: &Task, pull: &Pull) -> Option<
         Some("unproven: no check covers it, so only a person may merge it".into())
     } else if pull.is_draft {
         Some("its pull request is a draft".into())
-    } else if let Some(login) = &state.orders.objector {
+    } else if let Some(login) = &state.trusted.objector {
         Some(format!("{login} has asked for changes"))
     } else {
         pull.awaits_review()

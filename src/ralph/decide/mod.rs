@@ -6,7 +6,6 @@ pub mod merge;
 #[cfg(test)]
 mod tests;
 
-pub use super::context::Context as Scene;
 pub use intake::{priority, route};
 
 use super::action::{Action, Next, RestKind};
@@ -28,7 +27,7 @@ pub fn decide(state: &IssueState, context: &Context) -> Next {
         (Next::Do(Action::Work), Owner::OtherMachine) if context.free_jobs == 0 => {
             Next::waiting("no job is free")
         }
-        (Next::Do(action), Owner::OtherMachine) => match &state.orders.text {
+        (Next::Do(action), Owner::OtherMachine) => match &state.trusted.text {
             Err(reason) if !matches!(action, Action::End(_)) => {
                 Next::skipped("no-authority", reason)
             }
@@ -109,7 +108,7 @@ fn ending(state: &IssueState, context: &Context) -> Option<Hold> {
             reason: format!("pull request #{number} was closed without merging"),
         }),
         _ if !state.issue.is_open() => stop("the issue was closed"),
-        _ if !asked.is_empty() && !asked.iter().any(has) && state.orders.triggers.is_empty() => {
+        _ if !asked.is_empty() && !asked.iter().any(has) && state.trusted.triggers.is_empty() => {
             stop("its label was removed")
         }
         _ if lost_card => stop("its card was taken off the board"),
@@ -120,14 +119,14 @@ fn ending(state: &IssueState, context: &Context) -> Option<Hold> {
 /// Obeys a person's member label, or applies ours. Ours is applied once, and only if the issue
 /// never had a member label, so that a person's choice stands.
 fn label_action(state: &IssueState, task: &Task, context: &Context) -> Option<Action> {
-    let labelled = state.orders.member.as_ref();
+    let labelled = state.trusted.member.as_ref();
     let chosen = labelled.filter(|name| state.notes.chosen.as_ref() != Some(name));
     if let Some(member) = chosen.and_then(|name| context.team.find(name))
         && !matches!(task.running, Some(Step::Route | Step::Work))
     {
         return Some(Action::Reassign(member.name.clone()));
     }
-    if state.orders.retry.is_some() && !state.asks_retry() {
+    if state.trusted.retry.is_some() && !state.asks_retry() {
         return Some(Action::ClearRetry);
     }
     let applied = state.issue.events.iter().flat_map(|event| &event.label);
@@ -144,7 +143,7 @@ fn label_action(state: &IssueState, task: &Task, context: &Context) -> Option<Ac
 
 fn is_published(state: &IssueState, task: &Task) -> bool {
     let head = Some(&task.tip().commit);
-    let stays_here = state.orders.approved && state.notes.unpushed.as_ref() == head;
+    let stays_here = state.trusted.approved && state.notes.unpushed.as_ref() == head;
     task.pr.is_some() && (state.notes.described.as_ref() == head || stays_here)
 }
 

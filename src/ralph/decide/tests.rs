@@ -102,7 +102,7 @@ fn check(start: fn(&mut Given), decide: fn(&IssueState, &Context) -> Next, table
             "defaultBranchRef": {"name": "main", "target": {"oid": "c", "statusCheckRollup": ci(given.ci_on_base)}},
         }));
         let state = IssueState {
-            orders: trusted(&issue, None),
+            trusted: trusted(&issue, None),
             issue,
             owner: given.owner.unwrap_or(Owner::ThisMachine),
             status: None,
@@ -116,7 +116,6 @@ fn check(start: fn(&mut Given), decide: fn(&IssueState, &Context) -> Next, table
             team: &team,
             machine: "here",
             repo: &repo,
-            pulse: &repo,
             board: &Board::new(&listed, |_| true),
             working: &BTreeSet::new(),
             free_jobs: usize::from(!given.is_busy),

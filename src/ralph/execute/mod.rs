@@ -121,10 +121,10 @@ impl Executor<'_> {
         let restarts = self.state.notes.restarts + u32::from(self.state.task.is_some());
         let notes = Notes {
             heard: self.state.instruction_keys(),
-            triggers: self.state.orders.triggers.clone(),
+            triggers: self.state.trusted.triggers.clone(),
             project: self.context.options.scope.project,
             label: self.state.notes.label.clone(),
-            chosen: self.state.orders.member.clone(),
+            chosen: self.state.trusted.member.clone(),
             restarts,
             ..Notes::default()
         };
@@ -182,7 +182,7 @@ impl Executor<'_> {
                 },
             )?;
         }
-        self.note(|notes| notes.chosen.clone_from(&self.state.orders.member))
+        self.note(|notes| notes.chosen.clone_from(&self.state.trusted.member))
     }
 
     async fn end(&self, task: &Task, hold: Hold) -> Result<()> {

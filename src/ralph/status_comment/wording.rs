@@ -3,8 +3,8 @@
 use super::Record;
 use crate::error::Result;
 use crate::github::text::defuse;
-use crate::ralph::case::{Case, is_active};
-use crate::ralph::decide::Scene;
+use crate::ralph::issue_state::{IssueState, is_active};
+use crate::ralph::context::Context;
 use crate::ralph::pull_text::{effort, list};
 use crate::ralph::question;
 use crate::sys::{ids, text};
@@ -14,47 +14,47 @@ use crate::task::{Hold, Need, NeedKind, Task};
 const MAX_BYTES: usize = 12_000;
 const OUTPUT_BYTES: usize = 2000;
 
-pub fn is_due(case: &Case, task: &Task, scene: &Scene) -> bool {
-    case.status
+pub fn is_due(issue: &IssueState, task: &Task, context: &Context) -> bool {
+    issue.status
         .as_ref()
-        .is_none_or(|(_, written)| *written != digest(case, task, scene))
+        .is_none_or(|(_, written)| *written != digest(issue, task, context))
 }
 
-pub fn comment(case: &Case, task: &Task, scene: &Scene) -> Result<String> {
+pub fn comment(issue: &IssueState, task: &Task, context: &Context) -> Result<String> {
     let record = Record {
-        machine: scene.machine.into(),
-        digest: digest(case, task, scene),
-        notes: case.notes.clone(),
+        machine: context.machine.into(),
+        digest: digest(issue, task, context),
+        notes: issue.notes.clone(),
         task: task.clone(),
     };
-    let mut words = words(case, task, scene);
+    let mut words = words(issue, task, context);
     if task.rounds > 0 {
-        words += &format!("\n\nSo far: {}.", effort(task, scene.pulse.is_private));
+        words += &format!("\n\nSo far: {}.", effort(task, context.repo.is_private));
     }
     Ok(format!("{}\n{}", record.write()?, defuse(&words)))
 }
 
 /// While the task is under way, the comment is written once a round rather than once a step.
-fn digest(case: &Case, task: &Task, scene: &Scene) -> String {
+fn digest(issue: &IssueState, task: &Task, context: &Context) -> String {
     let spent = (task.running.is_none() && task.next().is_none()).then_some(task.spend.tokens);
     let facts = (
-        scene.machine,
-        &case.notes,
+        context.machine,
+        &issue.notes,
         task.rounds,
         &task.published,
         spent,
     );
-    ids::digest(format!("{facts:?} {}", words(case, task, scene)), 16)
+    ids::digest(format!("{facts:?} {}", words(issue, task, context)), 16)
 }
 
-fn words(case: &Case, task: &Task, scene: &Scene) -> String {
+fn words(issue: &IssueState, task: &Task, context: &Context) -> String {
     let (member, retry) = (
         task.member.as_deref().unwrap_or("The team"),
-        &scene.options.retry_label,
+        &context.options.retry_label,
     );
     let mut words = match (&task.hold, task.pr) {
         (Some(Hold::NeedsYou(need)), _) => {
-            question::words(task).unwrap_or_else(|| needs_you(task, need, scene))
+            question::words(task).unwrap_or_else(|| needs_you(task, need, context))
         }
         (Some(Hold::Stopped { reason }), _) => format!(
             "**Stopped:** {reason}. To go on, add the `{retry}` label to the open issue, with the label or card that asked for the work."
@@ -67,13 +67,13 @@ fn words(case: &Case, task: &Task, scene: &Scene) -> String {
         (_, Some(pr)) => format!("**Working:** {member} is updating #{pr}."),
         (_, None) => format!("**Working:** {member} has this."),
     };
-    if !case.notes.remarks.is_empty() {
-        words += &format!("\n\n{}", list(&case.notes.remarks).trim_end());
+    if !issue.notes.remarks.is_empty() {
+        words += &format!("\n\n{}", list(&issue.notes.remarks).trim_end());
     }
-    if !case.orders.withheld.is_empty() && task.hold != Some(Hold::Merged) {
+    if !issue.trusted.withheld.is_empty() && task.hold != Some(Hold::Merged) {
         let (withheld, label) = (
-            text::abridge(&case.orders.withheld.join("; "), 1000),
-            scene.options.scope.trigger(),
+            text::abridge(&issue.trusted.withheld.join("; "), 1000),
+            context.options.scope.trigger(),
         );
         words += &format!(
             "\n\nWithheld from the team: {withheld}. A maintainer can pass on what this issue says by applying `{label}` anew."
@@ -82,8 +82,8 @@ fn words(case: &Case, task: &Task, scene: &Scene) -> String {
     words
 }
 
-fn needs_you(task: &Task, need: &Need, scene: &Scene) -> String {
-    let shows_cost = need.kind == NeedKind::Budget && !scene.pulse.is_private;
+fn needs_you(task: &Task, need: &Need, context: &Context) -> String {
+    let shows_cost = need.kind == NeedKind::Budget && !context.repo.is_private;
     let reason = if shows_cost {
         "the task has used its budget"
     } else {
@@ -106,7 +106,7 @@ fn needs_you(task: &Task, need: &Need, scene: &Scene) -> String {
     {
         words += &format!("\n{}", list(&review.findings));
     }
-    let (way_out, retry) = (&need.way_out, &scene.options.retry_label);
+    let (way_out, retry) = (&need.way_out, &context.options.retry_label);
     text::abridge(&words, MAX_BYTES)
         + &format!(
             "\nWhat to do: {way_out}. A maintainer's reply here, or the `{retry}` label, resumes the work."

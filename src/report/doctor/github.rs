@@ -27,16 +27,16 @@ pub async fn examine(workspace: &Workspace) -> Report {
 }
 
 async fn try_token(report: &mut Report, github: &GitHub) -> Result<()> {
-    let pulse = github.pulse(&[]).await?;
-    let (viewer, name) = (&pulse.viewer, &pulse.name_with_owner);
-    if pulse.is_read_only() {
+    let repo = github.repo_state(&[]).await?;
+    let (viewer, name) = (&repo.viewer, &repo.name_with_owner);
+    if repo.is_read_only() {
         return Err(Error::new(format!("{viewer} cannot write to {name}"))
             .hint("use the token of an account that can"));
     }
     report.add(Level::Ok, NAME, format!("{name}, as {viewer}"));
-    let (level, detail) = judge_scopes(github.scopes().await?, pulse.is_private);
+    let (level, detail) = judge_scopes(github.scopes().await?, repo.is_private);
     report.add(level, "token scopes", detail);
-    if let Some(obstacle) = ralph::missing_reviewers(github, &pulse).await? {
+    if let Some(obstacle) = ralph::missing_reviewers(github, &repo).await? {
         report.add(Level::Warn, NAME, obstacle);
     }
     Ok(())

@@ -57,15 +57,12 @@ fn forbidden_content(files: &[FileDiff]) -> Vec<CheckResult> {
     let secret = rule(
         "no secrets",
         "a token, key or password was added to",
-        adds_secret,
+        |file| file.adds_secret(),
     );
     let markers = rule("no conflict markers", "markers are left in", adds_markers);
     secret.into_iter().chain(markers).collect()
 }
 
-fn adds_secret(file: &FileDiff) -> bool {
-    secrets::contains(file.path) || secrets::contains(&file.added.join("\n"))
-}
 
 fn adds_markers(file: &FileDiff) -> bool {
     let added = |marker: &str| file.added.iter().any(|line| line.starts_with(marker));

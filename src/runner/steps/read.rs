@@ -6,7 +6,7 @@ use crate::runner::job::Job;
 use crate::runner::step_error::StepError;
 use crate::settings::Tier;
 use crate::sys::{secrets, text};
-use crate::task::instructions::Rules;
+use crate::runner::instructions::Rules;
 use crate::task::{Event, Plan, Task, prompt, report};
 use crate::team::Member;
 

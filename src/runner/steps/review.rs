@@ -4,7 +4,7 @@ use crate::runner::ask::Ask;
 use crate::runner::job::Job;
 use crate::runner::step_error::{StepError, unless_stopped};
 use crate::settings::Tier;
-use crate::task::instructions::Rules;
+use crate::runner::instructions::Rules;
 use crate::task::report::{self, ReviewReport};
 use crate::task::{Event, NeedKind, Review, prompt};
 use crate::team::Member;

@@ -6,7 +6,7 @@ use crate::runner::ask::Ask;
 use crate::runner::job::Job;
 use crate::runner::step_error::StepError;
 use crate::settings::Tier;
-use crate::task::instructions::Rules;
+use crate::runner::instructions::Rules;
 use crate::task::{Event, prompt, report};
 use crate::team::Member;
 

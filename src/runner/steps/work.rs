@@ -10,8 +10,8 @@ use crate::runner::job::Job;
 use crate::runner::step_error::{StepError, unless_stopped};
 use crate::settings::Tier;
 use crate::sys::{secrets, text};
-use crate::task::instructions::Rules;
-use crate::task::prompt::{self, Assignment, Briefing};
+use crate::runner::instructions::Rules;
+use crate::task::prompt::{self, WorkContext, Briefing};
 use crate::task::{Event, Feedback, NeedKind, Purpose, Round, State, report};
 use crate::team::Member;
 use crate::templates;
@@ -31,7 +31,7 @@ impl Job<'_> {
         let setup_notice = self.prepare_checkout().await?;
         let resume = self.conversation.take();
         let resume = resume.and_then(|(name, id)| (name == member.name).then_some(id));
-        let assignment = Assignment {
+        let assignment = WorkContext {
             briefing: match resume {
                 Some(_) => None,
                 None => Some(self.briefing(&member).await?),

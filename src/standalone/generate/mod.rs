@@ -7,7 +7,7 @@ use serde_json::json;
 use skill::InstalledSkills;
 pub use skill::Skill;
 
-use crate::actions::tasks::{self, Order, plan};
+use crate::actions::tasks::{self, AddRequest, plan};
 use crate::error::{Context, Error, Result};
 use crate::ledger::{Key, Note};
 use crate::runner::RunnerClient;
@@ -87,9 +87,9 @@ impl SkillRequest<'_> {
             purpose: Purpose::Report,
             ..NewTask::default()
         };
-        let order = Order {
+        let order = AddRequest {
             task,
-            ..Order::default()
+            ..AddRequest::default()
         };
         tasks::add(self.workspace, order).await
     }

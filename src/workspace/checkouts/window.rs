@@ -69,11 +69,6 @@ impl<'w> Checkouts<'w> {
             None => Ok(false),
         }
     }
-
-    pub fn trace_window_step(&self, task: &Task) -> Result<()> {
-        self.workspace.trace_window_step(task);
-        Ok(())
-    }
 }
 
 impl WindowCheckout<'_> {
@@ -126,7 +121,7 @@ impl WindowCheckout<'_> {
             return Ok(false);
         };
         let task = workspace.ledger.get(id)?;
-        if !task.is_with(&self.name) {
+        if !task.takes_edits_from(&self.name) {
             return Ok(false);
         }
         let tree = record

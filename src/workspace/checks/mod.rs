@@ -21,10 +21,6 @@ pub struct Checks<'w> {
 }
 
 impl<'w> Checks<'w> {
-    pub async fn lock_user_files(&self) -> Result<Lock> {
-        self.workspace.lock_user_files().await
-    }
-
     /// Runs the checks that cover the change from `base` to `head`.
     pub async fn check_before_merge(
         &self,
