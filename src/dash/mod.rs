@@ -82,14 +82,14 @@ impl Dashboard {
 }
 
 async fn count_changes(workspace: &Workspace, site: &Site) -> Result<Infallible> {
-    let store = &workspace.ledger.store;
-    let (mut seen, mut pulse) = (store.version()?, tokio::time::interval(PULSE));
+    let ledger = &workspace.ledger;
+    let (mut seen, mut pulse) = (ledger.version()?, tokio::time::interval(PULSE));
     loop {
         tokio::select! {
             _ = pulse.tick() => workspace.requests().notice_dead_runner()?,
-            changed = store.changed_since(seen) => {
+            changed = ledger.changed_since(seen) => {
                 changed?;
-                seen = store.version()?;
+                seen = ledger.version()?;
                 site.changes.fetch_add(1, Ordering::Relaxed);
             }
         }

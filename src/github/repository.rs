@@ -105,7 +105,6 @@ impl GitHub {
         })
     }
 
-
     /// The rules that rulesets give `branch`, as GitHub words them.
     async fn rules(&self, branch: &str) -> Result<Vec<Value>> {
         let url = self.url(&["rules", "branches", branch], &[("per_page", "100")]);

@@ -9,7 +9,7 @@ mod notes;
 mod outcomes;
 mod requests;
 mod spending;
-pub mod store;
+mod store;
 mod tasks;
 mod windows;
 
@@ -26,7 +26,7 @@ pub use store::Version;
 pub use windows::{Presence, Window};
 
 pub struct Ledger {
-    pub store: Store,
+    store: Store,
 }
 
 impl Ledger {

@@ -15,7 +15,7 @@ use super::pager::{self, Pager};
 use crate::actions::tasks::Button;
 use crate::actions::windows::{self, WindowInfo};
 use crate::error::{Error, Result};
-use crate::ledger::store::Version;
+use crate::ledger::Version;
 use crate::sys::text;
 use crate::task::{Task, TaskId};
 use crate::ui;

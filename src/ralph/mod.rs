@@ -36,7 +36,6 @@ mod trust;
 mod watch;
 mod watcher;
 
-
 pub use advice::missing_reviewers;
 pub use background::detach;
 pub use heartbeat::Status;

@@ -14,8 +14,8 @@ use crate::engine::{
     Access, Activity, Engine, Patience, Prompt, Turn, UNKNOWN_MODEL, supervise, toolbox,
 };
 use crate::error::{Error, Result};
-use crate::settings::Tier;
 use crate::runner::instructions::Rules;
+use crate::settings::Tier;
 use crate::task::prompt::{self, Nudge};
 use crate::task::{Event, Hold, ModelUse, Step};
 use crate::team::Member;

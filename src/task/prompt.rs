@@ -22,7 +22,6 @@ pub struct Briefing {
     pub earlier: Vec<Task>,
 }
 
-
 pub struct WorkContext {
     /// `None` if the conversation has had it already.
     pub briefing: Option<Briefing>,

@@ -3,7 +3,7 @@
 use super::run::Run;
 use super::saved_run::FinishedStep;
 use super::step::MemberRequest;
-use crate::actions::tasks::{self, MergeOptions, AddRequest, plan};
+use crate::actions::tasks::{self, AddRequest, MergeOptions, plan};
 use crate::error::{Error, Result};
 use crate::runner::RunnerClient;
 use crate::sys::{ids, secrets, text};

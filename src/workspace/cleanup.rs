@@ -19,7 +19,9 @@ impl Cleanup<'_> {
         places.extend(opened.map(|opened| opened.worktree.path));
         let on_disk = off_thread(move || {
             let entries = places.into_iter().flat_map(walkdir::WalkDir::new).flatten();
-            Ok(entries.filter_map(|entry| Some(entry.metadata().ok()?.len())).sum::<u64>())
+            Ok(entries
+                .filter_map(|entry| Some(entry.metadata().ok()?.len()))
+                .sum::<u64>())
         });
         Ok(on_disk.await? + self.workspace.ledger.detail_bytes(id)?)
     }

@@ -26,4 +26,3 @@ pub(super) use merge_refusals::require_unedited;
 pub use pull_request::{Proposal, file_issues};
 pub use summary::Summary;
 pub use wait::{WAIT_SECONDS, time_limit, wait};
-

@@ -82,9 +82,7 @@ fn not_ready<T>(task: &Task) -> Result<T> {
         "nothing was pushed; `squad-oc task show {}` says what to do",
         task.id
     );
-    task.refuse(format_args!("is not ready, but {}", task.state()),
-        hint,
-    )
+    task.refuse(format_args!("is not ready, but {}", task.state()), hint)
 }
 
 /// Files each of a plan's tasks as an issue that Ralph will take, once.

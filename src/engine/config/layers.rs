@@ -69,7 +69,10 @@ fn parse(text: &str, name: &str) -> Result<Value> {
 fn read(path: &Path, project: &Path) -> Result<Value> {
     let text = files::read_text(path)?.unwrap_or_default();
     let folder = path.parent().unwrap_or(project);
-    let mut config = parse(&fill_in_unquoted(&text, folder)?, &path.display().to_string())?;
+    let mut config = parse(
+        &fill_in_unquoted(&text, folder)?,
+        &path.display().to_string(),
+    )?;
     anchor_file_references(&mut config, folder);
     // Version 1's key, and version 2's.
     for key in ["plugin", "plugins"] {
@@ -98,7 +101,9 @@ fn read(path: &Path, project: &Path) -> Result<Value> {
 pub fn fill_in(value: &mut Value, on_file: fn(&str)) -> Result<()> {
     match value {
         Value::String(text) => *text = filled(text, Path::new(""), on_file)?,
-        Value::Array(items) => items.iter_mut().try_for_each(|item| fill_in(item, on_file))?,
+        Value::Array(items) => items
+            .iter_mut()
+            .try_for_each(|item| fill_in(item, on_file))?,
         Value::Object(fields) => {
             for (key, mut field) in std::mem::take(fields) {
                 fill_in(&mut field, on_file)?;

@@ -11,7 +11,7 @@ use crate::engine::toolbox::Endpoint;
 use crate::engine::{Access, Activity, Engine, Failure, Prompt, Turn};
 use crate::error::Error;
 use crate::sys::mark::Mark;
-use crate::sys::{ids, text};
+use crate::sys::text;
 
 const PROMPT: &str = "{prompt}";
 const MODEL: &str = "{model}";
@@ -43,7 +43,10 @@ impl CommandEngine {
         if prompt.resume.is_none() {
             text += &format!("\n\n# Your instructions\n\n{}", prompt.instructions);
         }
-        let conversation = prompt.resume.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+        let conversation = prompt
+            .resume
+            .clone()
+            .unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
         let mut arguments = Vec::new();
         for word in &words[1..] {
             match &prompt.model {
@@ -112,4 +115,3 @@ impl Engine for CommandEngine {
         })
     }
 }
-

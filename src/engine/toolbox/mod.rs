@@ -40,7 +40,16 @@ const WARN_AT_REPEATS: u32 = 3;
 pub(super) const MAX_REPEATS: u32 = 6;
 
 /// The arguments that are not strings.
-const UNQUOTED: [&str; 8] = ["offset", "limit", "column", "context", "timeout", "replaceAll", "replace_all", "-i"];
+const UNQUOTED: [&str; 8] = [
+    "offset",
+    "limit",
+    "column",
+    "context",
+    "timeout",
+    "replaceAll",
+    "replace_all",
+    "-i",
+];
 
 /// Where the tools work, and what they may do.
 #[derive(Clone)]
@@ -264,7 +273,10 @@ fn parse<T: DeserializeOwned>(mut arguments: Value) -> Result<T> {
     if let Some(fields) = arguments.as_object_mut() {
         fields.retain(|_, value| !value.is_null());
         // Others quote a number or a truth value, or give a fraction.
-        for (_, value) in fields.iter_mut().filter(|(name, _)| UNQUOTED.contains(&name.as_str())) {
+        for (_, value) in fields
+            .iter_mut()
+            .filter(|(name, _)| UNQUOTED.contains(&name.as_str()))
+        {
             if let Some(Ok(unquoted)) = value.as_str().map(str::parse) {
                 *value = unquoted;
             }

@@ -91,10 +91,11 @@ mod tests {
         let printed = b"\x1b[1;31mFAIL\x1b[0m \xc3\xa9\x80\r\n10%\r100%\n\x1b]8;;link\x07done";
         for size in 1..8 {
             let mut output = Output::new();
-            printed
-                .chunks(size)
-                .for_each(|chunk| output.push(chunk));
-            assert_eq!(output.finish(PathBuf::new()).unwrap(), "FAIL é€\n100%\ndone");
+            printed.chunks(size).for_each(|chunk| output.push(chunk));
+            assert_eq!(
+                output.finish(PathBuf::new()).unwrap(),
+                "FAIL é€\n100%\ndone"
+            );
         }
     }
 }

@@ -46,8 +46,13 @@ impl Setup {
                 .display()
                 .to_string(),
             _ => {
-                let folders = self.directory.ancestors().take_while(|it| it.starts_with(&self.enclosure.root));
-                let shared = folders.enumerate().find(|(_, folder)| real.starts_with(folder));
+                let folders = self
+                    .directory
+                    .ancestors()
+                    .take_while(|it| it.starts_with(&self.enclosure.root));
+                let shared = folders
+                    .enumerate()
+                    .find(|(_, folder)| real.starts_with(folder));
                 let (levels, folder) = shared.unwrap_or((0, &self.directory));
                 "../".repeat(levels) + &paths::show(real, folder)
             }

@@ -73,7 +73,9 @@ impl Tools {
             Some(Box::new(file))
         };
         let text = match lines {
-            Some(lines) => call.text(lines) + encoding_note(&head) + &self.instructions_above(&path),
+            Some(lines) => {
+                call.text(lines) + encoding_note(&head) + &self.instructions_above(&path)
+            }
             None => format!(
                 "{name} is not text. Its {bytes} bytes, in hex:\n{}",
                 call.hex(&path)?

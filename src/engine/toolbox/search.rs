@@ -42,7 +42,12 @@ pub struct Glob {
 impl Tools {
     pub(super) fn grep(&self, call: Grep) -> Result<String> {
         self.setup.permissions.require("grep", &[&call.pattern])?;
-        let compile = |pattern: &str| RegexBuilder::new(pattern).multi_line(true).case_insensitive(call.ignores_case).build();
+        let compile = |pattern: &str| {
+            RegexBuilder::new(pattern)
+                .multi_line(true)
+                .case_insensitive(call.ignores_case)
+                .build()
+        };
         let (pattern, remark) = match compile(&call.pattern) {
             Ok(pattern) => (pattern, ""),
             Err(_) => (

@@ -3,8 +3,8 @@
 use super::Record;
 use crate::error::Result;
 use crate::github::text::defuse;
-use crate::ralph::issue_state::{IssueState, is_active};
 use crate::ralph::context::Context;
+use crate::ralph::issue_state::{IssueState, is_active};
 use crate::ralph::pull_text::{effort, list};
 use crate::ralph::question;
 use crate::sys::{ids, text};
@@ -15,7 +15,8 @@ const MAX_BYTES: usize = 12_000;
 const OUTPUT_BYTES: usize = 2000;
 
 pub fn is_due(issue: &IssueState, task: &Task, context: &Context) -> bool {
-    issue.status
+    issue
+        .status
         .as_ref()
         .is_none_or(|(_, written)| *written != digest(issue, task, context))
 }

@@ -63,7 +63,6 @@ fn forbidden_content(files: &[FileDiff]) -> Vec<CheckResult> {
     secret.into_iter().chain(markers).collect()
 }
 
-
 fn adds_markers(file: &FileDiff) -> bool {
     let added = |marker: &str| file.added.iter().any(|line| line.starts_with(marker));
     added("<<<<<<< ") && added(">>>>>>> ")

@@ -2,11 +2,11 @@
 
 use crate::error::{Error, Result};
 use crate::runner::ask::{Answer, Ask};
+use crate::runner::instructions::Rules;
 use crate::runner::job::Job;
 use crate::runner::step_error::StepError;
 use crate::settings::Tier;
 use crate::sys::{secrets, text};
-use crate::runner::instructions::Rules;
 use crate::task::{Event, Plan, Task, prompt, report};
 use crate::team::Member;
 

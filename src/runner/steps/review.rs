@@ -1,10 +1,10 @@
 //! Review: a fresh, read-only conversation with someone who wrote none of the change.
 
 use crate::runner::ask::Ask;
+use crate::runner::instructions::Rules;
 use crate::runner::job::Job;
 use crate::runner::step_error::{StepError, unless_stopped};
 use crate::settings::Tier;
-use crate::runner::instructions::Rules;
 use crate::task::report::{self, ReviewReport};
 use crate::task::{Event, NeedKind, Review, prompt};
 use crate::team::Member;

@@ -3,10 +3,10 @@
 use crate::engine::Access;
 use crate::error::Error;
 use crate::runner::ask::Ask;
+use crate::runner::instructions::Rules;
 use crate::runner::job::Job;
 use crate::runner::step_error::StepError;
 use crate::settings::Tier;
-use crate::runner::instructions::Rules;
 use crate::task::{Event, prompt, report};
 use crate::team::Member;
 
