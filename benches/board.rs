@@ -81,7 +81,7 @@ fn a_process_per_step(version: Version) -> (Duration, u64) {
                     "opencode",
                     &["run", "--title", step],
                     &format!("Squad step: {step}\nTask: Task {number}"),
-                )
+                );
             };
             step("work");
             run(
@@ -99,7 +99,7 @@ fn a_process_per_step(version: Version) -> (Duration, u64) {
         if version == Version::V2 {
             world.start_service();
         }
-        std::thread::scope(|scope| (0..JOBS).for_each(|_| _ = scope.spawn(worker)))
+        std::thread::scope(|scope| (0..JOBS).for_each(|_| _ = scope.spawn(worker)));
     });
     assert_eq!(model.requests_about("Squad step").len(), TASKS * 3);
     measured

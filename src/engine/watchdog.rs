@@ -44,7 +44,7 @@ impl Watchdog {
         self.awake += now.duration_since(self.checked).min(LONGEST_GAP);
         self.checked = now;
         let fail = |kind, message| Err(Failure::new(kind, Error::new(message)));
-        if self.awake - self.last_heard > LONGEST_SILENCE {
+        if self.awake.saturating_sub(self.last_heard) > LONGEST_SILENCE {
             let message = format!("the server was silent for {}", spell(LONGEST_SILENCE));
             return fail(FailureKind::Outage, message);
         }
@@ -53,7 +53,7 @@ impl Watchdog {
                 let message = format!("the agent did not finish within {}", spell(total));
                 fail(FailureKind::TimedOut, message)
             }
-            Some(Patience { stall, .. }) if self.awake - self.last_progress > stall => {
+            Some(Patience { stall, .. }) if self.awake.saturating_sub(self.last_progress) > stall => {
                 let message = format!("the agent stalled: nothing happened for {}", spell(stall));
                 fail(FailureKind::Stalled, message)
             }

@@ -98,7 +98,8 @@ impl Repository {
             let has_arrived = |file| newest.get(file).is_some_and(is_later);
             if written.is_empty() {
                 continue;
-            } else if written.iter().all(has_arrived) {
+            }
+            if written.iter().all(has_arrived) {
                 answers[index] = Likeness::Same;
             } else if !alike.is_empty() {
                 open.push((index, alike));

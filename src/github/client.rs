@@ -227,7 +227,7 @@ impl GitHub {
                     }
                 }
                 _ if again && !request.writes => {
-                    tokio::time::sleep(Duration::from_millis(100 << attempt)).await
+                    tokio::time::sleep(Duration::from_millis(100 << attempt)).await;
                 }
                 failed => return failed.context(|| format!("cannot reach {}", self.site.host)),
             }

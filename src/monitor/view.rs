@@ -112,7 +112,7 @@ impl<'w> View<'w> {
     pub async fn react(&mut self, event: Event) {
         match (event, &mut self.mode) {
             (Event::Paste(pasted), Mode::Answering(_, typed)) => {
-                *typed += &ui::printable(&pasted.replace(char::is_whitespace, " "))
+                *typed += &ui::printable(&pasted.replace(char::is_whitespace, " "));
             }
             (Event::Key(key), _) if !key.is_release() => {
                 self.message = None;
@@ -141,12 +141,12 @@ impl<'w> View<'w> {
             (Mode::Browsing, _) if control => {}
             (Mode::Browsing, code) => self.browse(code).await?,
             (Mode::Confirming(button, task), KeyCode::Char('y' | 'Y')) if !control => {
-                self.begin(button, task, String::new())
+                self.begin(button, task, String::new());
             }
             (Mode::Confirming(..), _) | (_, KeyCode::Esc) => {}
             (_, KeyCode::Char('c')) if control => {}
             (Mode::Answering(task, typed), KeyCode::Enter) if !typed.trim().is_empty() => {
-                self.begin(Button::Answer, task, typed)
+                self.begin(Button::Answer, task, typed);
             }
             (Mode::Answering(task, mut typed), code) => {
                 edit(&mut typed, code, control, &task);
@@ -237,7 +237,7 @@ fn edit(typed: &mut String, key: KeyCode, control: bool, task: &Task) {
     match key {
         KeyCode::Char('u') if control => typed.clear(),
         KeyCode::Char('w') if control => {
-            typed.truncate(typed.trim_end().rfind(' ').map_or(0, |space| space + 1))
+            typed.truncate(typed.trim_end().rfind(' ').map_or(0, |space| space + 1));
         }
         KeyCode::Char(letter) if !control => typed.push(letter),
         KeyCode::Backspace => _ = typed.pop(),

@@ -97,6 +97,10 @@ impl IssueState {
                 (Owner::ThisMachine, Some(task), local.notes)
             }
             (Some(record), _) => (Owner::OtherMachine, Some(record.task), record.notes),
+            // Writing over it would lose what a newer release has recorded.
+            (None, Some(_)) if own.is_some_and(|it| Record::is_newer(&it.text.body)) => {
+                (owner_without_record(&issue, trust), None, Notes::default())
+            }
             (None, Some(task)) => (Owner::ThisMachine, Some(task), local.notes),
             (None, None) => (owner_without_record(&issue, trust), None, Notes::default()),
         };

@@ -162,7 +162,7 @@ impl<'a> Poller<'a> {
         match (pr, known) {
             (None, _) => {}
             (Some(pr), Some((pull, discussion))) if local && pull.number == pr => {
-                states[0].add_pull(pull, discussion, &self.trust(), self.options)
+                states[0].add_pull(pull, discussion, &self.trust(), self.options);
             }
             (Some(_), _) => polled.repo = self.add_pulls(&mut states).await?,
         }

@@ -75,7 +75,7 @@ impl<'a> Reconciler<'a> {
     }
 
     /// Reloads the tasks that the runner has. True if an issue may now need an action.
-    pub async fn follow_runner(&mut self) -> Result<bool> {
+    pub fn follow_runner(&mut self) -> Result<bool> {
         let milestones = |task: &Task| {
             (
                 is_active(task),
@@ -131,7 +131,7 @@ impl<'a> Reconciler<'a> {
         while let Some(number) = self.next_due() {
             let outcome = self.act_on(number).await;
             self.finish_turn(number, outcome).await?;
-            self.follow_runner().await?;
+            self.follow_runner()?;
         }
         self.log_unreleased(self.watcher.leases.release_strays().await);
         self.close_finished().await

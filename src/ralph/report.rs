@@ -32,7 +32,7 @@ pub struct Row {
 
 impl Report {
     pub fn summary(&self) -> String {
-        let skipped = self.issues.iter().flat_map(|row| row.skipped).count();
+        let skipped = self.issues.iter().filter_map(|row| row.skipped).count();
         format!(
             "issues={} skipped={skipped} execute={}",
             self.issues.len() - skipped,

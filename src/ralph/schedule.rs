@@ -110,7 +110,7 @@ impl<'a> Watcher<'a> {
             loop {
                 reconciler.queue.quiet = self.check_quiet_hours().await?;
                 let is_idle = self.client.under_way()?.is_empty();
-                if reconciler.follow_runner().await? {
+                if reconciler.follow_runner()? {
                     break;
                 } else if is_idle && (is_last || (reconciler.queue.quiet && self.options.once)) {
                     return Ok(false);

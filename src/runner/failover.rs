@@ -130,7 +130,7 @@ impl Job<'_> {
                     .ok_or(StepError::Stopped)?;
             }
             (_, FailureKind::Limited { until, .. }) => {
-                self.pause_for_limit(choice, until, &failure.error)
+                self.pause_for_limit(choice, until, &failure.error);
             }
             _ => {}
         }

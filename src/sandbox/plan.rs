@@ -200,7 +200,7 @@ fn views(grants: &Grants, guarded: &[&Path], home: &Path) -> BTreeMap<PathBuf, V
 
     let mut views = BTreeMap::new();
     let mut add = |paths: &mut dyn Iterator<Item = PathBuf>, view: View| {
-        views.extend(paths.map(|path| (path, view.clone())))
+        views.extend(paths.map(|path| (path, view.clone())));
     };
     add(
         &mut toolchains::system()

@@ -39,7 +39,7 @@ impl Task {
             Event::Reported { text, plan } => self.finish_read_only_round(text, plan),
             Event::Consulted { answer } => self.take_advice(answer),
             Event::Applied(applied) => {
-                (self.applied, self.hold, self.running) = (Some(applied), Some(Hold::Merged), None)
+                (self.applied, self.hold, self.running) = (Some(applied), Some(Hold::Merged), None);
             }
             Event::Worked(round) => self.finish_round(round),
             Event::Checked(run) => self.take_checks(run),

@@ -173,7 +173,7 @@ fn nothing_is_blocked_with_nobody_to_delegate_to() {
         |world| {
             _ = world
                 .run(&["config", "set", "limits.day_prompts", "0"])
-                .ok()
+                .ok();
         },
         |world| std::fs::remove_dir_all(world.project.join(".squad")).unwrap(),
     ];

@@ -355,7 +355,7 @@ fn edits_and_resumes(world: &World, model: &Model, engine: &Engine) {
     let price = |task: &Value| Some(task["cost"].as_f64()? / task["tokens"].as_f64()?);
     match (price(&task), price(&world.task("Look"))) {
         (Some(resumed), Some(fresh)) => {
-            assert!(fresh > 0.0 && (resumed / fresh - 1.0).abs() < 1e-6)
+            assert!(fresh > 0.0 && (resumed / fresh - 1.0).abs() < 1e-6);
         }
         prices => assert!(prices == (None, None) && ["codex", "gemini"].contains(&engine.name)),
     }

@@ -38,7 +38,7 @@ fn of_several_retries_at_once_only_one_is_granted() {
     drop(ledger);
 
     let exits = retries.into_iter().map(|mut retry| retry.wait().unwrap());
-    assert_eq!(exits.filter(|exit| exit.success()).count(), 1);
+    assert_eq!(exits.filter(std::process::ExitStatus::success).count(), 1);
 }
 
 #[test]

@@ -115,7 +115,7 @@ fn a_bad_certificate_stops_the_run(world: &World) {
     assert!(said.any(|line| line.unwrap() == "ACCEPT"));
     configure(world, |config| {
         config["provider"]["mock"]["options"]["baseURL"] =
-            format!("https://127.0.0.1:{port}/v1").into()
+            format!("https://127.0.0.1:{port}/v1").into();
     });
 
     let outcome = world.run(&["task", "run"]);

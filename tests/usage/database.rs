@@ -216,7 +216,7 @@ fn totals_equal_a_plain_query(version: Version, [sessions, messages]: [&str; 2])
             .connection
             .query_row(sql, [random.u16(..)], |row| row.get(0))
             .unwrap();
-        let at = now - 300_000 + round as i64;
+        let at = now - 300_000 + i64::from(round);
         match random.u8(..4) {
             0 => {
                 history

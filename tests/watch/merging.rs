@@ -80,7 +80,7 @@ fn only_what_is_proven_on_the_present_base_is_merged() {
         drop(
             hub.repository
                 .push(&branch, "Slip in", &[("late", "Late words\n")]),
-        )
+        );
     };
     github.hub().inject(
         &format!("PUT .*/{}/merge", pull.number),

@@ -273,7 +273,7 @@ fn a_kill_after_any_write_repeats_nothing() {
             .unwrap();
         let pid = rustix::process::Pid::from_child(&child);
         let kill = move |_: &mut Hub| {
-            rustix::process::kill_process(pid, rustix::process::Signal::KILL).unwrap()
+            rustix::process::kill_process(pid, rustix::process::Signal::KILL).unwrap();
         };
         hub.inject("^(POST|PATCH|PUT|DELETE) ", Fault::Race(Box::new(kill)));
         drop(hub);

@@ -26,7 +26,7 @@ pub async fn run(
     otlp::send_in_background(project);
     loop {
         tokio::select! {
-            _ = &mut interrupted => return Ok(()),
+            () = &mut interrupted => return Ok(()),
             () = tokio::time::sleep(POLL) => {}
         }
         // OpenCode's database may be busy or being upgraded, so a failure only warns.

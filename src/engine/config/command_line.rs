@@ -91,7 +91,7 @@ fn split(text: &mut Peekable<Chars>, closer: Option<char>, depth: usize, pieces:
             }
             ('(', None) if may_nest => split(text, Some(')'), depth + 1, pieces),
             ('&', None) if piece.ends_with(['<', '>']) || text.peek() == Some(&'>') => {
-                piece.push(next)
+                piece.push(next);
             }
             (';' | '&' | '|' | '\n' | ')', None) => pieces.push(std::mem::take(&mut piece)),
             _ => piece.push(next),

@@ -115,7 +115,7 @@ impl Vendor for Claude {
                     text(&it["tool_use_id"]),
                     it["is_error"] == true,
                     &it["content"],
-                )
+                );
             }),
             ("rate_limit_event", _) if event["rate_limit_info"]["status"] == "rejected" => {
                 let second = event["rate_limit_info"]["resetsAt"].as_i64();
@@ -205,10 +205,10 @@ fn stream(event: &Value, record: &mut Record) -> Result<(), Failure> {
             });
         }
         ("message_delta", Some(call)) => {
-            call.tokens = call.tokens.join(tokens(&event["usage"]), u64::max)
+            call.tokens = call.tokens.join(tokens(&event["usage"]), u64::max);
         }
         ("content_block_delta", _) if event["delta"]["text"].is_string() => {
-            record.say(text(&event["delta"]["text"]))?
+            record.say(text(&event["delta"]["text"]))?;
         }
         _ => {}
     }

@@ -85,7 +85,7 @@ impl Vendor for Codex {
         match (text(&event["type"]), text(&item["type"])) {
             ("thread.started", _) => record.begin(text(&event["thread_id"])),
             ("item.started", "mcp_tool_call") => {
-                record.start_tool(text(&item["id"]), text(&item["tool"]), &item["arguments"])
+                record.start_tool(text(&item["id"]), text(&item["tool"]), &item["arguments"]);
             }
             ("item.completed", "mcp_tool_call") => record.end_tool(
                 text(&item["id"]),

@@ -164,7 +164,7 @@ impl Follower<'_> {
         match update {
             Update::Permission(ask) if covers(&ask.session) => self.decide(&ask).await?,
             Update::Question(ask) if covers(&ask.session) => {
-                unless_settled(self.api.decline(&ask, NOBODY_TO_ASK).await)?
+                unless_settled(self.api.decline(&ask, NOBODY_TO_ASK).await)?;
             }
             Update::Retry { session, fault, at } if covers(&session) => {
                 self.transcript.note_retry(&session);
@@ -195,7 +195,7 @@ impl Follower<'_> {
         let transcript = &mut self.transcript;
         match update {
             Update::Subagent { session, parent } if transcript.covers(&parent) => {
-                transcript.adopt(session)
+                transcript.adopt(session);
             }
             Update::Call(call) if transcript.covers(&call.session) => transcript.update_call(*call),
             Update::Part(part) => return transcript.update_part(part),
@@ -206,10 +206,10 @@ impl Follower<'_> {
             } if transcript.covers(&session) => transcript.extend_text(&part, &text),
             Update::Busy { session } => return transcript.covers(&session),
             Update::Problem { session, problem } if session == self.session => {
-                self.problem = Some(problem)
+                self.problem = Some(problem);
             }
             Update::Ended { session, problem } if session == self.session => {
-                (self.problem, self.is_over) = (problem, true)
+                (self.problem, self.is_over) = (problem, true);
             }
             _ => return false,
         }

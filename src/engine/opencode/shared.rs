@@ -146,7 +146,7 @@ impl SharedServer {
         match (startable, PersistentServer::find()?, Service::find()?) {
             (Some(Major::V1), Some(persistent), _) => {
                 (status.pid, status.password_file) =
-                    (Some(persistent.pid), persistent.password_file()?)
+                    (Some(persistent.pid), persistent.password_file()?);
             }
             (Some(Major::V2), _, Some(service)) => {
                 status.pid = service.is_ours()?.then_some(service.pid);

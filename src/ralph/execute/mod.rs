@@ -211,7 +211,7 @@ impl Executor<'_> {
     async fn catch_up(&self, task: &Task, push: bool) -> Result<()> {
         let moved = self.move_to_present_base(task).await?;
         self.note(|notes| {
-            notes.unpushed = (!push && !moved.work_due).then(|| moved.tip().commit.clone())
+            notes.unpushed = (!push && !moved.work_due).then(|| moved.tip().commit.clone());
         })
     }
 

@@ -49,6 +49,11 @@ impl Record {
         Self::parse(body).ok()
     }
 
+    pub fn is_newer(body: &str) -> bool {
+        let version = body.strip_prefix(MARKER).and_then(|rest| rest.split(' ').next());
+        version.and_then(|version| version.parse().ok()) > Some(VERSION)
+    }
+
     /// The error is worded to follow the number.
     pub fn parse(body: &str) -> Result<Self> {
         let mut words = body.strip_prefix(MARKER).unwrap_or_default().split(' ');
@@ -126,6 +131,7 @@ mod tests {
 
     #[test]
     fn an_unreadable_comment_says_why() {
+        assert!(Record::is_newer(&version_1().replacen(" 1 ", " 3 ", 1)) && !Record::is_newer(&version_1()));
         for (from, to, cause) in [
             (" 1 ", " 3 ", "format 3, from a newer squad-oc; update"),
             (" 1 ", " one ", "damaged"),

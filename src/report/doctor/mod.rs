@@ -93,6 +93,9 @@ pub async fn examine(here: &Path, quick: bool) -> Report {
             report.findings.extend(slow_checks(&project).await);
         }
     }
+    if let Ok(log) = crate::ui::log::path() {
+        report.add(Level::Note, "log", format!("{}; attach it to a bug report", log.display()));
+    }
     report
 }
 

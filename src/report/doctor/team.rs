@@ -100,7 +100,7 @@ fn policy(report: &mut Report, project: &Project) {
         loaded => {
             _ = report.check(Level::Fail, name, loaded, |settings| {
                 count(settings.checks.len(), "check")
-            })
+            });
         }
     }
 }

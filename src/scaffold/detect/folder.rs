@@ -44,7 +44,8 @@ impl Folder {
             let is_folder = entry.file_type()?.is_dir();
             if folder.ignores(&entry.path(), is_folder) {
                 continue;
-            } else if is_folder {
+            }
+            if is_folder {
                 folder.folders.push(name);
             } else {
                 folder.files.push(name);

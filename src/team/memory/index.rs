@@ -135,7 +135,7 @@ fn lock(path: &Path) -> Option<Lock> {
         Ok(Some(lock)) => Some(lock),
         Ok(None) => Lock::acquire(&path)
             .inspect_err(|error| {
-                tracing::warn!("indexing in memory, as the index is busy: {error}")
+                tracing::warn!("indexing in memory, as the index is busy: {error}");
             })
             .ok(),
         // Usual in a sandbox, where the home folder is read-only.

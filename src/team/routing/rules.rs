@@ -65,7 +65,7 @@ impl<'a> Rules<'a> {
                 let named = row.text(Some(target));
                 match team.named_in(named).first() {
                     Some(member) if member.is_worker() => {
-                        parsed.rules.push(rule(member, row, &keys, priority))
+                        parsed.rules.push(rule(member, row, &keys, priority));
                     }
                     None if !is_left_open(named) => parsed.unusable_rows.push(Problem {
                         line: row.line,

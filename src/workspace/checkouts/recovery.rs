@@ -20,7 +20,7 @@ impl Checkouts<'_> {
                 // The checkout keeps its owner, so its files are set aside before it is reused.
                 Err(error) => {
                     self.workspace
-                        .warn(owner, "partial work cannot be committed", &error)
+                        .warn(owner, "partial work cannot be committed", &error);
                 }
             }
         }

@@ -146,7 +146,7 @@ fn hold(schema: &'static Value, value: &mut Value, fill: bool) -> Result<(), Str
                 match fields.contains_key(name) {
                     true => {}
                     false if fill => {
-                        drop(fields.insert(name.into(), blank(&schema["properties"][name])))
+                        drop(fields.insert(name.into(), blank(&schema["properties"][name])));
                     }
                     false => return Err(format!("`{name}` is missing")),
                 }

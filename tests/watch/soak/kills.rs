@@ -57,7 +57,7 @@ fn killed_passes_converge_on_the_undisturbed_result() {
     let at_lines = run(1, |killer| {
         calm.lines
             .iter()
-            .for_each(|line| killer.at_line(steady_start(line)))
+            .for_each(|line| killer.at_line(steady_start(line)));
     });
     expect("at history lines", &calm, at_lines);
     let at_writes = run(1, |killer| {

@@ -265,12 +265,12 @@ impl Plot {
         let pull = hub.pulls().find(|item| item.title == *title);
         match (self.fate, pull.map(|item| (item.number, item.pr().clone()))) {
             (Reviewed, Some((number, _))) if self.moves == 0 => {
-                hub.review(COLLEAGUE, number, "CHANGES_REQUESTED", "Rename this", &[])
+                hub.review(COLLEAGUE, number, "CHANGES_REQUESTED", "Rename this", &[]);
             }
             (Reviewed, Some((number, pull)))
                 if hub.repository.file(&pull.head, title).unwrap() == "mended\n" =>
             {
-                hub.review(COLLEAGUE, number, "APPROVED", "Thanks", &[])
+                hub.review(COLLEAGUE, number, "APPROVED", "Thanks", &[]);
             }
             (Conflicts, Some((_, pull))) => {
                 hub.repository
