@@ -53,7 +53,9 @@ impl Watchdog {
                 let message = format!("the agent did not finish within {}", spell(total));
                 fail(FailureKind::TimedOut, message)
             }
-            Some(Patience { stall, .. }) if self.awake.saturating_sub(self.last_progress) > stall => {
+            Some(Patience { stall, .. })
+                if self.awake.saturating_sub(self.last_progress) > stall =>
+            {
                 let message = format!("the agent stalled: nothing happened for {}", spell(stall));
                 fail(FailureKind::Stalled, message)
             }

@@ -152,7 +152,11 @@ mod tests {
             other_app(6),
         ];
         let rollup = Rollup::deserialize(json!({"contexts": contexts})).unwrap();
-        let jobs: Vec<_> = rollup.contexts.iter().filter_map(|check| check.job).collect();
+        let jobs: Vec<_> = rollup
+            .contexts
+            .iter()
+            .filter_map(|check| check.job)
+            .collect();
         assert_eq!(jobs, [2, 3, 4, 5, 6]);
     }
 }

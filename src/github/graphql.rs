@@ -21,9 +21,7 @@ pub(super) struct Shape {
 
 impl Shape {
     pub fn select(&self, numbers: &[u64]) -> String {
-        let Self {
-            field, fragment, ..
-        } = self;
+        let (field, fragment) = (self.field, self.fragment);
         let select = |number| format!("n{number}: {field}(number: {number}) {{ ...{fragment} }} ");
         numbers.iter().map(select).collect()
     }
@@ -34,15 +32,14 @@ impl GitHub {
     pub(super) async fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
         let body = json!({ "query": query, "variables": variables });
         let (url, writes) = (self.site.graphql.clone(), query.starts_with("mutation"));
-        let reply = self
-            .send(Request {
-                method: Method::POST,
-                url,
-                body: Some(&body),
-                etag: None,
-                writes,
-            })
-            .await?;
+        let request = Request {
+            method: Method::POST,
+            url,
+            body: Some(&body),
+            etag: None,
+            writes,
+        };
+        let reply = self.send(request).await?;
         let mut errors = reply.body["errors"].as_array().into_iter().flatten();
         if errors.any(|error| writes || error["type"] != "NOT_FOUND") {
             return Err(
@@ -50,11 +47,8 @@ impl GitHub {
                     .hint("check that the token has the permissions listed in docs/ralph.md"),
             );
         }
-        Ok(reply
-            .accept()?
-            .get_mut("data")
-            .map(Value::take)
-            .unwrap_or_default())
+        let mut body = reply.accept()?;
+        Ok(body.get_mut("data").map(Value::take).unwrap_or_default())
     }
 
     /// Reads `selection` from the repository, and adds the login of the token as `viewer`.
@@ -80,12 +74,8 @@ impl GitHub {
         let variables = json!({ "owner": self.site.owner, "name": self.site.name, "after": after });
         let mut data = self.graphql(&query, variables).await?;
         if !data["repository"].is_object() {
-            return Err(Error::new(format!(
-                "{} has no repository {}",
-                self.site.host,
-                self.name()
-            ))
-            .hint("check the name, and that the token may see it"));
+            let problem = format!("{} has no repository {}", self.site.host, self.name());
+            return Err(Error::new(problem).hint("check the name, and that the token may see it"));
         }
         data["repository"]["viewer"] = data["viewer"]["login"].clone();
         Ok(data["repository"].take())
@@ -97,9 +87,8 @@ impl GitHub {
         shape: &Shape,
         numbers: &[u64],
     ) -> Result<Vec<T>> {
-        let mut repository = self
-            .query(shape.fragment, &shape.select(numbers), &Value::Null)
-            .await?;
+        let selection = shape.select(numbers);
+        let mut repository = self.query(shape.fragment, &selection, &Value::Null).await?;
         self.take_items(&mut repository, shape, numbers).await
     }
 

@@ -77,11 +77,8 @@ pub struct Discussion {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Review {
     pub state: Verdict,
-    /// `None` while it is a draft.
-    pub submitted_at: Option<Timestamp>,
     pub notes: Vec<Note>,
     #[serde(flatten)]
     pub text: Written,
@@ -113,7 +110,7 @@ pub struct NewPull<'a> {
     pub draft: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 struct Numbered {
     number: u64,
 }

@@ -26,11 +26,8 @@ impl Reply {
     }
 
     pub fn redirect(&self, from: &Url) -> Option<Url> {
-        from.join(
-            self.header("location")
-                .filter(|_| self.status.is_redirection())?,
-        )
-        .ok()
+        let target = from.join(self.header("location")?).ok();
+        target.filter(|_| self.status.is_redirection())
     }
 
     /// How long to wait, if this is a rate limit.
@@ -66,18 +63,13 @@ impl Reply {
             self.status,
             self.message()
         ));
-        Err(match self.status {
-            StatusCode::UNAUTHORIZED => {
-                error.hint("set GH_TOKEN to a valid token, or run `gh auth login`")
-            }
-            StatusCode::FORBIDDEN => {
-                error.hint("give the token the permissions listed in docs/ralph.md")
-            }
-            StatusCode::NOT_FOUND => {
-                error.hint("check the repository's name, and that the token may see it")
-            }
-            _ => error,
-        })
+        let hint = match self.status {
+            StatusCode::UNAUTHORIZED => "set GH_TOKEN to a valid token, or run `gh auth login`",
+            StatusCode::FORBIDDEN => "give the token the permissions listed in docs/ralph.md",
+            StatusCode::NOT_FOUND => "check the repository's name, and that the token may see it",
+            _ => return Err(error),
+        };
+        Err(error.hint(hint))
     }
 
     pub fn read<T: DeserializeOwned>(self) -> Result<T> {

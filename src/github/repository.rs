@@ -73,11 +73,8 @@ impl RepoState {
     }
 
     pub fn template(&self) -> Option<&str> {
-        self.pull_request_templates
-            .as_ref()?
-            .first()?
-            .body
-            .as_deref()
+        let first = self.pull_request_templates.as_ref()?.first()?;
+        first.body.as_deref()
     }
 
     pub fn checks_of_last_merged(&self) -> &[Check] {
@@ -134,10 +131,8 @@ impl GitHub {
             ("merge", repo.merge_commit_allowed && !linear),
             ("rebase", repo.rebase_merge_allowed),
         ];
-        Ok(methods
-            .into_iter()
-            .find(|(method, on)| *on && allowed(method))
-            .map(|(method, _)| method))
+        let mut usable = methods.into_iter().filter(|(_, is_on)| *is_on);
+        Ok(usable.find_map(|(method, _)| allowed(method).then_some(method)))
     }
 
     pub async fn required_approvals(&self, branch: &str) -> Result<usize> {
@@ -155,15 +150,11 @@ impl GitHub {
 
     /// `None` for a token that has permissions instead: a fine-grained one, or an app's.
     pub async fn scopes(&self) -> Result<Option<Vec<String>>> {
-        let reply = self
-            .get(self.url(&["issues"], &[("per_page", "1")]), None)
-            .await?;
+        let url = self.url(&["issues"], &[("per_page", "1")]);
+        let reply = self.get(url, None).await?;
         let list = |scopes: &str| {
-            scopes
-                .split([',', ' '])
-                .filter(|it| !it.is_empty())
-                .map(String::from)
-                .collect()
+            let names = scopes.split([',', ' ']).filter(|name| !name.is_empty());
+            names.map(String::from).collect()
         };
         let scopes = reply.header("x-oauth-scopes").map(list);
         reply.accept().map(|_| scopes)

@@ -37,11 +37,7 @@ impl Site {
             .as_deref()
             .or(remote.as_ref().map(|(_, path)| path.as_str()));
         let (named_host, owner, name) = path.and_then(split_name).ok_or_else(|| {
-            let source = if named.is_some() {
-                "GH_REPO"
-            } else {
-                "`origin`"
-            };
+            let source = named.as_ref().map_or("`origin`", |_| "GH_REPO");
             Error::new(format!("{source} does not name a repository on GitHub"))
                 .hint("set GH_REPO to OWNER/NAME")
         })?;
@@ -68,15 +64,12 @@ impl Site {
             let root = rest.as_str().trim_end_matches('/');
             format!("{}/graphql", root.trim_end_matches("/v3"))
         });
-        let host = rest.authority();
+        let authority = rest.authority();
+        let cloud_host = authority.strip_prefix("api.").filter(|host| is_cloud(host));
         Ok(Self {
             owner: owner.into(),
             name: name.into(),
-            host: host
-                .strip_prefix("api.")
-                .filter(|host| is_cloud(host))
-                .unwrap_or(host)
-                .into(),
+            host: cloud_host.unwrap_or(authority).into(),
             graphql: api_url("GITHUB_GRAPHQL_URL", &graphql)?,
             rest,
             is_known,
@@ -154,11 +147,8 @@ async fn ssh_host(alias: &str) -> String {
     let settings = process::capture(ssh, b"", Duration::from_secs(10)).await;
     let settings = settings.map(|output| output.stdout).unwrap_or_default();
     let settings = String::from_utf8_lossy(&settings);
-    settings
-        .lines()
-        .find_map(|line| line.strip_prefix("hostname "))
-        .unwrap_or(alias)
-        .into()
+    let host = settings.lines().find_map(|it| it.strip_prefix("hostname "));
+    host.unwrap_or(alias).into()
 }
 
 #[cfg(test)]
@@ -167,34 +157,20 @@ mod tests {
 
     #[test]
     fn every_form_of_remote_gives_the_host_and_the_name() {
-        for (address, host) in [
-            ("https://github.com/acme/widgets", "github.com"),
-            (
-                "https://me:secret@github.com/acme/widgets.git/",
-                "github.com",
-            ),
-            ("git@github.com:acme/widgets.git", "github.com"),
-            (
-                "ssh://git@git.example.com:2222/acme/widgets.git",
-                "git.example.com",
-            ),
-            (
-                "https://git.example.com:8443/acme/widgets.git",
-                "git.example.com:8443",
-            ),
-        ] {
+        let table = "\
+            https://github.com/acme/widgets                 github.com
+            https://me:secret@github.com/acme/widgets.git/  github.com
+            git@github.com:acme/widgets.git                 github.com
+            ssh://git@git.example.com:2222/acme/widgets.git git.example.com
+            https://git.example.com:8443/acme/widgets.git   git.example.com:8443";
+        for row in table.lines() {
+            let (address, host) = row.trim().split_once(' ').unwrap();
             let (found, path) = split_remote(address).unwrap();
-            assert_eq!(
-                (found.as_str(), split_name(&path)),
-                (host, Some((None, "acme", "widgets")))
-            );
+            assert_eq!(found, host.trim());
+            assert_eq!(split_name(&path), Some((None, "acme", "widgets")));
         }
-        for folder in [
-            "/srv/acme/widgets.git",
-            "C:/acme/widgets",
-            "./a:b/c",
-            "file:///acme/widgets",
-        ] {
+        let folders = "/srv/acme/widgets.git C:/acme/widgets ./a:b/c file:///acme/widgets";
+        for folder in folders.split(' ') {
             assert_eq!(split_remote(folder), None, "{folder}");
         }
         assert_eq!(split_name("acme/.."), None);

@@ -119,17 +119,15 @@ mod tests {
                 "[a]\n\n[a]: #\n[b]: # (c)\n[a]: # (d\ne)\n- [f] g",
                 "[a]\n\n[a]: #\n\n- [f] g",
             ),
-            ("> ![a][1]\n>\n> [1]: a.png", "> ![a][1]\n>\n> [1]: a.png"),
-            (
-                "[a][1]\n\n[1]: https://example.com",
-                "[a][1]\n\n[1]: https://example.com",
-            ),
-            (
-                "`<!-- a -->`\n```\n<!-- c -->\n```",
-                "`<!-- a -->`\n```\n<!-- c -->\n```",
-            ),
         ] {
             assert_eq!(visible(markdown), shown, "{markdown:?}");
+        }
+        for all_shown in [
+            "> ![a][1]\n>\n> [1]: a.png",
+            "[a][1]\n\n[1]: https://example.com",
+            "`<!-- a -->`\n```\n<!-- c -->\n```",
+        ] {
+            assert_eq!(visible(all_shown), all_shown);
         }
     }
 
@@ -153,15 +151,10 @@ mod tests {
         ];
         crate::sys::fuzz::run(&seeds, |words| {
             let defused = defuse(words);
-            assert!(
-                !regex!(r"(^|[^a-zA-Z0-9@])@[a-z]").is_match(&defused),
-                "a mention"
-            );
-            assert!(
-                !regex!(r"(?i-u)\b(fix|fixes|closed|resolves):?\s*((a/b)?#|gh-)7")
-                    .is_match(&defused),
-                "it closes"
-            );
+            let mention = regex!(r"(^|[^a-zA-Z0-9@])@[a-z]");
+            let closing = regex!(r"(?i-u)\b(fix|fixes|closed|resolves):?\s*((a/b)?#|gh-)7");
+            assert!(!mention.is_match(&defused), "a mention");
+            assert!(!closing.is_match(&defused), "it closes");
             assert!(!defused.contains("<!--") && !defused.contains("&#6"));
             assert!(!secrets::contains(&defused), "a secret");
         });
@@ -174,17 +167,10 @@ mod tests {
         ];
         crate::sys::fuzz::run(&seeds, |markdown| {
             let mut source = markdown.chars();
-            assert!(
-                visible(markdown)
-                    .chars()
-                    .all(|shown| source.any(|c| c == shown))
-            );
-            assert!(
-                !visible(&format!(
-                    "<!-- PAYLOAD -->\n\n[x y]: # (PAYLOAD)\n\n{markdown}"
-                ))
-                .contains("PAYLOAD")
-            );
+            let shown = visible(markdown);
+            assert!(shown.chars().all(|kept| source.any(|c| c == kept)));
+            let hiding = format!("<!-- PAYLOAD -->\n\n[x y]: # (PAYLOAD)\n\n{markdown}");
+            assert!(!visible(&hiding).contains("PAYLOAD"));
         });
     }
 

@@ -49,8 +49,6 @@ async fn printed_by(program: &str, args: &[String]) -> Result<String> {
         return Ok(token);
     }
     let said = secrets::scrub(&String::from_utf8_lossy(&output.stderr));
-    Err(Error::new(format!(
-        "`{program}` gave no token: {}",
-        text::one_line(&said)
-    )))
+    let said = text::one_line(&said);
+    Err(Error::new(format!("`{program}` gave no token: {said}")))
 }

@@ -50,11 +50,8 @@ impl Ledger {
     pub fn record_call(&self, id: TaskId, engine: &str, call: &ModelCall) -> Result<Task> {
         self.store.write(|transaction| {
             spending::add_call(transaction, Some(id), engine, call)?;
-            apply(
-                transaction,
-                self.get(id)?,
-                Event::Spent(spending::spend_of(call)),
-            )
+            let spent = Event::Spent(spending::spend_of(call));
+            apply(transaction, self.get(id)?, spent)
         })
     }
 }

@@ -128,10 +128,8 @@ impl Ledger {
                  {condition} ORDER BY id DESC LIMIT ?2)"
             )
         };
-        let (read, open) = (
-            newest(""),
-            newest("AND kind = 'question' AND answer IS NULL"),
-        );
+        let read = newest("");
+        let open = newest("AND kind = 'question' AND answer IS NULL");
         self.letters(&format!("id IN ({read} UNION {open})"), params![to, most])
     }
 
@@ -232,9 +230,7 @@ pub(super) fn mark_notices_read(
 ) -> Result<()> {
     let sql = "UPDATE mail SET read = ?
                WHERE recipient = ? AND read IS NULL AND task = ? AND kind = 'notice'";
-    transaction.execute(
-        sql,
-        params![Timestamp::now().as_millisecond(), window, task],
-    )?;
+    let now = Timestamp::now().as_millisecond();
+    transaction.execute(sql, params![now, window, task])?;
     Ok(())
 }

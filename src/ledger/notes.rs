@@ -1,6 +1,5 @@
 //! Small records that are not about one task's state, each one JSON value under a key.
 
-use std::fmt;
 use std::marker::PhantomData;
 
 use rusqlite::Row;
@@ -11,64 +10,55 @@ use super::Ledger;
 use crate::error::Result;
 use crate::task::TaskId;
 
-/// The start of the only keys that mean something on another machine, and so go into a backup.
+/// The start of [`Key::PlanProgress`]: the only key that means something on another machine, and so is backed up.
 pub(super) const PLAN_PREFIX: &str = "plan/";
 
 /// Every key that is stored. A released key keeps its text, and its value must stay readable.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, strum::Display)]
 pub enum Key {
     /// The pool of checkouts with this name.
+    #[strum(to_string = "checkouts/{0}")]
     Checkouts(&'static str),
     /// The checkout that `task open` made.
+    #[strum(to_string = "opened/{0}")]
     OpenedCheckout(TaskId),
     /// The checkout of the agent window with this name.
+    #[strum(to_string = "window/{0}")]
     WindowCheckout(String),
     /// A digest of the settings and flags that the present runner works with.
+    #[strum(to_string = "runner/terms")]
     RunnerTerms,
     /// When a background runner was last told not to wait for more work.
+    #[strum(to_string = "runner/dismissed")]
     RunnerDismissed,
     /// When old tasks were last cleaned away.
+    #[strum(to_string = "tasks/pruned")]
     LastPruned,
     /// The tasks or issues that have been made so far from one round of a plan.
+    #[strum(to_string = "plan/{plan}/{round}/{kind}")]
     PlanProgress {
         plan: TaskId,
         round: u32,
         kind: &'static str,
     },
     /// A generated file that has been shown and not yet accepted, by a digest of the request.
+    #[strum(to_string = "generate/{0}")]
     GeneratedDraft(String),
     /// A workflow's run, or which workflow ran last, by a digest of its folder and source.
+    #[strum(to_string = "workflow/{0}")]
     Workflow(String),
     /// What Ralph knows of this issue and GitHub does not.
+    #[strum(to_string = "ralph/{0}")]
     Issue(u64),
     /// The issues that Ralph follows.
+    #[strum(to_string = "ralph/followed")]
     FollowedIssues,
     /// Ralph's copy of what it last read from GitHub.
+    #[strum(to_string = "ralph/mirror")]
     GitHubMirror,
     /// The id by which this machine claims issues.
+    #[strum(to_string = "ralph/machine")]
     MachineId,
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Checkouts(pool) => write!(formatter, "checkouts/{pool}"),
-            Self::OpenedCheckout(task) => write!(formatter, "opened/{task}"),
-            Self::WindowCheckout(window) => write!(formatter, "window/{window}"),
-            Self::RunnerTerms => formatter.write_str("runner/terms"),
-            Self::RunnerDismissed => formatter.write_str("runner/dismissed"),
-            Self::LastPruned => formatter.write_str("tasks/pruned"),
-            Self::PlanProgress { plan, round, kind } => {
-                write!(formatter, "{PLAN_PREFIX}{plan}/{round}/{kind}")
-            }
-            Self::GeneratedDraft(digest) => write!(formatter, "generate/{digest}"),
-            Self::Workflow(digest) => write!(formatter, "workflow/{digest}"),
-            Self::Issue(number) => write!(formatter, "ralph/{number}"),
-            Self::FollowedIssues => formatter.write_str("ralph/followed"),
-            Self::GitHubMirror => formatter.write_str("ralph/mirror"),
-            Self::MachineId => formatter.write_str("ralph/machine"),
-        }
-    }
 }
 
 /// A key together with the type of its value, so that its readers and writers agree.

@@ -37,9 +37,7 @@ impl Ledger {
             "SELECT id FROM tasks WHERE state = 'queued' AND {wanted} ORDER BY id LIMIT {QUEUE_FRONT}"
         );
         let begun = "state IN ('working', 'checking', 'reviewing', 'waiting')";
-        self.select(
-            &format!("({begun} AND {wanted}) OR id IN ({front})"),
-            [requester],
-        )
+        let condition = format!("({begun} AND {wanted}) OR id IN ({front})");
+        self.select(&condition, [requester])
     }
 }

@@ -34,10 +34,8 @@ impl Ledger {
             "id IN (SELECT id FROM tasks WHERE state NOT IN ('merged', 'done', 'discarded')
             UNION SELECT id FROM tasks WHERE updated >= ?
             UNION SELECT id FROM tasks WHERE issue IN (SELECT value FROM json_each(?)))";
-        self.select(
-            condition,
-            params![since.as_millisecond(), serde_json::to_string(issues)?],
-        )
+        let issues = serde_json::to_string(issues)?;
+        self.select(condition, params![since.as_millisecond(), issues])
     }
 
     /// The last `count` that are not cleaned away.
@@ -73,10 +71,8 @@ impl Ledger {
     }
 
     pub fn in_states(&self, states: &[State]) -> Result<Vec<Task>> {
-        self.select(
-            "state IN (SELECT value FROM json_each(?))",
-            [serde_json::to_string(states)?],
-        )
+        let condition = "state IN (SELECT value FROM json_each(?))";
+        self.select(condition, [serde_json::to_string(states)?])
     }
 
     pub fn uncleaned(&self, states: &[State]) -> Result<Vec<Task>> {
@@ -90,10 +86,8 @@ impl Ledger {
     }
 
     pub fn get_all(&self, ids: &[TaskId]) -> Result<Vec<Task>> {
-        BTreeSet::from_iter(ids)
-            .into_iter()
-            .map(|id| self.get(*id))
-            .collect()
+        let distinct = BTreeSet::from_iter(ids);
+        distinct.into_iter().map(|id| self.get(*id)).collect()
     }
 
     /// Every task that `task` builds on, directly or not, earliest first.

@@ -54,10 +54,8 @@ impl Ledger {
     pub fn note_heartbeat(&self, name: &str, session: Option<&str>) -> Result<bool> {
         let sql = "UPDATE windows SET heard = ?, pinged = 0, standby = 0
                    WHERE name = ? AND session = coalesce(?, session)";
-        self.store.execute(
-            sql,
-            params![Timestamp::now().as_millisecond(), name, session],
-        )
+        let now = Timestamp::now().as_millisecond();
+        self.store.execute(sql, params![now, name, session])
     }
 
     /// Puts the window whose connection has closed on stand-by.

@@ -60,11 +60,10 @@ impl Board {
 
 /// The issue numbers in each match of `list` that a reader of `body` can see.
 fn numbers(list: &Regex, body: &str) -> BTreeSet<u64> {
-    let shown = if list.is_match(body) {
-        visible(body)
-    } else {
-        String::new()
-    };
+    if !list.is_match(body) {
+        return BTreeSet::new();
+    }
+    let shown = visible(body);
     let found = list
         .find_iter(&shown)
         .flat_map(|list| regex!("#([0-9]+)").captures_iter(list.as_str()));

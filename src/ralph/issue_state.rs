@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::github::{Actor, Comment, Discussion, Issue, Pull};
 use crate::ledger::{Key, Ledger, Note};
 use crate::sys::text;
-use crate::task::{Hold, Task};
+use crate::task::Task;
 
 /// Half of what a task's body may be.
 const MAX_COMMENT_BYTES: usize = 128 << 10;
@@ -69,10 +69,6 @@ impl LocalNotes {
 /// Whether the task has a step to do, now or after a wait.
 pub fn is_active(task: &Task) -> bool {
     task.next().is_some() || task.wait().is_some()
-}
-
-pub fn has_ended(task: &Task) -> bool {
-    matches!(task.hold, Some(Hold::Merged | Hold::Discarded { .. }))
 }
 
 impl IssueState {

@@ -83,22 +83,19 @@ impl<'a> Leases<'a> {
         if self.holds(claim) {
             return Ok(true);
         }
-        self.swap(claim, None, true)
-            .await
-            .context(|| "cannot make a claim on origin")
+        let claimed = self.swap(claim, None, true).await;
+        claimed.context(|| "cannot make a claim on origin")
     }
 
     /// Moves `branch` forward to `commit` only if the claim is still ours, in one atomic push.
     pub async fn push(&self, claim: Claim, commit: &str, branch: &str) -> Result<()> {
         self.git.upload_large_files(commit).await?;
         let update = format!("{commit}:refs/heads/{branch}");
-        let pushed = self
-            .swap(claim, Some(&update), false)
-            .await
-            .context(|| format!("cannot push `{branch}`"))?;
-        pushed
-            .then_some(())
-            .ok_or_else(|| Error::new("another machine has claimed it"))
+        let pushed = self.swap(claim, Some(&update), false).await;
+        if !pushed.context(|| format!("cannot push `{branch}`"))? {
+            return Err(Error::new("another machine has claimed it"));
+        }
+        Ok(())
     }
 
     pub async fn release(&self, claim: Claim) -> Result<()> {
@@ -170,10 +167,8 @@ impl<'a> Leases<'a> {
             holder: self.machine.into(),
             expires,
         };
-        let commit = self
-            .git
-            .message_commit(&serde_json::to_string(&terms)?, None)
-            .await?;
+        let message = serde_json::to_string(&terms)?;
+        let commit = self.git.message_commit(&message, None).await?;
         let mut tries = 0;
         while let Err(error) = self
             .git

@@ -28,12 +28,8 @@ pub struct Log {
 
 impl Log {
     pub fn open(level: Level, verbose: bool, path: Option<&Path>) -> Result<Self> {
-        let file = path.map(|path| {
-            fs_err::OpenOptions::new()
-                .create(true)
-                .append(true)
-                .open(path)
-        });
+        let mut options = fs_err::OpenOptions::new();
+        let file = path.map(|path| options.create(true).append(true).open(path));
         Ok(Self {
             level,
             verbose,
@@ -89,10 +85,8 @@ impl Log {
             return;
         }
         let time = jiff::ZonedDateTime::now().strftime("%F %T");
-        let line = format!(
-            "{time} {}",
-            ui::printable(&secrets::scrub(line)).replace('\n', "\n    ")
-        );
+        let line = ui::printable(&secrets::scrub(line)).replace('\n', "\n    ");
+        let line = format!("{time} {line}");
         ui::note(&line);
         if let Some(Err(error)) = self.file.as_ref().map(|mut file| writeln!(file, "{line}")) {
             ui::warn(error);

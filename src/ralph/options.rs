@@ -61,15 +61,17 @@ pub fn label_for(member: &str) -> String {
     format!("{TRIGGER}:{member}")
 }
 
+fn is_same_name(one: &str, other: &str) -> bool {
+    one.to_lowercase() == other.to_lowercase()
+}
+
 impl Scope {
     /// Whether applying `label` asks for the issue to be worked.
     pub fn is_trigger(&self, label: &str) -> bool {
         if self.labels.is_empty() {
             label.eq_ignore_ascii_case(TRIGGER) || member_in(label).is_some()
         } else {
-            self.labels
-                .iter()
-                .any(|wanted| wanted.to_lowercase() == label.to_lowercase())
+            self.labels.iter().any(|wanted| is_same_name(wanted, label))
         }
     }
 
@@ -84,11 +86,7 @@ impl Scope {
 
     /// Whether the number and labels fit. The board is the caller's to check.
     pub fn admits(&self, number: u64, labels: &[Label]) -> bool {
-        let has = |wanted: &String| {
-            labels
-                .iter()
-                .any(|label| label.name.to_lowercase() == wanted.to_lowercase())
-        };
+        let has = |wanted: &String| labels.iter().any(|it| is_same_name(&it.name, wanted));
         self.reaches(number)
             && self.labels.iter().all(has)
             && (!self.is_default() || labels.iter().any(|label| self.is_trigger(&label.name)))
@@ -96,7 +94,7 @@ impl Scope {
 
     pub fn takes_from(&self, column: &str) -> bool {
         let wanted = self.column.as_ref();
-        wanted.is_none_or(|wanted| wanted.trim().to_lowercase() == column.to_lowercase())
+        wanted.is_none_or(|wanted| is_same_name(wanted.trim(), column))
     }
 
     /// Whether `--issue`, if it was given, lets this watcher touch the issue.

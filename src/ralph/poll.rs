@@ -6,14 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::board::Board;
-use super::issue_state::{IssueState, has_ended};
-use super::options::Options;
+use super::issue_state::IssueState;
 use super::pull_text;
 use super::trust::Trust;
+use super::watcher::Watcher;
 use crate::error::Result;
-use crate::github::{
-    Actor, Discussion, GitHub, Issue, Listed, Pages, PullState, RepoState, Written,
-};
+use crate::github::{Actor, Discussion, Issue, Listed, Pages, PullState, RepoState, Written};
 use crate::ledger::{Key, Note};
 use crate::sys::ids;
 use crate::workspace::Workspace;
@@ -35,10 +33,7 @@ struct Mirror {
 }
 
 pub struct Poller<'a> {
-    workspace: &'a Workspace,
-    github: &'a GitHub,
-    options: &'a Options,
-    machine: &'a str,
+    watcher: &'a Watcher<'a>,
     mirror: Mirror,
     changed: bool,
     /// The logins whose access was looked up since the last poll began.
@@ -49,7 +44,7 @@ pub struct PollResult {
     pub repo: RepoState,
     pub board: Board,
     pub states: BTreeMap<u64, IssueState>,
-    /// Our open pull requests, whether or not their issues are among the cases.
+    /// Our open pull requests, whether or not their issues are among `states`.
     pub open_pulls: BTreeSet<u64>,
     /// Followed issues that were deleted or moved.
     pub gone: Vec<u64>,
@@ -74,23 +69,19 @@ pub fn follow(workspace: &Workspace, number: u64, on: bool) -> Result<()> {
 }
 
 impl<'a> Poller<'a> {
-    pub fn new(
-        workspace: &'a Workspace,
-        github: &'a GitHub,
-        options: &'a Options,
-        machine: &'a str,
-    ) -> Self {
-        let saved = workspace.ledger.note(&MIRROR).unwrap_or_else(|error| {
-            tracing::warn!(%error, "the cache of GitHub is unreadable, so all is read again");
-            None
-        });
+    pub fn new(watcher: &'a Watcher<'a>) -> Self {
+        let saved = watcher
+            .workspace
+            .ledger
+            .note(&MIRROR)
+            .unwrap_or_else(|error| {
+                tracing::warn!(%error, "the cache of GitHub is unreadable, so all is read again");
+                None
+            });
         let mirror: Mirror = saved.unwrap_or_default();
-        github.pages.replace(mirror.pages.clone());
+        watcher.github.pages.replace(mirror.pages.clone());
         Self {
-            workspace,
-            github,
-            options,
-            machine,
+            watcher,
             mirror,
             changed: false,
             asked: BTreeSet::new(),
@@ -99,19 +90,20 @@ impl<'a> Poller<'a> {
 
     pub async fn poll(&mut self) -> Result<PollResult> {
         self.asked.clear();
-        let listed = self.github.open_items().await?;
+        let listed = self.watcher.github.open_items().await?;
         let board = self.board(&listed).await?;
-        let mut numbers = followed(self.workspace)?;
-        numbers.retain(|number| self.options.scope.reaches(*number));
+        let mut numbers = followed(self.watcher.workspace)?;
+        numbers.retain(|number| self.watcher.options.scope.reaches(*number));
         numbers.extend(&board.wanted);
         self.read_changed(&numbers, &listed, &board).await?;
-        let (found, gone): (Vec<_>, Vec<_>) = numbers
-            .iter()
-            .partition(|number| self.mirror.issues.contains_key(number));
-        let mut states = found
-            .into_iter()
-            .map(|number| self.state(number))
-            .collect::<Result<Vec<_>>>()?;
+        let (mut states, mut gone) = (Vec::new(), Vec::new());
+        for number in numbers {
+            if self.mirror.issues.contains_key(&number) {
+                states.push(self.state(number)?);
+            } else {
+                gone.push(number);
+            }
+        }
         let repo = self.add_pulls(&mut states).await?;
         let reader = format!("{} {}", repo.viewer, repo.name_with_owner);
         let before = std::mem::replace(&mut self.mirror.reader, reader.clone());
@@ -155,14 +147,12 @@ impl<'a> Poller<'a> {
         }
         let mut states = [self.state(number)?];
         let pr = states[0].task.as_ref().and_then(|task| task.pr);
-        let known = polled
-            .states
-            .get(&number)
-            .and_then(|old| Some((old.pull.clone()?, old.discussion.clone())));
+        let old = polled.states.get(&number);
+        let known = old.and_then(|old| Some((old.pull.clone()?, old.discussion.clone())));
         match (pr, known) {
             (None, _) => {}
             (Some(pr), Some((pull, discussion))) if local && pull.number == pr => {
-                states[0].add_pull(pull, discussion, &self.trust(), self.options);
+                states[0].add_pull(pull, discussion, &self.trust(), self.watcher.options);
             }
             (Some(_), _) => polled.repo = self.add_pulls(&mut states).await?,
         }
@@ -177,17 +167,15 @@ impl<'a> Poller<'a> {
     }
 
     async fn board(&self, listed: &[Listed]) -> Result<Board> {
-        let scope = &self.options.scope;
-        let Some(project) = scope.project else {
-            return Ok(Board::new(listed, |item| {
-                scope.admits(item.number, &item.labels)
-            }));
+        let scope = &self.watcher.options.scope;
+        let cards = match scope.project {
+            Some(project) => self.watcher.github.board(project).await?,
+            None => BTreeMap::new(),
         };
-        let cards = self.github.board(project).await?;
         let mut board = Board::new(listed, |item| {
             let column = cards.get(&item.number);
             scope.admits(item.number, &item.labels)
-                && column.is_some_and(|name| scope.takes_from(name))
+                && (scope.project.is_none() || column.is_some_and(|name| scope.takes_from(name)))
         });
         board.carded = cards.into_keys().collect();
         Ok(board)
@@ -201,7 +189,7 @@ impl<'a> Poller<'a> {
     ) -> Result<()> {
         let listed: BTreeMap<_, _> = listed.iter().map(|item| (item.number, item)).collect();
         let fingerprint = |number| ids::digest(format!("{:?}", listed.get(&number)), 16);
-        let repository = self.github.name();
+        let repository = self.watcher.github.name();
         // Closing a pull request does not update the issue that it is linked to.
         let has_dead_link = |issue: &Issue| {
             let mut linked = issue.linked.iter();
@@ -223,7 +211,7 @@ impl<'a> Poller<'a> {
         numbers: &[u64],
         fingerprint: impl Fn(u64) -> String,
     ) -> Result<()> {
-        let issues = self.github.issues(numbers).await?;
+        let issues = self.watcher.github.issues(numbers).await?;
         for issue in &issues {
             let comments = issue.comments.iter().map(|comment| &comment.text);
             let labellers = issue.events.iter().filter_map(|event| event.actor.as_ref());
@@ -242,9 +230,8 @@ impl<'a> Poller<'a> {
     async fn look_up_access(&mut self, actors: impl Iterator<Item = &Actor>) -> Result<()> {
         for login in actors.filter(|actor| actor.is_user()).map(Actor::login) {
             if !self.asked.contains(&login) {
-                self.mirror
-                    .writers
-                    .insert(login.clone(), self.github.can_push(&login).await?);
+                let can_push = self.watcher.github.can_push(&login).await?;
+                self.mirror.writers.insert(login.clone(), can_push);
                 self.asked.insert(login);
             }
         }
@@ -252,9 +239,9 @@ impl<'a> Poller<'a> {
     }
 
     async fn add_pulls(&mut self, states: &mut [IssueState]) -> Result<RepoState> {
-        let pr = |state: &IssueState| state.task.as_ref().filter(|task| !has_ended(task))?.pr;
+        let pr = |state: &IssueState| state.task.as_ref().filter(|task| !task.has_ended())?.pr;
         let numbers: Vec<_> = states.iter().filter_map(pr).collect();
-        let repo = self.github.repo_state(&numbers).await?;
+        let repo = self.watcher.github.repo_state(&numbers).await?;
         for state in states {
             let Some(pull) = pr(state).and_then(|number| repo.pull(number)) else {
                 continue;
@@ -263,7 +250,7 @@ impl<'a> Poller<'a> {
             if pull.state == PullState::Open
                 && known.is_none_or(|(read_at, _)| *read_at != pull.fingerprint())
             {
-                let discussion = self.github.discussion(pull.number).await?;
+                let discussion = self.watcher.github.discussion(pull.number).await?;
                 let reviews = discussion.reviews.iter().map(|review| &review.text);
                 let comments = discussion.comments.iter().map(|comment| &comment.text);
                 let writers = comments.chain(reviews).flat_map(author_and_editor);
@@ -275,29 +262,38 @@ impl<'a> Poller<'a> {
             }
             let cached = self.mirror.discussions.get(&pull.number);
             let discussion = cached.map(|(_, discussion)| discussion.clone());
-            state.add_pull(pull.clone(), discussion, &self.trust(), self.options);
+            state.add_pull(
+                pull.clone(),
+                discussion,
+                &self.trust(),
+                self.watcher.options,
+            );
         }
         Ok(repo)
     }
 
     fn state(&self, number: u64) -> Result<IssueState> {
         let issue = self.mirror.issues[&number].1.clone();
-        let ledger = &self.workspace.ledger;
-        IssueState::open(issue, ledger, self.machine, &self.trust(), self.options)
+        let (watcher, trust) = (self.watcher, self.trust());
+        let ledger = &watcher.workspace.ledger;
+        IssueState::open(issue, ledger, watcher.machine, &trust, watcher.options)
     }
 
     fn trust(&self) -> Trust<'_> {
         Trust {
             writers: &self.mirror.writers,
-            bots: &self.workspace.settings.trusted_bots,
+            bots: &self.watcher.workspace.settings.trusted_bots,
         }
     }
 
     fn save(&mut self) -> Result<()> {
-        let pages = self.github.pages.borrow();
+        let pages = self.watcher.github.pages.borrow();
         if std::mem::take(&mut self.changed) || *pages != self.mirror.pages {
             self.mirror.pages = pages.clone();
-            self.workspace.ledger.set_note(&MIRROR, &self.mirror)?;
+            self.watcher
+                .workspace
+                .ledger
+                .set_note(&MIRROR, &self.mirror)?;
         }
         Ok(())
     }

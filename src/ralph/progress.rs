@@ -65,9 +65,6 @@ impl<'a> Progress<'a> {
 fn outcome(task: &Task) -> Option<(State, String)> {
     use State::{Discarded, Merged, NeedsYou, Ready, Stopped};
     let text = text::abridge(&text::one_line(&history::resting(task)?), MAX_TEXT_BYTES);
-    matches!(
-        task.state(),
-        Ready | NeedsYou | Merged | Stopped | Discarded
-    )
-    .then(|| (task.state(), text))
+    let state = task.state();
+    matches!(state, Ready | NeedsYou | Merged | Stopped | Discarded).then_some((state, text))
 }

@@ -29,10 +29,8 @@ fn marks(part: &str) -> [String; 2] {
 
 fn marked(part: &str, words: &str) -> String {
     let [start, end] = marks(part);
-    format!(
-        "{start}\n\n{}\n\n{end}",
-        defuse(&text::abridge(words.trim(), MAX_PART_BYTES))
-    )
+    let words = defuse(&text::abridge(words.trim(), MAX_PART_BYTES));
+    format!("{start}\n\n{words}\n\n{end}")
 }
 
 pub fn is_ours(item: &Listed, viewer: &str) -> bool {
@@ -51,13 +49,14 @@ pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
 
 /// The rounds, the models and, only in a private repository, the cost.
 pub fn effort(task: &Task, is_private: bool) -> String {
-    let models = Some(task.spend.models.join(", ")).filter(|models| !models.is_empty());
-    let parts = [
-        Some(text::count(task.rounds as usize, "round")),
-        models.map(|models| format!("models: {models}")),
-        is_private.then(|| format!("cost: {}", task.spend)),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    let mut effort = text::count(task.rounds as usize, "round");
+    if !task.spend.models.is_empty() {
+        effort += &format!("; models: {}", task.spend.models.join(", "));
+    }
+    if is_private {
+        effort += &format!("; cost: {}", task.spend);
+    }
+    effort
 }
 
 impl Description {
@@ -75,13 +74,12 @@ impl Description {
         if let Some(review) = task.current_review() {
             evidence += &format!("\n**Review**\n{}{}", list([review]), list(&review.findings));
         }
-        evidence += &format!(
-            "\nWritten by {}, on a squad-oc team of AI agents ({}).",
-            Some(task.authors.join(" and "))
-                .filter(|names| !names.is_empty())
-                .unwrap_or("several members".into()),
-            effort(task, is_private)
-        );
+        let authors = match task.authors.join(" and ") {
+            names if names.is_empty() => "several members".into(),
+            names => names,
+        };
+        let effort = effort(task, is_private);
+        evidence += &format!("\nWritten by {authors}, on a squad-oc team of AI agents ({effort}).");
         let summary = if task.summary.is_empty() {
             &task.title
         } else {
@@ -112,18 +110,11 @@ impl Description {
 /// Quotes text that could leave a code fence or a tag open, which would swallow the evidence
 /// after it. The end of a quotation closes every block inside it.
 fn quoted_if_unsafe(words: &str) -> String {
-    if ["```", "~~~", "<"]
-        .iter()
-        .any(|opener| words.contains(opener))
-    {
-        words
-            .replace('<', "<\u{200B}")
-            .lines()
-            .map(|line| format!("> {line}\n"))
-            .collect()
-    } else {
-        words.to_owned()
+    if !["```", "~~~", "<"].iter().any(|it| words.contains(it)) {
+        return words.to_owned();
     }
+    let words = words.replace('<', "<\u{200B}");
+    words.lines().map(|line| format!("> {line}\n")).collect()
 }
 
 /// Puts each part under the template's heading for it. Check boxes are left for a person to tick.
@@ -145,24 +136,12 @@ pub fn body(issue: Option<u64>, description: &Description, template: Option<&str
             filled += &format!("\n{}\n\n", parts.remove(index).1);
         }
     }
-    let unplaced = |part: &String| {
-        parts
-            .iter()
-            .any(|(_, left)| *left == part)
-            .then(|| part.clone())
-    };
-    let sections = [
-        issue.map(|issue| format!("Closes #{issue}")),
-        unplaced(&description.summary),
-        Some(filled),
-        unplaced(&description.evidence),
-    ];
-    let sections: Vec<_> = sections
-        .iter()
-        .flatten()
-        .map(|section| section.trim())
-        .filter(|section| !section.is_empty())
-        .collect();
+    let unplaced = |part| parts.iter().find(|it| it.1 == part).map_or("", |it| it.1);
+    let closing = issue.map_or(String::new(), |issue| format!("Closes #{issue}"));
+    let (summary, evidence) = (&description.summary, &description.evidence);
+    let sections = [&closing, unplaced(summary), &filled, unplaced(evidence)];
+    let mut sections = sections.map(str::trim).to_vec();
+    sections.retain(|section| !section.is_empty());
     sections.join("\n\n")
 }
 
@@ -176,13 +155,10 @@ pub async fn subject(
     let history = git.recent_subjects(base, 30).await?;
     let conventional = history.iter().filter(|line| is_conventional(line)).count();
     let title = defuse(&text::abridge(title, 200));
-    Ok(
-        if conventional * 2 > history.len() && !is_conventional(&title) {
-            conventional_form(&title, labels)
-        } else {
-            title
-        },
-    )
+    if conventional * 2 > history.len() && !is_conventional(&title) {
+        return Ok(conventional_form(&title, labels));
+    }
+    Ok(title)
 }
 
 fn is_conventional(subject: &str) -> bool {
@@ -236,10 +212,8 @@ mod tests {
             "## Summary\n<!-- a -->\n**Tests**\n- [ ] b\n```\nfixes #7 <!-- /squad-oc:summary -->",
         ];
         crate::sys::fuzz::run(&seeds, |words| {
-            let (summary, evidence) = (
-                marked("summary", &quoted_if_unsafe(words)),
-                marked("evidence", words),
-            );
+            let summary = marked("summary", &quoted_if_unsafe(words));
+            let evidence = marked("evidence", words);
             let description = Description { summary, evidence };
             let body = body(Some(1), &description, Some(words));
             assert_eq!(body.matches("<!--").count(), 4);
@@ -251,13 +225,8 @@ mod tests {
 
     #[test]
     fn a_conventional_prefix_closes_no_issue() {
-        assert_eq!(
-            conventional_form("#7 crashes", &[]),
-            "fix: issue #7 crashes"
-        );
-        assert_eq!(
-            conventional_form("Login crashes, as in #7", &[]),
-            "fix: login crashes, as in #7"
-        );
+        let check = |title, subject| assert_eq!(conventional_form(title, &[]), subject);
+        check("#7 crashes", "fix: issue #7 crashes");
+        check("Login crashes, as in #7", "fix: login crashes, as in #7");
     }
 }

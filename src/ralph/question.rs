@@ -5,7 +5,7 @@ use super::status_comment::Notes;
 use crate::github::text::defuse;
 use crate::github::{Issue, Written};
 use crate::sys::{ids, text};
-use crate::task::{NeedKind, Task};
+use crate::task::Task;
 
 const MARKER: &str = "<!-- squad-oc:question ";
 const MAX_BYTES: usize = 12_000;
@@ -17,8 +17,7 @@ pub fn is_question(text: &Written) -> bool {
 
 /// `None` unless the task waits for an answer.
 pub fn words(task: &Task) -> Option<String> {
-    let waits = task.need()?.kind == NeedKind::Question;
-    let question = task.question.as_ref().filter(|_| waits)?;
+    let question = task.question.as_ref().filter(|_| task.is_asking())?;
     let mut words = format!(
         "**{} has a question**\n\n{}\n\n{}",
         task.member.as_deref().unwrap_or("The team"),

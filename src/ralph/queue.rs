@@ -41,10 +41,7 @@ impl Queue<'_> {
 
     pub fn context(&self) -> Context<'_> {
         let (watcher, polled, now) = (self.watcher, &self.polled, Timestamp::now());
-        let tasks = polled
-            .states
-            .values()
-            .filter_map(|state| state.task.as_ref());
+        let tasks = polled.states.values().filter_map(|it| it.task.as_ref());
         let coming = tasks
             .filter(|task| task.pr.is_none() && (task.hold.is_none() || is_active(task)))
             .count();
@@ -61,6 +58,7 @@ impl Queue<'_> {
                 || (is_next && (awaits_ci || (task.next().is_some() && !task.work_due)))
         };
         let merging = polled.states.values().find(is_merging);
+        let idle_jobs = watcher.client.jobs().saturating_sub(self.working.len());
         Context {
             options: watcher.options,
             team: &self.team,
@@ -68,11 +66,7 @@ impl Queue<'_> {
             repo: &polled.repo,
             board: &polled.board,
             working: &self.working,
-            free_jobs: if self.quiet {
-                0
-            } else {
-                watcher.client.jobs().saturating_sub(self.working.len())
-            },
+            free_jobs: if self.quiet { 0 } else { idle_jobs },
             room_for_pulls: (watcher.workspace.settings.limits.open_prs)
                 .saturating_sub(polled.open_pulls.len() + coming),
             merging: merging.map(|state| state.issue.number),
@@ -110,9 +104,8 @@ impl Queue<'_> {
     }
 
     pub fn any_rests(&self, kind: RestKind) -> bool {
-        self.forecast()
-            .0
-            .iter()
-            .any(|(_, next)| matches!(next, Next::Rest(rest) if rest.kind == kind))
+        let (forecast, _) = self.forecast();
+        let mut all = forecast.iter();
+        all.any(|(_, next)| matches!(next, Next::Rest(rest) if rest.kind == kind))
     }
 }

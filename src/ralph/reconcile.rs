@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::action::{Action, Next, RestKind};
 use super::decide::decide;
 use super::execute::Executor;
-use super::issue_state::{LocalNotes, Owner, has_ended, is_active};
+use super::issue_state::{LocalNotes, Owner, is_active};
 use super::lease::Claim;
 use super::poll::{self, Poller};
 use super::queue::Queue;
 use super::watcher::Watcher;
 use crate::error::{Error, Result};
-use crate::sys::secrets;
-use crate::task::{Event, Hold, Need, NeedKind, Task, Wait, WaitKind};
+use crate::runner::hold_for;
+use crate::task::{Event, Hold, Task, WaitKind};
 use crate::team::Team;
 
 /// More than the longest chain of actions that one issue can need at once.
@@ -38,12 +38,7 @@ pub struct Reconciler<'a> {
 
 impl<'a> Reconciler<'a> {
     pub async fn first_poll(watcher: &'a Watcher<'a>) -> Result<Self> {
-        let mut poller = Poller::new(
-            watcher.workspace,
-            watcher.github,
-            watcher.options,
-            watcher.machine,
-        );
+        let mut poller = Poller::new(watcher);
         let queue = Queue {
             watcher,
             team: Team::load(&watcher.workspace.project)?,
@@ -104,12 +99,7 @@ impl<'a> Reconciler<'a> {
     /// Stops the task's step, keeping its work, until a watcher has the claim again.
     fn pause(&mut self, number: u64, reason: &str) -> Result<()> {
         self.queue.working.remove(&number);
-        let wait = Wait {
-            kind: WaitKind::Source,
-            reason: reason.into(),
-            until: None,
-        };
-        self.hold(number, is_active, Hold::Waiting(wait))
+        self.hold(number, is_active, Hold::waiting(WaitKind::Source, reason))
     }
 
     fn hold(&self, number: u64, applies: impl Fn(&Task) -> bool, hold: Hold) -> Result<()> {
@@ -172,9 +162,8 @@ impl<'a> Reconciler<'a> {
             self.poller
                 .refresh(&mut self.queue.polled, number, local)
                 .await?;
-            let (context, Some(state)) =
-                (self.queue.context(), self.queue.polled.states.get(&number))
-            else {
+            let context = self.queue.context();
+            let Some(state) = self.queue.polled.states.get(&number) else {
                 return Ok(None);
             };
             let Next::Do(action) = decide(state, &context) else {
@@ -227,13 +216,7 @@ impl<'a> Reconciler<'a> {
         let Err(error) = done else { return Ok(()) };
         let error = error.context(format!("cannot {}", action.intent()));
         if failures >= MAX_FAILURES {
-            let reason = error.clone().without_hint().to_string();
-            let need = Need::new(
-                NeedKind::Other,
-                secrets::scrub(&reason),
-                error.hint.as_deref().unwrap_or("remove the cause"),
-            );
-            self.hold(number, |task| task.hold.is_none(), Hold::NeedsYou(need))?;
+            self.hold(number, |task| task.hold.is_none(), hold_for(error.clone()))?;
         }
         Err(error)
     }
@@ -269,12 +252,9 @@ impl<'a> Reconciler<'a> {
     /// Stops the tasks whose issues are gone or owned elsewhere, and stops following finished ones.
     async fn close_finished(&mut self) -> Result<()> {
         let workspace = self.watcher.workspace;
-        let stopped = |reason: &str| Hold::Stopped {
-            reason: reason.into(),
-        };
         for number in std::mem::take(&mut self.queue.polled.gone) {
-            let hold = stopped("the issue was deleted or moved");
-            self.hold(number, |task| !has_ended(task), hold)?;
+            let hold = Hold::stopped("the issue was deleted or moved");
+            self.hold(number, |task| !task.has_ended(), hold)?;
             self.queue.working.remove(&number);
             self.log_unreleased(self.watcher.leases.release(Claim::Issue(number)).await);
             poll::follow(workspace, number, false)?;
@@ -286,15 +266,14 @@ impl<'a> Reconciler<'a> {
             };
             let task = state.task.as_ref();
             if state.owner == Owner::OtherMachine {
-                let end = task
-                    .filter(|task| has_ended(task))
-                    .and_then(|task| task.hold.clone());
-                let hold = end.unwrap_or_else(|| stopped("another machine went on with it"));
+                let end = task.filter(|task| task.has_ended());
+                let end = end.and_then(|task| task.hold.clone());
+                let hold = end.unwrap_or_else(|| Hold::stopped("another machine went on with it"));
                 self.hold(number, |_| true, hold)?;
             }
             let is_dropped =
                 |task: &Task| task.pr.is_none() && matches!(task.hold, Some(Hold::Stopped { .. }));
-            if task.is_none_or(|task| has_ended(task) || is_dropped(task)) {
+            if task.is_none_or(|task| task.has_ended() || is_dropped(task)) {
                 poll::follow(workspace, number, false)?;
             }
         }

@@ -58,13 +58,11 @@ impl Row {
         match next {
             Next::Do(Action::Start) => {
                 let route = route(state, context.team);
-                let undecided = if route.member.is_none() {
-                    "; the lead will choose"
-                } else {
-                    ""
-                };
                 row.state = "new".into();
-                row.reason = route.reason + undecided;
+                row.reason = route.reason;
+                if route.member.is_none() {
+                    row.reason += "; the lead will choose";
+                }
                 row.member = route.member.map(|member| member.name);
             }
             Next::Do(action) => row.reason = format!("next: {}", action.intent()),

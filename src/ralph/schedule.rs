@@ -31,11 +31,11 @@ impl<'a> Watcher<'a> {
         self.count_poll();
         let repo = &reconciler.queue.polled.repo;
         if self.options.execute && repo.is_read_only() {
-            return Err(Error::new(format!(
-                "{} has no write access to {}",
-                repo.viewer, repo.name_with_owner
-            ))
-            .hint("use the token of an account that has"));
+            let (viewer, name) = (&repo.viewer, &repo.name_with_owner);
+            return Err(
+                Error::new(format!("{viewer} has no write access to {name}"))
+                    .hint("use the token of an account that has"),
+            );
         }
         advice::give(&reconciler.queue).await;
         Ok(reconciler)
@@ -151,9 +151,8 @@ impl<'a> Watcher<'a> {
     }
 
     async fn save_status(&self, reconciler: &Reconciler<'_>, next_poll: Timestamp) -> Result<()> {
-        self.status
-            .borrow_mut()
-            .set_report(&reconciler.queue.report());
+        let report = reconciler.queue.report();
+        self.status.borrow_mut().set_report(&report);
         self.status.borrow_mut().next_poll = Some(next_poll);
         self.save_heartbeat().await
     }

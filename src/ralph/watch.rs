@@ -51,14 +51,11 @@ pub async fn watch(workspace: &Workspace, options: &Options, log: &Log) -> Resul
         }
         _lock = lock_patiently(workspace).await?;
         let running = "Ralph is already running in this repository";
-        match _lock {
-            None if options.once => return Ok(Ending::NotRun(running.into())),
-            None => {
-                return Err(Error::new(running).hint(
-                    "`squad-oc watch --health` shows it; creating .squad/ralph-stop ends it",
-                ));
-            }
-            Some(_) => {}
+        if _lock.is_none() && options.once {
+            return Ok(Ending::NotRun(running.into()));
+        } else if _lock.is_none() {
+            let hint = "`squad-oc watch --health` shows it; creating .squad/ralph-stop ends it";
+            return Err(Error::new(running).hint(hint));
         }
     }
     let git = &workspace.repository;
@@ -150,10 +147,8 @@ impl<'a> Watcher<'a> {
     fn ending(&self, reconciler: &Reconciler) -> Ending {
         let report = reconciler.queue.report();
         self.status.borrow_mut().set_report(&report);
-        Ending::Passed(
-            report,
-            reconciler.error.clone().filter(|_| self.options.once),
-        )
+        let error = reconciler.error.clone().filter(|_| self.options.once);
+        Ending::Passed(report, error)
     }
 
     async fn stop_requested(&self) {

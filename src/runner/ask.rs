@@ -83,14 +83,12 @@ impl Job<'_> {
             None => ask.text.clone(),
         };
         let (mut prompt, tools) = self.prompt_for(&ask, &prompts).await?;
-        let mut continuation =
-            earlier
-                .zip(ask.resume)
-                .map(|(earlier, conversation)| Continuation {
-                    engine: earlier.engine,
-                    conversation,
-                    text: ask.text,
-                });
+        let resumed = earlier.zip(ask.resume);
+        let mut continuation = resumed.map(|(earlier, conversation)| Continuation {
+            engine: earlier.engine,
+            conversation,
+            text: ask.text,
+        });
         let (mut retries, began, mut is_new_prompt) = (Retries::default(), Instant::now(), true);
         loop {
             let (engine, choice) = self.available(&choices, ask.access)?;
@@ -101,11 +99,9 @@ impl Job<'_> {
             hold.map_or(Ok(()), |hold| Err(StepError::Held(hold)))?;
             let resumed = continuation
                 .as_ref()
-                .filter(|continuation| continuation.engine == choice.engine);
-            prompt.resume = resumed.map(|continuation| continuation.conversation.clone());
-            prompt.text = resumed
-                .map_or(&prompts, |continuation| &continuation.text)
-                .clone();
+                .filter(|it| it.engine == choice.engine);
+            prompt.resume = resumed.map(|it| it.conversation.clone());
+            prompt.text = resumed.map_or(&prompts, |it| &it.text).clone();
             self.fit_to(&choice, began, &mut prompt);
             let (turn, overspent) = self
                 .converse(&*engine, &choice, &prompt, tools.clone(), &mut retries)
@@ -179,6 +175,7 @@ impl Job<'_> {
         fs_err::write(&copy, prompts).map_err(Error::from)?;
         let is_own_work = self.selector(ask.member).is_own_work();
         let servers = self.task.wishes.mcp.iter().filter(|_| is_own_work);
+        let has_skills = tools.tools().contains(&"skill");
         let prompt = Prompt {
             directory: tools.directory.clone(),
             agent,
@@ -186,11 +183,7 @@ impl Job<'_> {
                 .map(|name| config::mcp_server(project, name))
                 .collect::<Result<_>>()?,
             title: format!("squad-oc {}", self.task.reference()),
-            instructions: ask.rules.instructions(
-                &profile,
-                ask.access,
-                tools.tools().contains(&"skill"),
-            )?,
+            instructions: ask.rules.instructions(&profile, ask.access, has_skills)?,
             reminder: prompt::reminder(prompts, &copy)?,
             access: ask.access,
             variables: tools.enclosure.variables.clone(),
@@ -264,12 +257,10 @@ impl Job<'_> {
             span = span.attribute("agent", member);
         }
         if let Some(used) = self.task.uses.last() {
+            let requested = used.requested.as_deref().unwrap_or("default");
             span = span
                 .attribute("squad.engine", &used.engine)
-                .attribute(
-                    "squad.model.requested",
-                    used.requested.as_deref().unwrap_or("default"),
-                )
+                .attribute("squad.model.requested", requested)
                 .attribute("squad.model.why", &used.why)
                 .attribute("squad.model.reported", &used.reported);
         }

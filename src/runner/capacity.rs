@@ -70,10 +70,10 @@ impl Capacity {
             Self::default()
         });
         capacity.version = FORMAT;
-        capacity.engines.remove(engine);
-        capacity
-            .engines
-            .extend(reported.map(|it| (engine.into(), it)));
+        match reported {
+            Some(reported) => capacity.engines.insert(engine.into(), reported),
+            None => capacity.engines.remove(engine),
+        };
         files::write(&path, serde_json::to_string_pretty(&capacity)? + "\n")
     }
 }

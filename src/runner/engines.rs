@@ -55,24 +55,14 @@ impl<'w> Engines<'w> {
         }));
         // One that is not installed is never handed out.
         let program = |name| settings.locate(name).unwrap_or_default();
+        let claude = Headless::new(Claude, program("claude"), launch_dirs.clone());
+        let codex = Headless::new(codex, program("codex"), launch_dirs.clone());
+        let gemini = Headless::new(Gemini, program("gemini"), launch_dirs);
         let native: [(_, Rc<dyn Engine>); 4] = [
             (OPENCODE, opencode.clone()),
-            (
-                "claude",
-                Rc::new(Headless::new(
-                    Claude,
-                    program("claude"),
-                    launch_dirs.clone(),
-                )),
-            ),
-            (
-                "codex",
-                Rc::new(Headless::new(codex, program("codex"), launch_dirs.clone())),
-            ),
-            (
-                "gemini",
-                Rc::new(Headless::new(Gemini, program("gemini"), launch_dirs)),
-            ),
+            ("claude", Rc::new(claude)),
+            ("codex", Rc::new(codex)),
+            ("gemini", Rc::new(gemini)),
         ];
         let mut all = HashMap::from(native.map(|(name, engine)| (name.to_owned(), engine)));
         for (name, defined) in settings.commands.clone() {
@@ -84,14 +74,13 @@ impl<'w> Engines<'w> {
             };
             all.insert(name.0, Rc::new(engine));
         }
-        let is_sandboxed = options.wants_sandbox(&workspace.settings);
         Ok(Self {
             opencode,
             environment: Overrides::from_environment(settings)?,
             settings,
             all,
             is_attached: options.url.is_some(),
-            is_sandboxed,
+            is_sandboxed: options.wants_sandbox(&workspace.settings),
             backoffs: RefCell::default(),
             refusals: RefCell::default(),
         })

@@ -37,26 +37,20 @@ impl Job<'_> {
         let engines = &self.runner.engines;
         let (mut waits, mut unusable, mut passed_over) = (Vec::new(), None, Vec::new());
         for choice in choices {
-            match (
-                engines.get(&choice.engine, access),
-                engines.pause_of(choice),
-            ) {
+            let engine = engines.get(&choice.engine, access);
+            match (engine, engines.pause_of(choice)) {
                 (Err(error), _) if choice.engine_is_named => return Err(error.into()),
                 (Err(error), _) => {
-                    passed_over.push((
-                        format!("{} cannot be used", choice.engine),
-                        error.to_string(),
-                    ));
+                    let summary = format!("{} cannot be used", choice.engine);
+                    passed_over.push((summary, error.to_string()));
                     unusable.get_or_insert(error);
                 }
                 (Ok(_), Some(wait)) => {
-                    let state = if wait.kind == WaitKind::Quota {
-                        "at its limit"
-                    } else {
-                        "down"
+                    let summary = match wait.kind {
+                        WaitKind::Quota => format!("{} is at its limit", choice.name()),
+                        _ => format!("{} is down", choice.name()),
                     };
-                    passed_over
-                        .push((format!("{} is {state}", choice.name()), wait.reason.clone()));
+                    passed_over.push((summary, wait.reason.clone()));
                     waits.push(wait);
                 }
                 (Ok(engine), None) => {
@@ -89,12 +83,8 @@ impl Job<'_> {
     ) -> Result<Choice, Error> {
         let (short, full): (Vec<_>, Vec<_>) = passed_over.into_iter().unzip();
         if !short.is_empty() {
-            let line = format!(
-                "{} takes over ({}): {}",
-                choice.name(),
-                choice.why,
-                full.join("; ")
-            );
+            let (name, causes) = (choice.name(), full.join("; "));
+            let line = format!("{name} takes over ({}): {causes}", choice.why);
             self.workspace.ledger.remark(self.task.id, &line)?;
             choice.why = format!("{}; {}", choice.why, short.join(", "));
         }
@@ -108,26 +98,21 @@ impl Job<'_> {
         choice: &Choice,
         failure: Failure,
     ) -> Result<Nudge, StepError> {
-        let remark = |what: String| {
-            let line = secrets::scrub(&format!("{what}: {}", failure.error.clone().without_hint()));
+        let remark = |what: &str| {
+            let cause = failure.error.clone().without_hint();
+            let line = secrets::scrub(&format!("{} {what}: {cause}", choice.name()));
             self.workspace.ledger.remark(self.task.id, &line)
         };
         match (next, failure.kind) {
             (Next::Nudge(nudge), _) => {
-                remark(format!("{} is told to go on", choice.name()))?;
+                remark("is told to go on")?;
                 return Ok(nudge);
             }
             (Next::Wait(wait), _) => {
-                remark(format!(
-                    "{} is asked again in {} s",
-                    choice.name(),
-                    wait.as_secs()
-                ))?;
+                remark(&format!("is asked again in {} s", wait.as_secs()))?;
                 let sleep = tokio::time::sleep(wait.unsigned_abs());
-                self.stop
-                    .run_until_cancelled(sleep)
-                    .await
-                    .ok_or(StepError::Stopped)?;
+                let slept = self.stop.run_until_cancelled(sleep).await;
+                slept.ok_or(StepError::Stopped)?;
             }
             (_, FailureKind::Limited { until, .. }) => {
                 self.pause_for_limit(choice, until, &failure.error);
@@ -177,12 +162,10 @@ impl Job<'_> {
             FailureKind::Rejected
                 if self.runner.engines.count_refusal(self.task.id, &cause) >= ALIKE_FAILURES =>
             {
-                let error = error.context(format!(
-                    "{ALIKE_FAILURES} tasks in a row have failed in the same way"
-                ));
-                Err(StepError::Fatal(error.hint(
-                    "see that the engine works with this model, then run again",
-                )))
+                let problem =
+                    format!("{ALIKE_FAILURES} tasks in a row have failed in the same way");
+                let hint = "see that the engine works with this model, then run again";
+                Err(StepError::Fatal(error.context(problem).hint(hint)))
             }
             // No member has had a try, so no round is counted.
             FailureKind::Rejected if !has_answered => {

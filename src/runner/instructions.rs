@@ -128,12 +128,10 @@ fn for_step(prompt: &str, access: Access) -> String {
         .lines()
         .filter(|line| !needless.iter().any(|pattern| pattern.matches(line)));
     let kept = lines.collect::<Vec<_>>().join("\n");
-    let sections = kept.split("\n## ").map(str::trim_end).enumerate();
-    let sections = sections.filter(|(index, section)| *index == 0 || section.contains('\n'));
-    sections
-        .map(|(_, section)| section)
-        .collect::<Vec<_>>()
-        .join("\n\n## ")
+    let mut sections = kept.split("\n## ").map(str::trim_end);
+    let mut filled = Vec::from_iter(sections.next());
+    filled.extend(sections.filter(|section| section.contains('\n')));
+    filled.join("\n\n## ")
 }
 
 #[cfg(test)]
@@ -145,30 +143,17 @@ mod tests {
         let context =
             json!({"id": "a", "name": "Ada", "role": "Lead", "folder": ".squad/agents/a"});
         let written = templates::render("opencode/member.md", context).unwrap();
-        let edited = written.replace(
-            "## When you review\n",
-            "## When you review\n\nMind the locks.\n",
-        );
-        let headings = |text: &str| {
-            text.lines()
-                .filter(|it| it.starts_with("## "))
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
+        let note = "## When you review\n\nMind the locks.";
+        let edited = written.replace("## When you review\n", &format!("{note}\n"));
 
-        assert_eq!(
-            headings(&for_step(&written, Access::Work)),
-            FOR_EDITING.join(" ")
-        );
+        let for_work = for_step(&written, Access::Work);
+        let headings = for_work.lines().filter(|line| line.starts_with("## "));
+        assert_eq!(headings.collect::<Vec<_>>(), FOR_EDITING);
+        let for_reading = |prompt| for_step(prompt, Access::ReadOnly);
         let identity = written.lines().next().unwrap();
-        assert_eq!(for_step(&written, Access::ReadOnly), identity);
-        assert_eq!(
-            for_step(&edited, Access::ReadOnly),
-            format!("{identity}\n\n## When you review\n\nMind the locks.")
-        );
-        assert_eq!(
-            for_step("Be brief.\n\n## Never\n\nGuess.", Access::ReadOnly),
-            "Be brief.\n\n## Never\n\nGuess."
-        );
+        assert_eq!(for_reading(&written), identity);
+        assert_eq!(for_reading(&edited), format!("{identity}\n\n{note}"));
+        let users_own = "Be brief.\n\n## Never\n\nGuess.";
+        assert_eq!(for_reading(users_own), users_own);
     }
 }

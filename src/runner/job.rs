@@ -163,17 +163,13 @@ impl<'r> Job<'r> {
     /// What the team's memory says about the task. If it cannot be read, the step goes on without it.
     pub async fn recall(&self, member: Option<&Member>) -> Result<String, StepError> {
         let memory = self.workspace.memory();
-        let recalled = self
-            .stop
-            .run_until_cancelled(memory.recall(&self.task, member));
-        Ok(recalled
-            .await
-            .ok_or(StepError::Stopped)?
-            .unwrap_or_else(|error| {
-                self.runner
-                    .warn(self.task.id, "the prompt lacks the team's memory", &error);
-                String::new()
-            }))
+        let recalling = memory.recall(&self.task, member);
+        let recalled = self.stop.run_until_cancelled(recalling).await;
+        Ok(recalled.ok_or(StepError::Stopped)?.unwrap_or_else(|error| {
+            let consequence = "the prompt lacks the team's memory";
+            self.runner.warn(self.task.id, consequence, &error);
+            String::new()
+        }))
     }
 
     async fn trace_step(&mut self, step: Step, fatal: Option<&Error>) {

@@ -25,4 +25,5 @@ pub use background::{detach, work_in_background};
 pub use capacity::{Capacity, Reported};
 pub use client::RunnerClient;
 pub use progress::show_progress;
+pub use step_error::hold_for;
 pub use zones::{Zone, Zones};

@@ -36,22 +36,18 @@ struct Level {
 impl Level {
     fn of(wishes: &Overrides, source: &str) -> Self {
         // Only OpenCode's models are written as provider/id.
-        let implied = wishes
-            .model
-            .as_ref()
-            .filter(|model| model.contains('/'))
-            .map(|_| OPENCODE.into());
-        let (engine, model) = (wishes.engine.clone().or(implied), wishes.model.clone());
+        let has_provider = wishes.model.as_ref().is_some_and(|it| it.contains('/'));
+        let implied = has_provider.then(|| OPENCODE.into());
         Self {
             source: source.into(),
-            engine,
-            model,
+            engine: wishes.engine.clone().or(implied),
+            model: wishes.model.clone(),
         }
     }
 
-    fn assigned(engine: Option<&str>, source: String) -> Self {
+    fn assigned(engine: Option<&str>, to: &str) -> Self {
         Self {
-            source,
+            source: format!("assigned to {to}"),
             engine: engine.map(String::from),
             model: None,
         }
@@ -83,15 +79,11 @@ impl ModelSelector<'_> {
             Level::of(self.environment, "set in the environment"),
         ];
         let own_engine = explicit.iter().find_map(|level| level.engine.clone());
-        let mut engines = self
-            .settings
-            .engines
-            .order_or(own_engine.as_deref().unwrap_or(OPENCODE));
+        let default_engine = own_engine.as_deref().unwrap_or(OPENCODE);
+        let mut engines = self.settings.engines.order_or(default_engine);
         engines.extend(own_engine);
-        let mut levels: Vec<_> = explicit
-            .into_iter()
-            .filter(|_| self.is_own_work())
-            .collect();
+        let mut levels = Vec::from(explicit);
+        levels.retain(|_| self.is_own_work());
         let model_is_explicit = levels.iter().any(|level| level.model.is_some());
         levels.extend(self.configured_levels(tier, model_is_explicit));
 
@@ -100,10 +92,10 @@ impl ModelSelector<'_> {
             .find_map(|level| Some((level.engine.as_ref()?, &level.source)));
         let engine = named.map_or(&engines[0], |(engine, _)| engine).clone();
         let mut first = self.of_tier(&engine, tier, &why_tier);
-        let suits = |level: &&Level| {
+        let suits = |level: &Level| {
             level.model.is_some() && level.engine.as_ref().is_none_or(|own| *own == engine)
         };
-        let naming_model = levels.iter().position(|level| suits(&level));
+        let naming_model = levels.iter().position(suits);
         if let Some(level) = naming_model.map(|index| &levels[index]) {
             (first.model, first.model_is_named) = (level.model.clone(), true);
             first.why = format!("model {}", level.source);
@@ -139,11 +131,8 @@ impl ModelSelector<'_> {
         let escalated = ModelSelector { task, ..*self };
         let strong = escalated.choices(Tier::Strong).swap_remove(0);
         let present = self.choices(task.tier).swap_remove(0);
-        let is_set = self
-            .settings
-            .model_of(&strong.engine, Tier::Strong)
-            .is_some();
-        strong.engine != present.engine || is_set && strong.model != present.model
+        let strong_model = self.settings.model_of(&strong.engine, Tier::Strong);
+        strong.engine != present.engine || strong_model.is_some() && strong.model != present.model
     }
 
     fn tier(&self, asked: Tier) -> (Tier, String) {
@@ -172,13 +161,9 @@ impl ModelSelector<'_> {
         let mut levels = Vec::new();
         if let Some(member) = self.member {
             let mut engines = assigned.member.iter();
-            let engine = engines
-                .find(|(name, _)| member.is_called(name))
-                .map(|(_, engine)| engine.as_str());
-            levels.push(Level::assigned(
-                engine,
-                format!("assigned to {}", member.name),
-            ));
+            let found = engines.find(|(name, _)| member.is_called(name));
+            let engine = found.map(|(_, engine)| engine.as_str());
+            levels.push(Level::assigned(engine, &member.name));
             let model = member.model.clone().filter(|_| !model_is_explicit);
             let pin = Overrides {
                 model,
@@ -198,26 +183,17 @@ impl ModelSelector<'_> {
                 WorkKind::Code => (&assigned.kind.code, "code"),
                 WorkKind::Tests => (&assigned.kind.tests, "tests"),
             };
-            levels.push(Level::assigned(
-                engine.as_deref(),
-                format!("assigned to {kind}"),
-            ));
+            levels.push(Level::assigned(engine.as_deref(), kind));
         }
-        levels.push(Level::assigned(
-            assigned.tier.of(tier),
-            "assigned to the tier".into(),
-        ));
+        levels.push(Level::assigned(assigned.tier.of(tier), "the tier"));
         levels
     }
 
     fn of_tier(&self, engine: &str, tier: Tier, why: &str) -> Choice {
-        let team_model = self
-            .team_model
-            .filter(|_| engine == OPENCODE)
-            .map(String::from);
+        let team_model = self.team_model.filter(|_| engine == OPENCODE);
         let (model, remark) = match (self.settings.model_of(engine, tier), team_model) {
             (Some(model), _) => (Some(model), ""),
-            (None, Some(model)) => (Some(model), ", which has no model, so the team's"),
+            (None, Some(model)) => (Some(model.into()), ", which has no model, so the team's"),
             (None, None) => (None, ", which has no model"),
         };
         Choice {
@@ -231,11 +207,8 @@ impl ModelSelector<'_> {
     }
 
     fn fallback(&self, engine: &str, tier: Tier, why: &str) -> Option<Choice> {
-        let model = self
-            .settings
-            .models
-            .fallback_of(tier)
-            .filter(|_| engine == OPENCODE)?;
+        let fallback = self.settings.models.fallback_of(tier);
+        let model = fallback.filter(|_| engine == OPENCODE)?;
         Some(Choice {
             model: Some(model),
             why: format!("{why}, its fallback"),
@@ -292,11 +265,8 @@ mod tests {
             OPENCODE => choice.name(),
             _ => choice.engine,
         };
-        let names: Vec<_> = selector
-            .choices(Tier::Balanced)
-            .into_iter()
-            .map(name)
-            .collect();
+        let choices = selector.choices(Tier::Balanced);
+        let names: Vec<_> = choices.into_iter().map(name).collect();
         names.join(" ")
     }
 
@@ -316,28 +286,18 @@ mod tests {
 
     #[test]
     fn the_most_specific_request_comes_first_and_the_rest_stand_in() {
-        type Adjust = fn(&mut Task, &mut Overrides);
-        let cases: [(Adjust, &str); 8] = [
-            (|_, _| {}, "m/mid m/spare claude"),
-            (|task, _| task.wishes.model = Some("m/own".into()), "m/own"),
-            (|_, env| env.model = Some("m/env".into()), "m/env"),
-            (|_, env| env.tier = Some(Tier::Fast), "m/fast claude"),
-            (
-                |_, env| env.engine = Some("claude".into()),
-                "claude m/mid m/spare",
-            ),
-            (
-                |task, _| task.wishes.kind = Some(WorkKind::Tests),
-                "claude m/mid m/spare",
-            ),
-            (
-                |task, _| task.title = "Fix the security hole".into(),
-                "m/top claude",
-            ),
-            (review_after_opencode, "claude m/spare m/mid"),
-        ];
-        for (row, (adjust, expected)) in cases.into_iter().enumerate() {
-            assert_eq!(choices(adjust), expected, "row {row}");
-        }
+        assert_eq!(choices(|_, _| {}), "m/mid m/spare claude");
+        let own_model = choices(|task, _| task.wishes.model = Some("m/own".into()));
+        assert_eq!(own_model, "m/own");
+        assert_eq!(choices(|_, env| env.model = Some("m/env".into())), "m/env");
+        let fast = choices(|_, env| env.tier = Some(Tier::Fast));
+        assert_eq!(fast, "m/fast claude");
+        let named_engine = choices(|_, env| env.engine = Some("claude".into()));
+        assert_eq!(named_engine, "claude m/mid m/spare");
+        let tests = choices(|task, _| task.wishes.kind = Some(WorkKind::Tests));
+        assert_eq!(tests, "claude m/mid m/spare");
+        let risky = choices(|task, _| task.title = "Fix the security hole".into());
+        assert_eq!(risky, "m/top claude");
+        assert_eq!(choices(review_after_opencode), "claude m/spare m/mid");
     }
 }

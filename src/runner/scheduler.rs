@@ -44,11 +44,8 @@ impl<'r> Scheduler<'r> {
         let (runner, workspace) = (self.runner, self.runner.workspace);
         let checkouts = workspace.checkouts();
         let recovering = checkouts.recover(&runner.work_pool);
-        runner
-            .abort
-            .run_until_cancelled(recovering)
-            .await
-            .transpose()?;
+        let recovered = runner.abort.run_until_cancelled(recovering).await;
+        recovered.transpose()?;
         let abort_with = |error: Error| {
             runner.close_with(error);
             runner.abort.cancel();

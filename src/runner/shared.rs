@@ -76,10 +76,8 @@ impl<'w> Runner<'w> {
             self.workspace.confine(self.options).await?;
             let services = services::start(self.workspace).await?;
             self.show(task.id, "trying setup and checks on the base");
-            let committing = self
-                .workspace
-                .repository
-                .require_committing(&task.base.tree);
+            let git = &self.workspace.repository;
+            let committing = git.require_committing(&task.base.tree);
             let starting = async {
                 if needs_opencode && self.engines.get(OPENCODE, Access::Work).is_ok() {
                     self.engines.opencode.start().await?;
@@ -142,7 +140,7 @@ impl<'w> Runner<'w> {
         id: TaskId,
         write: impl FnOnce(&Project) -> Result<T> + Send + 'static,
     ) -> Option<T> {
-        // Writing would make the folder of a project that has been moved anew.
+        // If the project has been moved, writing would create its old folder again.
         self.workspace.require_in_place().ok()?;
         let project = self.workspace.project.clone();
         let written = tokio::select! {

@@ -4,7 +4,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, Kind, Result};
 use crate::sys::secrets;
-use crate::task::{Hold, Need, NeedKind};
+use crate::task::{Hold, NeedKind};
 
 pub enum StepError {
     /// The job was told to stop. The step is due again.
@@ -17,7 +17,7 @@ pub enum StepError {
 
 impl StepError {
     pub fn needs_you(kind: NeedKind, reason: impl Into<String>, way_out: &str) -> Self {
-        Self::Held(Hold::NeedsYou(Need::new(kind, reason, way_out)))
+        Self::Held(Hold::needs_you(kind, reason, way_out))
     }
 }
 
@@ -37,7 +37,7 @@ impl From<Error> for StepError {
 pub fn hold_for(mut error: Error) -> Hold {
     let way_out = error.hint.take().unwrap_or("remove the cause".into());
     let reason = secrets::scrub(&error.to_string());
-    Hold::NeedsYou(Need::new(NeedKind::Other, reason, way_out))
+    Hold::needs_you(NeedKind::Other, reason, &way_out)
 }
 
 /// Drops `work` as soon as the job is told to stop. Not for a prompt, which the engine must abort.

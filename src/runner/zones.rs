@@ -142,11 +142,8 @@ impl Zones {
             format!("{} of {}", self.today.price(), dollars(self.day_usd)),
             format!("{} of {} prompts", self.prompts, self.day_prompts),
         ];
-        phrases.extend(
-            self.engines
-                .iter()
-                .filter_map(|it| Some(format!("{} {}% {}", it.engine, it.percent?, it.zone))),
-        );
+        let phrase = |it: &EngineZone| Some(format!("{} {}% {}", it.engine, it.percent?, it.zone));
+        phrases.extend(self.engines.iter().filter_map(phrase));
         phrases
     }
 }

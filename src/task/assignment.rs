@@ -1,9 +1,9 @@
-//! A task that a window works or reviews: which window is awaited, and what each is recipients.
+//! A task that a window works or reviews: which window is awaited, and what each is told.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Feedback, Hold, State, Step, Task, TaskAction};
+use super::{Feedback, State, Step, Task, TaskAction};
 use crate::error::Result;
 use crate::sys::path_glob::PathGlob;
 use crate::sys::text;
@@ -75,14 +75,11 @@ impl Task {
     /// Whether edits in `window`'s checkout, once it has started the task, are edits of the task.
     pub fn takes_edits_from(&self, window: &str) -> bool {
         let is_open = |it: &Assignment| it.window == window && it.acknowledged && !it.closed;
-        self.assignment.as_ref().is_some_and(is_open)
-            && !matches!(self.hold, Some(Hold::Merged | Hold::Discarded { .. }))
-            && !self.cleaned
+        self.assignment.as_ref().is_some_and(is_open) && !self.has_ended() && !self.cleaned
     }
 
     pub fn is_assigned(&self) -> bool {
-        self.assignment.as_ref().is_some_and(|it| !it.closed)
-            && !matches!(self.state(), State::Merged | State::Discarded)
+        self.assignment.as_ref().is_some_and(|it| !it.closed) && !self.has_ended()
     }
 
     pub(super) fn awaits_acknowledgement(&self) -> bool {
@@ -136,22 +133,15 @@ impl Task {
             None if State::UNFINISHED.contains(&state) => return Vec::new(),
             None => format!("t{id} {state}: {}", self.reason().unwrap_or(title)),
         };
-        let mut recipients = match self.awaited_window() {
-            Some((window, _)) => vec![window],
-            None => vec![assignment.window.as_str()],
+        let mut recipients = match (self.awaited_window(), &assignment.by) {
+            (Some((window, _)), _) => vec![window],
+            (None, Some(by)) => vec![assignment.window.as_str(), by],
+            (None, None) => vec![assignment.window.as_str()],
         };
-        recipients.extend(
-            assignment
-                .by
-                .as_deref()
-                .filter(|_| self.awaited_window().is_none()),
-        );
         recipients.dedup();
         let line = text::abridge(&text::one_line(&line), 600);
-        recipients
-            .iter()
-            .map(|to| ((*to).into(), line.clone()))
-            .collect()
+        let notice = |window: &str| (window.to_owned(), line.clone());
+        recipients.into_iter().map(notice).collect()
     }
 
     /// The commit id that a reviewing window must quote with its verdict.
@@ -190,11 +180,8 @@ mod tests {
         };
         let allowed = ["web/src/a/b.rs", "web/docs/deep/a.md", "web/app/[id].ts"];
         let outside = ["web/src2/a", "web/docs/a.txt", "src/a", "web/x"];
-        let changed: Vec<String> = allowed
-            .iter()
-            .chain(&outside)
-            .map(|it| (*it).into())
-            .collect();
+        let all = allowed.into_iter().chain(outside);
+        let changed: Vec<_> = all.map(String::from).collect();
         assert_eq!(assignment.outside(&changed, "web/").unwrap(), outside);
     }
 }

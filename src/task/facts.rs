@@ -212,24 +212,32 @@ pub struct Spend {
 }
 
 impl Hold {
-    pub(super) fn awaiting(earlier: &[TaskId]) -> Self {
-        let earlier: Vec<_> = earlier.iter().map(|id| format!("t{id}")).collect();
-        let reason = format!("it builds on {}", earlier.join(", "));
-        Self::Waiting(Wait {
-            kind: WaitKind::Dependency,
-            reason,
-            until: None,
-        })
-    }
-}
-
-impl Need {
-    pub fn new(kind: NeedKind, reason: impl Into<String>, way_out: impl Into<String>) -> Self {
-        Self {
+    pub fn needs_you(kind: NeedKind, reason: impl Into<String>, way_out: &str) -> Self {
+        Self::NeedsYou(Need {
             kind,
             reason: reason.into(),
             way_out: way_out.into(),
-        }
+        })
+    }
+
+    pub fn stopped(reason: &str) -> Self {
+        let reason = reason.into();
+        Self::Stopped { reason }
+    }
+
+    /// A wait with no set end.
+    pub fn waiting(kind: WaitKind, reason: &str) -> Self {
+        Self::Waiting(Wait {
+            kind,
+            reason: reason.into(),
+            until: None,
+        })
+    }
+
+    pub(super) fn awaiting(earlier: &[TaskId]) -> Self {
+        let earlier: Vec<_> = earlier.iter().map(|id| format!("t{id}")).collect();
+        let reason = format!("it builds on {}", earlier.join(", "));
+        Self::waiting(WaitKind::Dependency, &reason)
     }
 }
 
@@ -256,11 +264,8 @@ impl Spend {
 
 impl std::fmt::Display for Spend {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let digits = if self.usd > 0.0 && self.usd < 0.01 {
-            4
-        } else {
-            2
-        };
+        let is_under_a_cent = self.usd > 0.0 && self.usd < 0.01;
+        let digits = if is_under_a_cent { 4 } else { 2 };
         let unknown = match self.unmeasured_calls == self.unpriced_calls {
             true => "unmeasured",
             false => "unpriced",
@@ -374,6 +379,11 @@ impl Task {
             Some(Hold::NeedsYou(need)) => Some(need),
             _ => None,
         }
+    }
+
+    /// It is merged or discarded.
+    pub fn has_ended(&self) -> bool {
+        matches!(self.hold, Some(Hold::Merged | Hold::Discarded { .. }))
     }
 
     /// It waits for the user's answer to its question.

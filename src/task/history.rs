@@ -32,12 +32,10 @@ pub fn describe(task: &Task, event: &Event) -> Option<String> {
             None => format!("{member}: {}", round.report.summary),
         },
         Event::Checked(run) if run.results.is_empty() => "no check covers this change".into(),
-        Event::Checked(run) => run
-            .results
-            .iter()
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join("; "),
+        Event::Checked(run) => {
+            let results: Vec<_> = run.results.iter().map(ToString::to_string).collect();
+            results.join("; ")
+        }
         Event::Reviewed(review) | Event::WindowReviewed(review) => review.to_string(),
         Event::Resumed if task.wait().is_some() => "resumed".into(),
         Event::Granted { note } | Event::Retried { note } => match note {

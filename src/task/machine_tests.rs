@@ -85,24 +85,10 @@ pub(super) fn event(task: &Task, (kind, pick, tree): (u8, u8, u8)) -> Event {
             let outcomes: [&[_]; 5] = [&[], &[Passed, Failed], &[FailsOnBase], &[Flaky], &[Passed]];
             checked(seen.clone(), outcomes[usize::from(pick).min(4)])
         }
-        Step::Review => reviewed(
-            seen.clone(),
-            member,
-            if pick < 2 {
-                Verdict::Changes
-            } else {
-                Verdict::Approve
-            },
-        ),
+        Step::Review if pick < 2 => reviewed(seen.clone(), member, Verdict::Changes),
+        Step::Review => reviewed(seen.clone(), member, Verdict::Approve),
     };
     let any_step = [Step::Route, Step::Work, Step::Check, Step::Review][usize::from(pick) % 4];
-    let wait = |kind| {
-        Hold::Waiting(Wait {
-            kind,
-            reason: String::new(),
-            until: None,
-        })
-    };
     match kind {
         0..20 => match (task.running, task.next()) {
             (Some(step), _) => result(step),
@@ -129,13 +115,11 @@ pub(super) fn event(task: &Task, (kind, pick, tree): (u8, u8, u8)) -> Event {
             conflicts: (pick == 7).then(|| "file".into()).into_iter().collect(),
         },
         _ => Event::Held(match pick {
-            0 => Hold::Stopped {
-                reason: String::new(),
-            },
+            0 => Hold::stopped(""),
             1 if task.state() == State::Ready => Hold::Merged,
-            2 => Hold::NeedsYou(Need::new(NeedKind::Other, "", "")),
-            3 => wait(WaitKind::Source),
-            _ => wait(WaitKind::Outage),
+            2 => Hold::needs_you(NeedKind::Other, "", ""),
+            3 => Hold::waiting(WaitKind::Source, ""),
+            _ => Hold::waiting(WaitKind::Outage, ""),
         }),
     }
 }
@@ -222,11 +206,8 @@ fn no_events_prove_an_unproven_tree_or_exceed_the_limit() {
         let stored: Task = serde_json::from_str(&serde_json::to_string(&task)?)?;
         prop_assert_eq!((stored.state(), stored.next()), (task.state(), task.next()));
     });
-    assert!(
-        proven.get() > 1000,
-        "the events reach proven tasks: {}",
-        proven.get()
-    );
+    let proven = proven.get();
+    assert!(proven > 1000, "the events reach proven tasks: {proven}");
 }
 
 pub(super) fn ready_task() -> Task {
@@ -236,17 +217,12 @@ pub(super) fn ready_task() -> Task {
         report: WorkReport::default(),
         failure: None,
     };
+    let tree = || revision(1).tree;
     for (step, result) in [
         (Step::Route, event(&new_task(), (20, 0, 0))),
         (Step::Work, Event::Worked(round)),
-        (
-            Step::Check,
-            checked(revision(1).tree, &[CheckOutcome::Passed]),
-        ),
-        (
-            Step::Review,
-            reviewed(revision(1).tree, "Bo", Verdict::Approve),
-        ),
+        (Step::Check, checked(tree(), &[CheckOutcome::Passed])),
+        (Step::Review, reviewed(tree(), "Bo", Verdict::Approve)),
     ] {
         ready.apply(Event::Started(step));
         ready.apply(result);

@@ -83,10 +83,7 @@ impl Task {
 
     /// The first prompt for work, passing over those that met a limit or an outage and were not answered.
     fn first_answered(&self) -> Option<&ModelUse> {
-        let prompts = self.uses.iter().filter(|used| used.step == Step::Work);
-        prompts
-            .clone()
-            .find(|used| used.calls > 0)
-            .or(prompts.clone().next())
+        let prompts = || self.uses.iter().filter(|used| used.step == Step::Work);
+        prompts().find(|used| used.calls > 0).or(prompts().next())
     }
 }

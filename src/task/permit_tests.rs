@@ -5,7 +5,7 @@ use super::*;
 
 fn task_in(state: &str) -> Task {
     let (mut task, reason) = (ready_task(), String::new());
-    let need = |kind| Some(Hold::NeedsYou(Need::new(kind, "", "")));
+    let need = |kind| Some(Hold::needs_you(kind, "", ""));
     match state {
         "queued" => task = new_task(),
         "working" => (task.work_due, task.running) = (true, Some(Step::Work)),

@@ -71,12 +71,9 @@ fn in_order(mut waiting: Vec<Planned>) -> Result<Vec<Planned>, String> {
         let free = waiting
             .iter()
             .position(|task| task.after.iter().all(placed));
-        let free = free.ok_or_else(|| {
-            format!(
-                "task `{}` waits for tasks that wait for each other",
-                waiting[0].key
-            )
-        })?;
+        let key = &waiting[0].key;
+        let problem = || format!("task `{key}` waits for tasks that wait for each other");
+        let free = free.ok_or_else(problem)?;
         ordered.push(waiting.remove(free));
     }
     Ok(ordered)

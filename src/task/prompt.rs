@@ -66,6 +66,7 @@ pub fn consult(task: &Task, briefing: &Briefing, question: &Question) -> Result<
 }
 
 pub fn work(task: &Task, known: WorkContext) -> Result<String> {
+    let feedback = |item| json!({ "kind": json!(item)["kind"], "quoted": quote_feedback(item) });
     let context = json!({
         "briefing": known.briefing.as_ref().map(Briefing::context),
         "own_checks": task.own_checks,
@@ -141,39 +142,28 @@ fn render(step: &str, task: &Task, own: Value) -> Result<String> {
 
 /// What the next round must deal with, for a window, which is sent no prompt.
 pub fn open_points(task: &Task) -> Vec<String> {
-    let quoted = |item| feedback(item)["quoted"].as_str().map(String::from);
-    task.feedback.iter().filter_map(quoted).collect()
+    task.feedback.iter().map(quote_feedback).collect()
 }
 
-fn feedback(feedback: &Feedback) -> Value {
-    let (kind, quoted) = match feedback {
-        Feedback::Checks { failed } => (
-            "checks",
-            failed.iter().map(failure).collect::<Vec<_>>().join("\n\n"),
-        ),
+fn quote_feedback(feedback: &Feedback) -> String {
+    match feedback {
+        Feedback::Checks { failed } => failed.iter().map(failure).collect::<Vec<_>>().join("\n\n"),
         Feedback::Findings {
             summary, findings, ..
         } => {
             let lines = findings.iter().map(|finding| format!("\n- {finding}"));
-            (
-                "findings",
-                quote(&(summary.clone() + &lines.collect::<String>())),
-            )
+            quote(&(summary.clone() + &lines.collect::<String>()))
         }
-        Feedback::Unfinished { cause } => ("unfinished", quote(cause)),
-        Feedback::Conflict { paths } => ("conflict", quote(&paths.join("\n"))),
-        Feedback::Ci { name, log } => ("ci", quote(&format!("{name}\n{log}"))),
+        Feedback::Unfinished { cause } => quote(cause),
+        Feedback::Conflict { paths } => quote(&paths.join("\n")),
+        Feedback::Ci { name, log } => quote(&format!("{name}\n{log}")),
         Feedback::Advice {
             colleague,
             question,
             answer,
-        } => (
-            "advice",
-            quote(&format!("{question}\n\n{colleague}: {answer}")),
-        ),
-        Feedback::Person => ("person", String::new()),
-    };
-    json!({ "kind": kind, "quoted": quoted })
+        } => quote(&format!("{question}\n\n{colleague}: {answer}")),
+        Feedback::Person => String::new(),
+    }
 }
 
 fn failure(result: &CheckResult) -> String {

@@ -175,11 +175,9 @@ fn keyword(value: &Value) -> String {
 
 /// A lone value counts as a list of one.
 fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value
-        .as_array()
-        .map_or(std::slice::from_ref(value), Vec::as_slice)
-        .iter()
-        .take(MAX_ITEMS)
+    let lone = std::slice::from_ref(value);
+    let all = value.as_array().map_or(lone, Vec::as_slice);
+    all.iter().take(MAX_ITEMS)
 }
 
 fn list(value: &Value) -> Vec<String> {
@@ -202,14 +200,12 @@ mod tests {
     #[test]
     fn only_a_plain_verdict_in_the_last_block_counts() {
         let approval = "```json\n{\"verdict\": \"approve\"}\n```\n";
-        assert_eq!(
-            verdict("Fine.\r\n```JSON\r\n{\"verdict\": \"Approve\", \"x\": 1}\r\n```"),
-            Some(Verdict::Approve)
-        );
-        assert_eq!(
-            verdict(&format!("{approval}```sh\nls\n```")),
-            Some(Verdict::Approve)
-        );
+        for plain in [
+            "Fine.\r\n```JSON\r\n{\"verdict\": \"Approve\", \"x\": 1}\r\n```",
+            &format!("{approval}```sh\nls\n```"),
+        ] {
+            assert_eq!(verdict(plain), Some(Verdict::Approve), "{plain}");
+        }
         for doubtful in [
             "I approve",
             "{\"verdict\": \"approve\"}",
@@ -249,10 +245,8 @@ mod tests {
             }
             let plan = last_block(reply)
                 .map(|report| crate::task::Plan::read(report, |name| Some(name.into())));
-            let tasks = plan
-                .and_then(Result::ok)
-                .map(|plan| plan.tasks)
-                .unwrap_or_default();
+            let Some(Ok(plan)) = plan else { return };
+            let tasks = plan.tasks;
             for (place, task) in tasks.iter().enumerate() {
                 let is_earlier =
                     |key: &String| tasks[..place].iter().any(|other| other.key == *key);

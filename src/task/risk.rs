@@ -28,33 +28,23 @@ const RISKS: [(&str, &str); 4] = [
 /// What makes the work that `description` asks for risky, if anything does.
 pub fn of(description: &str) -> Option<&'static str> {
     let words = format!("-{}-", text::slug(description, usize::MAX));
-    let is_named = |signs: &str| {
-        signs
-            .split_whitespace()
-            .any(|sign| words.contains(&format!("-{sign}-")))
-    };
-    RISKS
-        .iter()
-        .find(|(_, signs)| is_named(signs))
-        .map(|(risk, _)| *risk)
+    let is_named = |sign| words.contains(&format!("-{sign}-"));
+    let mut risks = RISKS.into_iter();
+    risks.find_map(|(risk, signs)| signs.split_whitespace().any(is_named).then_some(risk))
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn whole_words_count_in_any_case() {
-        let cases = [
-            ("Fix the SQL injection in search", Some("security")),
-            (
-                "Rename a field\n\nThis is a Public  API.",
-                Some("a public interface"),
-            ),
-            ("Migrate the orders table", Some("a migration")),
-            ("Checkout fails intermittently", Some("an unknown cause")),
-            ("Show the author of an immigration article", None),
-        ];
-        for (description, risk) in cases {
-            assert_eq!(super::of(description), risk, "{description}");
-        }
+        let check = |text, risk| assert_eq!(super::of(text), Some(risk), "{text}");
+        check("Fix the SQL injection in search", "security");
+        check(
+            "Rename a field\n\nThis is a Public  API.",
+            "a public interface",
+        );
+        check("Migrate the orders table", "a migration");
+        check("Checkout fails intermittently", "an unknown cause");
+        assert_eq!(super::of("Show the author of an immigration article"), None);
     }
 }

@@ -44,12 +44,7 @@ static SKIP: LazyLock<Regex> = LazyLock::new(|| {
 pub fn find(files: &[FileDiff]) -> Vec<String> {
     let added = || files.iter().flat_map(|file| &file.added);
     let kept: HashSet<&str> = added().filter_map(|line| test_name(line)).collect();
-    let marks = |lines: &[&str]| {
-        lines
-            .iter()
-            .filter(|line| MARKED_TEST.is_match(line))
-            .count()
-    };
+    let marks = |lines: &[&str]| lines.iter().filter(|it| MARKED_TEST.is_match(it)).count();
     let mut found = Vec::new();
     for file in files {
         let path = file.path;
@@ -59,10 +54,9 @@ pub fn find(files: &[FileDiff]) -> Vec<String> {
         if file.deleted && gone.is_empty() && unmarked == 0 && is_test_file(path) {
             found.push(format!("{path}: file deleted"));
         }
-        found.extend(
-            gone.iter()
-                .map(|name| format!("{path}: removed \"{name}\"")),
-        );
+        for name in gone {
+            found.push(format!("{path}: removed \"{name}\""));
+        }
         if unmarked > 0 {
             found.push(format!("{path}: removed {}", text::count(unmarked, "test")));
         }
@@ -93,42 +87,30 @@ fn is_test_file(path: &str) -> bool {
 mod tests {
     use super::*;
 
-    fn file<'a>(path: &'a str, removed: &[&'a str], added: &[&'a str]) -> FileDiff<'a> {
+    fn file<'a>(path: &'a str, removed: &'a str, added: &'a str) -> FileDiff<'a> {
         FileDiff {
             path,
             deleted: false,
-            added: added.to_vec(),
-            removed: removed.to_vec(),
+            added: added.lines().collect(),
+            removed: removed.lines().collect(),
         }
     }
 
     #[test]
     fn removed_and_skipped_tests_are_named_and_moved_ones_are_not() {
+        let deleted = |path| FileDiff {
+            deleted: true,
+            ..file(path, "exit 1", "")
+        };
+        let python_tests = "def test_gone():\ndef test_moved():";
+        let go_test = "func TestSum(t *testing.T) {";
         let files = [
-            file(
-                "a.py",
-                &["def test_gone():", "def test_moved():"],
-                &["@pytest.mark.skip", "items.skip(2)"],
-            ),
-            file("b.py", &[], &["def test_moved():"]),
-            file(
-                "c.rs",
-                &["#[test]", "    #[tokio::test]"],
-                &["#[test]", "#[ignore]"],
-            ),
-            file(
-                "d_test.go",
-                &["func TestSum(t *testing.T) {"],
-                &["\tt.Skip(\"later\")"],
-            ),
-            FileDiff {
-                deleted: true,
-                ..file("tests/run.sh", &["exit 1"], &[])
-            },
-            FileDiff {
-                deleted: true,
-                ..file("src/latest.sh", &["exit 1"], &[])
-            },
+            file("a.py", python_tests, "@pytest.mark.skip\nitems.skip(2)"),
+            file("b.py", "", "def test_moved():"),
+            file("c.rs", "#[test]\n    #[tokio::test]", "#[test]\n#[ignore]"),
+            file("d_test.go", go_test, "\tt.Skip(\"later\")"),
+            deleted("tests/run.sh"),
+            deleted("src/latest.sh"),
         ];
         let expected = [
             "a.py: removed \"test_gone\"",

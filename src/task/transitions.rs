@@ -3,8 +3,8 @@
 use super::facts::add_missing;
 use super::report::{Question, Verdict, WorkReport};
 use super::{
-    Ancestry, Assignment, CheckOutcome, CheckRun, Event, Feedback, Hold, Need, NeedKind, Purpose,
-    Review, Step, Task, TaskAction, WaitKind,
+    Ancestry, Assignment, CheckOutcome, CheckRun, Event, Feedback, Hold, NeedKind, Purpose, Review,
+    Step, Task, TaskAction, WaitKind,
 };
 use crate::git::Revision;
 use crate::sys::text;
@@ -275,7 +275,7 @@ impl Task {
     /// Does nothing to a task that is stopped, discarded or merged.
     pub(super) fn needs_you(&mut self, kind: NeedKind, reason: String, way_out: &str) {
         if matches!(self.hold, None | Some(Hold::Waiting(_) | Hold::NeedsYou(_))) {
-            self.hold = Some(Hold::NeedsYou(Need::new(kind, reason, way_out)));
+            self.hold = Some(Hold::needs_you(kind, reason, way_out));
         }
     }
 }

@@ -5,7 +5,7 @@ use jiff::ZonedDateTime;
 use crate::error::Result;
 use crate::ledger::Ledger;
 use crate::settings::Limits;
-use crate::task::{Hold, Need, NeedKind, Task, Wait, WaitKind};
+use crate::task::{Hold, NeedKind, Task, Wait, WaitKind};
 
 pub struct Budget<'w> {
     pub(super) ledger: &'w Ledger,
@@ -19,21 +19,15 @@ impl Budget<'_> {
         let of_task = |key: &str, spent: String| {
             let reason = format!("it has spent {spent}, which reaches limits.{key}");
             let way_out = format!("raise limits.{key} in .squad/squad.toml");
-            Ok(Some(Hold::NeedsYou(Need::new(
-                NeedKind::Budget,
-                reason,
-                way_out,
-            ))))
+            Ok(Some(Hold::needs_you(NeedKind::Budget, reason, &way_out)))
         };
         let (usd_today, _) = self.ledger.today()?;
         if spend.usd >= limits.task_usd.0 {
             of_task("task_usd", spend.to_string())
         } else if spend.counted_tokens() >= limits.task_tokens {
             let tokens = spend.counted_tokens();
-            of_task(
-                "task_tokens",
-                format!("{tokens} tokens, with cached ones at a tenth"),
-            )
+            let spent = format!("{tokens} tokens, with cached ones at a tenth");
+            of_task("task_tokens", spent)
         } else if usd_today >= limits.day_usd.0 {
             until_tomorrow(&format!("today's ${usd_today:.2} reaches limits.day_usd"))
         } else {

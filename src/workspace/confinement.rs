@@ -58,22 +58,16 @@ impl Confinement {
         // A skill's scripts are run from where they are.
         let skills = workspace.project.root.join(".opencode/skills");
         // Through a link, a repository could open any folder to itself.
-        grants.read.extend(
-            dunce::canonicalize(&skills)
-                .ok()
-                .filter(|real| *real == skills),
-        );
+        if dunce::canonicalize(&skills).is_ok_and(|real| real == skills) {
+            grants.read.push(skills);
+        }
         // A configuration that cannot be read is reported by the step that needs it.
         let elsewhere = crate::engine::config::skill_folders(&workspace.project.root);
         grants.read.extend(elsewhere.unwrap_or_default());
-        let main_checkout = repository
-            .common_dir
-            .parent()
-            .filter(|_| repository.common_dir.ends_with(".git"));
-        let guarded: Vec<_> = [&*repository.top, &repository.common_dir]
-            .into_iter()
-            .chain(main_checkout)
-            .collect();
+        let mut guarded = vec![&*repository.top, &repository.common_dir];
+        if repository.common_dir.ends_with(".git") {
+            guarded.extend(repository.common_dir.parent());
+        }
         let (sandbox, git_layout, git_identity) = tokio::try_join!(
             Sandbox::new(&grants, &guarded),
             repository.config_file(GIT_LAYOUT),
@@ -133,11 +127,8 @@ impl Confinement {
         // The copying ends if this future is dropped, as the checkout may then go to another job.
         let dropped = CancellationToken::new();
         let _guard = dropped.clone().drop_guard();
-        let (names, from, to) = (
-            self.copies.clone(),
-            repository.top.clone(),
-            worktree.path.clone(),
-        );
+        let names = self.copies.clone();
+        let (from, to) = (repository.top.clone(), worktree.path.clone());
         off_thread(move || {
             for name in names.iter().take_while(|_| !dropped.is_cancelled()) {
                 fs_err::copy(from.join(name), files::make_way(&to, name)?)?;
@@ -158,13 +149,9 @@ impl GitSandbox {
             outputs_of(worktree),
         ];
         read.extend(GIT_FILES.map(|name| common.join(name)));
-        let borrowed =
-            files::read_text(&common.join("objects/info/alternates"))?.unwrap_or_default();
-        read.extend(
-            borrowed
-                .lines()
-                .map(|line| common.join("objects").join(line)),
-        );
+        let objects = common.join("objects");
+        let borrowed = files::read_text(&objects.join("info/alternates"))?.unwrap_or_default();
+        read.extend(borrowed.lines().map(|line| objects.join(line)));
         Ok(Site {
             root: worktree.path.clone(),
             private: worktree.path.with_extension("private"),

@@ -60,14 +60,11 @@ impl TaskMemory<'_> {
         task: &Task,
         team_dir: &Path,
     ) -> Result<Option<(String, String)>> {
-        match self.log(task) {
-            Some(log)
-                if team_dir == self.project.local_dir() && self.is_team_committed(task).await? =>
-            {
-                Ok(Some(log))
-            }
-            _ => Ok(None),
-        }
+        let log = self
+            .log(task)
+            .filter(|_| team_dir == self.project.local_dir());
+        let belongs = log.is_some() && self.is_team_committed(task).await?;
+        Ok(log.filter(|_| belongs))
     }
 
     /// Call once the task is merged. Writes the log file, unless the change has brought it.

@@ -47,14 +47,11 @@ impl Requests<'_> {
 
     /// Whether it waits for tasks that all have their results by now.
     pub fn has_its_dependencies(&self, task: &Task) -> Result<bool> {
-        Ok(task
-            .wait()
-            .is_some_and(|wait| wait.kind == WaitKind::Dependency)
-            && self
-                .ledger
-                .get_all(&task.after)?
-                .iter()
-                .all(Task::has_result))
+        if !matches!(task.wait(), Some(wait) if wait.kind == WaitKind::Dependency) {
+            return Ok(false);
+        }
+        let earlier = self.ledger.get_all(&task.after)?;
+        Ok(earlier.iter().all(Task::has_result))
     }
 
     /// Whether a running command is having any task worked.

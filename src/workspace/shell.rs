@@ -1,13 +1,14 @@
 //! Running a `setup` or `checks` command in a checkout, under a time limit and a watch for stalls.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::checkouts::pool::Checkout;
 use crate::error::Result;
+use crate::sandbox::SandboxSpec;
 use crate::settings::Limits;
 use crate::sys::mark::Mark;
 use crate::sys::process::{Child, SHELL};
@@ -17,11 +18,15 @@ use crate::sys::tail::Tail;
 /// Only the end of a longer output is kept.
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 pub enum Ending {
+    #[strum(to_string = "exit code {0}")]
     Exited(i32),
+    #[strum(to_string = "killed by a signal")]
     Killed,
+    #[strum(to_string = "it ran past limits.step_minutes")]
     TimedOut,
+    #[strum(to_string = "it printed and computed nothing for limits.stall_minutes")]
     Stalled,
 }
 
@@ -32,24 +37,9 @@ pub struct Ran {
     pub took: Duration,
 }
 
-impl std::fmt::Display for Ending {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Exited(code) => write!(formatter, "exit code {code}"),
-            Self::Killed => formatter.write_str("killed by a signal"),
-            Self::TimedOut => formatter.write_str("it ran past limits.step_minutes"),
-            Self::Stalled => {
-                formatter.write_str("it printed and computed nothing for limits.stall_minutes")
-            }
-        }
-    }
-}
-
-pub async fn run(script: &str, checkout: &Checkout<'_>, limits: &Limits) -> Result<Ran> {
+pub async fn run(script: &str, spec: &SandboxSpec, folder: &Path, limits: &Limits) -> Result<Ran> {
     let started = Instant::now();
-    let command = checkout
-        .enclosure()?
-        .command(SHELL, script, &checkout.directory());
+    let command = spec.command(SHELL, script, folder);
     let (child, stdout, stderr) = Child::spawn(command, None, Some(&Mark::tethered()?))?;
     let root = child.id().map(Pid::from_u32);
     let output = Tail::of(MAX_OUTPUT_BYTES);

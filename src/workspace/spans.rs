@@ -16,15 +16,11 @@ pub fn of_task(task: &Task) -> Span {
 }
 
 fn root(task: &Task) -> Span {
-    let span = Span::root(
-        "squad-oc.task",
-        &task.trace,
-        task.started.unwrap_or(task.created),
-    );
-    let span = span
+    let began = task.started.unwrap_or(task.created);
+    Span::root("squad-oc.task", &task.trace, began)
         .attribute("squad.task.id", task.id)
-        .attribute("squad.task.reference", task.reference());
-    span.attribute("squad.task.state", task.state())
+        .attribute("squad.task.reference", task.reference())
+        .attribute("squad.task.state", task.state())
         .attribute("squad.task.rounds", task.rounds)
         .open_if(matches!(
             task.state(),

@@ -58,32 +58,26 @@ pub fn decide(state: &IssueState, task: &Task, pull: &Pull, context: &Context) -
     let repeated = notes.rerun.as_ref().map_or(&[][..], |rerun| &rerun.jobs);
     let was_rerun = |check: &Check| repeated.iter().any(|(job, _)| check.job == Some(*job));
     if is_running(state, pull, context.now) {
-        return waiting(if has_ci(pull.checks()) {
-            "CI is running"
-        } else {
-            "CI has not reported yet"
-        });
+        return match has_ci(pull.checks()) {
+            true => waiting("CI is running"),
+            false => waiting("CI has not reported yet"),
+        };
     } else if failures(pull).any(was_rerun) {
         return match &notes.rerun {
             Some(rerun) if rerun.unconfirmed => Some(Next::Do(Action::Rerun)),
             _ => waiting("CI is to run again"),
         };
     } else if failures(pull).next().is_none() {
-        let remark = format!(
-            "CI is flaky: {} failed, then passed.",
-            names(repeated.iter().map(|(_, name)| name))
-        );
+        let flaky = names(repeated.iter().map(|(_, name)| name));
+        let remark = format!("CI is flaky: {flaky} failed, then passed.");
         return (!repeated.is_empty() && !notes.remarks.contains(&remark))
             .then_some(Next::Do(Action::Remark(remark)));
     } else if failures(pull).any(|check| outcome_on_base(check, repo) == Some(Outcome::Pending)) {
         return waiting("CI failed, and is still running on the base");
     }
     Some(if new_failures(pull, repo).is_empty() {
-        let reason = format!(
-            "CI already fails on `{}`: {}",
-            repo.base.name,
-            names(failures(pull).map(|check| &check.name))
-        );
+        let failed = names(failures(pull).map(|check| &check.name));
+        let reason = format!("CI already fails on `{}`: {failed}", repo.base.name);
         if notes.base_broken {
             Next::waiting(reason)
         } else {

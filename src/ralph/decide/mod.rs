@@ -10,7 +10,7 @@ pub use intake::{priority, route};
 
 use super::action::{Action, Next, RestKind};
 use super::context::Context;
-use super::issue_state::{IssueState, Owner, has_ended, is_active};
+use super::issue_state::{IssueState, Owner, is_active};
 use super::options::{label_for, member_in};
 use super::question;
 use super::status_comment::wording;
@@ -43,7 +43,7 @@ pub fn decide(state: &IssueState, context: &Context) -> Next {
 
 fn next_for_task(state: &IssueState, task: &Task, context: &Context) -> Next {
     let rest = || Next::waiting(task.reason().unwrap_or_default());
-    if has_ended(task) {
+    if task.has_ended() {
         return if state.asks_retry() {
             intake::decide(state, context)
         } else {
@@ -51,12 +51,9 @@ fn next_for_task(state: &IssueState, task: &Task, context: &Context) -> Next {
         };
     }
     if let Some(hold) = ending(state, context) {
-        let is_stopped = |hold: Option<&Hold>| matches!(hold, Some(Hold::Stopped { .. }));
-        let is_known = is_stopped(Some(&hold)) && is_stopped(task.hold.as_ref());
-        return if is_known {
-            rest()
-        } else {
-            Next::Do(Action::End(hold))
+        return match (&hold, &task.hold) {
+            (Hold::Stopped { .. }, Some(Hold::Stopped { .. })) => rest(),
+            _ => Next::Do(Action::End(hold)),
         };
     }
     if let Some(action) = label_action(state, task, context) {
@@ -85,23 +82,13 @@ fn next_for_task(state: &IssueState, task: &Task, context: &Context) -> Next {
 /// Why the task must end or stop, if it must. A merge also closes the issue, so the pull request
 /// is looked at first.
 fn ending(state: &IssueState, context: &Context) -> Option<Hold> {
-    let has = |trigger: &String| {
-        state
-            .issue
-            .labels
-            .iter()
-            .any(|label| label.name == *trigger)
-    };
+    let has = |trigger: &String| state.issue.labels.iter().any(|it| it.name == *trigger);
     let asked = &state.notes.triggers;
     // Cards change columns as work goes on, so only leaving the board counts.
     let lost_card = state.notes.project.is_some()
         && state.notes.project == context.options.scope.project
         && !context.board.carded.contains(&state.issue.number);
-    let stop = |reason: &str| {
-        Some(Hold::Stopped {
-            reason: reason.into(),
-        })
-    };
+    let stop = |reason| Some(Hold::stopped(reason));
     match state.pull.as_ref().map(|pull| (pull.state, pull.number)) {
         Some((PullState::Merged, _)) => Some(Hold::Merged),
         Some((PullState::Closed, number)) => Some(Hold::Discarded {
@@ -150,10 +137,8 @@ fn is_published(state: &IssueState, task: &Task) -> bool {
 fn next_for_pull(state: &IssueState, task: &Task, pull: &Pull, context: &Context) -> Next {
     let base = &context.repo.base;
     if pull.base != base.name {
-        return Next::waiting(format!(
-            "someone pointed its pull request at `{}`",
-            pull.base
-        ));
+        let reason = format!("someone pointed its pull request at `{}`", pull.base);
+        return Next::waiting(reason);
     }
     match pull.conflicts() {
         None => return Next::rest(RestKind::Unsettled, merge::UNTESTED),

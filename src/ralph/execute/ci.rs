@@ -120,13 +120,11 @@ mod tests {
 
     #[test]
     fn a_workflow_says_whether_ci_must_come() {
+        let one_unfiltered = "on:\n  push:\n    branches: [main]\n  pull_request:\n";
         for (yaml, sure) in [
             ("on: push", Some(true)),
             ("on: [issues, pull_request]", Some(true)),
-            (
-                "on:\n  push:\n    branches: [main]\n  pull_request:\n",
-                Some(true),
-            ),
+            (one_unfiltered, Some(true)),
             ("on:\n  pull_request:\n    paths: [web/**]", Some(false)),
             ("on:\n  schedule: []", None),
             ("on: [", None),

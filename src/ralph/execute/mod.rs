@@ -36,12 +36,8 @@ impl Executor<'_> {
         let number = self.state.issue.number;
         let missing = |what| Error::new(format!("it has no {what}"));
         let task = || self.state.task.as_ref().ok_or_else(|| missing("task"));
-        let pull = || {
-            self.state
-                .pull
-                .as_ref()
-                .ok_or_else(|| missing("pull request"))
-        };
+        let pull = self.state.pull.as_ref();
+        let pull = || pull.ok_or_else(|| missing("pull request"));
         poll::follow(self.workspace, number, true)?;
         match action {
             Action::Start => self.start().await,
@@ -59,9 +55,8 @@ impl Executor<'_> {
             Action::ChooseLabel(label) => self.note(|notes| notes.label = Some(label)),
             Action::Label(label) => self.github.add_label(number, &label).await,
             Action::ClearRetry => {
-                self.github
-                    .remove_label(number, &self.context.options.retry_label)
-                    .await
+                let label = &self.context.options.retry_label;
+                self.github.remove_label(number, label).await
             }
             Action::Publish => self.publish(task()?).await,
             Action::AdoptPush => self.adopt_push(task()?).await.map(drop),
@@ -98,10 +93,9 @@ impl Executor<'_> {
 
     /// If the issue had a task before, the new one gets a new branch and inherits what was spent.
     async fn start(&self) -> Result<()> {
-        let (title, body) = self
-            .state
-            .assignment()
-            .ok_or_else(|| Error::new("its text may not be used"))?;
+        let Some((title, body)) = self.state.assignment() else {
+            return Err(Error::new("its text may not be used"));
+        };
         let base = self.fetch_base().await?;
         let git = &self.workspace.repository;
         let subject =
@@ -153,12 +147,8 @@ impl Executor<'_> {
     async fn instruct(&self, task: &Task) -> Result<()> {
         let note = join_instructions(self.state.new_instructions());
         // After a crash just past `Event::Granted`, the task has this note already.
-        let note = note.filter(|note| {
-            task.guidance
-                .last()
-                .is_none_or(|last| !last.ends_with(note))
-                || task.hold.is_some()
-        });
+        let is_known = |note: &String| task.guidance.last().is_some_and(|it| it.ends_with(note));
+        let note = note.filter(|note| !is_known(note) || task.hold.is_some());
         let base_failed = matches!(task.need(), Some(need) if need.kind == NeedKind::BaseFails);
         if base_failed || (task.hold.is_some() && task.pr.is_none()) {
             self.move_to_present_base(task).await?;
@@ -172,15 +162,12 @@ impl Executor<'_> {
 
     fn reassign(&self, task: &Task, member: String) -> Result<()> {
         if task.member.as_ref() != Some(&member) {
-            let (tier, reason) = (task.tier, "chosen by its label".into());
-            self.record(
-                task,
-                Event::Routed {
-                    member,
-                    tier,
-                    reason,
-                },
-            )?;
+            let routed = Event::Routed {
+                member,
+                tier: task.tier,
+                reason: "chosen by its label".into(),
+            };
+            self.record(task, routed)?;
         }
         self.note(|notes| notes.chosen.clone_from(&self.state.trusted.member))
     }

@@ -50,7 +50,9 @@ impl Record {
     }
 
     pub fn is_newer(body: &str) -> bool {
-        let version = body.strip_prefix(MARKER).and_then(|rest| rest.split(' ').next());
+        let version = body
+            .strip_prefix(MARKER)
+            .and_then(|rest| rest.split(' ').next());
         version.and_then(|version| version.parse().ok()) > Some(VERSION)
     }
 
@@ -131,7 +133,10 @@ mod tests {
 
     #[test]
     fn an_unreadable_comment_says_why() {
-        assert!(Record::is_newer(&version_1().replacen(" 1 ", " 3 ", 1)) && !Record::is_newer(&version_1()));
+        assert!(
+            Record::is_newer(&version_1().replacen(" 1 ", " 3 ", 1))
+                && !Record::is_newer(&version_1())
+        );
         for (from, to, cause) in [
             (" 1 ", " 3 ", "format 3, from a newer squad-oc; update"),
             (" 1 ", " one ", "damaged"),

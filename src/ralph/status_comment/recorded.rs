@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Record;
 use crate::error::Result;
-use crate::github::{GitHub, Listed, Written};
+use crate::github::{GitHub, Label, Listed, Written};
 use crate::ralph::options::member_in;
 use crate::task::Task;
 
@@ -14,12 +14,8 @@ pub async fn recorded_tasks<'a>(
     open: impl Iterator<Item = &'a Listed>,
     others: impl Iterator<Item = u64>,
 ) -> Result<Vec<Task>> {
-    let worked = open.filter(|issue| {
-        issue
-            .labels
-            .iter()
-            .any(|label| member_in(&label.name).is_some())
-    });
+    let names_member = |label: &Label| member_in(&label.name).is_some();
+    let worked = open.filter(|issue| issue.labels.iter().any(names_member));
     let numbers: BTreeSet<_> = worked.map(|issue| issue.number).chain(others).collect();
     let (mut tasks, mut writers) = (Vec::new(), BTreeMap::new());
     for issue in github.issues(&Vec::from_iter(numbers)).await? {
@@ -46,10 +42,8 @@ async fn is_genuine(github: &GitHub, text: &Written, writers: &mut BTreeMap<Stri
     let login = author.login();
     if !writers.contains_key(&login) {
         // GitHub refuses this question to a token that can only read.
-        writers.insert(
-            login.clone(),
-            github.can_push(&login).await.unwrap_or(false),
-        );
+        let can_push = github.can_push(&login).await.unwrap_or(false);
+        writers.insert(login.clone(), can_push);
     }
     writers[&login]
 }

@@ -15,10 +15,8 @@ const MAX_BYTES: usize = 12_000;
 const OUTPUT_BYTES: usize = 2000;
 
 pub fn is_due(issue: &IssueState, task: &Task, context: &Context) -> bool {
-    issue
-        .status
-        .as_ref()
-        .is_none_or(|(_, written)| *written != digest(issue, task, context))
+    let status = issue.status.as_ref();
+    status.is_none_or(|(_, written)| *written != digest(issue, task, context))
 }
 
 pub fn comment(issue: &IssueState, task: &Task, context: &Context) -> Result<String> {
@@ -49,10 +47,8 @@ fn digest(issue: &IssueState, task: &Task, context: &Context) -> String {
 }
 
 fn words(issue: &IssueState, task: &Task, context: &Context) -> String {
-    let (member, retry) = (
-        task.member.as_deref().unwrap_or("The team"),
-        &context.options.retry_label,
-    );
+    let member = task.member.as_deref().unwrap_or("The team");
+    let retry = &context.options.retry_label;
     let mut words = match (&task.hold, task.pr) {
         (Some(Hold::NeedsYou(need)), _) => {
             question::words(task).unwrap_or_else(|| needs_you(task, need, context))
@@ -72,10 +68,8 @@ fn words(issue: &IssueState, task: &Task, context: &Context) -> String {
         words += &format!("\n\n{}", list(&issue.notes.remarks).trim_end());
     }
     if !issue.trusted.withheld.is_empty() && task.hold != Some(Hold::Merged) {
-        let (withheld, label) = (
-            text::abridge(&issue.trusted.withheld.join("; "), 1000),
-            context.options.scope.trigger(),
-        );
+        let withheld = text::abridge(&issue.trusted.withheld.join("; "), 1000);
+        let label = context.options.scope.trigger();
         words += &format!(
             "\n\nWithheld from the team: {withheld}. A maintainer can pass on what this issue says by applying `{label}` anew."
         );
@@ -91,19 +85,14 @@ fn needs_you(task: &Task, need: &Need, context: &Context) -> String {
         &need.reason
     };
     let mut words = format!("**Needs you:** {reason}\n");
-    if let Some(failed) = task
-        .current_checks()
-        .and_then(|run| run.failures().next())
-        .filter(|failed| !failed.output.is_empty())
+    if let Some(failed) = task.current_checks().and_then(|run| run.failures().next())
+        && !failed.output.is_empty()
     {
-        words += &format!(
-            "\n{}\n",
-            text::fenced("text", text::tail(&failed.output, OUTPUT_BYTES))
-        );
+        let output = text::tail(&failed.output, OUTPUT_BYTES);
+        words += &format!("\n{}\n", text::fenced("text", output));
     }
-    if let Some(review) = task
-        .current_review()
-        .filter(|review| review.verdict == Verdict::Changes)
+    if let Some(review) = task.current_review()
+        && review.verdict == Verdict::Changes
     {
         words += &format!("\n{}", list(&review.findings));
     }

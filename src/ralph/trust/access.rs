@@ -17,12 +17,9 @@ impl Trust<'_> {
 
     pub(super) fn is_trusted(&self, actor: Option<&Actor>) -> bool {
         let is_named = |login: String| {
+            let mut bots = self.bots.iter().map(|bot| bot.trim_end_matches("[bot]"));
             let name = login.strip_suffix("[bot]");
-            name.is_some_and(|name| {
-                self.bots
-                    .iter()
-                    .any(|bot| bot.trim_end_matches("[bot]").eq_ignore_ascii_case(name))
-            })
+            name.is_some_and(|name| bots.any(|bot| bot.eq_ignore_ascii_case(name)))
         };
         self.writes(actor) || actor.is_some_and(|actor| is_named(actor.login()))
     }

@@ -106,11 +106,8 @@ impl TrustedInput {
         if let Some(discussion) = discussion {
             input.read_discussion(discussion, trust);
         }
-        for key in vouching
-            .into_iter()
-            .map(label_key)
-            .chain(input.retry.clone())
-        {
+        let label_keys = vouching.into_iter().map(label_key);
+        for key in label_keys.chain(input.retry.clone()) {
             input.instructions.push(Instruction { key, text: None });
         }
         input
@@ -153,22 +150,16 @@ impl TrustedInput {
             self.accept_or_withhold(&comment.text, visible(&comment.text.body), None, trust);
         }
         let mut verdicts = BTreeMap::new();
-        for review in newest(&discussion.reviews)
-            .iter()
-            .filter(|review| review.state != Verdict::Void)
-        {
+        let reviews = newest(&discussion.reviews).iter();
+        for review in reviews.filter(|review| review.state != Verdict::Void) {
             self.accept_or_withhold(&review.text, review_text(review), None, trust);
             if review.state != Verdict::Commented && trust.trusts_text(&review.text) {
                 verdicts.insert(name_of(review.text.author.as_ref()), review.state);
             }
         }
-        self.approved = verdicts
-            .values()
-            .any(|verdict| *verdict == Verdict::Approved);
-        self.objector = verdicts
-            .into_iter()
-            .find(|(_, verdict)| *verdict != Verdict::Approved)
-            .map(|(login, _)| login);
+        self.approved = verdicts.values().any(|it| *it == Verdict::Approved);
+        verdicts.retain(|_, verdict| *verdict != Verdict::Approved);
+        self.objector = verdicts.into_keys().next();
     }
 }
 
@@ -194,10 +185,8 @@ fn issue_text(
     // An edit in the label's own second may have come after it.
     if by_writers || vouched.is_some_and(|label| edits.all(|(at, _)| *at < label)) {
         let title = Some(text::one_line(&visible(&issue.title))).filter(|title| !title.is_empty());
-        return Ok((
-            title.unwrap_or_else(|| format!("Issue {}", issue.number)),
-            visible(&text.body),
-        ));
+        let title = title.unwrap_or_else(|| format!("Issue {}", issue.number));
+        return Ok((title, visible(&text.body)));
     }
     let cause = match vouched {
         Some(_) => "it was edited after it was labelled".into(),

@@ -94,7 +94,11 @@ pub async fn examine(here: &Path, quick: bool) -> Report {
         }
     }
     if let Ok(log) = crate::ui::log::path() {
-        report.add(Level::Note, "log", format!("{}; attach it to a bug report", log.display()));
+        report.add(
+            Level::Note,
+            "log",
+            format!("{}; attach it to a bug report", log.display()),
+        );
     }
     report
 }

@@ -12,10 +12,8 @@ impl Job<'_> {
         let (workspace, task) = (self.workspace, &self.task);
         let (base, head) = (&task.base, task.tip());
         let checking = async {
-            let diff = workspace
-                .repository
-                .diff(&base.commit, &head.commit)
-                .await?;
+            let git = &workspace.repository;
+            let diff = git.diff(&base.commit, &head.commit).await?;
             let commands = workspace.checks().checks_for(task, &diff.paths)?;
             // A diff can have hundreds of megabytes.
             let scan = move || {
@@ -41,11 +39,8 @@ impl Job<'_> {
 /// What no change may add, whatever the team's checks are.
 fn forbidden_content(files: &[FileDiff]) -> Vec<CheckResult> {
     let rule = |name: &str, problem: &str, breaks: fn(&FileDiff) -> bool| {
-        let paths: Vec<_> = files
-            .iter()
-            .filter(|file| breaks(file))
-            .map(|file| file.path)
-            .collect();
+        let offending = files.iter().filter(|file| breaks(file));
+        let paths: Vec<_> = offending.map(|file| file.path).collect();
         (!paths.is_empty()).then(|| CheckResult {
             command: name.into(),
             outcome: CheckOutcome::Failed,
@@ -54,11 +49,8 @@ fn forbidden_content(files: &[FileDiff]) -> Vec<CheckResult> {
             seconds: 0.0,
         })
     };
-    let secret = rule(
-        "no secrets",
-        "a token, key or password was added to",
-        |file| file.adds_secret(),
-    );
+    let problem = "a token, key or password was added to";
+    let secret = rule("no secrets", problem, |file| file.adds_secret());
     let markers = rule("no conflict markers", "markers are left in", adds_markers);
     secret.into_iter().chain(markers).collect()
 }

@@ -5,8 +5,7 @@ use crate::runner::instructions::Rules;
 use crate::runner::job::Job;
 use crate::runner::step_error::{StepError, unless_stopped};
 use crate::settings::Tier;
-use crate::task::report::{self, ReviewReport};
-use crate::task::{Event, NeedKind, Review, prompt};
+use crate::task::{Event, NeedKind, Review, prompt, report};
 use crate::team::Member;
 
 /// About 100,000 tokens: what the usual models can read whole, with room to think.
@@ -31,31 +30,32 @@ impl Job<'_> {
         let reviewer = self.reviewer();
         let memory = self.recall(reviewer.as_ref()).await?;
         let text = prompt::review(&self.task, &memory, &patch)?;
-        let name = reviewer
-            .as_ref()
-            .map_or(BUILT_IN_REVIEWER, |member| &member.name)
-            .to_owned();
-        let ReviewReport {
-            verdict,
-            summary,
-            findings,
-        } = self.verdict(reviewer.as_ref(), &name, text).await?;
-        let review = Review {
+        let member = reviewer.as_ref();
+        let name = member.map_or(BUILT_IN_REVIEWER, |member| &member.name);
+        let read =
+            |reply: &str| report::review(reply).ok_or_else(|| "the reply ends in none".into());
+        let again = |task: &_, _: &_| prompt::verdict_again(task);
+        let ask = Ask::reading(member, Tier::Strong, Rules::review()?, text);
+        // Doubt never approves: a missing verdict is asked for once more, and then the user decides.
+        let found = self.ask_twice(ask, again, read).await?.map_err(|cause| {
+            let reason = format!("{name} gave no verdict, though asked twice: {cause}");
+            let way_out = "review it yourself, or give the reviewer a stronger model";
+            StepError::needs_you(NeedKind::NoVerdict, reason, way_out)
+        })?;
+        Ok(self.record(Event::Reviewed(Review {
             tree: head.tree,
-            reviewer: name,
-            verdict,
-            summary,
-            findings,
-        };
-        Ok(self.record(Event::Reviewed(review))?)
+            reviewer: name.into(),
+            verdict: found.verdict,
+            summary: found.summary,
+            findings: found.findings,
+        }))?)
     }
 
     /// The lead; else a reviewer or tester; else anyone. Never an author.
     fn reviewer(&self) -> Option<Member> {
         let finds_faults = |member: &&Member| {
-            ["review", "test", "qa"]
-                .iter()
-                .any(|word| member.role.to_lowercase().contains(word))
+            let role = member.role.to_lowercase();
+            ["review", "test", "qa"].iter().any(|it| role.contains(it))
         };
         let (team, task) = (&self.team, &self.task);
         let testers = team.workers().filter(finds_faults);
@@ -63,26 +63,5 @@ impl Job<'_> {
         let authors = || task.authors.iter().chain(&task.member);
         let wrote = |member: &Member| authors().any(|author| member.is_called(author));
         candidates.find(|member| !wrote(member)).cloned()
-    }
-
-    /// Doubt never approves: a missing verdict is asked for once more, and then the user decides.
-    async fn verdict(
-        &mut self,
-        member: Option<&Member>,
-        name: &str,
-        request: String,
-    ) -> Result<ReviewReport, StepError> {
-        let read =
-            |reply: &str| report::review(reply).ok_or_else(|| "the reply ends in none".into());
-        let again = |task: &_, _: &_| prompt::verdict_again(task);
-        let ask = Ask::reading(member, Tier::Strong, Rules::review()?, request);
-        let asked = self.ask_twice(ask, again, read).await?;
-        asked.map_err(|cause| {
-            StepError::needs_you(
-                NeedKind::NoVerdict,
-                format!("{name} gave no verdict, though asked twice: {cause}"),
-                "review it yourself, or give the reviewer a stronger model",
-            )
-        })
     }
 }

@@ -145,16 +145,14 @@ impl Branches<'_> {
 
     /// Keeps a task's base from git's garbage collection.
     pub async fn protect(&self, id: TaskId, base: &Revision) -> Result<()> {
-        self.repository
-            .set_refs(&[self.private_ref("base", id)], &base.commit)
-            .await
+        let name = self.private_ref("base", id);
+        self.repository.set_refs(&[name], &base.commit).await
     }
 
     /// Keeps the snapshot of the user's files after a merge, and with it its parent: their files before.
     pub async fn keep_for_undo(&self, id: TaskId, after: &Revision) -> Result<()> {
-        self.repository
-            .set_refs(&[self.private_ref("undo", id)], &after.commit)
-            .await
+        let name = self.private_ref("undo", id);
+        self.repository.set_refs(&[name], &after.commit).await
     }
 
     pub(super) fn private_ref(&self, kind: &str, id: impl std::fmt::Display) -> String {

@@ -38,10 +38,8 @@ impl Branches<'_> {
 
     /// The earlier tasks whose changes are in this task's base.
     pub fn gathered_by(&self, task: &Task) -> Result<Vec<Task>> {
-        task.gathered
-            .keys()
-            .map(|id| self.ledger.get(*id))
-            .collect()
+        let ids = task.gathered.keys();
+        ids.map(|id| self.ledger.get(*id)).collect()
     }
 
     /// `tasks` come earliest first.
@@ -57,11 +55,8 @@ impl Branches<'_> {
             if stack.holds.contains_key(&task.id) {
                 continue;
             }
-            let merge = self
-                .replay(task, &stack.top.tree, &|other| {
-                    stack.holds.contains_key(&other.id)
-                })
-                .await?;
+            let is_held = |other: &Task| stack.holds.contains_key(&other.id);
+            let merge = self.replay(task, &stack.top.tree, &is_held).await?;
             let parents = [stack.top.commit.as_str(), &task.tip().commit];
             stack.top = self
                 .repository
@@ -82,11 +77,9 @@ impl Branches<'_> {
 
     /// Makes the task a single commit on `root`, with nothing of the user's snapshot in its history.
     pub async fn transplant(&self, task: &Task, root: Revision) -> Result<Task> {
-        let merge = self
-            .replay(task, &root.tree, &|earlier| {
-                earlier.state() == State::Merged && task.purpose != Purpose::Whole
-            })
-            .await?;
+        let is_in_root =
+            |earlier: &Task| earlier.state() == State::Merged && task.purpose != Purpose::Whole;
+        let merge = self.replay(task, &root.tree, &is_in_root).await?;
         if !merge.conflicts.is_empty() {
             return Err(
                 Error::new(format!("it conflicts in {}", merge.conflicts.join(", ")))

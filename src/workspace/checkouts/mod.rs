@@ -30,10 +30,8 @@ impl Checkouts<'_> {
     pub(super) fn caches(&self) -> Vec<String> {
         let (settings, prefix) = (&self.workspace.settings, &self.workspace.repository.prefix);
         let from_top = |pattern: &String| {
-            let pattern = pattern
-                .strip_prefix('.')
-                .filter(|rest| rest.starts_with('/'))
-                .unwrap_or(pattern);
+            let rooted = pattern.strip_prefix('.').filter(|it| it.starts_with('/'));
+            let pattern = rooted.unwrap_or(pattern);
             if pattern.trim_end_matches('/').contains('/') {
                 format!("/{prefix}{}", pattern.trim_start_matches('/'))
             } else {

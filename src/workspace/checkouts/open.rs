@@ -25,11 +25,9 @@ impl Checkouts<'_> {
     }
 
     pub async fn has_edits(&self, opened: &Opened) -> Result<bool> {
-        Ok(!opened.worktree.is_intact(&self.workspace.repository)
-            || opened
-                .worktree
-                .differs_from(&opened.head.commit, &self.caches())
-                .await?)
+        let Opened { worktree, head } = opened;
+        Ok(!worktree.is_intact(&self.workspace.repository)
+            || worktree.differs_from(&head.commit, &self.caches()).await?)
     }
 
     /// The project's folder in a checkout of the task's work, and whether that is its newest work.

@@ -34,12 +34,14 @@ const DEPENDENCY_FILES: [&str; 14] = [
     "*Cargo.toml",
 ];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum PoolKind {
     Work,
     /// No agent ever works in these.
     Check,
     /// For checking what `task merge` is about to put in the user's files.
+    #[strum(serialize = "landing")]
     Merge,
 }
 
@@ -77,16 +79,8 @@ pub struct FailedSetup {
 }
 
 impl PoolKind {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Work => "work",
-            Self::Check => "check",
-            Self::Merge => "landing",
-        }
-    }
-
     fn note(self) -> Note<Vec<Slot>> {
-        Note::new(Key::Checkouts(self.name()))
+        Note::new(Key::Checkouts(self.into()))
     }
 }
 
@@ -110,7 +104,7 @@ impl<'w> Pool<'w> {
             .find(|index| self.taken.borrow_mut().insert(*index))
             .unwrap_or_default();
         let (checkouts, slot) = (self.workspace.checkouts(), self.slot(index));
-        let name = format!("{}-{}", self.kind.name(), index + 1);
+        let name = format!("{}-{}", <&str>::from(self.kind), index + 1);
         let path = checkouts.root()?.join(&name);
         let known = slot.worktree.clone().filter(|known| known.path == path);
         let placeholder = Worktree {
@@ -209,15 +203,19 @@ impl Checkout<'_> {
             return Ok(enclosure);
         }
         let workspace = self.pool.workspace;
-        let enclosure =
-            workspace
-                .confinement()?
-                .enclose(workspace, &self.worktree, self.number())?;
+        let confinement = workspace.confinement()?;
+        let enclosure = confinement.enclose(workspace, &self.worktree, self.number())?;
         Ok(self.enclosure.get_or_init(|| enclosure))
     }
 
     pub fn set_owner(&self, owner: Option<TaskId>) -> Result<()> {
         self.pool.set_owner(self.index, owner)
+    }
+
+    /// Runs a `setup` or `checks` command in the project's folder.
+    pub async fn run(&self, script: &str) -> Result<Ran> {
+        let limits = &self.pool.workspace.settings.limits;
+        shell::run(script, self.enclosure()?, &self.directory(), limits).await
     }
 
     /// Leaves nothing but the files of `commit` and the caches.
@@ -248,7 +246,7 @@ impl Checkout<'_> {
             .update(self.index, |slot| slot.set_up_for = None)?;
         let mut failed = None;
         for command in setup {
-            let ran = shell::run(command, self, &workspace.settings.limits).await?;
+            let ran = self.run(command).await?;
             if ran.ending != Ending::Exited(0) {
                 let command = command.clone();
                 failed = Some(FailedSetup { command, ran });

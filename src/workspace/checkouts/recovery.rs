@@ -41,10 +41,8 @@ impl Checkouts<'_> {
         let deadline = Instant::now() + PATIENCE;
         loop {
             let pool = Pool::new(self.workspace, PoolKind::Work, 0)?;
-            let is_held = pool
-                .with_unsaved_edits()
-                .iter()
-                .any(|(_, owner, _)| *owner == id);
+            let unsaved = pool.with_unsaved_edits();
+            let is_held = unsaved.iter().any(|(_, owner, _)| *owner == id);
             if !is_held || self.workspace.ledger.get(id)?.running.is_some() {
                 return Ok(());
             }
@@ -68,11 +66,8 @@ impl Checkouts<'_> {
         if task.work_due {
             let tree = self.tree_of(&task, worktree).await?;
             if tree != task.tip().tree {
-                let head = self
-                    .workspace
-                    .branches()
-                    .commit_if_changed(&task, &tree)
-                    .await?;
+                let branches = self.workspace.branches();
+                let head = branches.commit(&task, &tree, &task.parents).await?;
                 self.workspace.ledger.record(id, Event::Saved(head))?;
             }
         }

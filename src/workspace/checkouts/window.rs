@@ -114,6 +114,11 @@ impl WindowCheckout<'_> {
         Ok(self.workspace.checkouts().root()?.join(name))
     }
 
+    async fn present_tree(&self, record: &WindowFiles) -> Result<String> {
+        let left_out = self.workspace.checkouts().never_committed();
+        record.worktree.peek(&left_out).await
+    }
+
     /// Commits the edits in the checkout to its task. True if that voided the task's checks and review.
     pub async fn take_in(&mut self) -> Result<bool> {
         let (workspace, git) = (self.workspace, &self.workspace.repository);
@@ -124,10 +129,7 @@ impl WindowCheckout<'_> {
         if !task.takes_edits_from(&self.name) {
             return Ok(false);
         }
-        let tree = record
-            .worktree
-            .peek(&workspace.checkouts().never_committed())
-            .await?;
+        let tree = self.present_tree(record).await?;
         if tree == record.known.tree {
             return Ok(false);
         }
@@ -140,11 +142,8 @@ impl WindowCheckout<'_> {
             let start = &record.known.commit;
             let merge = git.merge_trees(start, &tree, &task.tip().tree).await?;
             let head = branches.commit(&task, &merge.tree, &task.parents).await?;
-            (
-                git.private_commit(&tree, &[start]).await?,
-                head,
-                merge.conflicts,
-            )
+            let known = git.private_commit(&tree, &[start]).await?;
+            (known, head, merge.conflicts)
         };
         let (window, worktree) = (self.name.clone(), record.worktree.clone());
         let mut after = workspace
@@ -179,10 +178,8 @@ impl WindowCheckout<'_> {
         let mut kept: Vec<String> = self.keep_unowned_edits().await?.into_iter().collect();
         // If this is cut short, the files must not be taken for edits of the last task.
         self.release()?;
-        let (staying, aside) = (
-            self.workspace.checkouts().never_committed(),
-            self.folder_aside()?,
-        );
+        let staying = self.workspace.checkouts().never_committed();
+        let aside = self.folder_aside()?;
         if worktree.switch(&tip.commit, &staying, &aside).await? {
             kept.push(aside.display().to_string());
         }
@@ -192,15 +189,10 @@ impl WindowCheckout<'_> {
 
     async fn keep_unowned_edits(&self) -> Result<Option<String>> {
         let (workspace, git) = (self.workspace, &self.workspace.repository);
-        let Some(WindowFiles {
-            worktree, known, ..
-        }) = &self.record
-        else {
+        let Some(record) = &self.record else {
             return Ok(None);
         };
-        let tree = worktree
-            .peek(&workspace.checkouts().never_committed())
-            .await?;
+        let (known, tree) = (&record.known, self.present_tree(record).await?);
         if tree == known.tree {
             return Ok(None);
         }
@@ -227,10 +219,8 @@ impl WindowCheckout<'_> {
         self.take_in().await?;
         let (workspace, kept) = (self.workspace, self.keep_unowned_edits().await?);
         if let Some(WindowFiles { worktree, .. }) = self.record.take() {
-            if worktree
-                .has_ignored(&workspace.checkouts().never_committed())
-                .await?
-            {
+            let caches = workspace.checkouts().never_committed();
+            if worktree.has_ignored(&caches).await? {
                 let path = worktree.path.display();
                 return Err(Error::new(format!("{path} holds git-ignored files"))
                     .hint("move or delete them first; `git clean -ndX` there lists them"));

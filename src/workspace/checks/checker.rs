@@ -13,8 +13,8 @@ use crate::git::Revision;
 use crate::sys::{files, text};
 use crate::task::{CheckOutcome, CheckResult, TaskId};
 use crate::workspace::Workspace;
-use crate::workspace::checkouts::pool::{Checkout, Pool, PoolKind};
-use crate::workspace::shell::{self, Ending, Ran};
+use crate::workspace::checkouts::pool::{Pool, PoolKind};
+use crate::workspace::shell::{Ending, Ran};
 
 /// How much of a failure's output a prompt or a pull request gets.
 const EXCERPT_BYTES: usize = 6000;
@@ -70,16 +70,12 @@ impl<'w> Checker<'w> {
                 .ledger
                 .note_activity(id, "a check failed; trying it once more")?;
             let first = std::mem::replace(&mut trials, self.try_on(commit, commands).await?);
-            let failed_before = |command: &str| {
-                first
-                    .iter()
-                    .any(|old| old.result.command == command && !old.result.passed())
-            };
-            for trial in trials
-                .iter_mut()
-                .filter(|trial| trial.result.passed() && failed_before(&trial.result.command))
-            {
-                trial.result.outcome = CheckOutcome::Flaky;
+            for old in first.iter().filter(|old| !old.result.passed()) {
+                for Trial { result, .. } in &mut trials {
+                    if result.passed() && result.command == old.result.command {
+                        result.outcome = CheckOutcome::Flaky;
+                    }
+                }
             }
         }
         for trial in trials.iter_mut().filter(|trial| !trial.result.passed()) {
@@ -88,11 +84,9 @@ impl<'w> Checker<'w> {
                 trial.result.outcome = CheckOutcome::FailsOnBase;
             }
         }
-        let log: Vec<_> = trials
-            .iter()
-            .map(|trial| format!("== {}\n{}\n", trial.result, trial.ran.output))
-            .collect();
-        files::write_private(&log_path(self.workspace, id), log.concat())?;
+        let section = |trial: &Trial| format!("== {}\n{}\n", trial.result, trial.ran.output);
+        let log: String = trials.iter().map(section).collect();
+        files::write_private(&log_path(self.workspace, id), log)?;
         Ok(trials.into_iter().map(|trial| trial.result).collect())
     }
 
@@ -107,19 +101,15 @@ impl<'w> Checker<'w> {
         }
         let mut trials = Vec::new();
         for command in commands {
-            trials.push(self.try_one(&checkout, commit, command).await?);
+            let ran = checkout.run(command).await?;
+            let altered = checkout.worktree.altered(commit).await?;
+            if !altered.is_empty() {
+                let caches = self.workspace.checkouts().caches();
+                checkout.worktree.restore(commit, &caches).await?;
+            }
+            trials.push(Trial::new(command, ran, &altered));
         }
         Ok(trials)
-    }
-
-    async fn try_one(&self, checkout: &Checkout<'_>, commit: &str, command: &str) -> Result<Trial> {
-        let ran = shell::run(command, checkout, &self.workspace.settings.limits).await?;
-        let altered = checkout.worktree.altered(commit).await?;
-        if !altered.is_empty() {
-            let caches = self.workspace.checkouts().caches();
-            checkout.worktree.restore(commit, &caches).await?;
-        }
-        Ok(Trial::new(command, ran, &altered))
     }
 
     async fn baseline(&'w self, base: &Revision) -> Result<Rc<[Trial]>> {
@@ -167,7 +157,7 @@ impl<'w> Checker<'w> {
         trials.iter().any(|trial| trial.obstacle().is_some())
     }
 
-    /// Tries `base` afresh, as a failure may have been a passing one. Returns why no task can pass on it.
+    /// Tries `base` afresh, as its failure may have been temporary. Returns why no task can pass on it.
     pub async fn obstacle_on(&'w self, base: &Revision) -> Result<Option<Error>> {
         self.pool.forget_setup();
         self.baselines
@@ -181,27 +171,24 @@ impl Trial {
     fn new(command: &str, ran: Ran, altered: &[String]) -> Self {
         let problem = match ran.ending {
             Ending::Exited(0) if altered.is_empty() => String::new(),
-            Ending::Exited(0) => text::abridge(
-                &format!("it alters tracked files: {}", altered.join(", ")),
-                300,
-            ),
+            Ending::Exited(0) => {
+                let paths = altered.join(", ");
+                text::abridge(&format!("it alters tracked files: {paths}"), 300)
+            }
             ending => ending.to_string(),
         };
+        let excerpt = text::tail(ran.output.trim_end(), EXCERPT_BYTES);
         let (outcome, output) = match problem.as_str() {
             "" => (CheckOutcome::Passed, ""),
-            _ => (
-                CheckOutcome::Failed,
-                text::tail(ran.output.trim_end(), EXCERPT_BYTES),
-            ),
+            _ => (CheckOutcome::Failed, excerpt),
         };
-        let (command, output, seconds) = (command.into(), output.into(), ran.took.as_secs_f64());
         Self {
             result: CheckResult {
-                command,
+                command: command.into(),
                 outcome,
                 problem,
-                output,
-                seconds,
+                output: output.into(),
+                seconds: ran.took.as_secs_f64(),
             },
             ran,
             is_setup: false,
@@ -211,21 +198,18 @@ impl Trial {
     /// Why no change could pass after this result.
     fn obstacle(&self) -> Option<Error> {
         let is_tool_missing = matches!(self.ran.ending, Ending::Exited(code) if output::is_tool_missing(code, &self.ran.output));
-        let (problem, hint) = if is_tool_missing {
-            (
-                format!("`{}` needs a tool that is missing", self.result.command),
-                "install it, or correct `setup` and `checks` in .squad/squad.toml",
-            )
+        let error = Error::new(text::tail(self.ran.output.trim(), 1000));
+        if is_tool_missing {
+            let problem = format!("`{}` needs a tool that is missing", self.result.command);
+            let hint = "install it, or correct `setup` and `checks` in .squad/squad.toml";
+            Some(error.context(problem).hint(hint))
         } else if self.is_setup {
-            (
-                format!("setup fails before any change: {}", self.result),
-                "correct `setup` in .squad/squad.toml",
-            )
+            let problem = format!("setup fails before any change: {}", self.result);
+            let hint = "correct `setup` in .squad/squad.toml";
+            Some(error.context(problem).hint(hint))
         } else {
-            return None;
-        };
-        let printed = text::tail(self.ran.output.trim(), 1000);
-        Some(Error::new(printed).context(problem).hint(hint))
+            None
+        }
     }
 
     fn fails_like(&self, other: &Self) -> bool {

@@ -69,10 +69,9 @@ impl<'w> Checks<'w> {
 
     /// The team's checks that cover the `changed` paths, then the task's own.
     pub fn checks_for(self, task: &'w Task, changed: &[String]) -> Result<Vec<&'w str>> {
-        let changed: Vec<&str> = changed
-            .iter()
-            .filter_map(|path| path.strip_prefix(&self.workspace.repository.prefix))
-            .collect();
+        let prefix = &self.workspace.repository.prefix;
+        let in_project = changed.iter().filter_map(|path| path.strip_prefix(prefix));
+        let changed: Vec<&str> = in_project.collect();
         let mut commands = Vec::new();
         for check in &self.workspace.settings.checks {
             commands.extend(check.covers(&changed)?.then(|| check.command()));
