@@ -52,7 +52,8 @@ pub struct Gauges {
 
 fn size(folder: &Path) -> f64 {
     let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
-    let files = entries.filter_map(|entry| entry.metadata().ok().filter(std::fs::Metadata::is_file));
+    let files =
+        entries.filter_map(|entry| entry.metadata().ok().filter(std::fs::Metadata::is_file));
     files.map(|about| about.len()).sum::<u64>() as f64 / MB
 }
 
