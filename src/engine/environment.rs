@@ -55,16 +55,10 @@ mod tests {
 
     #[test]
     fn loopback_joins_the_users_proxy_exceptions() {
-        let cases = [
-            (["", ""], LOOPBACK),
-            (
-                ["a.test, localhost", "b.test"],
-                "a.test,localhost,b.test,127.0.0.1,::1",
-            ),
-            (["*", ""], "*"),
-        ];
-        for (lists, expected) in cases {
-            assert_eq!(proxy_exceptions(&lists.map(String::from)), expected);
-        }
+        let joined = |lists: [&str; 2]| proxy_exceptions(&lists.map(String::from));
+        assert_eq!(joined(["", ""]), LOOPBACK);
+        let both = joined(["a.test, localhost", "b.test"]);
+        assert_eq!(both, "a.test,localhost,b.test,127.0.0.1,::1");
+        assert_eq!(joined(["*", ""]), "*");
     }
 }

@@ -130,7 +130,7 @@ impl Fault {
 
     /// The message, fit for one line.
     pub fn text(&self) -> String {
-        text::abridge(&text::one_line(&self.message), MAX_MESSAGE_BYTES)
+        text::brief(&self.message, MAX_MESSAGE_BYTES)
     }
 
     fn all_words(&self) -> String {
@@ -150,10 +150,9 @@ impl Fault {
         let cause = cause_of(self.status, &self.all_words());
         let error = Error::new(self.text());
         let no_login = |error: Error| {
+            let message = format!("{name}'s provider does not accept your credentials");
             error
-                .context(format!(
-                    "{name}'s provider does not accept your credentials"
-                ))
+                .context(message)
                 .hint(format!("{login}, or correct the API key"))
         };
         let status = self.status.map(|status| format!(" (HTTP {status})"));
@@ -218,7 +217,6 @@ impl Fault {
 
 #[cfg(test)]
 mod tests {
-    use super::Cause::*;
     use super::*;
 
     const REPORTER: Reporter = Reporter {
@@ -228,118 +226,58 @@ mod tests {
 
     #[test]
     fn a_fault_is_sorted_by_its_remedy() {
-        let cases = [
-            (401, "bad key", Login),
-            (403, "Forbidden", Login),
-            (0, "unexpected status 401 Unauthorized: bad", Login),
-            (400, "[API Error: API key not valid]", Login),
-            (0, "Not logged in · Please run /login", Login),
-            (0, "OAuth session expired and could not be refreshed", Login),
-            (0, "Claude Code can't save to the Keychain", Login),
-            (
-                0,
-                "The SSO session token associated with this profile has expired",
-                Login,
-            ),
-            (
-                400,
-                "invalid_grant: reauth related error (invalid_rapt)",
-                Login,
-            ),
-            (0, "Could not load the default credentials", Login),
-            (
-                403,
-                "User is not authorized to perform bedrock:InvokeModel because no identity-based policy allows it",
-                Login,
-            ),
-            (0, "Token refresh failed: 401", TokenRefresh),
-            (0, "Token refresh failed: 503", Outage),
-            (
-                0,
-                "another Claude Code process is refreshing it; sign in again if not, but it is usually transient",
-                Outage,
-            ),
-            (
-                0,
-                "IneligibleTierError: migrate to the Antigravity suite",
-                PersonalGeminiPlan,
-            ),
-            (0, "self signed certificate", Certificate),
-            (
-                0,
-                "Connection error: unable to verify the first certificate",
-                Certificate,
-            ),
-            (
-                0,
-                "error sending request: invalid peer certificate: UnknownIssuer",
-                Certificate,
-            ),
-            (400, "Your credit balance is too low", Quota),
-            (402, "pay first", Quota),
-            (403, "Monthly usage limit reached", Quota),
-            (0, "Your workspace is out of credits", Quota),
-            (0, "You hit your spend cap", Quota),
-            (0, "You're out of usage credits", Quota),
-            (0, "You've hit your monthly spend limit", Quota),
-            (429, "You exceeded your current quota", Quota),
-            (
-                0,
-                "You have exhausted your daily quota. Switch to another /auth method",
-                Quota,
-            ),
-            (
-                429,
-                "You exceeded your current quota: GenerateRequestsPerMinute",
-                Rate,
-            ),
-            (429, "slow down", Rate),
-            (0, "exceeded retry limit, last status: 429 Too Many", Rate),
-            (404, "There is an issue with the selected model", Model),
-            (
-                0,
-                "The 'x' model is not supported with a ChatGPT account",
-                Model,
-            ),
-            (0, "Model unavailable: mock/none", Model),
-            (403, "Your input was flagged for violence", Moderation),
-            (403, "This request violates our policy", Moderation),
-            (
-                400,
-                "The response was filtered by the content management policy",
-                Moderation,
-            ),
-            (400, "Prompt is too long: 401 pages", TooLong),
-            (
-                0,
-                "Claude's response exceeded the 32000 output token maximum",
-                CutShort,
-            ),
-            (
-                0,
-                "stream disconnected before completion: Incomplete response returned, reason: max_output_tokens",
-                CutShort,
-            ),
-            (529, "Try later", Outage),
-            (
-                0,
-                r#"{"type":"overloaded_error","message":"Overloaded"}"#,
-                Outage,
-            ),
-            (0, "stream disconnected before completion", Outage),
-            (0, "Cannot connect to API: Unable to connect", Outage),
-            (
-                400,
-                "bad tool schema: connection_id is not allowed",
-                Unknown,
-            ),
-        ];
-        for (status, said, cause) in cases {
-            assert_eq!(
-                cause_of(Some(status).filter(|it| *it > 0), said),
-                cause,
-                "{said}"
-            );
+        // The cause, the HTTP status if there is one, and the message.
+        let cases = r#"
+            Login | 401 | bad key
+            Login | 403 | Forbidden
+            Login | - | unexpected status 401 Unauthorized: bad
+            Login | 400 | [API Error: API key not valid]
+            Login | - | Not logged in · Please run /login
+            Login | - | OAuth session expired and could not be refreshed
+            Login | - | Claude Code can't save to the Keychain
+            Login | - | The SSO session token associated with this profile has expired
+            Login | 400 | invalid_grant: reauth related error (invalid_rapt)
+            Login | - | Could not load the default credentials
+            Login | 403 | User is not authorized to perform bedrock:InvokeModel because no identity-based policy allows it
+            TokenRefresh | - | Token refresh failed: 401
+            Outage | - | Token refresh failed: 503
+            Outage | - | another Claude Code process is refreshing it; sign in again if not, but it is usually transient
+            PersonalGeminiPlan | - | IneligibleTierError: migrate to the Antigravity suite
+            Certificate | - | self signed certificate
+            Certificate | - | Connection error: unable to verify the first certificate
+            Certificate | - | error sending request: invalid peer certificate: UnknownIssuer
+            Quota | 400 | Your credit balance is too low
+            Quota | 402 | pay first
+            Quota | 403 | Monthly usage limit reached
+            Quota | - | Your workspace is out of credits
+            Quota | - | You hit your spend cap
+            Quota | - | You're out of usage credits
+            Quota | - | You've hit your monthly spend limit
+            Quota | 429 | You exceeded your current quota
+            Quota | - | You have exhausted your daily quota. Switch to another /auth method
+            Rate | 429 | You exceeded your current quota: GenerateRequestsPerMinute
+            Rate | 429 | slow down
+            Rate | - | exceeded retry limit, last status: 429 Too Many
+            Model | 404 | There is an issue with the selected model
+            Model | - | The 'x' model is not supported with a ChatGPT account
+            Model | - | Model unavailable: mock/none
+            Moderation | 403 | Your input was flagged for violence
+            Moderation | 403 | This request violates our policy
+            Moderation | 400 | The response was filtered by the content management policy
+            TooLong | 400 | Prompt is too long: 401 pages
+            CutShort | - | Claude's response exceeded the 32000 output token maximum
+            CutShort | - | stream disconnected before completion: Incomplete response returned, reason: max_output_tokens
+            Outage | 529 | Try later
+            Outage | - | {"type":"overloaded_error","message":"Overloaded"}
+            Outage | - | stream disconnected before completion
+            Outage | - | Cannot connect to API: Unable to connect
+            Unknown | 400 | bad tool schema: connection_id is not allowed
+        "#;
+        for case in cases.trim().lines() {
+            let (cause, rest) = case.trim().split_once(" | ").unwrap();
+            let (status, said) = rest.split_once(" | ").unwrap();
+            let found = cause_of(status.parse().ok(), said);
+            assert_eq!(format!("{found:?}"), cause, "{said}");
         }
     }
 
@@ -348,26 +286,19 @@ mod tests {
         let [near, far] =
             [35, 3600].map(|seconds| Timestamp::now() + SignedDuration::from_secs(seconds));
         let limited = |until, is_quota| Err(FailureKind::Limited { until, is_quota });
-        let cases = [
-            ("Too Many Requests", near, Ok(())),
-            ("Overloaded", near, Ok(())),
-            (
-                "You exceeded your current quota. Please retry in 3.2s.",
-                near,
-                Ok(()),
-            ),
-            ("slow down", far, limited(Some(far), false)),
-            ("You exceeded your current quota", near, limited(None, true)),
-            (
-                "Quota exceeded: RequestsPerDay. Please retry in 3s.",
-                near,
-                limited(None, true),
-            ),
-            ("self-signed certificate", near, Err(FailureKind::Setup)),
-        ];
-        for (said, at, expected) in cases {
+        let check = |said, at, expected| {
             let outcome = Fault::new(said).allow_retry(at, REPORTER);
             assert_eq!(outcome.map_err(|failure| failure.kind), expected, "{said}");
-        }
+        };
+        let quota = "You exceeded your current quota";
+        let brief = "You exceeded your current quota. Please retry in 3.2s.";
+        let daily = "Quota exceeded: RequestsPerDay. Please retry in 3s.";
+        check("Too Many Requests", near, Ok(()));
+        check("Overloaded", near, Ok(()));
+        check(brief, near, Ok(()));
+        check("slow down", far, limited(Some(far), false));
+        check(quota, near, limited(None, true));
+        check(daily, near, limited(None, true));
+        check("self-signed certificate", near, Err(FailureKind::Setup));
     }
 }

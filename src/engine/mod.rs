@@ -14,7 +14,7 @@ pub mod toolbox;
 mod turn;
 mod watchdog;
 
-use futures_util::future::LocalBoxFuture;
+use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
 pub use fault::is_out_of_quota;
@@ -23,16 +23,17 @@ pub use repetition::Fingerprint;
 pub use supervisor::supervise;
 pub use turn::*;
 
+#[async_trait(?Send)]
 pub trait Engine {
     /// Runs one turn of a task, telling `watch` what happens. The model's only tools are those at
     /// `toolbox`, and the prompt's MCP servers.
-    fn prompt<'a>(
-        &'a self,
-        prompt: &'a Prompt,
-        toolbox: &'a toolbox::Endpoint,
-        watch: &'a mut dyn FnMut(Activity),
-        stop: &'a CancellationToken,
-    ) -> LocalBoxFuture<'a, Turn>;
+    async fn prompt(
+        &self,
+        prompt: &Prompt,
+        toolbox: &toolbox::Endpoint,
+        watch: &mut dyn FnMut(Activity),
+        stop: &CancellationToken,
+    ) -> Turn;
 
     /// Whether a turn with no reply has gone wrong.
     fn always_replies(&self) -> bool {

@@ -9,7 +9,7 @@ use tokio::process::Command;
 
 use super::opencode::{Catalog, Program};
 use crate::error::{Context, Error, Result};
-use crate::sys::{process, text};
+use crate::sys::{json::items, process, text};
 
 /// Gemini CLI cannot be asked. These are its aliases, which follow its newest models.
 const GEMINI: [(&str, &str); 4] = [
@@ -36,7 +36,8 @@ pub async fn offered(engine: &str, program: &Path, here: &Path) -> Result<Vec<Of
         description: description.into(),
         ..Offer::default()
     };
-    let elsewhere = tempfile::tempdir()?;
+    let scratch = tempfile::tempdir()?;
+    let elsewhere = scratch.path();
     match engine {
         "opencode" => {
             let catalog = Catalog::of(&Program::examine(program.into()).await?, here).await?;
@@ -49,28 +50,15 @@ pub async fn offered(engine: &str, program: &Path, here: &Path) -> Result<Vec<Of
         }
         "claude" => {
             let hello = json!({"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}});
-            let lines = ask(
-                program,
-                CLAUDE_FLAGS,
-                &format!("{hello}\n"),
-                elsewhere.path(),
-            )
-            .await?;
-            let mut events = lines
-                .lines()
-                .filter_map(|line| serde_json::from_str::<Value>(line).ok());
-            let answer = events
-                .find(|event| event["type"] == "control_response")
-                .unwrap_or_default();
-            offers(
-                &answer["response"]["response"]["models"],
-                "value",
-                "supportedEffortLevels",
-            )
+            let lines = ask(program, CLAUDE_FLAGS, &format!("{hello}\n"), elsewhere).await?;
+            let mut events = lines.lines().flat_map(serde_json::from_str::<Value>);
+            let answer = events.find(|event| event["type"] == "control_response");
+            let models = &answer.unwrap_or_default()["response"]["response"]["models"];
+            offers(models, "value", "supportedEffortLevels")
         }
         "codex" => {
             let catalog: Value =
-                serde_json::from_str(&ask(program, "debug models", "", elsewhere.path()).await?)?;
+                serde_json::from_str(&ask(program, "debug models", "", elsewhere).await?)?;
             offers(&catalog["models"], "slug", "supported_reasoning_levels")
         }
         "gemini" => Ok(GEMINI.map(bare).into()),
@@ -80,11 +68,8 @@ pub async fn offered(engine: &str, program: &Path, here: &Path) -> Result<Vec<Of
 
 fn offers(models: &Value, id: &str, efforts: &str) -> Result<Vec<Offer>> {
     let word = |value: &Value| {
-        value
-            .as_str()
-            .or(value["effort"].as_str())
-            .unwrap_or_default()
-            .to_owned()
+        let word = value.as_str().or(value["effort"].as_str());
+        word.unwrap_or_default().to_owned()
     };
     let models = models
         .as_array()
@@ -92,18 +77,10 @@ fn offers(models: &Value, id: &str, efforts: &str) -> Result<Vec<Offer>> {
     let offer = |model: &Value| Offer {
         id: word(&model[id]),
         description: word(&model["description"]),
-        efforts: model[efforts]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(word)
-            .collect(),
+        efforts: items(&model[efforts]).map(word).collect(),
     };
-    Ok(models
-        .iter()
-        .filter(|model| model["visibility"] != "hide")
-        .map(offer)
-        .collect())
+    let shown = models.iter().filter(|model| model["visibility"] != "hide");
+    Ok(shown.map(offer).collect())
 }
 
 /// What `program` prints for `arguments`, which are split at spaces.
@@ -117,9 +94,6 @@ pub async fn ask(program: &Path, arguments: &str, input: &str, folder: &Path) ->
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }
-    let said = text::abridge(
-        &text::one_line(&String::from_utf8_lossy(&output.stderr)),
-        300,
-    );
+    let said = text::brief(&String::from_utf8_lossy(&output.stderr), 300);
     Err(Error::new(said)).context(|| format!("{} failed ({})", program.display(), output.status))
 }

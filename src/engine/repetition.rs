@@ -59,14 +59,9 @@ mod tests {
         ];
         for (results, most) in cases {
             let mut repetition = Repetition::default();
-            let calls = results
-                .split(' ')
-                .map(|result| Fingerprint::of("bash", &Value::Null, result));
-            assert_eq!(
-                calls.map(|call| repetition.count(call)).max(),
-                Some(most),
-                "{results}"
-            );
+            let count = |result| repetition.count(Fingerprint::of("bash", &Value::Null, result));
+            let found = results.split(' ').map(count).max();
+            assert_eq!(found, Some(most), "{results}");
         }
     }
 }

@@ -51,12 +51,8 @@ fn time_of_day(said: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     let zone = part("zone").and_then(|name| TimeZone::get(name).ok());
     let zone = zone.unwrap_or_else(|| now.time_zone().clone());
     let today = zone.to_datetime(now.timestamp()).date();
-    let clock = format!(
-        "{}:{} {}",
-        part("hour")?,
-        part("minute").unwrap_or("00"),
-        part("half")?
-    );
+    let minute = part("minute").unwrap_or("00");
+    let clock = format!("{}:{minute} {}", part("hour")?, part("half")?);
     let time = civil::Time::strptime("%I:%M %p", clock).ok()?;
     let on = |date: civil::Date| {
         let minute = zone.to_timestamp(date.to_datetime(time)).ok()?;
@@ -83,51 +79,28 @@ mod tests {
     #[test]
     fn a_reset_is_read_from_a_span_a_time_or_a_date() {
         let now = "2027-01-02T10:00:00+02:00[+02:00]".parse().unwrap();
-        let cases = [
-            (
-                "Your quota will reset after 3h2m1s.",
-                "2027-01-02T11:02:01Z",
-            ),
-            ("Please retry in 1.5s.", "2027-01-02T08:00:01.5Z"),
-            (
-                "Please try again in 250ms. Visit",
-                "2027-01-02T08:00:00.25Z",
-            ),
-            (
-                "Please retry after 20 seconds and go on",
-                "2027-01-02T08:00:20Z",
-            ),
-            (
-                "try again in 4 days 2 hours 1 minute.",
-                "2027-01-06T10:01:00Z",
-            ),
-            (r#"{"retryDelay": "37s"}"#, "2027-01-02T08:00:37Z"),
-            (
-                r#"{"resets_at":1799222400,"resets_in_seconds":5}"#,
-                "2027-01-06T08:00:00Z",
-            ),
-            (r#"{"resets_in_seconds": 600}"#, "2027-01-02T08:10:00Z"),
-            ("or try again at 5:46 PM.", "2027-01-02T15:47:00Z"),
-            ("or try again at 9:00 AM.", "2027-01-03T07:01:00Z"),
-            (
-                "try again at Mar 1st, 2030 11:05 AM.",
-                "2030-03-01T09:06:00Z",
-            ),
-            (
-                "You've hit your limit · resets 3pm (UTC)",
-                "2027-01-02T15:01:00Z",
-            ),
-            (
-                "weekly limit · resets Jan 1, 9:30am (UTC)",
-                "2028-01-01T09:31:00Z",
-            ),
-            ("try again later", ""),
-            ("retry after 3 attempts", ""),
-            ("retry after 99999999999999999999h", ""),
-        ];
-        for (said, until) in cases {
-            let found = stated_in(said, &now).map(|at| at.to_string());
-            assert_eq!(found.unwrap_or_default(), until, "{said}");
+        let cases = r#"
+            2027-01-02T11:02:01Z    | Your quota will reset after 3h2m1s.
+            2027-01-02T08:00:01.5Z  | Please retry in 1.5s.
+            2027-01-02T08:00:00.25Z | Please try again in 250ms. Visit
+            2027-01-02T08:00:20Z    | Please retry after 20 seconds and go on
+            2027-01-06T10:01:00Z    | try again in 4 days 2 hours 1 minute.
+            2027-01-02T08:00:37Z    | {"retryDelay": "37s"}
+            2027-01-06T08:00:00Z    | {"resets_at":1799222400,"resets_in_seconds":5}
+            2027-01-02T08:10:00Z    | {"resets_in_seconds": 600}
+            2027-01-02T15:47:00Z    | or try again at 5:46 PM.
+            2027-01-03T07:01:00Z    | or try again at 9:00 AM.
+            2030-03-01T09:06:00Z    | try again at Mar 1st, 2030 11:05 AM.
+            2027-01-02T15:01:00Z    | You've hit your limit · resets 3pm (UTC)
+            2028-01-01T09:31:00Z    | weekly limit · resets Jan 1, 9:30am (UTC)
+            -                       | try again later
+            -                       | retry after 3 attempts
+            -                       | retry after 99999999999999999999h
+        "#;
+        for case in cases.trim().lines() {
+            let (until, said) = case.split_once(" | ").unwrap();
+            let found = stated_in(said, &now).map_or("-".into(), |at| at.to_string());
+            assert_eq!(found, until.trim(), "{said}");
         }
     }
 }

@@ -74,23 +74,13 @@ mod tests {
 
     #[test]
     fn a_reply_that_is_empty_or_stops_inside_its_report_is_no_ending() {
-        let cases = [
-            (" \n", Some(FailureKind::EmptyReply)),
-            (
-                "Done.\n```json\n{\"summary\": \"I chan",
-                Some(FailureKind::CutShort),
-            ),
-            ("Done.\n```json\n{\"summary\": \"All.\"}", None),
-            ("Done.\n```json\n{\"summary\": \"All.\"}\n```", None),
-            ("Done.\n```json\n{not json}\n```", None),
-            ("Done.", None),
-        ];
-        for (reply, kind) in cases {
-            assert_eq!(
-                unfinished(reply).map(|failure| failure.kind),
-                kind,
-                "{reply}"
-            );
-        }
+        let fault = |reply| unfinished(reply).map(|failure| failure.kind);
+        assert_eq!(fault(" \n"), Some(FailureKind::EmptyReply));
+        let cut = "Done.\n```json\n{\"summary\": \"I chan";
+        assert_eq!(fault(cut), Some(FailureKind::CutShort));
+        assert_eq!(fault("Done.\n```json\n{\"summary\": \"All.\"}"), None);
+        assert_eq!(fault("Done.\n```json\n{\"summary\": \"All.\"}\n```"), None);
+        assert_eq!(fault("Done.\n```json\n{not json}\n```"), None);
+        assert_eq!(fault("Done."), None);
     }
 }

@@ -86,7 +86,7 @@ pub struct Turn {
     pub failure: Option<Failure>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct ModelCall {
     pub id: String,
     pub conversation: String,
@@ -134,13 +134,9 @@ impl Tokens {
     }
 
     pub fn total(self) -> u64 {
-        let rest = [
-            self.output,
-            self.reasoning,
-            self.cache_read,
-            self.cache_write,
-        ];
-        rest.into_iter().fold(self.input, u64::saturating_add)
+        let cached = self.cache_read.saturating_add(self.cache_write);
+        let written = self.output.saturating_add(self.reasoning);
+        self.input.saturating_add(cached).saturating_add(written)
     }
 }
 
@@ -171,10 +167,8 @@ impl Failure {
     }
 
     pub fn empty_reply() -> Self {
-        Self::new(
-            FailureKind::EmptyReply,
-            Error::new("the provider's reply was empty"),
-        )
+        let error = Error::new("the provider's reply was empty");
+        Self::new(FailureKind::EmptyReply, error)
     }
 
     pub fn cut_short() -> Self {

@@ -87,6 +87,12 @@ impl Repository {
         Ok(listed.split('\0').filter_map(entry).collect())
     }
 
+    /// Such as `refs/heads/main`. `None` if HEAD is detached.
+    pub async fn checked_out_ref(&self) -> Result<Option<String>> {
+        let head = self.git(&["symbolic-ref", "--quiet", "HEAD"]);
+        head.answer().await
+    }
+
     pub async fn stashes(&self) -> Result<Vec<String>> {
         let listed = self.git(&["stash", "list", "--format=%gd: %gs"]).text();
         Ok(listed.await?.lines().map(String::from).collect())

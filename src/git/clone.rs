@@ -59,10 +59,8 @@ impl Repository {
     /// Makes merges keep both sides' lines in the files that `patterns` match.
     pub async fn merge_by_union(&self, patterns: &[&str]) -> Result<()> {
         let lines = patterns.iter().map(|it| format!("{it} merge=union\n"));
-        files::write(
-            &self.common_dir.join("info/attributes"),
-            lines.collect::<String>(),
-        )?;
+        let attributes = self.common_dir.join("info/attributes");
+        files::write(&attributes, lines.collect::<String>())?;
         // In the default style git merges the lines that two new entries share, and garbles both.
         self.git(&["config", "merge.conflictStyle", "diff3"])
             .run()

@@ -68,6 +68,11 @@ impl Git {
         self
     }
 
+    /// Adds fixed arguments, which are written with a space between them.
+    pub fn flags(self, flags: &'static str) -> Self {
+        self.args(flags.split(' '))
+    }
+
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self
@@ -82,10 +87,8 @@ impl Git {
     pub async fn exiting(self, accepted: &[i32]) -> Result<Output> {
         let output = process::capture(self.command, &self.input, TIME_LIMIT).await?;
         tracing::debug!("git {}: {}", self.verb, output.status);
-        if output
-            .status
-            .code()
-            .is_some_and(|code| accepted.contains(&code))
+        if let Some(code) = output.status.code()
+            && accepted.contains(&code)
         {
             return Ok(output);
         }
@@ -115,6 +118,12 @@ impl Git {
     /// Stdout without its final newline.
     pub async fn text(self) -> Result<String> {
         Ok(trimmed(&self.bytes().await?))
+    }
+
+    /// The paths that a command prints with `-z`.
+    pub async fn paths(self) -> Result<Vec<String>> {
+        let listed = self.text().await?;
+        Ok(listed.split_terminator('\0').map(String::from).collect())
     }
 
     /// Like [`Self::text`], for a question to which exit code 1 means "no".

@@ -1,5 +1,7 @@
 //! Making commits from trees, with no working folder involved.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Git, Repository};
@@ -52,10 +54,8 @@ impl Repository {
         message: &str,
         sign_off: bool,
     ) -> Result<Revision> {
-        let committer = self
-            .committer
-            .get_or_try_init(|| self.find_committer())
-            .await?;
+        let find = || self.find_committer();
+        let committer = self.committer.get_or_try_init(find).await?;
         let mut git = self.git(&["commit-tree", tree]);
         git = git.args(parents.iter().flat_map(|parent| ["-p", parent]));
         git = git.args(committer.signs.then_some("--gpg-sign"));
@@ -89,25 +89,18 @@ impl Repository {
     ) -> Result<String> {
         let mut entry = String::new();
         if let Some((name, text)) = file {
-            let blob = self
-                .git(&["hash-object", "-w", "--stdin"])
-                .input(text)
-                .text()
-                .await?;
+            let hashing = self.git(&["hash-object", "-w", "--stdin"]);
+            let blob = hashing.input(text).text().await?;
             entry = format!("100644 blob {blob}\t{name}\n");
         }
         let tree = self.git(&["mktree"]).input(entry).text().await?;
-        self.git(&["commit-tree", &tree, "-m", message])
-            .by_squad()
-            .text()
-            .await
+        let commit = self.git(&["commit-tree", &tree, "-m", message]);
+        commit.by_squad().text().await
     }
 
     async fn find_committer(&self) -> Result<Committer> {
-        let signs = self
-            .git(&["config", "--type=bool", "commit.gpgSign"])
-            .answer()
-            .await?;
+        let setting = self.git(&["config", "--type=bool", "commit.gpgSign"]);
+        let signs = setting.answer().await?;
         let known = self.git(&["var", "GIT_COMMITTER_IDENT"]).text().await.ok();
         Ok(Committer {
             identity: known.and_then(|line| Some(line[..=line.rfind('>')?].to_owned())),
@@ -117,14 +110,25 @@ impl Repository {
 
     /// Fails now if a commit would fail later, as with a signing key that wants a passphrase.
     pub async fn require_committing(&self, tree: &str) -> Result<()> {
-        let made = self
-            .commit(tree, &[], "Can squad-oc commit here?", false)
-            .await;
-        made.map(drop).map_err(|error| {
+        let made = self.commit(tree, &[], "Can squad-oc commit here?", false);
+        made.await.map(drop).map_err(|error| {
             error.context("git cannot commit unattended").hint(
                 "unlock your signing key in its agent, or run `git config commit.gpgSign false` here",
             )
         })
+    }
+
+    /// `HEAD`, or a private commit with no files if the branch has no commit yet.
+    pub async fn head_or_empty(&self) -> Result<Revision> {
+        match self.head_and_tree().await? {
+            (Some(commit), tree) => Ok(Revision { commit, tree }),
+            (None, empty_tree) => self.private_commit(&empty_tree, &[]).await,
+        }
+    }
+
+    /// `user.name` as it applies in `folder`, which need not be in a repository.
+    pub async fn user_name_in(folder: &Path) -> Result<Option<String>> {
+        Git::new(folder, &["config", "user.name"]).answer().await
     }
 
     /// The current commit, if there is one, and its tree.

@@ -1,5 +1,7 @@
 //! The difference between two commits, whatever the user's diff settings are.
 
+use std::str::Utf8Chunk;
+
 use super::{FileDiff, Git, Repository};
 use crate::error::Result;
 
@@ -13,14 +15,10 @@ impl Repository {
     pub async fn diff(&self, from: &str, to: &str) -> Result<Diff> {
         // With an empty work tree and index, no `-diff` attribute can hide a text file's lines.
         let nowhere = tempfile::tempdir()?;
-        let git = Git::new(
-            nowhere.path(),
-            &["diff-tree", "--patch", "--find-renames", from, to],
-        );
-        let git = git
+        let patch = Git::new(nowhere.path(), &["diff-tree", "--patch", "--find-renames"])
+            .args([from, to])
             .env("GIT_DIR", &self.git_dir)
-            .env("GIT_WORK_TREE", nowhere.path());
-        let patch = git
+            .env("GIT_WORK_TREE", nowhere.path())
             .env("GIT_INDEX_FILE", nowhere.path().join("index"))
             .bytes();
         let (patch, paths) = tokio::try_join!(patch, self.changed_paths(from, to))?;
@@ -31,11 +29,8 @@ impl Repository {
     }
 
     pub async fn changed_paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
-        let names = self
-            .git(&["diff-tree", "-r", "--name-only", "-z", from, to])
-            .text()
-            .await?;
-        Ok(names.split_terminator('\0').map(String::from).collect())
+        let names = self.git(&["diff-tree", "-r", "--name-only", "-z", from, to]);
+        names.paths().await
     }
 
     /// A patch with no context, in which even binary files are shown as lines.
@@ -54,15 +49,8 @@ impl Repository {
 
 /// Each byte that is not UTF-8 is shown as `\xE9`, so that two lines that differ in one never look alike.
 fn readable(patch: &[u8]) -> String {
-    let chunks = patch.utf8_chunks();
-    chunks
-        .flat_map(|chunk| {
-            [
-                chunk.valid().to_owned(),
-                chunk.invalid().escape_ascii().to_string(),
-            ]
-        })
-        .collect()
+    let show = |chunk: Utf8Chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii());
+    patch.utf8_chunks().map(show).collect()
 }
 
 impl Diff {

@@ -22,15 +22,9 @@ impl Repository {
 
     /// The merge of two commits, from the base that their history gives.
     pub async fn merge(&self, ours: &str, theirs: &str) -> Result<Merge> {
-        let merging = self.git(&[
-            "merge-tree",
-            "--write-tree",
-            "--name-only",
-            "-z",
-            ours,
-            theirs,
-        ]);
-        let output = merging
+        let output = self
+            .git(&["merge-tree", "--write-tree", "--name-only", "-z"])
+            .args([ours, theirs])
             .exiting(&[0, 1])
             .await
             .context(|| "cannot merge (git 2.38 or later is needed)")?;

@@ -133,10 +133,8 @@ impl Repository {
         let listed = self.compare(spans, "-z").text().await?;
         let (mut all, mut fields) = (Vec::<Written>::new(), listed.split_terminator('\0'));
         while let Some(field) = fields.next() {
-            match (
-                field.split(' ').collect::<Vec<_>>().as_slice(),
-                all.last_mut(),
-            ) {
+            let words: Vec<_> = field.split(' ').collect();
+            match (words.as_slice(), all.last_mut()) {
                 ([_, mode, _, blob, _], Some(written)) => {
                     let path = fields.next().unwrap_or_default();
                     written.push((path.into(), format!("{mode} {blob}")));
@@ -163,10 +161,8 @@ impl Repository {
                 continue;
             }
             let lines: Vec<_> = output.stdout.split_inclusive(|b| *b == b'\n').collect();
-            for (span, patch) in spans
-                .iter()
-                .zip(lines.split(|line| is_commit(line)).skip(1))
-            {
+            let patches = lines.split(|line| is_commit(line)).skip(1);
+            for (span, patch) in spans.iter().zip(patches) {
                 let edits = patch.iter().filter(|line| !b" @i".contains(&line[0]));
                 let edits = ids::digest(edits.copied().collect::<Vec<_>>().concat(), 32);
                 prints.insert(*span, (change_id(&patch.concat()), edits));

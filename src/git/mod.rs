@@ -7,8 +7,6 @@ mod clone;
 mod command;
 mod commit;
 mod diff;
-mod health;
-mod identity;
 pub mod layout;
 mod merge;
 mod merged_branches;
@@ -17,7 +15,6 @@ mod published;
 mod remote;
 mod repository;
 mod snapshot;
-mod staging;
 #[cfg(all(test, unix))]
 mod tests;
 mod transfer;

@@ -85,13 +85,8 @@ impl<'a> FileDiff<'a> {
 pub fn change_id(patch: &[u8]) -> String {
     let is_position = |line: &&[u8]| line.starts_with(b"index ") || line.starts_with(b"@@ ");
     let lines = patch.split_inclusive(|byte| *byte == b'\n');
-    ids::digest(
-        lines
-            .filter(|line| !is_position(line))
-            .collect::<Vec<_>>()
-            .concat(),
-        32,
-    )
+    let kept: Vec<_> = lines.filter(|line| !is_position(line)).collect();
+    ids::digest(kept.concat(), 32)
 }
 
 #[cfg(test)]

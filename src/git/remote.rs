@@ -11,6 +11,10 @@ impl Repository {
             .await
     }
 
+    pub async fn has_any_remote(&self) -> Result<bool> {
+        Ok(!self.git(&["remote"]).text().await?.is_empty())
+    }
+
     /// The tip of origin's `branch`. The user's own remote-tracking refs stay as they are.
     pub async fn fetch(&self, branch: &str) -> Result<Revision> {
         let private = self.download(&format!("refs/heads/{branch}")).await;
@@ -86,41 +90,25 @@ impl Repository {
     }
 
     fn pushing(&self) -> Git {
-        self.git(&[
-            "push",
-            "--quiet",
-            "--no-follow-tags",
-            "--recurse-submodules=no",
-        ])
+        self.git(&["push"])
+            .flags("--quiet --no-follow-tags --recurse-submodules=no")
     }
 
     /// Moves origin's `branch` forward to `commit`. It never drops a commit that is there.
     pub async fn push(&self, commit: &str, branch: &str) -> Result<()> {
-        let attempt = async {
-            self.upload_large_files(commit).await?;
-            self.pushing()
-                .args(["origin", &format!("{commit}:refs/heads/{branch}")])
-                .run()
-                .await
-        };
-        attempt
-            .await
-            .context(|| format!("cannot push `{branch}` to origin"))
+        let failed = || format!("cannot push `{branch}` to origin");
+        self.upload_large_files(commit).await.context(failed)?;
+        let refspec = format!("{commit}:refs/heads/{branch}");
+        let push = self.pushing().args(["origin", &refspec]);
+        push.run().await.context(failed)
     }
 
     /// What Git LFS does in its pre-push hook, since no hook runs here.
     pub async fn upload_large_files(&self, commit: &str) -> Result<()> {
         if self.common_dir.join("lfs/objects").is_dir() {
             // An object that this clone lacks came from origin, which would refuse a push without it.
-            let push = [
-                "-c",
-                "lfs.allowIncompletePush=true",
-                "lfs",
-                "push",
-                "origin",
-                commit,
-            ];
-            self.git(&push).run().await?;
+            let push = self.git(&["-c", "lfs.allowIncompletePush=true", "lfs", "push"]);
+            push.args(["origin", commit]).run().await?;
         }
         Ok(())
     }

@@ -36,10 +36,7 @@ pub struct Branch {
 impl Repository {
     /// The repository that holds `project`. If there is none, a private one, for read-only tasks.
     pub async fn open_or_borrow(project: &Path, leave_out: &[String]) -> Result<Self> {
-        if project
-            .ancestors()
-            .any(|folder| folder.join(".git").exists())
-        {
+        if project.ancestors().any(|top| top.join(".git").exists()) {
             Self::open(project).await
         } else {
             Self::borrow(project, leave_out).await
@@ -47,21 +44,13 @@ impl Repository {
     }
 
     pub async fn open(project: &Path) -> Result<Self> {
-        let places = [
-            "--show-toplevel",
-            "--git-common-dir",
-            "--git-dir",
-            "--show-prefix",
-        ];
-        let asked = Git::new(project, &["rev-parse", "--path-format=absolute"]).args(places);
+        let asked = Git::new(project, &["rev-parse", "--path-format=absolute"])
+            .flags("--show-toplevel --git-common-dir --git-dir --show-prefix");
         let answer = asked.text().await.map_err(|mut error| {
-            error
-                .hint
-                .get_or_insert_with(|| "run `git init` there; no commit is needed".into());
-            error.context(format!(
-                "there is no usable git repository at {}",
-                project.display()
-            ))
+            let hint = "run `git init` there; no commit is needed";
+            error.hint.get_or_insert(hint.into());
+            let place = project.display();
+            error.context(format!("there is no usable git repository at {place}"))
         })?;
         let mut lines = answer.lines();
         let mut next = || lines.next().unwrap_or_default();
@@ -129,20 +118,15 @@ impl Repository {
     }
 
     pub async fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
-        Ok(self
-            .git(&["merge-base", "--is-ancestor", older, newer])
-            .answer()
-            .await?
-            .is_some())
+        let question = self.git(&["merge-base", "--is-ancestor", older, newer]);
+        Ok(question.answer().await?.is_some())
     }
 
     pub async fn branch(&self, name: &str) -> Result<Option<Branch>> {
         let _listing = self.worktrees_added.lock().await;
         let format = "--format=%(objectname) %(worktreepath)";
-        let line = self
-            .git(&["for-each-ref", format, &format!("refs/heads/{name}")])
-            .text()
-            .await?;
+        let listing = self.git(&["for-each-ref", format, &format!("refs/heads/{name}")]);
+        let line = listing.text().await?;
         Ok(line.split_once(' ').map(|(commit, path)| Branch {
             commit: commit.into(),
             checked_out: (!path.is_empty()).then(|| path.into()),
@@ -151,47 +135,35 @@ impl Repository {
 
     /// Moves all of `names` to `commit`, or none.
     pub async fn set_refs(&self, names: &[String], commit: &str) -> Result<()> {
-        let updates: Vec<_> = names
-            .iter()
-            .map(|name| format!("update {name} {commit}\n"))
-            .collect();
-        self.git(&["update-ref", "--stdin"])
-            .input(updates.concat())
-            .run()
-            .await
+        let updates = names.iter().map(|name| format!("update {name} {commit}\n"));
+        self.update_refs(updates.collect()).await
     }
 
     pub async fn delete_refs(&self, names: impl Iterator<Item = String>) -> Result<()> {
-        let deletions: Vec<_> = names.map(|name| format!("delete {name}\n")).collect();
-        self.git(&["update-ref", "--stdin"])
-            .input(deletions.concat())
-            .run()
-            .await
+        let deletions = names.map(|name| format!("delete {name}\n"));
+        self.update_refs(deletions.collect()).await
+    }
+
+    async fn update_refs(&self, commands: String) -> Result<()> {
+        let update = self.git(&["update-ref", "--stdin"]);
+        update.input(commands).run().await
     }
 
     /// The folders at the top of the project in `commit`, except hidden ones.
     pub async fn folders(&self, commit: &str) -> Result<Vec<String>> {
         let tree = format!("{commit}:{}", self.prefix);
         // A project whose folder has no file yet is not in the commit.
-        let names = self
-            .git(&["ls-tree", "-d", "-z", "--name-only", "--full-tree", &tree])
-            .text()
-            .await;
-        let names = names.unwrap_or_default();
-        Ok(names
-            .split_terminator('\0')
-            .filter(|name| !name.starts_with('.'))
-            .map(String::from)
-            .collect())
+        let listing = self.git(&["ls-tree", "-d", "-z", "--name-only", "--full-tree", &tree]);
+        let mut names = listing.paths().await.unwrap_or_default();
+        names.retain(|name| !name.starts_with('.'));
+        Ok(names)
     }
 
     /// The name and blob of each ordinary file directly in `folder` of `commit`.
     pub async fn list(&self, commit: &str, folder: &str) -> Result<Vec<(String, String)>> {
         let folder = format!("{folder}/");
-        let listed = self
-            .git(&["ls-tree", "-z", commit, "--", &folder])
-            .text()
-            .await?;
+        let listing = self.git(&["ls-tree", "-z", commit, "--", &folder]);
+        let listed = listing.text().await?;
         let entries = listed.split('\0').filter_map(|entry| {
             let (about, path) = entry.strip_prefix("100")?.split_once('\t')?;
             let blob = about.rsplit(' ').next()?;

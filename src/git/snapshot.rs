@@ -33,10 +33,8 @@ pub(super) struct OwnIndex<'r> {
 impl<'r> OwnIndex<'r> {
     pub fn copy(repository: &'r Repository) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        copy_index(
-            &repository.git_dir.join("index"),
-            &folder.path().join("index"),
-        )?;
+        let users = repository.git_dir.join("index");
+        copy_index(&users, &folder.path().join("index"))?;
         Ok(Self { repository, folder })
     }
 
@@ -61,8 +59,6 @@ pub(super) fn copy_index(from: &Path, to: &Path) -> std::io::Result<()> {
         found => found?.modified()?,
     };
     fs_err::copy(from, to)?;
-    std::fs::File::options()
-        .write(true)
-        .open(to)?
-        .set_modified(modified)
+    let copy = std::fs::File::options().write(true).open(to)?;
+    copy.set_modified(modified)
 }

@@ -49,14 +49,10 @@ impl Repository {
         if globs.is_empty() {
             return Ok(Vec::new());
         }
-        let list = Git::new(
-            &self.top.join(&self.prefix),
-            &["ls-files", "-z", "--full-name"],
-        )
-        .args(["--others", "--ignored", "--exclude-standard", "--"])
-        .args(globs.iter().map(|glob| format!(":(glob){glob}")));
-        let names = list.text().await?;
-        let names = names.split_terminator('\0').map(PathBuf::from);
+        let names = Git::new(&self.top.join(&self.prefix), &["ls-files"])
+            .flags("-z --full-name --others --ignored --exclude-standard --")
+            .args(globs.iter().map(|glob| format!(":(glob){glob}")));
+        let names = names.paths().await?.into_iter().map(PathBuf::from);
         Ok(names.filter(|name| self.top.join(name).is_file()).collect())
     }
 }

@@ -14,32 +14,17 @@ impl Repository {
             return Err(Error::new("your files changed meanwhile").hint("run it again"));
         }
         self.refuse_overwriting_ignored(&from.tree, tree).await?;
-        index
-            .git(&["read-tree", "-m", "-u", &from.tree, tree])
-            .run()
-            .await
+        let update = index.git(&["read-tree", "-m", "-u", &from.tree, tree]);
+        update.run().await
     }
 
     /// Git takes an ignored file to be worthless, and no snapshot holds it.
     async fn refuse_overwriting_ignored(&self, from: &str, to: &str) -> Result<()> {
-        let new = self
-            .git(&[
-                "diff-tree",
-                "-r",
-                "--name-only",
-                "-z",
-                "--diff-filter=A",
-                from,
-                to,
-            ])
-            .text()
-            .await?;
-        for path in new.split_terminator('\0') {
+        let added = self.git(&["diff-tree", "-r", "--name-only", "-z", "--diff-filter=A"]);
+        for path in &added.args([from, to]).paths().await? {
             if let Some(ignored) = self.ignored_in_the_way(from, path).await? {
-                return Err(
-                    Error::new(format!("it would overwrite {ignored}, which git ignores"))
-                        .hint("move that away first"),
-                );
+                let message = format!("it would overwrite {ignored}, which git ignores");
+                return Err(Error::new(message).hint("move that away first"));
             }
         }
         Ok(())
@@ -47,37 +32,21 @@ impl Repository {
 
     /// A file at or above `path` that the snapshot lacks, or an ignored one in a folder at `path`.
     async fn ignored_in_the_way(&self, snapshot: &str, path: &str) -> Result<Option<String>> {
-        let is_folder = |place: &Path| {
-            self.top
-                .join(place)
-                .symlink_metadata()
-                .ok()
-                .map(|it| it.is_dir())
-        };
+        let is_folder = |place: &Path| Some(self.top.join(place).symlink_metadata().ok()?.is_dir());
         if is_folder(Path::new(path)) == Some(true) {
-            let ignored = self.git(&[
-                "ls-files",
-                "-z",
-                "--others",
-                "--ignored",
-                "--exclude-standard",
-                "--",
-            ]);
-            let ignored = ignored.args([format!(":(literal){path}")]).text().await?;
-            return Ok(ignored.split_terminator('\0').next().map(String::from));
+            let ignored = self
+                .git(&["ls-files"])
+                .flags("-z --others --ignored --exclude-standard --")
+                .args([format!(":(literal){path}")]);
+            return Ok(ignored.paths().await?.into_iter().next());
         }
-        let Some(file) = Path::new(path)
-            .ancestors()
-            .find(|place| is_folder(place) == Some(false))
-        else {
+        let mut places = Path::new(path).ancestors();
+        let Some(file) = places.find(|place| is_folder(place) == Some(false)) else {
             return Ok(None);
         };
         let file = file.to_string_lossy().into_owned();
-        Ok(self
-            .resolve(&format!("{snapshot}:{file}"))
-            .await?
-            .is_none()
-            .then_some(file))
+        let in_snapshot = self.resolve(&format!("{snapshot}:{file}")).await?;
+        Ok(in_snapshot.is_none().then_some(file))
     }
 
     /// What is staged, as a tree.
@@ -94,22 +63,12 @@ impl Repository {
         staged: &str,
         restaged: &str,
     ) -> Result<()> {
-        self.git(&["read-tree", "-m", "-i", staged, restaged])
-            .run()
-            .await?;
-        let update = self.git(&[
-            "update-ref",
-            "-m",
-            "squad-oc task merge",
-            "HEAD",
-            commit,
-            from.unwrap_or_default(),
-        ]);
-        update.run().await?;
+        let restage = self.git(&["read-tree", "-m", "-i", staged, restaged]);
+        restage.run().await?;
+        let update = self.git(&["update-ref", "-m", "squad-oc task merge", "HEAD", commit]);
+        update.args([from.unwrap_or_default()]).run().await?;
         // Exit code 1 only says that the user has edits that are not staged.
-        self.git(&["update-index", "-q", "--refresh"])
-            .answer()
-            .await
-            .map(drop)
+        let refresh = self.git(&["update-index", "-q", "--refresh"]);
+        refresh.answer().await.map(drop)
     }
 }

@@ -12,14 +12,7 @@ use super::{Git, Repository};
 use crate::error::{Error, Result};
 use crate::sys::files;
 
-const STAGE: [&str; 6] = [
-    "update-index",
-    "--add",
-    "--remove",
-    "--replace",
-    "-z",
-    "--stdin",
-];
+const STAGE_FLAGS: &str = "--add --remove --replace -z --stdin";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Worktree {
@@ -35,22 +28,14 @@ impl Repository {
         *added += 1;
         remove(path).await?;
         // With `-f` twice, git reuses the entry that an interrupted `worktree add` left locked.
-        let add = self.git(&[
-            "worktree",
-            "add",
-            "--quiet",
-            "--detach",
-            "--no-checkout",
-            "-f",
-            "-f",
-        ]);
+        let add = self
+            .git(&["worktree", "add"])
+            .flags("--quiet --detach --no-checkout -f -f");
         add.args([path]).args([commit]).run().await?;
-        let git_dir = Git::new(path, &["rev-parse", "--absolute-git-dir"])
-            .text()
-            .await?;
+        let git_dir = Git::new(path, &["rev-parse", "--absolute-git-dir"]);
         let worktree = Worktree {
             path: path.into(),
-            git_dir: git_dir.into(),
+            git_dir: git_dir.text().await?.into(),
         };
         // The user's sparse patterns are copied here, and would hide files from the checks.
         files::remove(&worktree.git_dir.join("info/sparse-checkout"))?;
@@ -88,15 +73,10 @@ impl Worktree {
     /// `commit`, are moved to `aside`. True if there were any.
     pub async fn switch(&self, commit: &str, keep: &[String], aside: &Path) -> Result<bool> {
         self.clean(&["-ffdq"], keep).run().await?;
-        let unknown = [
-            "diff-index",
-            "--cached",
-            "--name-only",
-            "--diff-filter=D",
-            "-z",
-            commit,
-        ];
-        let in_the_way = self.move_aside(&self.git(&unknown).bytes().await?, aside)?;
+        let new = self
+            .git(&["diff-index"])
+            .flags("--cached --name-only --diff-filter=D -z");
+        let in_the_way = self.move_aside(&new.args([commit]).bytes().await?, aside)?;
         self.check_out(commit).await?;
         let exposed = self.move_aside(&self.untracked(keep).await?, aside)?;
         self.clean(&["-ffdq"], keep).run().await?;
@@ -134,10 +114,8 @@ impl Worktree {
     /// Puts back the `.git` file, by which anyone else's git finds the repository.
     pub fn write_link(&self) -> Result<()> {
         let link = files::make_way(&self.path, Path::new(".git"))?;
-        Ok(fs_err::write(
-            link,
-            format!("gitdir: {}\n", self.git_dir.display()),
-        )?)
+        let text = format!("gitdir: {}\n", self.git_dir.display());
+        Ok(fs_err::write(link, text)?)
     }
 
     async fn check_out(&self, commit: &str) -> Result<()> {
@@ -155,23 +133,15 @@ impl Worktree {
         if !self.path.join(".gitmodules").exists() {
             return Ok(());
         }
-        let index = self.git(&["ls-files", "--stage", "-z"]).text().await?;
-        for entry in index
-            .split('\0')
-            .filter(|entry| entry.starts_with("160000 "))
-        {
+        let index = self.git(&["ls-files", "--stage", "-z"]).paths().await?;
+        for entry in index.iter().filter(|entry| entry.starts_with("160000 ")) {
             let folder = self.path.join(entry.split_once('\t').unwrap_or_default().1);
             remove(&folder).await?;
             fs_err::create_dir_all(folder)?;
         }
-        let update = self.git(&[
-            "submodule",
-            "--quiet",
-            "update",
-            "--checkout",
-            "--force",
-            "--recursive",
-        ]);
+        let update = self
+            .git(&["submodule"])
+            .flags("--quiet update --checkout --force --recursive");
         update.run().await.map_err(|error| {
             error
                 .context("cannot get a submodule's commit from its remote")
@@ -186,32 +156,23 @@ impl Worktree {
 
     /// Whether any file that [`Self::tree`] would take differs from `commit`. Changes nothing.
     pub async fn differs_from(&self, commit: &str, omit: &[String]) -> Result<bool> {
-        let same = self.git(&[
-            "diff",
-            "--quiet",
-            "--no-ext-diff",
-            "--ignore-submodules=all",
-            commit,
-            "--",
-        ]);
+        let same = self
+            .git(&["diff"])
+            .flags("--quiet --no-ext-diff --ignore-submodules=all")
+            .args([commit, "--"]);
         Ok(same.answer().await?.is_none() || !self.untracked(omit).await?.is_empty())
     }
 
     async fn untracked(&self, omit: &[String]) -> Result<Vec<u8>> {
-        self.git(&["ls-files", "--others", "--exclude-standard", "-z"])
-            .args(excluding(omit))
-            .bytes()
-            .await
+        let listing = self.git(&["ls-files", "--others", "--exclude-standard", "-z"]);
+        listing.args(excluding(omit)).bytes().await
     }
 
     /// Tracked files whose content is no longer that of `commit`.
     pub async fn altered(&self, commit: &str) -> Result<Vec<String>> {
         self.stage(self.touched().await?).await?;
-        let names = self
-            .git(&["diff-index", "--cached", "--name-only", "-z", commit])
-            .text()
-            .await?;
-        Ok(names.split_terminator('\0').map(String::from).collect())
+        let altered = self.git(&["diff-index", "--cached", "--name-only", "-z", commit]);
+        altered.paths().await
     }
 
     /// The files as they are now, without ignored files and new files that `omit` matches.
@@ -237,7 +198,8 @@ impl Worktree {
             );
         }
         git(&["add", "--update"]).run().await?;
-        git(&STAGE).input(new).run().await?;
+        let stage = git(&["update-index"]).flags(STAGE_FLAGS);
+        stage.input(new).run().await?;
         git(&["write-tree"]).text().await
     }
 
@@ -251,30 +213,17 @@ impl Worktree {
 
     /// The last [`Self::tree`], plus one file that is not on disk.
     pub async fn tree_with(&self, path: &str, content: &str) -> Result<String> {
-        let blob = self
-            .git(&["hash-object", "-w", "--stdin"])
-            .input(content)
-            .text()
-            .await?;
-        let entry = [
-            "update-index",
-            "--add",
-            "--replace",
-            "--cacheinfo",
-            "100644",
-            &blob,
-            path,
-        ];
-        self.git(&entry).run().await?;
+        let hashing = self.git(&["hash-object", "-w", "--stdin"]);
+        let blob = hashing.input(content).text().await?;
+        let add = self.git(&["update-index", "--add", "--replace", "--cacheinfo"]);
+        add.args(["100644", &blob, path]).run().await?;
         self.git(&["write-tree"]).text().await
     }
 
     /// Changes when any tracked file that matches one of `patterns` does.
     pub async fn fingerprint(&self, patterns: &[&str]) -> Result<Vec<u8>> {
-        self.git(&["ls-files", "--stage", "--"])
-            .args(patterns)
-            .bytes()
-            .await
+        let listing = self.git(&["ls-files", "--stage", "--"]);
+        listing.args(patterns).bytes().await
     }
 
     async fn touched(&self) -> Result<Vec<u8>> {
@@ -288,10 +237,7 @@ impl Worktree {
         loop {
             let listed = self.untracked(omit).await?;
             let names = String::from_utf8_lossy(&listed);
-            let nested: Vec<&str> = names
-                .split('\0')
-                .filter(|name| name.ends_with('/'))
-                .collect();
+            let nested: Vec<_> = names.split('\0').filter(|it| it.ends_with('/')).collect();
             if nested.is_empty() {
                 return Ok(listed);
             }
@@ -307,7 +253,8 @@ impl Worktree {
         if paths.is_empty() {
             return Ok(());
         }
-        self.git(&STAGE).input(paths).run().await
+        let stage = self.git(&["update-index"]).flags(STAGE_FLAGS);
+        stage.input(paths).run().await
     }
 }
 
@@ -318,7 +265,5 @@ async fn remove(folder: &Path) -> Result<()> {
 }
 
 fn excluding(patterns: &[String]) -> impl Iterator<Item = String> {
-    patterns
-        .iter()
-        .map(|pattern| format!("--exclude={pattern}"))
+    patterns.iter().map(|glob| format!("--exclude={glob}"))
 }

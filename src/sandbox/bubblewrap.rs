@@ -1,6 +1,6 @@
 //! The sandbox on Linux: new namespaces, over a root that holds only what is put there.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::Path;
 
 use super::{Mounts, View};
@@ -11,12 +11,8 @@ const APPARMOR_SWITCH: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_u
 pub fn arguments(mounts: &Mounts, directory: &Path) -> Vec<OsString> {
     let mut arguments = Vec::new();
     let mut add = |flag: &str, paths: &[&Path]| {
-        let words = flag.split(' ').map(OsStr::new);
-        arguments.extend(
-            words
-                .chain(paths.iter().map(|path| path.as_os_str()))
-                .map(OsString::from),
-        );
+        arguments.extend(flag.split(' ').map(OsString::from));
+        arguments.extend(paths.iter().map(OsString::from));
     };
     // In a process namespace of its own, nothing outlives the command or sees the server.
     add(

@@ -37,11 +37,7 @@ const SETTINGS: &str = "PATH USER LOGNAME LANG LANGUAGE LC_* TZ TERM CI NO_COLOR
 
 /// The names to inherit: the usual ones that hold no credential, and those that match `granted`.
 pub fn inherited(granted: &[String]) -> Vec<String> {
-    let usual = patterns(
-        [LOCATIONS, SETTINGS]
-            .into_iter()
-            .flat_map(str::split_whitespace),
-    );
+    let usual = patterns(LOCATIONS.split(' ').chain(SETTINGS.split(' ')));
     let granted = patterns(granted.iter().map(String::as_str));
     let matches = |patterns: &[glob::Pattern], name: &str| {
         patterns.iter().any(|pattern| pattern.matches(name))
@@ -63,9 +59,7 @@ pub fn locations() -> impl Iterator<Item = std::path::PathBuf> {
 }
 
 fn patterns<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<glob::Pattern> {
-    texts
-        .filter_map(|text| glob::Pattern::new(text).ok())
-        .collect()
+    texts.flat_map(glob::Pattern::new).collect()
 }
 
 fn is_secret(value: &str) -> bool {
@@ -75,16 +69,6 @@ fn is_secret(value: &str) -> bool {
 
 /// Whether a line of a tool's settings may hold a credential.
 pub fn holds_a_credential(line: &str) -> bool {
-    let line_in_lower_case = line.to_lowercase();
-    let words = [
-        "auth",
-        "token",
-        "password",
-        "passphrase",
-        "secret",
-        "credential",
-        "header",
-        "key",
-    ];
-    words.iter().any(|word| line_in_lower_case.contains(word)) || is_secret(line)
+    let words = regex!("auth|token|password|passphrase|secret|credential|header|key");
+    words.is_match(&line.to_lowercase()) || is_secret(line)
 }

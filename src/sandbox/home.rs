@@ -56,13 +56,18 @@ fn without_credentials(text: &str) -> String {
         .collect()
 }
 
+pub fn write_files(home: &Path, texts: &[(PathBuf, String)]) -> Result<()> {
+    for (name, text) in texts {
+        fs_err::write(files::make_way(home, name)?, text)?;
+    }
+    Ok(())
+}
+
 impl HomeSeed {
     /// Puts back whatever an earlier command changed. Caches are left as they are.
     pub fn write_to(&self, home: &Path) -> Result<()> {
         files::create_private_dir(home)?;
-        for (name, text) in &self.files {
-            fs_err::write(files::make_way(home, name)?, text)?;
-        }
+        write_files(home, &self.files)?;
         for (name, target) in &self.links {
             let link = files::make_way(home, name)?;
             #[cfg(unix)]
@@ -80,26 +85,14 @@ mod tests {
 
     #[test]
     fn mirrors_stay_and_logins_go() {
-        let cases = [
-            (
-                "registry=http://m/\r\n//m/:_authToken=x\r\n",
-                "registry=http://m/\r\n",
-            ),
-            (
-                "[global]\nindex-url = https://me:pw@m/\ntimeout = 9\n",
-                "[global]\ntimeout = 9\n",
-            ),
-            (
-                "[registries.monkey]\nindex = \"m\"\ntoken = \"x\"",
-                "[registries.monkey]\nindex = \"m\"\n",
-            ),
-            (
-                "<s><servers>\n<a>x</a>\n</servers><mirrors/></s>",
-                "<s><mirrors/></s>",
-            ),
-        ];
-        for (text, kept) in cases {
-            assert_eq!(without_credentials(text), kept);
-        }
+        let check = |text, kept| assert_eq!(without_credentials(text), kept);
+        let npm = "registry=http://m/\r\n//m/:_authToken=x\r\n";
+        check(npm, "registry=http://m/\r\n");
+        let pip = "[global]\nindex-url = https://me:pw@m/\ntimeout = 9\n";
+        check(pip, "[global]\ntimeout = 9\n");
+        let cargo = "[registries.monkey]\nindex = \"m\"\ntoken = \"x\"";
+        check(cargo, "[registries.monkey]\nindex = \"m\"\n");
+        let maven = "<s><servers>\n<a>x</a>\n</servers><mirrors/></s>";
+        check(maven, "<s><mirrors/></s>");
     }
 }

@@ -1,7 +1,7 @@
 //! Deciding what commands see of the machine.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use super::home::{self, HomeSeed};
@@ -84,28 +84,19 @@ impl Sandbox {
     /// Call this only while no command of the site is running: it tidies folders that they can write.
     pub fn enclose(&self, site: Site) -> Result<SandboxSpec> {
         files::create_private_dir(&site.private)?;
-        let (root, private) = (
-            dunce::canonicalize(&site.root)?,
-            dunce::canonicalize(&site.private)?,
-        );
+        let root = dunce::canonicalize(&site.root)?;
+        let private = dunce::canonicalize(&site.private)?;
         let (home, mut temp) = (private.join("home"), private.join("tmp"));
         self.home_seed.write_to(&home)?;
-        HomeSeed {
-            files: site.home_files,
-            links: Vec::new(),
-        }
-        .write_to(&home)?;
+        home::write_files(&home, &site.home_files)?;
         // A failure is ignored: a command may have made some files undeletable.
         let _ = files::remove(&temp);
         files::create_private_dir(&temp)?;
 
         let mut views = self.views.clone();
         views.extend([&root, &home, &temp].map(|path| (path.clone(), View::Write)));
-        views.extend(
-            site.read
-                .iter()
-                .filter_map(|path| Some((dunce::canonicalize(path).ok()?, View::Read))),
-        );
+        let readable = site.read.iter().flat_map(dunce::canonicalize);
+        views.extend(readable.map(|path| (path, View::Read)));
         for (number, (path, text)) in site.replaced.into_iter().enumerate() {
             let other = private.join(format!("replacement-{number}"));
             fs_err::write(&other, text)?;
@@ -115,10 +106,8 @@ impl Sandbox {
         if views.keys().any(|path| path.starts_with(TEMP)) || cfg!(target_os = "macos") {
             views.entry(TEMP.into()).or_insert(View::Scratch);
         } else {
-            views.insert(
-                TEMP.into(),
-                View::Redirected(std::mem::replace(&mut temp, TEMP.into())),
-            );
+            views.insert(TEMP.into(), View::Redirected(temp));
+            temp = TEMP.into();
         }
         let mounts = Mounts {
             program: self.program.clone(),
@@ -139,26 +128,25 @@ impl Sandbox {
 
     async fn probe(&self) -> Result<()> {
         let folder = tempfile::tempdir()?;
-        let (root, private) = (folder.path().join("root"), folder.path().join("private"));
-        fs_err::create_dir(&root)?;
-        let enclosure = self.enclose(Site {
-            root,
-            private,
+        let site = Site {
+            root: folder.path().join("root"),
+            private: folder.path().join("private"),
             ..Site::default()
-        })?;
+        };
+        fs_err::create_dir(&site.root)?;
+        let enclosure = self.enclose(site)?;
         let command = enclosure.command("sh", ": > written", &enclosure.root);
         let output = process::capture(command, b"", Duration::from_secs(60)).await?;
         if output.status.success() && enclosure.root.join("written").exists() {
             return Ok(());
         }
-        let said = text::one_line(&String::from_utf8_lossy(&output.stderr));
+        let said = text::brief(&String::from_utf8_lossy(&output.stderr), 500);
         let remedy = if cfg!(target_os = "macos") {
             "run outside any other sandbox"
         } else {
             bubblewrap::remedy()
         };
-        let error = Error::new(text::abridge(&said, 500))
-            .context(format!("{} cannot make a sandbox here", self.name()));
+        let error = Error::new(said).context(format!("{} cannot make a sandbox here", self.name()));
         Err(error.hint(format!("{remedy}, {WITHOUT}")))
     }
 }
@@ -181,42 +169,26 @@ fn program() -> Result<PathBuf> {
 }
 
 fn views(grants: &Grants, guarded: &[&Path], home: &Path) -> BTreeMap<PathBuf, View> {
-    let private: Vec<_> = guarded
-        .iter()
-        .chain([&home])
-        .flat_map(|path| spellings(path))
-        .collect();
-    let tools = toolchains::found(home)
-        .into_iter()
-        .flat_map(|path| spellings(&path));
-    let tools = tools.filter(|path| !private.iter().any(|private| private.starts_with(path)));
+    let private = spellings(guarded.iter().chain([&home]));
+    let mut tools = spellings(toolchains::found(home));
+    tools.retain(|path| !private.iter().any(|private| private.starts_with(path)));
     let credentials = CREDENTIALS
         .split_whitespace()
         .filter_map(|name| dunce::canonicalize(home.join(name)).ok());
     let hidden = private
         .iter()
-        .filter_map(|path| dunce::canonicalize(path).ok())
+        .flat_map(dunce::canonicalize)
         .filter(|path| path.parent().is_some());
 
     let mut views = BTreeMap::new();
-    let mut add = |paths: &mut dyn Iterator<Item = PathBuf>, view: View| {
-        views.extend(paths.map(|path| (path, view.clone())));
+    let mut add = |paths: Vec<PathBuf>, view: View| {
+        views.extend(paths.into_iter().map(|path| (path, view.clone())));
     };
-    add(
-        &mut toolchains::system()
-            .flat_map(|path| spellings(&path))
-            .chain(tools),
-        View::Read,
-    );
-    add(&mut hidden.chain(credentials), View::Hidden);
-    add(
-        &mut grants.read.iter().flat_map(|path| spellings(path)),
-        View::Read,
-    );
-    add(
-        &mut grants.write.iter().flat_map(|path| spellings(path)),
-        View::Write,
-    );
+    add(spellings(toolchains::system()), View::Read);
+    add(tools, View::Read);
+    add(hidden.chain(credentials).collect(), View::Hidden);
+    add(spellings(&grants.read), View::Read);
+    add(spellings(&grants.write), View::Write);
     for alias in hidden_behind_links(&views) {
         views.entry(alias).or_insert(View::Hidden);
     }
@@ -238,19 +210,20 @@ fn hidden_behind_links(views: &BTreeMap<PathBuf, View>) -> Vec<PathBuf> {
     aliases
 }
 
-/// A path as it is written and with its links resolved, if it exists.
-fn spellings(path: &Path) -> Vec<PathBuf> {
-    let Some(real) = dunce::canonicalize(path)
-        .ok()
-        .filter(|_| path.is_absolute())
-    else {
-        return Vec::new();
-    };
-    let is_plain = !path
-        .components()
-        .any(|part| part == std::path::Component::ParentDir);
-    let written = is_plain.then(|| path.components().collect());
-    written.into_iter().chain([real]).collect()
+/// Each of `paths` that is absolute and exists, as it is written and with its links resolved.
+fn spellings(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<PathBuf> {
+    let mut spellings = Vec::new();
+    for path in paths {
+        let path = path.as_ref();
+        if path.is_absolute()
+            && let Ok(real) = dunce::canonicalize(path)
+        {
+            let is_plain = !path.components().any(|part| part == Component::ParentDir);
+            spellings.extend(is_plain.then(|| path.components().collect()));
+            spellings.push(real);
+        }
+    }
+    spellings
 }
 
 /// Leaves out each view that changes nothing, as every one adds to the time that a command takes to start.

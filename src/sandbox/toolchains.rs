@@ -49,11 +49,7 @@ pub fn found(home: &Path) -> BTreeSet<PathBuf> {
 
 /// The version manager that `programs` is in; else the folder above, if that has `lib` beside `bin`.
 fn installation(programs: &Path, home: &Path) -> PathBuf {
-    let is_manager = |folder: &&Path| {
-        IN_HOME
-            .split_whitespace()
-            .any(|place| folder.ends_with(place))
-    };
+    let is_manager = |folder: &&Path| IN_HOME.split(' ').any(|place| folder.ends_with(place));
     if let Some(manager) = programs.ancestors().find(is_manager) {
         return manager.into();
     }
@@ -62,9 +58,6 @@ fn installation(programs: &Path, home: &Path) -> PathBuf {
         let is_shared = home.starts_with(prefix) || prefix.ends_with(".local");
         (has("lib") || has("libexec")) && !has(".git") && !is_shared
     };
-    programs
-        .parent()
-        .filter(is_installation)
-        .unwrap_or(programs)
-        .into()
+    let above = programs.parent().filter(is_installation);
+    above.unwrap_or(programs).into()
 }

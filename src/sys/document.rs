@@ -45,10 +45,7 @@ impl Document {
 
     /// Replaces the whole text with one that has `\n` between its lines.
     pub fn set_normalized(&mut self, text: &str) {
-        self.text = match self.newline() {
-            "\n" => text.to_owned(),
-            newline => text.replace('\n', newline),
-        };
+        self.text = text.replace('\n', self.newline());
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -78,15 +75,11 @@ mod tests {
     #[test]
     fn fuzz_round_trips() {
         crate::sys::fuzz::run(&["a\nb\r\nc", "a\rb\r"], |text| {
-            let wide = format!("\u{feff}{text}")
-                .encode_utf16()
-                .flat_map(u16::to_le_bytes)
-                .collect();
+            let marked = format!("\u{feff}{text}");
+            let wide = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
             for bytes in [text.as_bytes().to_vec(), wide] {
-                assert_eq!(
-                    Document::parse(&bytes, Path::new("")).unwrap().to_bytes(),
-                    bytes
-                );
+                let document = Document::parse(&bytes, Path::new("")).unwrap();
+                assert_eq!(document.to_bytes(), bytes);
             }
         });
     }

@@ -91,9 +91,7 @@ fn replace<T>(
     fill: impl FnOnce(&mut dyn Write) -> Result<T>,
 ) -> Result<T> {
     let attempt = || -> Result<T> {
-        let folder = path
-            .parent()
-            .filter(|folder| !folder.as_os_str().is_empty());
+        let folder = path.parent().filter(|folder| *folder != Path::new(""));
         let folder = folder.unwrap_or(Path::new("."));
         if !folder.is_dir() {
             fs_err::create_dir_all(folder)?;
@@ -150,11 +148,7 @@ pub fn walk(
     if !folder.is_dir() {
         return Ok(Vec::new());
     }
-    let relative = |entry: &walkdir::DirEntry| {
-        let path = entry.path().strip_prefix(folder).unwrap_or(entry.path());
-        path.to_string_lossy()
-            .replace(std::path::MAIN_SEPARATOR, "/")
-    };
+    let relative = |entry: &walkdir::DirEntry| super::paths::show(entry.path(), folder);
     let entries = walkdir::WalkDir::new(folder).min_depth(1).into_iter();
     let mut found = Vec::new();
     for entry in entries.filter_entry(|entry| wanted(&relative(entry))) {

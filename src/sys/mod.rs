@@ -7,6 +7,7 @@ pub mod frontmatter;
 #[cfg(test)]
 pub mod fuzz;
 pub mod ids;
+pub mod json;
 pub mod lock;
 pub mod net;
 pub mod path_glob;

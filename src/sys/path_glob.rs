@@ -35,11 +35,8 @@ impl PathGlob {
             };
             for form in [pattern, &globset::escape(pattern)] {
                 for glob in [form, &format!("{form}/**")] {
-                    globs.add(
-                        GlobBuilder::new(glob)
-                            .case_insensitive(ignore_case)
-                            .build()?,
-                    );
+                    let mut glob = GlobBuilder::new(glob);
+                    globs.add(glob.case_insensitive(ignore_case).build()?);
                 }
             }
         }

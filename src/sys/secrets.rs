@@ -41,16 +41,9 @@ fn values() -> MutexGuard<'static, Vec<String>> {
 }
 
 fn names_a_secret(name: &str) -> bool {
-    let endings = [
-        "TOKEN",
-        "SECRET",
-        "PASSWORD",
-        "PASSWD",
-        "APIKEY",
-        "CREDENTIALS",
-    ];
+    let endings = "TOKEN SECRET PASSWORD PASSWD APIKEY CREDENTIALS";
     name.to_uppercase().split('_').any(|word| {
-        matches!(word, "KEY" | "PAT" | "PASS") || endings.iter().any(|end| word.ends_with(end))
+        matches!(word, "KEY" | "PAT" | "PASS") || endings.split(' ').any(|end| word.ends_with(end))
     })
 }
 
@@ -76,9 +69,7 @@ pub fn contains(text: &str) -> bool {
 pub fn scrub(text: &str) -> String {
     let mut text = SHAPES.replace_all(text, REDACTED).into_owned();
     for value in values().iter() {
-        if text.contains(value) {
-            text = text.replace(value, REDACTED);
-        }
+        text = text.replace(value, REDACTED);
     }
     text
 }
@@ -87,13 +78,15 @@ pub fn scrub(text: &str) -> String {
 mod tests {
     use super::*;
 
+    fn private_key(kind: &str, body: &str) -> String {
+        let label = format!("{kind} PRIVATE KEY-----");
+        format!("-----BEGIN {label}\n{body}\n-----END {label}")
+    }
+
     #[test]
     fn shapes_are_scrubbed_and_ordinary_text_is_not() {
         let body = "A1b2".repeat(10);
-        let key = format!(
-            "-----BEGIN OPENSSH {0}-----\n{body}\n-----END OPENSSH {0}-----",
-            "PRIVATE KEY"
-        );
+        let key = private_key("OPENSSH", &body);
         for secret in [
             format!("ghs_{body}"),
             format!("sk-ant-api03-{body}"),
@@ -114,31 +107,20 @@ mod tests {
 
     #[test]
     fn only_secret_looking_values_of_secret_variables_count() {
-        let names = [
-            "GH_TOKEN",
-            "PGPASSWORD",
-            "aws_secret_access_key",
-            "KEYBOARD",
-            "PATH",
-            "TOKENIZERS",
-        ];
-        assert_eq!(
-            names.map(names_a_secret),
-            [true, true, true, false, false, false]
-        );
-        assert_eq!(
-            ["hunter2-xyz", "postgres", "true"].map(looks_secret),
-            [true, false, false]
-        );
+        for name in ["GH_TOKEN", "PGPASSWORD", "aws_secret_access_key"] {
+            assert!(names_a_secret(name), "{name}");
+        }
+        for name in ["KEYBOARD", "PATH", "TOKENIZERS"] {
+            assert!(!names_a_secret(name), "{name}");
+        }
+        assert!(looks_secret("hunter2-xyz"));
+        assert!(!looks_secret("postgres") && !looks_secret("true"));
     }
 
     #[test]
     fn fuzz_scrubbing() {
         let body = "A1b2".repeat(10);
-        let key = format!(
-            "-----BEGIN RSA {0}-----\n{body}\n-----END RSA {0}-----",
-            "PRIVATE KEY"
-        );
+        let key = private_key("RSA", &body);
         let tokens = format!(
             "a=ghp_{body} AKIA{} hf_{} sk-ant-{body}",
             "Q7".repeat(8),

@@ -24,6 +24,11 @@ pub fn abridge(text: &str, bytes: usize) -> String {
     }
 }
 
+/// `text` as one line of about `bytes` at most.
+pub fn brief(text: &str, bytes: usize) -> String {
+    abridge(&one_line(text), bytes)
+}
+
 /// Whether each of `words` is somewhere in `text`, in any case.
 pub fn has_words(text: &str, words: &str) -> bool {
     let (text, words) = (text.to_lowercase(), words.to_lowercase());

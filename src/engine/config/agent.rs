@@ -26,10 +26,8 @@ impl AgentFile {
         }
         let folders = [files::user_folders(), files::folders(project)].concat();
         for folder in folders.iter().rev() {
-            if let Some((_, path)) = files::agents(folder)?
-                .iter()
-                .find(|(found, _)| found == name)
-            {
+            let agents = files::agents(folder)?;
+            if let Some((_, path)) = agents.iter().find(|(found, _)| found == name) {
                 let file = Self::read(path)?;
                 let is_off = file.fields["disable"] == true || file.fields["disabled"] == true;
                 return Ok((!is_off).then_some(file));
@@ -63,10 +61,8 @@ mod tests {
     #[test]
     fn an_agents_file_is_read_as_opencode_reads_it() {
         let text = "--- \r\ndescription: Reviews: code\r\npermission:\r\n  bash: deny\r\n---\r\nHi";
-        assert_eq!(
-            AgentFile::parse(text).unwrap().fields["permission"]["bash"],
-            "deny"
-        );
+        let fields = AgentFile::parse(text).unwrap().fields;
+        assert_eq!(fields["permission"]["bash"], "deny");
         for text in [text, "Hi", "---\n---\nHi"] {
             assert_eq!(AgentFile::parse(text).unwrap().prompt, "Hi");
         }

@@ -65,12 +65,10 @@ fn split(text: &mut Peekable<Chars>, closer: Option<char>, depth: usize, pieces:
                 piece.push(next);
             }
             (_, Some('\'')) => piece.push(next),
-            ('\\', _) => piece.extend(
-                text.next()
-                    .filter(|it| *it != '\n')
-                    .into_iter()
-                    .flat_map(|it| ['\\', it]),
-            ),
+            ('\\', _) => match text.next() {
+                Some('\n') | None => {}
+                Some(escaped) => piece.extend(['\\', escaped]),
+            },
             (_, None) if Some(next) == closer => break,
             ('`', _) if may_nest => split(text, Some('`'), depth + 1, pieces),
             ('$', _) if may_nest && text.next_if_eq(&'(').is_some() => {
@@ -108,29 +106,19 @@ mod tests {
 
     #[test]
     fn a_script_is_split_where_the_shell_would() {
-        let cases: [(&str, &[&str]); 9] = [
-            ("a 1 && b || c | d; e &", &["a 1", "b", "c", "d", "e"]),
-            (
-                "a 'x; y' \"z | w\" \\; 2>&1",
-                &["a 'x; y' \"z | w\" \\; 2>&1"],
-            ),
-            (
-                "a \"$(b; c)\" `d` '$(e)'",
-                &["b", "c", "d", "a \"\"  '$(e)'"],
-            ),
-            ("(cd x && a) > log", &["a"]),
-            ("for f in *; do if a; then b $f; fi; done", &["a", "b $f"]),
-            (
-                "cat <<'END' > f\nrm x; it's\nEND\nb",
-                &["cat <<'END' > f", "b"],
-            ),
-            ("echo '<<END'\nrm x", &["echo '<<END'", "rm x"]),
-            ("N=$((1 + 2)); a # it's; b\nc \\\n d", &["a", "c  d"]),
-            ("A='x y' a", &["A='x y' a"]),
-        ];
-        for (script, commands) in cases {
-            assert_eq!(simple_commands(script), commands, "{script}");
-        }
+        let check = |script, commands: &[&str]| assert_eq!(simple_commands(script), commands);
+        check("a 1 && b || c | d; e &", &["a 1", "b", "c", "d", "e"]);
+        let quoted = "a 'x; y' \"z | w\" \\; 2>&1";
+        check(quoted, &[quoted]);
+        let substitutions = "a \"$(b; c)\" `d` '$(e)'";
+        check(substitutions, &["b", "c", "d", "a \"\"  '$(e)'"]);
+        check("(cd x && a) > log", &["a"]);
+        check("for f in *; do if a; then b $f; fi; done", &["a", "b $f"]);
+        let here_document = "cat <<'END' > f\nrm x; it's\nEND\nb";
+        check(here_document, &["cat <<'END' > f", "b"]);
+        check("echo '<<END'\nrm x", &["echo '<<END'", "rm x"]);
+        check("N=$((1 + 2)); a # it's; b\nc \\\n d", &["a", "c  d"]);
+        check("A='x y' a", &["A='x y' a"]);
     }
 
     proptest! {

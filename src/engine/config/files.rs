@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::error::Result;
-use crate::sys::ids;
+use crate::sys::{ids, paths};
 
 pub const FOLDER: &str = ".opencode";
 /// Gives the user's own windows our MCP server and the delegation hook.
@@ -65,12 +65,9 @@ pub fn agents(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
     let mut agents = Vec::new();
     for folder in folders_of(folder, "agent") {
         for file in files_below(&folder) {
-            let name = file.path().strip_prefix(&folder)?.to_string_lossy();
-            let name = name.replace(std::path::MAIN_SEPARATOR, "/");
-            agents.extend(
-                name.strip_suffix(".md")
-                    .map(|name| (name.into(), file.into_path())),
-            );
+            if let Some(name) = paths::show(file.path(), &folder).strip_suffix(".md") {
+                agents.push((name.into(), file.into_path()));
+            }
         }
     }
     Ok(agents)
@@ -90,12 +87,9 @@ pub fn files_below(folder: &Path) -> impl Iterator<Item = walkdir::DirEntry> + u
 fn states(project: &Path) -> Vec<(PathBuf, u64, Option<SystemTime>)> {
     let mut paths = configs(project);
     for folder in folders(project) {
-        let folders = KINDS.map(|kind| folders_of(&folder, kind));
-        let files = folders
-            .into_iter()
-            .flatten()
-            .flat_map(|at| files_below(&at));
-        paths.extend(files.map(walkdir::DirEntry::into_path));
+        for folder in KINDS.iter().flat_map(|kind| folders_of(&folder, kind)) {
+            paths.extend(files_below(&folder).map(walkdir::DirEntry::into_path));
+        }
     }
     let state = |path: PathBuf| {
         let metadata = path.metadata().ok()?;
@@ -110,8 +104,6 @@ pub fn fingerprint(project: &Path) -> String {
 }
 
 pub fn last_change(project: &Path) -> Option<SystemTime> {
-    states(project)
-        .into_iter()
-        .filter_map(|(.., modified)| modified)
-        .max()
+    let states = states(project).into_iter();
+    states.filter_map(|(.., modified)| modified).max()
 }

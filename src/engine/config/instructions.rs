@@ -18,26 +18,18 @@ pub async fn read(project: &Path, layers: &[Value]) -> Result<Vec<String>> {
         .iter()
         .flat_map(|layer| layers::strings(&layer["instructions"]));
     let (addresses, patterns): (Vec<_>, Vec<_>) = listed.partition(|entry| entry.contains("://"));
-    let mut paths: Vec<_> = files::user_folders()
-        .iter()
-        .map(|it| it.join(NAMES[0]))
-        .collect();
+    let user_folders = files::user_folders().into_iter();
+    let mut paths: Vec<_> = user_folders.map(|folder| folder.join(NAMES[0])).collect();
     paths.extend(of_project(project));
-    paths.extend(
-        patterns
-            .iter()
-            .flat_map(|pattern| matching(pattern, project)),
-    );
+    paths.extend(patterns.iter().flat_map(|glob| matching(glob, project)));
     let mut texts = Vec::new();
     for path in paths {
         texts.extend(sys::files::read_text(&path)?);
     }
     for address in addresses {
         // As in OpenCode, a URL that cannot be fetched is skipped.
-        match fetch(address)
-            .await
-            .context(|| format!("the instructions at {address} are left out"))
-        {
+        let left_out = || format!("the instructions at {address} are left out");
+        match fetch(address).await.context(left_out) {
             Ok(text) => texts.push(text),
             Err(error) => ui::warn(error),
         }

@@ -7,31 +7,25 @@ use serde_json::{Value, json};
 
 use super::files::{configs, user_configs};
 use crate::error::{Context, Result};
-use crate::sys::files;
+use crate::sys::{files, json::items};
 
 pub const INLINE_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 
 /// The user's layers, the project's and the environment's, weakest first.
 pub fn all(project: &Path) -> Result<Vec<Value>> {
     let paths = user_configs().into_iter().chain(configs(project));
-    paths
-        .map(|path| read(&path, project))
-        .chain([inline()])
-        .collect()
+    let layers = paths.map(|path| read(&path, project));
+    layers.chain([inline()]).collect()
 }
 
 pub fn of_project(project: &Path) -> Result<Vec<Value>> {
-    configs(project)
-        .iter()
-        .map(|path| read(path, project))
-        .collect()
+    let paths = configs(project);
+    paths.iter().map(|path| read(path, project)).collect()
 }
 
 pub fn inline() -> Result<Value> {
-    parse(
-        &std::env::var(INLINE_VARIABLE).unwrap_or_default(),
-        INLINE_VARIABLE,
-    )
+    let text = std::env::var(INLINE_VARIABLE).unwrap_or_default();
+    parse(&text, INLINE_VARIABLE)
 }
 
 pub fn merged(layers: impl IntoIterator<Item = Value>) -> Value {
@@ -44,10 +38,7 @@ pub fn merged(layers: impl IntoIterator<Item = Value>) -> Value {
 
 /// The strings of a list, or none.
 pub fn strings(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
+    items(list).filter_map(Value::as_str)
 }
 
 /// A path from the configuration, which may start with `~/` or be relative to `folder`.
@@ -69,19 +60,13 @@ fn parse(text: &str, name: &str) -> Result<Value> {
 fn read(path: &Path, project: &Path) -> Result<Value> {
     let text = files::read_text(path)?.unwrap_or_default();
     let folder = path.parent().unwrap_or(project);
-    let mut config = parse(
-        &fill_in_unquoted(&text, folder)?,
-        &path.display().to_string(),
-    )?;
+    let text = fill_in_unquoted(&text, folder)?;
+    let mut config = parse(&text, &path.display().to_string())?;
     anchor_file_references(&mut config, folder);
     // Version 1's key, and version 2's.
     for key in ["plugin", "plugins"] {
-        for entry in config
-            .get_mut(key)
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .flatten()
-        {
+        let entries = config.get_mut(key).and_then(Value::as_array_mut);
+        for entry in entries.into_iter().flatten() {
             let name = match entry {
                 Value::Array(name_and_options) => name_and_options.first_mut(),
                 Value::Object(fields) => fields.get_mut("package"),
@@ -101,9 +86,7 @@ fn read(path: &Path, project: &Path) -> Result<Value> {
 pub fn fill_in(value: &mut Value, on_file: fn(&str)) -> Result<()> {
     match value {
         Value::String(text) => *text = filled(text, Path::new(""), on_file)?,
-        Value::Array(items) => items
-            .iter_mut()
-            .try_for_each(|item| fill_in(item, on_file))?,
+        Value::Array(list) => list.iter_mut().try_for_each(|it| fill_in(it, on_file))?,
         Value::Object(fields) => {
             for (key, mut field) in std::mem::take(fields) {
                 fill_in(&mut field, on_file)?;
@@ -156,6 +139,7 @@ fn anchor(path: &str, folder: &Path) -> String {
 
 fn anchor_file_references(value: &mut Value, folder: &Path) {
     const OPENING: &str = "{file:";
+    let descend = |inner: &mut Value| anchor_file_references(inner, folder);
     match value {
         Value::String(text) => {
             let mut pieces: Vec<_> = text.split(OPENING).map(String::from).collect();
@@ -166,12 +150,8 @@ fn anchor_file_references(value: &mut Value, folder: &Path) {
             }
             *text = pieces.join(OPENING);
         }
-        Value::Array(items) => items
-            .iter_mut()
-            .for_each(|item| anchor_file_references(item, folder)),
-        Value::Object(map) => map
-            .values_mut()
-            .for_each(|item| anchor_file_references(item, folder)),
+        Value::Array(list) => list.iter_mut().for_each(descend),
+        Value::Object(map) => map.values_mut().for_each(descend),
         _ => {}
     }
 }

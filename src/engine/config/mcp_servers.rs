@@ -34,14 +34,9 @@ pub fn mcp_server(project: &Path, name: &str) -> Result<McpServer> {
         environment,
     } = &mut transport
     {
-        let is_ours = |word: &String| {
-            Path::new(word)
-                .file_stem()
-                .is_some_and(|it| it == "squad-oc")
-        };
         if command.is_empty() {
             return Err(Error::new("it has no command").context(unusable()));
-        } else if is_ours(&command[0]) {
+        } else if Path::new(&command[0]).file_stem() == Some("squad-oc".as_ref()) {
             return Err(
                 Error::usage("it would let a worker merge its own work").context(unusable())
             );

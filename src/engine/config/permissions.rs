@@ -64,10 +64,8 @@ impl Rule {
 
     fn matches(&self, subject: &str) -> bool {
         // `git push *` also covers a bare `git push`.
-        let mut patterns = [&*self.pattern]
-            .into_iter()
-            .chain(self.pattern.strip_suffix(" *"));
-        patterns.any(|pattern| WildMatch::new(pattern).matches(subject))
+        let matches = |pattern| WildMatch::new(pattern).matches(subject);
+        matches(self.pattern.as_str()) || self.pattern.strip_suffix(" *").is_some_and(matches)
     }
 }
 
@@ -130,27 +128,21 @@ impl Permissions {
     }
 
     pub fn require(&self, tool: &str, spellings: &[&str]) -> Result<()> {
-        let what = || format!("{tool} `{}`", spellings.first().unwrap_or(&""));
-        match self.effect(tool, spellings) {
-            Effect::Allow => Ok(()),
-            Effect::Ask => Err(Error::new(format!(
-                "Nobody is here to grant {}. Go on without it.",
-                what()
-            ))),
-            Effect::Deny => Err(Error::new(format!(
-                "The user's rules deny {}. Go on without it.",
-                what()
-            ))),
-        }
+        let refusal = match self.effect(tool, spellings) {
+            Effect::Allow => return Ok(()),
+            Effect::Ask => "Nobody is here to grant",
+            Effect::Deny => "The user's rules deny",
+        };
+        let subject = spellings.first().unwrap_or(&"");
+        let message = format!("{refusal} {tool} `{subject}`. Go on without it.");
+        Err(Error::new(message))
     }
 
     /// Every command in `script` must be allowed.
     pub fn require_commands(&self, script: &str) -> Result<()> {
         for command in command_line::simple_commands(script) {
-            self.require(
-                "bash",
-                &[&command, command_line::without_assignments(&command)],
-            )?;
+            let bare = command_line::without_assignments(&command);
+            self.require("bash", &[&command, bare])?;
         }
         Ok(())
     }
@@ -170,43 +162,27 @@ mod tests {
             json!({"agents": {"a": {"permissions": listed}, "b": {"permission": "allow"}}});
         let own = json!({"permission": {"bash": {"git *": "allow", "git push *": "ask"}}});
         let permissions = Permissions::of("a", &[everyone, configured], &own);
-        let cases = [
-            ("git status", true),
-            ("cd src && RUST_LOG=debug cargo test 2>&1", true),
-            ("git push", false),
-            ("git status; git push origin", false),
-            ("A=1 git push", false),
-            ("git log \"$(rm x)\"", false),
-            ("ls", false),
-        ];
-        for (script, is_allowed) in cases {
-            assert_eq!(
-                permissions.require_commands(script).is_ok(),
-                is_allowed,
-                "{script}"
-            );
-        }
+        let allows = |script| permissions.require_commands(script).is_ok();
+        assert!(allows("git status"));
+        assert!(allows("cd src && RUST_LOG=debug cargo test 2>&1"));
+        assert!(!allows("git push"));
+        assert!(!allows("git status; git push origin"));
+        assert!(!allows("A=1 git push"));
+        assert!(!allows("git log \"$(rm x)\""));
+        assert!(!allows("ls"));
     }
 
     #[test]
     fn a_tool_is_offered_only_if_some_use_of_it_is_allowed() {
-        let cases = [
-            (json!({}), true),
-            (json!({"tools": {"write": false}}), false),
-            (json!({"permission": {"edit": "ask"}}), false),
-            (json!({"permission": {"*": "deny", "read": "allow"}}), false),
-            (
-                json!({"permission": {"edit": {"*": "deny", "docs/*": "allow"}}}),
-                true,
-            ),
-            (json!({"permission": {"edit": {"docs/*": "deny"}}}), true),
-        ];
-        for (fields, is_offered) in cases {
-            assert_eq!(
-                Permissions::of("", &[], &fields).offers("edit"),
-                is_offered,
-                "{fields}"
-            );
-        }
+        let offers = |fields| Permissions::of("", &[], &fields).offers("edit");
+        let offers_under = |rules: Value| offers(json!({"permission": rules}));
+        assert!(offers(json!({})));
+        assert!(!offers(json!({"tools": {"write": false}})));
+        assert!(!offers_under(json!({"edit": "ask"})));
+        assert!(!offers_under(json!({"*": "deny", "read": "allow"})));
+        assert!(offers_under(
+            json!({"edit": {"*": "deny", "docs/*": "allow"}})
+        ));
+        assert!(offers_under(json!({"edit": {"docs/*": "deny"}})));
     }
 }

@@ -52,25 +52,18 @@ pub fn find(project: &Path, layers: &[Value]) -> Vec<Skill> {
 fn places(project: &Path, layers: &[Value]) -> Vec<PathBuf> {
     let mut places = Vec::new();
     for (folder, switch) in OTHERS {
-        let home = etcetera::home_dir()
-            .ok()
-            .filter(|_| std::env::var_os(switch).is_none());
-        places.extend(home.map(|home| home.join(folder)));
-        places.extend(
-            files::levels(project)
-                .iter()
-                .map(|level| level.join(folder)),
-        );
+        if std::env::var_os(switch).is_none() {
+            places.extend(etcetera::home_dir().map(|home| home.join(folder)));
+        }
+        places.extend(files::levels(project).iter().map(|it| it.join(folder)));
     }
     for folder in [files::user_folders(), files::folders(project)].concat() {
         places.extend(files::folders_of(&folder, "skill"));
     }
     for skills in layers.iter().map(|layer| &layer["skills"]) {
         // Version 2 has one list, and version 1 has two.
-        for entry in [skills, &skills["paths"], &skills["urls"]]
-            .into_iter()
-            .flat_map(layers::strings)
-        {
+        let lists = [skills, &skills["paths"], &skills["urls"]];
+        for entry in lists.into_iter().flat_map(layers::strings) {
             places.extend(if entry.contains("://") {
                 downloaded()
             } else {

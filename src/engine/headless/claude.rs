@@ -50,20 +50,14 @@ impl Payer {
             folder.or_else(|| Some(etcetera::home_dir().ok()?.join(".claude")));
         let settings =
             folder.and_then(|folder| files::read_text(&folder.join("settings.json")).ok()?);
-        let settings: Value = settings
-            .and_then(|text| text.parse().ok())
-            .unwrap_or_default();
+        let settings: Value = settings.and_then(|it| it.parse().ok()).unwrap_or_default();
         let is_set = |name: &&str| {
-            let value = settings["env"][name]
-                .as_str()
-                .map(String::from)
-                .or_else(|| std::env::var(name).ok());
-            value.is_some_and(|value| !["", "0", "false"].contains(&value.as_str()))
+            let inherited = std::env::var(name).unwrap_or_default();
+            let value = settings["env"][name].as_str().unwrap_or(&inherited);
+            !["", "0", "false"].contains(&value)
         };
-        variables
-            .into_iter()
-            .find(is_set)
-            .map_or(Self::Login, Self::ByToken)
+        let variable = variables.into_iter().find(is_set);
+        variable.map_or(Self::Login, Self::ByToken)
     }
 }
 
@@ -111,11 +105,8 @@ impl Vendor for Claude {
                 .filter(|block| block["type"] == "tool_use")
                 .for_each(|it| record.start_tool(text(&it["id"]), text(&it["name"]), &it["input"])),
             ("user", _) => blocks.for_each(|it| {
-                record.end_tool(
-                    text(&it["tool_use_id"]),
-                    it["is_error"] == true,
-                    &it["content"],
-                );
+                let failed = it["is_error"] == true;
+                record.end_tool(text(&it["tool_use_id"]), failed, &it["content"]);
             }),
             ("rate_limit_event", _) if event["rate_limit_info"]["status"] == "rejected" => {
                 let second = event["rate_limit_info"]["resetsAt"].as_i64();
@@ -135,13 +126,8 @@ fn describe(transport: &Transport, claude: &mut Command) -> Value {
             cwd,
         } => {
             // Claude Code's format for a server has no working directory.
-            let enter = [
-                "sh",
-                "-c",
-                r#"cd "$0" && exec "$@""#,
-                &cwd.to_string_lossy(),
-            ]
-            .map(String::from);
+            let cwd = cwd.to_string_lossy();
+            let enter = ["sh", "-c", r#"cd "$0" && exec "$@""#, &cwd].map(String::from);
             let words = [if cfg!(unix) { &enter[..] } else { &[] }, command].concat();
             let env = launch_dir::by_variable(environment, claude, launch_dir::in_braces);
             json!({"command": words[0], "args": words[1..], "env": env})
@@ -167,23 +153,17 @@ fn begin(event: &Value, record: &mut Record) -> Result<(), Failure> {
     } else {
         FailureKind::Rejected
     };
-    Err(Failure::new(
-        kind,
-        Error::new(format!("the MCP server `{name}` did not start")),
-    ))
+    let error = Error::new(format!("the MCP server `{name}` did not start"));
+    Err(Failure::new(kind, error))
 }
 
 fn retry(event: &Value, record: &mut Record) -> Result<(), Failure> {
     let wait =
         SignedDuration::from_millis(event["retry_delay_ms"].as_f64().unwrap_or_default() as i64);
     let at = Timestamp::now().checked_add(wait).unwrap_or(Timestamp::MAX);
-    record.retry(text(&event["error"]), at);
-    fault(
-        event["error_status"].as_u64(),
-        text(&event["error"]),
-        record,
-    )
-    .allow_retry(at, record.program)
+    let cause = text(&event["error"]);
+    record.retry(cause, at);
+    fault(event["error_status"].as_u64(), cause, record).allow_retry(at, record.program)
 }
 
 fn stream(event: &Value, record: &mut Record) -> Result<(), Failure> {
@@ -236,10 +216,8 @@ fn conclude(event: &Value, record: &mut Record) -> Result<(), Failure> {
     }
     let errors = event["errors"].as_array().into_iter().flatten();
     let said: Vec<_> = errors.chain([&event["result"]]).map(text).collect();
-    Err(
-        fault(event["api_error_status"].as_u64(), &said.join(" "), record)
-            .into_failure(record.program),
-    )
+    let status = event["api_error_status"].as_u64();
+    Err(fault(status, &said.join(" "), record).into_failure(record.program))
 }
 
 fn fault(status: Option<u64>, said: &str, record: &Record) -> Fault {

@@ -38,12 +38,11 @@ impl Vendor for Codex {
         let mut servers = self.own_servers_off(command).await?;
         for server in &launch_dir.servers {
             // Under a name of its own, or it would be merged with the user's server of that name.
-            let suffix = if server.name == toolbox::NAME {
-                ""
-            } else {
-                "_task"
+            let name = match server.name.as_str() {
+                toolbox::NAME => toolbox::NAME.into(),
+                name => format!("{name}_task"),
             };
-            servers[format!("{}{suffix}", server.name)] = describe(server, launch_dir, command);
+            servers[name] = describe(server, launch_dir, command);
         }
         let mut settings = vec![
             ("approval_policy".into(), json!("never")),
@@ -55,17 +54,12 @@ impl Vendor for Codex {
             ("model_instructions_file".into(), json!(launch_dir.system)),
             ("mcp_servers".into(), servers),
         ];
-        settings.extend(
-            FEATURES_OFF
-                .split_whitespace()
-                .map(|name| (format!("features.{name}"), json!(false))),
-        );
-        settings.extend(
-            prompt
-                .effort
-                .iter()
-                .map(|effort| ("model_reasoning_effort".into(), json!(effort))),
-        );
+        for name in FEATURES_OFF.split_whitespace() {
+            settings.push((format!("features.{name}"), json!(false)));
+        }
+        if let Some(effort) = &prompt.effort {
+            settings.push(("model_reasoning_effort".into(), json!(effort)));
+        }
         command
             .args(FLAGS.split_whitespace())
             .args(self.profile_flag());
@@ -107,13 +101,11 @@ impl Vendor for Codex {
                 // This is the usage of the whole conversation so far.
                 let usage = CodexUsage::deserialize(&event["usage"]).unwrap_or_default();
                 let tokens = Tokens::from(usage).join(record.earlier.tokens, u64::saturating_sub);
-                (record.call, record.finished) = (
-                    Some(Call {
-                        tokens,
-                        ..Call::default()
-                    }),
-                    true,
-                );
+                record.call = Some(Call {
+                    tokens,
+                    ..Call::default()
+                });
+                record.finished = true;
             }
             _ => {}
         }
@@ -155,11 +147,8 @@ fn describe(server: &McpServer, launch_dir: &LaunchDir, codex: &mut Command) -> 
             cwd,
         } => {
             codex.envs(environment);
-            let names: Vec<_> = environment
-                .keys()
-                .cloned()
-                .chain([launch_dir.mark.name()])
-                .collect();
+            let mut names: Vec<_> = environment.keys().cloned().collect();
+            names.push(launch_dir.mark.name());
             json!({"command": command[0], "args": command[1..], "cwd": cwd, "env_vars": names})
         }
         Transport::Remote { url, headers } => {
@@ -202,12 +191,10 @@ pub struct CodexUsage {
 impl From<CodexUsage> for Tokens {
     fn from(usage: CodexUsage) -> Self {
         let (cache_read, cache_write) = (usage.cached_input_tokens, usage.cache_write_input_tokens);
+        let cached = cache_read.saturating_add(cache_write);
         let reasoning = usage.reasoning_output_tokens;
         Self {
-            input: usage
-                .input_tokens
-                .saturating_sub(cache_read)
-                .saturating_sub(cache_write),
+            input: usage.input_tokens.saturating_sub(cached),
             output: usage.output_tokens.saturating_sub(reasoning),
             reasoning,
             cache_read,

@@ -1,6 +1,6 @@
 //! Any other program: it is given the prompt, works in the checkout, and prints its reply.
 
-use futures_util::future::LocalBoxFuture;
+use async_trait::async_trait;
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
@@ -33,10 +33,8 @@ impl CommandEngine {
             _ if works => &self.run,
             (.., Some(read_only)) => read_only,
             _ => {
-                return Err(Failure::of_setup(Error::new(format!(
-                    "{} has no `read_only` command",
-                    self.name
-                ))));
+                let message = format!("{} has no `read_only` command", self.name);
+                return Err(Failure::of_setup(Error::new(message)));
             }
         };
         let mut text = prompt.text.clone();
@@ -49,38 +47,28 @@ impl CommandEngine {
             .unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
         let mut arguments = Vec::new();
         for word in &words[1..] {
-            match &prompt.model {
-                None if word.contains(MODEL) => {}
-                model => {
-                    let word = word.replace(MODEL, model.as_deref().unwrap_or_default());
-                    // The prompt comes last, so that nothing in it is taken for a placeholder.
-                    arguments.push(
-                        word.replace(CONVERSATION, &conversation)
-                            .replace(PROMPT, &text),
-                    );
-                }
+            if prompt.model.is_none() && word.contains(MODEL) {
+                continue;
             }
+            let word = word.replace(MODEL, prompt.model.as_deref().unwrap_or_default());
+            let word = word.replace(CONVERSATION, &conversation);
+            // The prompt comes last, so that nothing in it is taken for a placeholder.
+            arguments.push(word.replace(PROMPT, &text));
         }
         // Looked up from the user's folder: in the checkout, a relative name would be the task's file.
         let mut command =
             Command::new(which::which(&words[0]).map_err(|error| Failure::of_setup(error.into()))?);
         command.args(arguments).current_dir(&prompt.directory);
         command.envs(&prompt.variables);
-        let input = if words.iter().any(|word| word.contains(PROMPT)) {
-            ""
-        } else {
-            &text
-        };
+        let is_in_arguments = words.iter().any(|word| word.contains(PROMPT));
+        let input = if is_in_arguments { "" } else { &text };
         let mark = Mark::tethered().map_err(Failure::of_setup)?;
         let read = |line: &str, record: &mut Record| record.say(&format!("{line}\n"));
         let mut ended = child::follow(command, &mark, input, prompt.patience, record, read).await?;
         if !ended.status.is_some_and(|status| status.success()) {
             ended.stderr.insert_str(0, text::tail(&record.reply, 500));
-            return Err(failure::ended_early(
-                record.program,
-                &ended,
-                !record.reply.is_empty(),
-            ));
+            let had_begun = !record.reply.is_empty();
+            return Err(failure::ended_early(record.program, &ended, had_begun));
         }
         record.conversation = (works && self.resume.is_some()).then_some(conversation);
         (record.call, record.finished) = (Some(Call::default()), true);
@@ -88,30 +76,29 @@ impl CommandEngine {
     }
 }
 
+#[async_trait(?Send)]
 impl Engine for CommandEngine {
     /// A script may edit the files and print nothing.
     fn always_replies(&self) -> bool {
         false
     }
 
-    fn prompt<'a>(
-        &'a self,
-        prompt: &'a Prompt,
-        _: &'a Endpoint,
-        watch: &'a mut dyn FnMut(Activity),
-        stop: &'a CancellationToken,
-    ) -> LocalBoxFuture<'a, Turn> {
-        Box::pin(async move {
-            let program = Reporter {
-                name: &self.name,
-                login: "sign in to it",
-            };
-            let mut record = Record::new(program, prompt, watch);
-            record.is_plain_text = true;
-            let outcome = stop
-                .run_until_cancelled(self.converse(prompt, &mut record))
-                .await;
-            record.into_turn(outcome)
-        })
+    async fn prompt(
+        &self,
+        prompt: &Prompt,
+        _: &Endpoint,
+        watch: &mut dyn FnMut(Activity),
+        stop: &CancellationToken,
+    ) -> Turn {
+        let program = Reporter {
+            name: &self.name,
+            login: "sign in to it",
+        };
+        let mut record = Record::new(program, prompt, watch);
+        record.is_plain_text = true;
+        let outcome = stop
+            .run_until_cancelled(self.converse(prompt, &mut record))
+            .await;
+        record.into_turn(outcome)
     }
 }

@@ -8,10 +8,7 @@ use crate::sys::text;
 const LAST_WORDS_BYTES: usize = 900;
 
 pub fn ended_early(program: Reporter, ended: &Ended, had_begun: bool) -> Failure {
-    let status = ended
-        .status
-        .map(|status| status.to_string())
-        .unwrap_or_default();
+    let status = ended.status.map_or(String::new(), |it| it.to_string());
     let said = anstream::adapter::strip_str(ended.stderr.trim()).to_string();
     let fault = Fault {
         message: format!("{} ({status})", text::tail(&said, LAST_WORDS_BYTES)),

@@ -4,19 +4,12 @@ use super::record::Record;
 use super::vendor::Vendor;
 use super::{Claude, Codex, Gemini};
 use crate::engine::Prompt;
-use crate::engine::fault::Reporter;
 
 fn fuzz<V: Vendor>(seeds: &[&str]) {
     let prompt = Prompt::default();
     crate::sys::fuzz::run(seeds, |output| {
-        let (program, mut watch) = (
-            Reporter {
-                name: V::NAME,
-                login: V::LOGIN,
-            },
-            drop,
-        );
-        let mut record = Record::new(program, &prompt, &mut watch);
+        let mut watch = drop;
+        let mut record = Record::new(V::REPORTER, &prompt, &mut watch);
         let mut events = output
             .lines()
             .flat_map(serde_json::from_str::<serde_json::Value>);

@@ -57,10 +57,8 @@ impl Vendor for Gemini {
             "experimental": {"enableAgents": false},
             "context": {"includeDirectoryTree": false},
         });
-        files::write(
-            &launch_dir.folder.join(".gemini/settings.json"),
-            settings.to_string(),
-        )?;
+        let file = launch_dir.folder.join(".gemini/settings.json");
+        files::write(&file, settings.to_string())?;
         command.arg(format!("--allowed-mcp-server-names={}", names.join(",")));
         command.args(prompt.model.iter().map(|model| format!("--model={model}")));
         command.args(prompt.resume.iter().map(|id| format!("--resume={id}")));

@@ -116,28 +116,22 @@ impl<'a> Record<'a> {
 
     pub fn start_tool(&mut self, id: &str, name: &str, arguments: &Value) {
         self.reply.clear();
-        let name = name
-            .strip_prefix("mcp")
-            .unwrap_or(name)
-            .trim_start_matches('_');
-        let name = name
-            .strip_prefix(toolbox::NAME)
-            .unwrap_or(name)
-            .trim_start_matches('_')
-            .to_owned();
-        let subject = toolbox::subject_of(arguments);
+        let name = ["mcp", toolbox::NAME].iter().fold(name, |name, prefix| {
+            name.strip_prefix(prefix)
+                .unwrap_or(name)
+                .trim_start_matches('_')
+        });
         let start = Timestamp::now();
-        self.running.push((
-            ToolCall {
-                id: id.into(),
-                name: name.clone(),
-                start,
-                end: start,
-                failed: true,
-                subagent: None,
-            },
-            arguments.clone(),
-        ));
+        let tool = ToolCall {
+            id: id.into(),
+            name: name.into(),
+            start,
+            end: start,
+            failed: true,
+            subagent: None,
+        };
+        self.running.push((tool, arguments.clone()));
+        let (name, subject) = (name.into(), toolbox::subject_of(arguments));
         (self.watch)(Activity::Tool { name, subject });
     }
 
@@ -176,12 +170,7 @@ impl<'a> Record<'a> {
 
     /// Reports the call that is under way, if there is one.
     pub fn close_call(&mut self) {
-        let Some(Call {
-            model,
-            tokens,
-            cost,
-        }) = self.call.take()
-        else {
+        let Some(open) = self.call.take() else {
             return;
         };
         let end = Timestamp::now();
@@ -190,11 +179,11 @@ impl<'a> Record<'a> {
             conversation: self.conversation.clone().unwrap_or_default(),
             agent: self.agent.clone(),
             provider: self.program.name.into(),
-            model: model.unwrap_or_else(|| UNKNOWN_MODEL.into()),
+            model: open.model.unwrap_or_else(|| UNKNOWN_MODEL.into()),
             start: std::mem::replace(&mut self.since, end),
             end,
-            tokens,
-            cost,
+            tokens: open.tokens,
+            cost: open.cost,
             text: self.reply.clone(),
             finish: self.finished.then(|| "stop".into()),
             error: None,
@@ -207,14 +196,10 @@ impl<'a> Record<'a> {
     /// `outcome` is `None` if the turn was stopped.
     pub fn into_turn(mut self, outcome: Option<Result<(), Failure>>) -> Turn {
         let failure = outcome.map_or(Some(Failure::stopped()), Result::err);
-        let cut_off = [
-            FailureKind::Stopped,
-            FailureKind::Stalled,
-            FailureKind::TimedOut,
-        ];
-        let was_cut_off = failure
-            .as_ref()
-            .is_some_and(|it| cut_off.contains(&it.kind));
+        let was_cut_off = matches!(
+            failure.as_ref().map(|it| it.kind),
+            Some(FailureKind::Stopped | FailureKind::Stalled | FailureKind::TimedOut)
+        );
         let was_waiting = self.conversation.is_some() && self.running.is_empty() && !self.finished;
         self.tools
             .extend(self.running.drain(..).map(|(tool, _)| tool));
@@ -222,10 +207,7 @@ impl<'a> Record<'a> {
         if !self.tools.is_empty() {
             self.call.get_or_insert_default();
         }
-        let is_known = self
-            .call
-            .as_ref()
-            .is_none_or(|call| call.tokens.total() > 0);
+        let is_known = self.call.as_ref().is_none_or(|it| it.tokens.total() > 0);
         self.close_call();
         // A call that was still under way when the turn ended counts too.
         if was_cut_off && was_waiting && is_known {

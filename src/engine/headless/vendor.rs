@@ -5,6 +5,7 @@ use tokio::process::Command;
 
 use super::launch_dir::LaunchDir;
 use super::record::Record;
+use crate::engine::fault::Reporter;
 use crate::engine::{Failure, Prompt};
 use crate::error::Result;
 
@@ -14,6 +15,10 @@ pub trait Vendor {
     const NAME: &str;
     /// How the user signs in.
     const LOGIN: &str;
+    const REPORTER: Reporter<'static> = Reporter {
+        name: Self::NAME,
+        login: Self::LOGIN,
+    };
 
     /// Makes `command` answer the prompt on stdin with JSON lines, with only the tools of `launch_dir.servers`.
     async fn prepare(

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use futures_util::future::LocalBoxFuture;
+use async_trait::async_trait;
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
@@ -12,7 +12,7 @@ use super::launch_dir::LaunchDir;
 use super::record::{Earlier, Record};
 use super::vendor::Vendor;
 use super::{child, failure};
-use crate::engine::fault::{Fault, Reporter};
+use crate::engine::fault::Fault;
 use crate::engine::toolbox::Endpoint;
 use crate::engine::{Activity, Engine, Failure, Prompt, Turn, environment};
 use crate::error::Result;
@@ -54,68 +54,45 @@ impl<V: Vendor> Headless<V> {
             Ok(event) => V::read(&event, record),
             Err(_) => Ok(()),
         };
-        let ended = child::follow(
-            command,
-            &launch_dir.mark,
-            &prompt.text,
-            prompt.patience,
-            record,
-            read,
-        )
-        .await?;
+        let mark = &launch_dir.mark;
+        let ended =
+            child::follow(command, mark, &prompt.text, prompt.patience, record, read).await?;
         if let Some(said) = &record.refusal {
             // Gemini CLI exits with the HTTP status. An exit code is one byte, so 401 comes as 145.
-            let code = ended
-                .status
-                .and_then(|status| u64::try_from(status.code()?).ok());
-            let status = code
-                .map(|code| code % 256 + 256)
-                .filter(|status| *status >= 400);
-            return Err(Fault {
-                status,
-                ..Fault::new(said)
-            }
-            .into_failure(record.program));
+            let code = ended.status.and_then(|it| u64::try_from(it.code()?).ok());
+            let mut fault = Fault::new(said);
+            fault.status = code.map(|code| code % 256 + 256).filter(|it| *it >= 400);
+            return Err(fault.into_failure(record.program));
         }
         if record.finished {
             return Ok(());
         }
-        Err(failure::ended_early(
-            record.program,
-            &ended,
-            record.conversation.is_some(),
-        ))
+        let had_begun = record.conversation.is_some();
+        Err(failure::ended_early(record.program, &ended, had_begun))
     }
 }
 
+#[async_trait(?Send)]
 impl<V: Vendor> Engine for Headless<V> {
-    fn prompt<'a>(
-        &'a self,
-        prompt: &'a Prompt,
-        toolbox: &'a Endpoint,
-        watch: &'a mut dyn FnMut(Activity),
-        stop: &'a CancellationToken,
-    ) -> LocalBoxFuture<'a, Turn> {
-        Box::pin(async move {
-            let program = Reporter {
-                name: V::NAME,
-                login: V::LOGIN,
-            };
-            let mut record = Record::new(program, prompt, watch);
-            let earlier = prompt
-                .resume
-                .as_ref()
-                .and_then(|id| self.spent.borrow_mut().remove(id));
-            record.earlier = earlier.unwrap_or_default();
-            let outcome = stop
-                .run_until_cancelled(self.converse(prompt, toolbox, &mut record))
-                .await;
-            let earlier = record.earlier;
-            let turn = record.into_turn(outcome);
-            if let Some(id) = turn.conversation.clone() {
-                self.spent.borrow_mut().insert(id, earlier.and(&turn.calls));
-            }
-            turn
-        })
+    async fn prompt(
+        &self,
+        prompt: &Prompt,
+        toolbox: &Endpoint,
+        watch: &mut dyn FnMut(Activity),
+        stop: &CancellationToken,
+    ) -> Turn {
+        let mut record = Record::new(V::REPORTER, prompt, watch);
+        if let Some(id) = &prompt.resume {
+            record.earlier = self.spent.borrow_mut().remove(id).unwrap_or_default();
+        }
+        let outcome = stop
+            .run_until_cancelled(self.converse(prompt, toolbox, &mut record))
+            .await;
+        let earlier = record.earlier;
+        let turn = record.into_turn(outcome);
+        if let Some(id) = turn.conversation.clone() {
+            self.spent.borrow_mut().insert(id, earlier.and(&turn.calls));
+        }
+        turn
     }
 }

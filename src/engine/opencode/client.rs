@@ -254,11 +254,6 @@ pub fn encode(bytes: &[u8]) -> String {
     percent_encode(bytes, NON_ALPHANUMERIC).to_string()
 }
 
-/// The items of a reply's list, or none.
-pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
 /// A string of a reply, or nothing.
 pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().into()
@@ -284,9 +279,8 @@ impl Instance<'_> {
     }
 
     pub async fn delete(self, route: &str) -> Result<(), Failure> {
-        let request = self
-            .request(Method::DELETE, route)
-            .timeout(REQUEST_PATIENCE);
+        let request = self.request(Method::DELETE, route);
+        let request = request.timeout(REQUEST_PATIENCE);
         self.client.send::<Value>(request).await.map(drop)
     }
 
@@ -298,6 +292,11 @@ impl Instance<'_> {
     ) -> Result<T, Failure> {
         let request = self.request(method, route).json(body);
         self.client.send(request.timeout(REQUEST_PATIENCE)).await
+    }
+
+    /// A request with nothing to say, whose reply is ignored.
+    pub async fn trigger(self, route: &str) -> Result<(), Failure> {
+        self.post(route, &serde_json::json!({})).await
     }
 
     /// A request whose reply is ignored.

@@ -10,7 +10,7 @@ use super::REPORTER;
 use super::api::{Api, Casting, Session};
 use super::events::Events;
 use super::transcript::Transcript;
-use super::update::{Ask, Call, Message, Problem, Update};
+use super::update::{Ask, Message, Problem, Update};
 use crate::engine::watchdog::{TICK, Watchdog};
 use crate::engine::{Activity, Failure, FailureKind, Prompt, Turn};
 use crate::error::Error;
@@ -81,11 +81,8 @@ impl<'a> Conversation<'a> {
         stop: &CancellationToken,
     ) -> Turn {
         let session = &self.session.id;
-        let mut sent = pin!(
-            self.api
-                .send(session, &self.casting, &self.prompt.text)
-                .fuse()
-        );
+        let sent = self.api.send(session, &self.casting, &self.prompt.text);
+        let mut sent = pin!(sent.fuse());
         let mut follower = Follower {
             api: self.api,
             session,
@@ -199,11 +196,9 @@ impl Follower<'_> {
             }
             Update::Call(call) if transcript.covers(&call.session) => transcript.update_call(*call),
             Update::Part(part) => return transcript.update_part(part),
-            Update::Delta {
-                session,
-                part,
-                text,
-            } if transcript.covers(&session) => transcript.extend_text(&part, &text),
+            Update::Delta(delta) if transcript.covers(&delta.session) => {
+                transcript.extend_text(&delta.part, &delta.text);
+            }
             Update::Busy { session } => return transcript.covers(&session),
             Update::Problem { session, problem } if session == self.session => {
                 self.problem = Some(problem);
@@ -285,12 +280,9 @@ impl Follower<'_> {
         while self.api.abort(self.session).await.is_ok() && !self.is_over {
             if sent.is_terminated() {
                 self.catch_up(TICK, |this| this.is_over).await;
-                tokio::time::sleep(if self.is_over {
-                    Duration::ZERO
-                } else {
-                    USUAL_LAG
-                })
-                .await;
+                if !self.is_over {
+                    tokio::time::sleep(USUAL_LAG).await;
+                }
             } else if let Ok(answer) = tokio::time::timeout(TICK, &mut *sent).await {
                 let Ok(answer) = answer else { break };
                 self.conclude(answer).await;
@@ -307,12 +299,8 @@ impl Follower<'_> {
             let error = Error::new(reason).context("the agent stopped before it had finished");
             Some(Failure::new(kind, error))
         };
-        match self
-            .transcript
-            .last
-            .as_ref()
-            .and_then(|call: &Call| call.finish.as_deref())
-        {
+        let last = self.transcript.last.as_ref();
+        match last.and_then(|call| call.finish.as_deref()) {
             Some("stop") => None,
             None => Some(Problem::Aborted.into_failure()),
             Some("tool-calls") => stopped_by(FailureKind::Rejected, "a tool call was refused"),

@@ -8,11 +8,12 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::api::{Api, Model};
-use super::client::{items, text};
+use super::client::text;
 use super::{Program, persistent_server, private_project, serve};
 use crate::engine::Failure;
 use crate::error::{Error, Result};
 use crate::sys::files;
+use crate::sys::json::items;
 
 /// The providers that OpenCode's makers host.
 const HOSTED: [&str; 2] = ["opencode", "opencode-go"];
@@ -108,24 +109,17 @@ mod tests {
                 variants: Vec::new(),
             }
         };
-        let cases = [
-            ("opencode/free vendor/paid", "", Some("vendor/paid")),
-            ("opencode/free opencode/paid", "", Some("opencode/paid")),
-            ("opencode/free local/free", "", Some("local/free")),
-            (
-                "opencode/free vendor/paid",
-                "opencode/free",
-                Some("opencode/free"),
-            ),
-            ("opencode/free", "vendor/paid", None),
-            ("", "", None),
-        ];
-        for (models, picked, expected) in cases {
+        let check = |models: &str, picked: &str, expected: Option<&str>| {
             let models: Vec<_> = models.split_whitespace().map(model).collect();
-            assert_eq!(
-                default_among(&models, &[picked.into()]).ok().as_deref(),
-                expected
-            );
-        }
+            let found = default_among(&models, &[picked.into()]).ok();
+            assert_eq!(found.as_deref(), expected, "{models:?}");
+        };
+        check("opencode/free vendor/paid", "", Some("vendor/paid"));
+        check("opencode/free opencode/paid", "", Some("opencode/paid"));
+        check("opencode/free local/free", "", Some("local/free"));
+        let picked = "opencode/free";
+        check("opencode/free vendor/paid", picked, Some(picked));
+        check("opencode/free", "vendor/paid", None);
+        check("", "", None);
     }
 }

@@ -21,16 +21,8 @@ const PLACEHOLDER: &str = "The instructions of squad-oc go here.";
 /// Every prompt of a task starts so.
 const OPENING: &str = "Squad step:";
 /// The toolbox and the step's instructions take the place of these.
-const REPLACED_KEYS: [&str; 8] = [
-    "instructions",
-    "skills",
-    "mcp",
-    "references",
-    "command",
-    "commands",
-    "permission",
-    "permissions",
-];
+const REPLACED_KEYS: &str =
+    "instructions skills mcp references command commands permission permissions";
 
 /// Where the private project for `prompt` belongs, below `parent`. A change to the user's files gives
 /// another, so that no running step is disturbed. An MCP server serves a whole folder, so a task that
@@ -59,17 +51,15 @@ pub fn create(folder: &Path, project: &Path, major: Major) -> Result<()> {
     files::create_private_dir(&draft)?;
     let inside = draft.join(found::FOLDER);
     let mut config = layers::merged(layers::of_project(project)?);
-    for key in REPLACED_KEYS {
+    for key in REPLACED_KEYS.split_whitespace() {
         config.as_object_mut().and_then(|keys| keys.remove(key));
     }
     write_agents(&inside, project)?;
     layers::merge(&mut config, link_plugins(&inside, project, major)?);
     layers::merge(&mut config, unattended());
     files::write_private(&draft.join("opencode.json"), config.to_string())?;
-    files::write(
-        &draft.join("tools.json"),
-        json!(toolbox::definitions()).to_string(),
-    )?;
+    let tools = json!(toolbox::definitions());
+    files::write(&draft.join("tools.json"), tools.to_string())?;
     files::write(&inside.join("plugins/toolbox.ts"), PLUGIN)?;
     // With these two in place, version 1 does not fetch its plugin kit into the folder.
     files::create_private_dir(&inside.join("node_modules"))?;
@@ -103,10 +93,8 @@ fn write_agents(inside: &Path, project: &Path) -> Result<()> {
                 fields.as_object_mut().and_then(|keys| keys.remove(key));
             }
             fields["mode"] = "primary".into();
-            files::write(
-                &inside.join(format!("agents/{name}.md")),
-                frontmatter::compose(&fields, PLACEHOLDER)?,
-            )?;
+            let text = frontmatter::compose(&fields, PLACEHOLDER)?;
+            files::write(&inside.join(format!("agents/{name}.md")), text)?;
         }
     }
     Ok(())
@@ -116,15 +104,10 @@ fn write_agents(inside: &Path, project: &Path) -> Result<()> {
 /// the files around them. Returns the configuration that loads them.
 fn link_plugins(inside: &Path, project: &Path, major: Major) -> Result<Value> {
     let mut entries = Vec::new();
-    for folder in found::folders(project)
-        .iter()
-        .flat_map(|it| found::folders_of(it, "plugin"))
-    {
-        entries.extend(
-            fs_err::read_dir(folder)?
-                .flatten()
-                .map(|entry| entry.path()),
-        );
+    for folder in found::folders(project) {
+        for plugins in found::folders_of(&folder, "plugin") {
+            entries.extend(fs_err::read_dir(plugins)?.flatten().map(|it| it.path()));
+        }
     }
     entries.sort();
     entries.retain(|path| !path.ends_with(found::PLUGIN_FILE));

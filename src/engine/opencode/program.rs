@@ -64,7 +64,7 @@ pub fn parse_version(said: &str) -> Result<Version> {
     words
         .find_map(|word| word.trim_start_matches('v').parse().ok())
         .ok_or_else(|| {
-            let said = text::abridge(&text::one_line(said), 100);
+            let said = text::brief(said, 100);
             Error::new(format!("OpenCode gives its version as `{said}`"))
                 .hint(format!("install it again with `{}`", install_command()))
         })
@@ -113,8 +113,8 @@ impl Program {
         command.arg("--version");
         let output = process::capture(command, b"", Duration::from_secs(60)).await?;
         if !output.status.success() {
-            let said = text::one_line(&String::from_utf8_lossy(&output.stderr));
-            return Err(Error::new(text::abridge(&said, 300))
+            let said = text::brief(&String::from_utf8_lossy(&output.stderr), 300);
+            return Err(Error::new(said)
                 .context(format!("{} does not start", path.display()))
                 .hint(format!("install it again with `{}`", install_command())));
         }

@@ -61,10 +61,8 @@ impl Service {
     }
 
     pub fn client(&self) -> Result<Client> {
-        Client::new(
-            &parse_url(&self.url)?,
-            self.password.clone().map(Login::new),
-        )
+        let login = self.password.clone().map(Login::new);
+        Client::new(&parse_url(&self.url)?, login)
     }
 
     pub fn is_ours(&self) -> Result<bool> {
@@ -93,10 +91,8 @@ impl Service {
                 tokio::time::sleep(Duration::from_millis(20)).await;
             }
         }
-        Err(Error::new(format!(
-            "OpenCode's process {} does not end",
-            self.pid
-        )))
+        let message = format!("OpenCode's process {} does not end", self.pid);
+        Err(Error::new(message))
     }
 }
 

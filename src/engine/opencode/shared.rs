@@ -60,17 +60,12 @@ fn persistent_url() -> Result<Url> {
 /// A password that is kept in a file goes only to the server that it belongs to, and only while that runs.
 fn client_for(url: &Url) -> Result<Client> {
     if *url == persistent_url()?
-        && let Some(login) = PersistentServer::find()?
-            .map(|persistent| persistent.login())
-            .transpose()?
-            .flatten()
+        && let Some(persistent) = PersistentServer::find()?
+        && let Some(login) = persistent.login()?
     {
         return Client::new(url, Some(login));
     }
-    match Service::find()?
-        .map(|service| service.client())
-        .transpose()?
-    {
+    match Service::find()?.as_ref().map(Service::client).transpose()? {
         Some(service) if parse_url(&service.url)? == *url => Ok(service),
         _ => Client::new(url, Login::from_environment()),
     }
@@ -133,10 +128,8 @@ impl SharedServer {
     /// Starts no server. An error if something else answers there.
     pub async fn status(&self) -> Result<ServerStatus> {
         let startable = self.startable().await?;
-        let version = self
-            .running(startable)
-            .await?
-            .map(|server| server.version.to_string());
+        let server = self.running(startable).await?;
+        let version = server.map(|server| server.version.to_string());
         let mut status = ServerStatus {
             url: self.client(startable)?.map(|client| client.url),
             running: version.is_some(),
@@ -145,8 +138,8 @@ impl SharedServer {
         };
         match (startable, PersistentServer::find()?, Service::find()?) {
             (Some(Major::V1), Some(persistent), _) => {
-                (status.pid, status.password_file) =
-                    (Some(persistent.pid), persistent.password_file()?);
+                status.pid = Some(persistent.pid);
+                status.password_file = persistent.password_file()?;
             }
             (Some(Major::V2), _, Some(service)) => {
                 status.pid = service.is_ours()?.then_some(service.pid);
@@ -216,11 +209,8 @@ impl SharedServer {
                     }
                     _ => "stop it where it was started",
                 };
-                Err(Error::new(format!(
-                    "squad-oc did not start the server at {}",
-                    client.url
-                ))
-                .hint(way_out))
+                let message = format!("squad-oc did not start the server at {}", client.url);
+                Err(Error::new(message).hint(way_out))
             }
             _ => Ok(stopped),
         }
@@ -255,10 +245,8 @@ impl Connection {
             || Ok::<_, Error>(files::read_text(&stamp)?.as_ref() == Some(&fingerprint));
         if !is_current()? {
             let alone = Lock::try_acquire(&lock)?;
-            let (api, may_reload) = (
-                self.server.at(project),
-                alone.is_some() || self.server.major == Major::V2,
-            );
+            let api = self.server.at(project);
+            let may_reload = alone.is_some() || self.server.major == Major::V2;
             if may_reload && (self.is_new || api.reload().await.map_err(|failure| failure.error)?) {
                 files::write_private(&stamp, &fingerprint)?;
             }
@@ -318,11 +306,8 @@ impl Connection {
 
 impl std::fmt::Display for ServerStatus {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let place = self
-            .url
-            .as_ref()
-            .map(|url| format!(" at {url}"))
-            .unwrap_or_default();
+        let place = self.url.as_ref().map(|url| format!(" at {url}"));
+        let place = place.unwrap_or_default();
         let Some(version) = &self.version else {
             return write!(formatter, "No server is running{place}");
         };

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::{Rc, Weak};
 
-use futures_util::future::LocalBoxFuture;
+use async_trait::async_trait;
 use tokio::sync::{Mutex, OnceCell};
 use tokio_util::sync::CancellationToken;
 
@@ -121,12 +121,7 @@ impl TaskServer {
             for server in &prompt.mcp {
                 api.connect_mcp(server).await?;
             }
-            if prompt.resume.is_none()
-                && self
-                    .begun
-                    .replace(self.begun.get() + 1)
-                    .is_multiple_of(TIDY_EVERY)
-            {
+            if prompt.resume.is_none() && self.is_time_to_tidy() {
                 // A failure is ignored: a later prompt deletes what is left.
                 let _ = retention::forget_old(&*api, folder.parent().unwrap_or(&folder)).await;
             }
@@ -146,16 +141,18 @@ impl TaskServer {
             // If it stays connected, the next conversation's rules still deny its tools.
             let _ = api.disconnect_mcp(server).await;
         }
-        if turn
-            .failure
-            .as_ref()
-            .is_some_and(|failure| failure.kind == FailureKind::Outage)
-        {
+        if turn.failure.as_ref().map(|failure| failure.kind) == Some(FailureKind::Outage) {
             backend.suspect.set(true);
             // The parent may be what has gone missing.
             backend.loaded.lock().await.remove(&folder);
         }
         Ok(turn)
+    }
+
+    /// Counts one more new conversation.
+    fn is_time_to_tidy(&self) -> bool {
+        let earlier = self.begun.replace(self.begun.get() + 1);
+        earlier.is_multiple_of(TIDY_EVERY)
     }
 
     fn folder_for(&self, backend: &Backend, prompt: &Prompt) -> Result<PathBuf, Failure> {
@@ -191,12 +188,8 @@ impl TaskServer {
                 } else {
                     FailureKind::Outage
                 };
-                (
-                    SharedServer::attach(url)
-                        .await
-                        .map_err(|error| Failure::new(kind, error))?,
-                    None,
-                )
+                let server = SharedServer::attach(url).await;
+                (server.map_err(|error| Failure::new(kind, error))?, None)
             }
             None => {
                 let process = self.launch(is_first).await.map_err(Failure::of_setup)?;
@@ -224,19 +217,18 @@ impl TaskServer {
     }
 }
 
+#[async_trait(?Send)]
 impl Engine for TaskServer {
-    fn prompt<'a>(
-        &'a self,
-        prompt: &'a Prompt,
-        toolbox: &'a Endpoint,
-        watch: &'a mut dyn FnMut(Activity),
-        stop: &'a CancellationToken,
-    ) -> LocalBoxFuture<'a, Turn> {
-        Box::pin(async {
-            self.converse(prompt, toolbox, watch, stop)
-                .await
-                .unwrap_or_else(Turn::from)
-        })
+    async fn prompt(
+        &self,
+        prompt: &Prompt,
+        toolbox: &Endpoint,
+        watch: &mut dyn FnMut(Activity),
+        stop: &CancellationToken,
+    ) -> Turn {
+        self.converse(prompt, toolbox, watch, stop)
+            .await
+            .unwrap_or_else(Turn::from)
     }
 }
 
@@ -267,11 +259,8 @@ impl Backend {
                 rules: vec![Rule::new("*", Effect::Deny)],
                 ..Casting::default()
             };
-            parent = Some(
-                api.create(&format!("{OWN_TITLE}tasks"), None, &idle)
-                    .await?
-                    .id,
-            );
+            let title = format!("{OWN_TITLE}tasks");
+            parent = Some(api.create(&title, None, &idle).await?.id);
         }
         let new = Rc::new(Loaded {
             agents,
@@ -298,10 +287,8 @@ impl Loaded {
         prompt: &Prompt,
         toolbox: &Endpoint,
     ) -> Result<Casting, Failure> {
-        let agent = find_agent(
-            &self.agents,
-            prompt.agent.as_deref().unwrap_or(BUILT_IN_AGENT),
-        )?;
+        let name = prompt.agent.as_deref().unwrap_or(BUILT_IN_AGENT);
+        let agent = find_agent(&self.agents, name)?;
         let mut casting = Casting::of(api, agent, prompt).await?;
         let model = self
             .models
@@ -311,18 +298,14 @@ impl Loaded {
         casting
             .variant
             .take_if(|variant| model.is_some_and(|model| !model.variants.contains(variant)));
-        let own = toolbox
-            .tools
-            .iter()
-            .map(|tool| api.permission_for(tool, model));
-        let asked_for = prompt.mcp.iter().map(|server| format!("{}_*", server.name));
-        let allowed = own
-            .chain(asked_for)
-            .map(|tool| Rule::new(&tool, Effect::Allow));
-        casting.rules = [Rule::new("*", Effect::Deny)]
-            .into_iter()
-            .chain(allowed)
-            .collect();
+        casting.rules = vec![Rule::new("*", Effect::Deny)];
+        let mut allow = |tool: String| casting.rules.push(Rule::new(&tool, Effect::Allow));
+        for tool in &toolbox.tools {
+            allow(api.permission_for(tool, model));
+        }
+        for server in &prompt.mcp {
+            allow(format!("{}_*", server.name));
+        }
         Ok(casting)
     }
 }

@@ -39,6 +39,7 @@ pub struct Transcript<'a> {
     pub fruitless_calls: u32,
 }
 
+#[derive(Default)]
 struct OpenCall {
     message: Call,
     /// By part id.
@@ -89,11 +90,7 @@ impl<'a> Transcript<'a> {
     }
 
     pub fn has_seen(&self, message: &str) -> bool {
-        self.position(message).is_some() || self.has_closed(message)
-    }
-
-    fn has_closed(&self, message: &str) -> bool {
-        self.closed.contains(message)
+        self.position(message).is_some() || self.closed.contains(message)
     }
 
     pub fn is_running_a_tool(&self) -> bool {
@@ -103,7 +100,7 @@ impl<'a> Transcript<'a> {
 
     pub fn update_call(&mut self, message: Call) {
         let index = self.position(&message.id);
-        if index.is_none() && (message.created < self.since || self.has_closed(&message.id)) {
+        if index.is_none() && (message.created < self.since || self.closed.contains(&message.id)) {
             return;
         }
         if message.session == self.root {
@@ -126,10 +123,7 @@ impl<'a> Transcript<'a> {
             }
             None => self.open.push(OpenCall {
                 message,
-                texts: Vec::new(),
-                tools: Vec::new(),
-                has_all_parts: false,
-                was_refused: false,
+                ..OpenCall::default()
             }),
         }
     }
@@ -140,11 +134,8 @@ impl<'a> Transcript<'a> {
 
     pub fn note_retry(&mut self, session: &str) {
         self.last_led_on |= session == self.root;
-        if let Some(call) = self
-            .open
-            .iter_mut()
-            .rfind(|call| call.message.session == session)
-        {
+        let mut calls = self.open.iter_mut();
+        if let Some(call) = calls.rfind(|call| call.message.session == session) {
             call.was_refused = true;
         }
     }

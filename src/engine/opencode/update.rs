@@ -15,11 +15,7 @@ pub enum Update {
     Call(Box<Call>),
     Part(Part),
     /// More of a text part.
-    Delta {
-        session: String,
-        part: String,
-        text: String,
-    },
+    Delta(Delta),
     /// The model is thinking, or writing a tool call.
     Busy {
         session: String,
@@ -41,6 +37,16 @@ pub enum Update {
         problem: Option<Problem>,
     },
     Reloaded,
+}
+
+#[derive(Deserialize)]
+pub struct Delta {
+    #[serde(rename = "sessionID")]
+    pub session: String,
+    #[serde(rename = "partID")]
+    pub part: String,
+    #[serde(rename = "delta")]
+    pub text: String,
 }
 
 #[derive(Debug, Clone)]

@@ -64,13 +64,10 @@ impl Tools {
         let bytes = bytes.ok_or_else(|| self.no_such_file(name, &path))?;
         let file =
             TextFile::parse(bytes).ok_or_else(|| Error::new(format!("{name} is not text")))?;
-        if old.is_empty() || old == new {
-            let problem = if old.is_empty() {
-                "is empty"
-            } else {
-                "and newString are the same"
-            };
-            return Err(Error::new(format!("oldString {problem}")));
+        if old.is_empty() {
+            return Err(Error::new("oldString is empty"));
+        } else if old == new {
+            return Err(Error::new("oldString and newString are the same"));
         }
         let exact = file
             .text
@@ -84,19 +81,13 @@ impl Tools {
         // An excerpt would show what the rules keep the model from reading.
         let may_show = self.setup.require("read", &path).is_ok();
         let Some((first, replacement)) = changes.first() else {
-            return Err(not_found(
-                name,
-                if may_show { &file.text } else { "" },
-                &old,
-                &new,
-            ));
+            let shown = if may_show { &file.text } else { "" };
+            return Err(not_found(name, shown, &old, &new));
         };
+        let is_idle = |(range, new): &(Range<usize>, String)| file.text[range.clone()] == *new;
         if changes.len() > 1 && !call.replace_all {
             return Err(ambiguous(name, &file.text, &changes));
-        } else if changes
-            .iter()
-            .all(|(range, new)| file.text[range.clone()] == *new)
-        {
+        } else if changes.iter().all(is_idle) {
             return Err(Error::new(format!("this would not change {name}"))
                 .hint("to change only white space, copy oldString exactly"));
         }
@@ -121,15 +112,9 @@ fn line_at(text: &str, offset: usize) -> usize {
 
 fn excerpt(text: &str, lines: Range<usize>) -> String {
     let first = lines.start.saturating_sub(CONTEXT_LINES);
-    let shown = (1..)
-        .zip(text.lines())
-        .take(lines.end + CONTEXT_LINES)
-        .skip(first);
-    fitting(
-        shown.map(|(number, line)| numbered(number, line, 1)),
-        EXCERPT_BYTES,
-    )
-    .0
+    let lines = (1..).zip(text.lines()).take(lines.end + CONTEXT_LINES);
+    let shown = lines.map(|(number, line)| numbered(number, line, 1));
+    fitting(shown.skip(first), EXCERPT_BYTES).0
 }
 
 fn ambiguous(name: &str, text: &str, changes: &[(Range<usize>, String)]) -> Error {
@@ -147,22 +132,15 @@ fn ambiguous(name: &str, text: &str, changes: &[(Range<usize>, String)]) -> Erro
 
 fn not_found(name: &str, text: &str, old: &str, new: &str) -> Error {
     let mut message = format!("oldString is not in {name}.");
-    if old
-        .lines()
-        .all(|line| regex::regex!(r"^\s*\d+\t").is_match(line))
-    {
+    let is_numbered = |line| regex::regex!(r"^\s*\d+\t").is_match(line);
+    if old.lines().all(is_numbered) {
         message += " Leave out the line numbers.";
     } else if let Some(at) = text.find(new).filter(|_| new.trim().len() > 20) {
-        message += &format!(
-            " newString is there already, at line {}.",
-            line_at(text, at) + 1
-        );
+        let line = line_at(text, at) + 1;
+        message += &format!(" newString is there already, at line {line}.");
     }
     match nearest::lines_like(&text.lines().collect::<Vec<_>>(), old) {
-        Some(lines) => Error::new(format!(
-            "{message} The nearest lines are:\n{}",
-            excerpt(text, lines)
-        )),
+        Some(lines) => Error::new(message + " The nearest lines are:\n" + &excerpt(text, lines)),
         None => Error::new(message + " Nothing there is much like it."),
     }
 }

@@ -21,16 +21,12 @@ fn tokens(text: &str) -> Vec<Span> {
 /// For each place in `text` that matches `old`, the range to replace and what with.
 pub fn changes(text: &str, old: &str, new: &str) -> Vec<(Span, String)> {
     let (wanted, present) = (tokens(old), tokens(text));
+    let is_same = |(ours, theirs): (&Span, &Span)| text[ours.clone()] == old[theirs.clone()];
     let (mut changes, mut first) = (Vec::new(), 0);
-    while let Some(window) = present
-        .get(first..first + wanted.len())
-        .filter(|it| !it.is_empty())
+    while !wanted.is_empty()
+        && let Some(window) = present.get(first..first + wanted.len())
     {
-        if window
-            .iter()
-            .zip(&wanted)
-            .all(|(a, b)| text[a.clone()] == old[b.clone()])
-        {
+        if window.iter().zip(&wanted).all(is_same) {
             let indents = Indents::learn(text, window, old, &wanted, new);
             changes.push(rewrite(text, window, old, new, &indents));
             first += wanted.len();
@@ -193,16 +189,11 @@ impl<'a> Indents<'a> {
 
 /// The white space that a line most often adds to the indentation of the line before.
 fn level_of(text: &str) -> Option<String> {
-    let indents: Vec<_> = text
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-        .map(indent_of)
-        .collect();
+    let lines = text.lines().filter(|line| !line.trim().is_empty());
+    let indents: Vec<_> = lines.map(indent_of).collect();
     let mut counts = std::collections::BTreeMap::<&str, usize>::new();
-    for step in indents
-        .windows(2)
-        .filter_map(|pair| pair[1].strip_prefix(pair[0]))
-    {
+    for pair in indents.windows(2) {
+        let step = pair[1].strip_prefix(pair[0]).unwrap_or_default();
         // One space lines up a comment.
         if !step.is_empty() && step != " " {
             *counts.entry(step).or_default() += 1;
@@ -227,61 +218,35 @@ mod tests {
 
     #[test]
     fn the_files_own_white_space_is_kept() {
-        let cases = [
-            // Spaces for tabs, and a new level.
-            (
-                "f {\n\ta()\n\tb()\n}\n",
-                "    a()\n    b()\n",
-                "    a()\n    if x {\n        b()\n    }\n",
-                "f {\n\ta()\n\tif x {\n\t\tb()\n\t}\n}\n",
-            ),
-            // The whole block written from the margin.
-            (
-                "def f():\n    if a:\n        b\n",
-                "if a:\n    b",
-                "if a:\n    b\n    c\nd",
-                "def f():\n    if a:\n        b\n        c\n    d\n",
-            ),
-            // Two spaces for four.
-            (
-                "a:\n    b:\n        c\n",
-                "  b:\n    c",
-                "  b:\n    d:\n      e",
-                "a:\n    b:\n        d:\n            e\n",
-            ),
-            // Only the first line lacks its indentation, and the file has spaces at a line's end.
-            (
-                "x:\n  a  \n  b\n  c\n",
-                "a\n  b\n  c",
-                "a\n  b\n  z",
-                "x:\n  a  \n  b\n  z\n",
-            ),
-            (
-                "a  \nb  c \nd\n",
-                "a\nb c",
-                "a\nz\nb c\ny",
-                "a  \nz\nb  c \ny\nd\n",
-            ),
-            // A blank line that the model did not see.
-            ("a\n\nb\nc\n", "a\nb\nc", "a\nb\nz", "a\n\nb\nz\n"),
-            (
-                "let x = f( a,b ); // c\n",
-                "f(a, b)",
-                "g(a, b)",
-                "let x = g(a, b); // c\n",
-            ),
-            (
-                "f(\n    a,\n    b\n)\nz\n",
-                "f(a, b)\nz",
-                "f(a, b)\ny",
-                "f(\n    a,\n    b\n)\ny\n",
-            ),
-            ("a\n\tb  c\nd\n", "  b c\n", "", "a\nd\n"),
-            ("\ta  b\nc\n", "a b\n", "a b\n\n", "\ta  b\n\nc\n"),
-        ];
-        for (text, old, new, expected) in cases {
-            assert_eq!(edit(text, old, new), expected, "{old:?} in {text:?}");
-        }
+        // Spaces for tabs, and a new level.
+        let text = "f {\n\ta()\n\tb()\n}\n";
+        let edited = edit(
+            text,
+            "    a()\n    b()\n",
+            "    a()\n    if x {\n        b()\n    }\n",
+        );
+        assert_eq!(edited, "f {\n\ta()\n\tif x {\n\t\tb()\n\t}\n}\n");
+        // The whole block written from the margin.
+        let text = "def f():\n    if a:\n        b\n";
+        let edited = edit(text, "if a:\n    b", "if a:\n    b\n    c\nd");
+        assert_eq!(edited, "def f():\n    if a:\n        b\n        c\n    d\n");
+        // Two spaces for four.
+        let text = "a:\n    b:\n        c\n";
+        let edited = edit(text, "  b:\n    c", "  b:\n    d:\n      e");
+        assert_eq!(edited, "a:\n    b:\n        d:\n            e\n");
+        // Only the first line lacks its indentation, and the file has spaces at a line's end.
+        let edited = edit("x:\n  a  \n  b\n  c\n", "a\n  b\n  c", "a\n  b\n  z");
+        assert_eq!(edited, "x:\n  a  \n  b\n  z\n");
+        let edited = edit("a  \nb  c \nd\n", "a\nb c", "a\nz\nb c\ny");
+        assert_eq!(edited, "a  \nz\nb  c \ny\nd\n");
+        // A blank line that the model did not see.
+        assert_eq!(edit("a\n\nb\nc\n", "a\nb\nc", "a\nb\nz"), "a\n\nb\nz\n");
+        let edited = edit("let x = f( a,b ); // c\n", "f(a, b)", "g(a, b)");
+        assert_eq!(edited, "let x = g(a, b); // c\n");
+        let edited = edit("f(\n    a,\n    b\n)\nz\n", "f(a, b)\nz", "f(a, b)\ny");
+        assert_eq!(edited, "f(\n    a,\n    b\n)\ny\n");
+        assert_eq!(edit("a\n\tb  c\nd\n", "  b c\n", ""), "a\nd\n");
+        assert_eq!(edit("\ta  b\nc\n", "a b\n", "a b\n\n"), "\ta  b\n\nc\n");
     }
 
     #[test]

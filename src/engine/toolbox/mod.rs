@@ -40,16 +40,7 @@ const WARN_AT_REPEATS: u32 = 3;
 pub(super) const MAX_REPEATS: u32 = 6;
 
 /// The arguments that are not strings.
-const UNQUOTED: [&str; 8] = [
-    "offset",
-    "limit",
-    "column",
-    "context",
-    "timeout",
-    "replaceAll",
-    "replace_all",
-    "-i",
-];
+const UNQUOTED: &str = "offset limit column context timeout replaceAll replace_all -i";
 
 /// Where the tools work, and what they may do.
 #[derive(Clone)]
@@ -199,13 +190,9 @@ impl Tools {
             ..error.to_string().into()
         });
         let mut history = self.history();
-        let result = answer
-            .image
-            .as_ref()
-            .map_or(&answer.text, |image| &image.base64);
-        let times = history
-            .repetition
-            .count(Fingerprint::of(name, &arguments, result));
+        let result = answer.image.as_ref().map_or(&answer.text, |it| &it.base64);
+        let call = Fingerprint::of(name, &arguments, result);
+        let times = history.repetition.count(call);
         if times >= MAX_REPEATS {
             history.looping = Some(format!("{name} {}", subject_of(&arguments)));
             self.stop_turn.cancel();
@@ -252,19 +239,13 @@ impl Tools {
 
     fn skill(&self, name: &str) -> Result<String> {
         let skills = &self.setup.skills;
-        let Some(skill) = skills
-            .iter()
-            .find(|skill| skill.name.eq_ignore_ascii_case(name))
-        else {
+        let Some(skill) = skills.iter().find(|it| it.name.eq_ignore_ascii_case(name)) else {
             let names: Vec<_> = skills.iter().map(|skill| skill.name.as_str()).collect();
             return Err(Error::new(format!("there is no skill `{name}`"))
                 .hint(format!("use one of {}", names.join(", "))));
         };
-        Ok(format!(
-            "{}\n\n(Paths in this skill start from {})",
-            skill.text,
-            skill.folder.display()
-        ))
+        let folder = skill.folder.display();
+        Ok(skill.text.clone() + &format!("\n\n(Paths in this skill start from {folder})"))
     }
 }
 
@@ -273,10 +254,8 @@ fn parse<T: DeserializeOwned>(mut arguments: Value) -> Result<T> {
     if let Some(fields) = arguments.as_object_mut() {
         fields.retain(|_, value| !value.is_null());
         // Others quote a number or a truth value, or give a fraction.
-        for (_, value) in fields
-            .iter_mut()
-            .filter(|(name, _)| UNQUOTED.contains(&name.as_str()))
-        {
+        let is_unquoted = |name: &str| UNQUOTED.split(' ').any(|it| it == name);
+        for (_, value) in fields.iter_mut().filter(|(name, _)| is_unquoted(name)) {
             if let Some(Ok(unquoted)) = value.as_str().map(str::parse) {
                 *value = unquoted;
             }
@@ -290,17 +269,9 @@ fn parse<T: DeserializeOwned>(mut arguments: Value) -> Result<T> {
 
 /// What a tool call works on, in one line. It suits the engines' own tools too.
 pub fn subject_of(arguments: &Value) -> String {
-    let keys = [
-        "command",
-        "filePath",
-        "pattern",
-        "path",
-        "url",
-        "name",
-        "description",
-    ];
-    let subject = keys.iter().find_map(|key| arguments[key].as_str());
-    text::abridge(&text::one_line(subject.unwrap_or_default()), 200)
+    let mut keys = "command filePath pattern path url name description".split(' ');
+    let subject = keys.find_map(|key| arguments[key].as_str());
+    text::brief(subject.unwrap_or_default(), 200)
 }
 
 /// As many of `lines` as fit in `bytes`, and how many those are if some do not.

@@ -21,23 +21,16 @@ pub fn lines_like(lines: &[&str], old: &str) -> Option<Range<usize>> {
     let mut probes: Vec<_> = wanted.iter().enumerate().collect();
     probes.sort_by_key(|(_, line)| std::cmp::Reverse(line.len()));
     let starts = probes.into_iter().take(PROBES).flat_map(|(offset, probe)| {
-        let mut scored: Vec<_> = lines
-            .iter()
-            .map(|line| likeness(line, probe))
-            .enumerate()
-            .collect();
+        let scores = lines.iter().map(|line| likeness(line, probe));
+        let mut scored: Vec<_> = scores.enumerate().collect();
         scored.sort_by(|a, b| b.1.total_cmp(&a.1));
-        scored
-            .into_iter()
-            .take(PLACES)
-            .map(move |(index, _)| index.saturating_sub(offset))
+        let best = scored.into_iter().take(PLACES);
+        best.map(move |(index, _)| index.saturating_sub(offset))
     });
     let scored = starts.map(|start| {
         let run = start..lines.len().min(start + wanted.len());
-        (
-            likeness(&lines[run.clone()].concat(), &wanted.concat()),
-            run,
-        )
+        let score = likeness(&lines[run.clone()].concat(), &wanted.concat());
+        (score, run)
     });
     let best = scored.max_by(|a, b| a.0.total_cmp(&b.0));
     best.filter(|(score, _)| *score >= LEAST_LIKENESS)

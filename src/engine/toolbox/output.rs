@@ -8,6 +8,7 @@ use anstream::adapter::strip_str;
 
 use super::text_file::decode;
 use crate::error::Result;
+use crate::sys::text;
 
 /// A build's first error is at the start, and a test run's failures and summary at the end.
 const HEAD_BYTES: usize = 3000;
@@ -15,6 +16,7 @@ const TAIL_BYTES: usize = 6000;
 /// Beyond this only the end is kept, so that a command that prints for ever fills no disk.
 const MAX_SAVED_BYTES: usize = 32 << 20;
 
+#[derive(Default)]
 pub struct Output {
     start: Vec<u8>,
     /// The end of what did not fit in `start`.
@@ -24,15 +26,6 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn new() -> Self {
-        Self {
-            start: Vec::new(),
-            end: VecDeque::new(),
-            dropped: 0,
-            lines: 0,
-        }
-    }
-
     pub fn push(&mut self, chunk: &[u8]) {
         self.lines += memchr::memchr_iter(b'\n', chunk).count();
         let (fits, rest) = chunk.split_at(chunk.len().min(MAX_SAVED_BYTES - self.start.len()));
@@ -53,10 +46,8 @@ impl Output {
             return Ok(text);
         }
         fs_err::write(&file, &text)?;
-        let (head, tail) = (
-            crate::sys::text::head(&text, HEAD_BYTES),
-            crate::sys::text::tail(&text, TAIL_BYTES),
-        );
+        let head = text::head(&text, HEAD_BYTES);
+        let tail = text::tail(&text, TAIL_BYTES);
         let head = head
             .rsplit_once('\n')
             .map_or(head, |(whole_lines, _)| whole_lines);
@@ -90,12 +81,10 @@ mod tests {
     fn colours_and_redrawn_lines_go_wherever_the_chunks_end() {
         let printed = b"\x1b[1;31mFAIL\x1b[0m \xc3\xa9\x80\r\n10%\r100%\n\x1b]8;;link\x07done";
         for size in 1..8 {
-            let mut output = Output::new();
+            let mut output = Output::default();
             printed.chunks(size).for_each(|chunk| output.push(chunk));
-            assert_eq!(
-                output.finish(PathBuf::new()).unwrap(),
-                "FAIL é€\n100%\ndone"
-            );
+            let shown = output.finish(PathBuf::new()).unwrap();
+            assert_eq!(shown, "FAIL é€\n100%\ndone");
         }
     }
 }

@@ -39,24 +39,17 @@ impl Setup {
 
     /// `real` as the model would write it.
     pub(super) fn show(&self, real: &Path) -> String {
-        match &self.enclosure.temp {
-            Some(temp) if real.starts_with(&temp.real) => temp
-                .seen
-                .join(paths::show(real, &temp.real))
-                .display()
-                .to_string(),
-            _ => {
-                let folders = self
-                    .directory
-                    .ancestors()
-                    .take_while(|it| it.starts_with(&self.enclosure.root));
-                let shared = folders
-                    .enumerate()
-                    .find(|(_, folder)| real.starts_with(folder));
-                let (levels, folder) = shared.unwrap_or((0, &self.directory));
-                "../".repeat(levels) + &paths::show(real, folder)
-            }
+        if let Some(temp) = &self.enclosure.temp
+            && real.starts_with(&temp.real)
+        {
+            let seen = temp.seen.join(paths::show(real, &temp.real));
+            return seen.display().to_string();
         }
+        let is_in_checkout = |folder: &&Path| folder.starts_with(&self.enclosure.root);
+        let folders = self.directory.ancestors().take_while(is_in_checkout);
+        let shared = folders.enumerate().find(|(_, it)| real.starts_with(it));
+        let (levels, folder) = shared.unwrap_or((0, &self.directory));
+        "../".repeat(levels) + &paths::show(real, folder)
     }
 
     fn resolve(&self, path: &str, also: Vec<&PathBuf>) -> Result<PathBuf> {
@@ -67,23 +60,19 @@ impl Setup {
         {
             written = temp.real.join(inside);
         }
-        let link = || {
-            written
-                .read_link()
-                .map(|to| format!(", a link to {},", to.display()))
-        };
-        let link = || link().unwrap_or_default();
+        let link = written
+            .read_link()
+            .map(|to| format!(", a link to {},", to.display()));
+        let link = link.unwrap_or_default();
         let real = destination(&written)
-            .context(|| format!("cannot follow {path}{}", link().trim_end_matches(',')))?;
+            .context(|| format!("cannot follow {path}{}", link.trim_end_matches(',')))?;
         let mut folders = also
             .into_iter()
             .chain([root])
             .chain(temp.map(|it| &it.real));
         if !folders.any(|folder| real.starts_with(folder)) {
-            return Err(
-                Error::new(format!("{path}{} is outside the checkout", link()))
-                    .hint("give a path from the project's folder"),
-            );
+            let message = format!("{path}{link} is outside the checkout");
+            return Err(Error::new(message).hint("give a path from the project's folder"));
         }
         if real.exists() && !real.is_file() && !real.is_dir() {
             return Err(Error::new(format!("{path} is not a file")));
@@ -94,10 +83,8 @@ impl Setup {
 
 /// Has the system resolve the part of `path` that exists. Fails for a link to nothing.
 fn destination(path: &Path) -> Result<PathBuf> {
-    let existing = path
-        .ancestors()
-        .find(|part| part.symlink_metadata().is_ok());
-    let existing = existing.unwrap_or(path);
+    let exists = |part: &&Path| part.symlink_metadata().is_ok();
+    let existing = path.ancestors().find(exists).unwrap_or(path);
     let rest = path.strip_prefix(existing)?;
     if rest.components().any(|part| part == Component::ParentDir) {
         return Err(Error::new("a folder before `..` does not exist"));

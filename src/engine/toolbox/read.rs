@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Cursor, Read as _, Seek, SeekFrom};
 use std::path::Path;
 
 use base64::Engine;
-use imagesize::ImageType;
+use imagesize::{ImageSize, ImageType};
 use serde::Deserialize;
 
 use super::text_file::{self, TextFile};
@@ -50,16 +50,7 @@ impl Tools {
         if let Some(mime) = image_type(&head)
             && let Ok(size) = imagesize::size(&path)
         {
-            return image(
-                &path,
-                format!(
-                    "{name} is an image of {} by {} pixels",
-                    size.width, size.height
-                ),
-                mime,
-                size,
-                bytes,
-            );
+            return image(name, &path, mime, size);
         }
         let lines: Option<Box<dyn BufRead>> = if text_file::is_binary(&head) {
             None
@@ -86,15 +77,10 @@ impl Tools {
 
     /// Names the files beside it that have much the same name.
     pub(super) fn no_such_file(&self, name: &str, path: &Path) -> Error {
-        let wanted = path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .to_lowercase();
-        let mut similar = path
-            .parent()
-            .and_then(|folder| listing(folder).ok())
-            .unwrap_or_default();
+        let wanted = path.file_name().unwrap_or_default();
+        let wanted = wanted.to_string_lossy().to_lowercase();
+        let beside = path.parent().and_then(|folder| listing(folder).ok());
+        let mut similar = beside.unwrap_or_default();
         similar.retain(|other| strsim::jaro_winkler(&wanted, &other.to_lowercase()) > 0.85);
         similar.truncate(5);
         let error = Error::new(format!("there is no file {name}"));
@@ -145,11 +131,8 @@ impl Read {
                 return String::new();
             }
             let line = text_file::decode(line.strip_suffix(b"\r").unwrap_or(&line));
-            let column = if number == self.offset.max(1) {
-                self.column
-            } else {
-                1
-            };
+            let is_first = number == self.offset.max(1);
+            let column = if is_first { self.column } else { 1 };
             numbered(number, line.trim_start_matches('\u{feff}'), column)
         });
         self.page(lines, USUAL_LINES)
@@ -166,23 +149,8 @@ impl Read {
         file.seek(SeekFrom::Start(skipped as u64))?;
         file.take((lines * HEX_LINE_BYTES) as u64)
             .read_to_end(&mut bytes)?;
-        let lines = (self.offset.max(1)..)
-            .zip(bytes.chunks(HEX_LINE_BYTES))
-            .map(|(number, line)| {
-                let letters = line.iter().map(|byte| {
-                    if byte.is_ascii_graphic() {
-                        char::from(*byte)
-                    } else {
-                        '.'
-                    }
-                });
-                format!(
-                    "{number}\t{}  {}\n",
-                    hex::encode(line),
-                    letters.collect::<String>()
-                )
-            });
-        Ok(lines.collect())
+        let numbered = (self.offset.max(1)..).zip(bytes.chunks(HEX_LINE_BYTES));
+        Ok(numbered.map(|(at, line)| hex_line(at, line)).collect())
     }
 
     /// The lines that were asked for, and how to go on if there are more.
@@ -218,6 +186,12 @@ pub fn numbered(number: usize, line: &str, column: usize) -> String {
     }
 }
 
+fn hex_line(number: usize, bytes: &[u8]) -> String {
+    let legible = |byte: u8| if byte.is_ascii_graphic() { byte } else { b'.' };
+    let letters: String = bytes.iter().copied().map(legible).map(char::from).collect();
+    format!("{number}\t{}  {letters}\n", hex::encode(bytes))
+}
+
 fn listing(folder: &Path) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for entry in fs_err::read_dir(folder)? {
@@ -240,18 +214,13 @@ fn image_type(head: &[u8]) -> Option<&'static str> {
     }
 }
 
-fn image(
-    path: &Path,
-    text: String,
-    mime: &'static str,
-    size: imagesize::ImageSize,
-    bytes: u64,
-) -> Result<Answer> {
-    if bytes > MAX_IMAGE_BYTES || size.width.max(size.height) > MAX_IMAGE_PIXELS {
-        return Ok(format!(
-            "{text}, in {bytes} bytes. That is too large to show; a smaller copy can be."
-        )
-        .into());
+fn image(name: &str, path: &Path, mime: &'static str, size: ImageSize) -> Result<Answer> {
+    let ImageSize { width, height } = size;
+    let text = format!("{name} is an image of {width} by {height} pixels");
+    let bytes = fs_err::metadata(path)?.len();
+    if bytes > MAX_IMAGE_BYTES || width.max(height) > MAX_IMAGE_PIXELS {
+        let remark = "That is too large to show; a smaller copy can be.";
+        return Ok(format!("{text}, in {bytes} bytes. {remark}").into());
     }
     let base64 = base64::engine::general_purpose::STANDARD.encode(fs_err::read(path)?);
     Ok(Answer {

@@ -60,16 +60,10 @@ impl Tools {
             .filter(|path| !self.closed.is_cancelled() && self.setup.require("read", path).is_ok());
         let lines = files.flat_map(|path| match files::read_bytes(&path) {
             Ok(bytes) => {
-                let text = bytes
-                    .and_then(TextFile::parse)
-                    .map(|file| file.text)
-                    .unwrap_or_default();
-                matching_lines(
-                    &self.setup.show(&path),
-                    &text,
-                    &pattern,
-                    call.context.min(MAX_CONTEXT_LINES),
-                )
+                let file = bytes.and_then(TextFile::parse);
+                let text = file.map(|file| file.text).unwrap_or_default();
+                let context = call.context.min(MAX_CONTEXT_LINES);
+                matching_lines(&self.setup.show(&path), &text, &pattern, context)
             }
             Err(error) => vec![format!("(not searched: {})", error.message)],
         });
@@ -113,11 +107,10 @@ impl Tools {
         let tracked =
             tracked.filter(|path| dunce::canonicalize(path).is_ok_and(|real| real == **path));
         let found = walked
-            .map(ignore::DirEntry::into_path)
+            .map(|entry| entry.into_path())
             .chain(tracked.cloned());
-        Ok(found
-            .filter(|path| glob.is_match(self.setup.show(path)))
-            .collect())
+        let is_wanted = |path: &PathBuf| glob.is_match(self.setup.show(path));
+        Ok(found.filter(is_wanted).collect())
     }
 
     /// Git is asked in the sandbox, as it obeys what it finds in a checkout.
@@ -155,11 +148,8 @@ fn matching_lines(name: &str, text: &str, pattern: &Regex, context: usize) -> Ve
         let start =
             line.floor_char_boundary(found.map_or(0, |it| it.start().saturating_sub(AROUND_BYTES)));
         let cut = if start > 0 { "…" } else { "" };
-        format!(
-            "{name}{sign}{}{sign}{cut}{}",
-            index + 1,
-            text::abridge(&line[start..], AROUND_BYTES * 2)
-        )
+        let shown = text::abridge(&line[start..], AROUND_BYTES * 2);
+        format!("{name}{sign}{}{sign}{cut}{shown}", index + 1)
     };
     let follows_a_gap = |index: usize| {
         context > 0 && shown.first() != Some(&index) && !shown.contains(&(index - 1))

@@ -156,18 +156,14 @@ impl ServerHandler for Mcp {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (name, arguments) = (
-            request.name.into(),
-            request.arguments.unwrap_or_default().into(),
-        );
+        let name = request.name.into();
+        let arguments = request.arguments.unwrap_or_default().into();
         let answer = call_until(self.0.clone(), name, arguments, context.ct.cancelled()).await;
         let answer = answer.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
         let mut content = vec![ContentBlock::text(answer.text)];
-        content.extend(
-            answer
-                .image
-                .map(|image| ContentBlock::image(image.base64, image.mime)),
-        );
+        if let Some(image) = answer.image {
+            content.push(ContentBlock::image(image.base64, image.mime));
+        }
         let result = if answer.is_error {
             CallToolResult::error
         } else {

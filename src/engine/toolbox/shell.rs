@@ -31,19 +31,15 @@ impl Tools {
         setup.permissions.require_commands(&call.command)?;
         let folder = setup.readable(&call.workdir)?;
         if !folder.is_dir() || !folder.starts_with(&setup.enclosure.root) {
-            return Err(Error::new(format!(
-                "{} is no folder of the checkout",
-                call.workdir
-            )));
+            let message = format!("{} is no folder of the checkout", call.workdir);
+            return Err(Error::new(message));
         }
         // One stream keeps errors in their place among the output.
         let one_stream = if cfg!(unix) { "exec 2>&1; " } else { "" };
-        let command =
-            setup
-                .enclosure
-                .command(shell(), &format!("{one_stream}{}", call.command), &folder);
+        let script = format!("{one_stream}{}", call.command);
+        let command = setup.enclosure.command(shell(), &script, &folder);
         let (child, stdout, stderr) = Child::spawn(command, None, Some(&self.mark))?;
-        let output = Mutex::new(Output::new());
+        let output = Mutex::new(Output::default());
         let reading = async {
             tokio::join!(collect(stdout, &output), collect(stderr, &output));
             Ok(())
@@ -69,12 +65,11 @@ impl Tools {
             Some(status) => status.to_string(),
             None => format!("ended after {limit} ms; set a longer timeout if it needs one"),
         };
+        let text = format!("{}\n({ending})", printed.trim_end());
         Ok(Answer {
+            text: text.trim_start_matches('\n').into(),
             exit: Some(status.and_then(|status| status.code()).unwrap_or(-1)),
-            ..format!("{}\n({ending})", printed.trim_end())
-                .trim_start_matches('\n')
-                .to_owned()
-                .into()
+            ..Answer::default()
         })
     }
 }

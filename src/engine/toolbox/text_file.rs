@@ -18,7 +18,7 @@ pub struct TextFile {
     /// Offsets in `text` and in `bytes` that correspond, at each place where the two drift apart.
     anchors: Vec<(usize, usize)>,
     /// Its letters beyond ASCII are single bytes, as in Latin-1.
-    pub is_legacy: bool,
+    is_legacy: bool,
 }
 
 /// UTF-8, in which each byte that is not UTF-8 is read as Windows-1252. That has a letter for every byte.
@@ -116,27 +116,21 @@ impl TextFile {
         } else {
             u16::to_le_bytes
         };
-        Ok(String::from_utf8(bytes)?
-            .encode_utf16()
-            .flat_map(unit)
-            .collect())
+        let text = String::from_utf8(bytes)?;
+        Ok(text.encode_utf16().flat_map(unit).collect())
     }
 
     /// Leaves out what the old and the new text share at either end.
     fn narrowed<'a>(&self, range: Range<usize>, new: &'a str) -> (Range<usize>, &'a str) {
         fn shared(pairs: impl Iterator<Item = (char, char)>) -> usize {
-            pairs
-                .take_while(|(a, b)| a == b)
-                .map(|(it, _)| it.len_utf8())
-                .sum()
+            let same = pairs.take_while(|(a, b)| a == b);
+            same.map(|(letter, _)| letter.len_utf8()).sum()
         }
         let old = &self.text[range.clone()];
         let front = shared(old.chars().zip(new.chars()));
         let back = shared(old[front..].chars().rev().zip(new[front..].chars().rev()));
-        (
-            range.start + front..range.end - back,
-            &new[front..new.len() - back],
-        )
+        let range = range.start + front..range.end - back;
+        (range, &new[front..new.len() - back])
     }
 
     fn byte_offset(&self, offset: usize) -> usize {
@@ -180,28 +174,18 @@ mod tests {
 
     #[test]
     fn new_text_is_written_as_the_file_is() {
-        let cases: [(&[u8], &str, &str, &[u8]); 7] = [
-            (b"caf\xe9\nx = 1\n", "x = 1", "x = 2", b"caf\xe9\nx = 2\n"),
-            (b"caf\xe9\n", "café", "café crème", b"caf\xe9 cr\xe8me\n"),
-            (b"\xc3\xa9 \xff x", "x", "é", b"\xc3\xa9 \xff \xc3\xa9"),
-            (
-                b"\xef\xbb\xbfa\r\nb",
-                "a\nb",
-                "z\nb\nc",
-                b"\xef\xbb\xbfz\r\nb\r\nc",
-            ),
-            (
-                b"a\r\nb\nc\r\n",
-                "a\nb\nc",
-                "a\nb1\nb2\nc",
-                b"a\r\nb1\nb2\nc\r\n",
-            ),
-            (b"a\rb\r", "a\n", "a\nz\n", b"a\rz\rb\r"),
-            (b"\xff\xfea\0\n\0", "a", "é", b"\xff\xfe\xe9\0\n\0"),
-        ];
-        for (before, old, new, after) in cases {
+        let check = |before: &[u8], old: &str, new: &str, after: &[u8]| {
             assert_eq!(replace(before, old, new).unwrap(), after, "{old:?}");
-        }
+        };
+        check(b"caf\xe9\nx = 1\n", "x = 1", "x = 2", b"caf\xe9\nx = 2\n");
+        check(b"caf\xe9\n", "café", "café crème", b"caf\xe9 cr\xe8me\n");
+        check(b"\xc3\xa9 \xff x", "x", "é", b"\xc3\xa9 \xff \xc3\xa9");
+        let before = b"\xef\xbb\xbfa\r\nb";
+        check(before, "a\nb", "z\nb\nc", b"\xef\xbb\xbfz\r\nb\r\nc");
+        let before = b"a\r\nb\nc\r\n";
+        check(before, "a\nb\nc", "a\nb1\nb2\nc", b"a\r\nb1\nb2\nc\r\n");
+        check(b"a\rb\r", "a\n", "a\nz\n", b"a\rz\rb\r");
+        check(b"\xff\xfea\0\n\0", "a", "é", b"\xff\xfe\xe9\0\n\0");
         assert!(replace(b"caf\xe9", "café", "→").is_err());
     }
 

@@ -49,15 +49,9 @@ fn nothing_leaves_its_folder() {
     link("..", root.join("out")).unwrap();
     let mut changes = Changes::begin(&root).unwrap();
     let absolute = inner.join("x").display().to_string();
-    for path in [
-        "",
-        "../x",
-        "a/../../x",
-        &absolute,
-        ".git/config",
-        "up/x",
-        "dangling",
-    ] {
+    let through_links = ["up/x", "dangling"];
+    let by_name = ["", "../x", "a/../../x", &absolute, ".git/config"];
+    for path in by_name.into_iter().chain(through_links) {
         assert!(changes.write(&inner, path, "").is_err(), "{path}");
         assert!(changes.remove(&inner, path).is_err(), "{path}");
     }

@@ -3,6 +3,7 @@
 use std::process::{ExitStatus, Output, Stdio};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
@@ -91,34 +92,23 @@ impl<'a> Child<'a> {
 /// Runs `command` to its end and keeps all its output. A non-zero exit is the caller's to judge.
 pub async fn capture(command: Command, input: &[u8], limit: Duration) -> Result<Output> {
     let program = program_of(&command);
-    let (
-        Child {
-            mut group, stdin, ..
-        },
-        stdout,
-        stderr,
-    ) = Child::spawn(command, Some(input), None)?;
-    group.grace = GRACE;
+    let (mut child, stdout, stderr) = Child::spawn(command, Some(input), None)?;
+    child.group.grace = GRACE;
     let finish = async {
-        let reading = async { tokio::try_join!(drain(stdout, &program), drain(stderr, &program)) };
-        let feeding = async {
-            feed(stdin).await;
-            Ok(())
-        };
-        let ((), (stdout, stderr)) = tokio::try_join!(feeding, reading)?;
-        let status = group.wait().await?;
+        let feeding = feed(child.stdin.take()).map(Ok);
+        let ((), stdout, stderr) =
+            tokio::try_join!(feeding, drain(stdout, &program), drain(stderr, &program))?;
+        let status = child.group.wait().await?;
         Ok(Output {
             status,
             stdout,
             stderr,
         })
     };
-    timeout(limit, finish).await.unwrap_or_else(|_| {
-        let seconds = limit.as_secs();
-        Err(Error::new(format!(
-            "`{program}` did not finish within {seconds} s"
-        )))
-    })
+    let too_slow = format!("`{program}` did not finish within {} s", limit.as_secs());
+    timeout(limit, finish)
+        .await
+        .map_err(|_| Error::new(too_slow))?
 }
 
 async fn feed(stdin: Option<(ChildStdin, &[u8])>) {
@@ -135,10 +125,11 @@ async fn drain(stream: impl AsyncRead + Unpin, program: &str) -> Result<Vec<u8>>
         .read_to_end(&mut bytes)
         .await?;
     if bytes.len() as u64 > MAX_OUTPUT_BYTES {
-        let limit = MAX_OUTPUT_BYTES >> 20;
-        return Err(Error::new(format!(
-            "`{program}` printed more than {limit} MiB"
-        )));
+        let message = format!(
+            "`{program}` printed more than {} MiB",
+            MAX_OUTPUT_BYTES >> 20
+        );
+        return Err(Error::new(message));
     }
     Ok(bytes)
 }

@@ -52,11 +52,8 @@ impl Group {
 
     /// Appends all output to `log`, so that the child can outlive us. The caller chooses its stdin.
     pub fn spawn_logged(mut command: Command, log: &Path) -> Result<Self> {
-        let log = fs_err::OpenOptions::new()
-            .create(true)
-            .append(true)
-            .open(log)?
-            .into_file();
+        let mut options = fs_err::OpenOptions::new();
+        let log = options.create(true).append(true).open(log)?.into_file();
         command.stdout(log.try_clone()?).stderr(log);
         Self::spawn(command)
     }
@@ -102,9 +99,5 @@ impl Drop for Group {
 }
 
 pub(super) fn program_of(command: &Command) -> String {
-    command
-        .as_std()
-        .get_program()
-        .to_string_lossy()
-        .into_owned()
+    command.as_std().get_program().display().to_string()
 }

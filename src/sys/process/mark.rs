@@ -120,11 +120,8 @@ fn end_all(variables: &[OsString], chosen: impl Fn(&sysinfo::Process) -> bool) {
             let mut environment = process.environ().iter();
             environment.any(|variable| variables.contains(variable)) && chosen(process)
         });
-        killed.extend(
-            marked
-                .filter(|process| process.kill())
-                .map(sysinfo::Process::pid),
-        );
+        let ended = marked.filter(|process| process.kill());
+        killed.extend(ended.map(sysinfo::Process::pid));
         if killed.is_empty() {
             return;
         }
@@ -156,8 +153,6 @@ fn start_reaper() -> Result<std::io::PipeWriter> {
 /// Collects marks from stdin, which the system closes when our parent dies, and then ends their processes.
 pub fn reap() {
     let marks = std::io::stdin().lock().lines().map_while(Result::ok);
-    end_all(
-        &marks.map(|id| Mark(id).variable()).collect::<Vec<_>>(),
-        |_| true,
-    );
+    let variables: Vec<_> = marks.map(|id| Mark(id).variable()).collect();
+    end_all(&variables, |_| true);
 }

@@ -143,10 +143,7 @@ impl Charge<'_> {
             end: timestamp(at),
             tokens: self.tokens.unwrap_or_default(),
             cost: self.cost(),
-            text: String::new(),
-            finish: None,
-            error: None,
-            tools: Vec::new(),
+            ..ModelCall::default()
         }
     }
 }
@@ -216,7 +213,7 @@ pub fn has_failed(status: &str, exit: &serde_json::Value) -> bool {
 }
 
 fn fit_error(text: &str) -> String {
-    text::abridge(&text::one_line(text), MAX_ERROR_BYTES)
+    text::brief(text, MAX_ERROR_BYTES)
 }
 
 fn timestamp(milliseconds: i64) -> Timestamp {

@@ -9,12 +9,13 @@ use reqwest::Method;
 use serde_json::{Map, Value, json};
 
 use super::api::{Agent, Api, Casting, Decoder, Model, Session};
-use super::client::{Instance, encode, items, text};
+use super::client::{Instance, encode, text};
 use super::events::Events;
 use super::update::{Ask, Message, Problem, Update};
-use crate::engine::config::BUILT_IN_AGENT;
+use crate::engine::config::{BUILT_IN_AGENT, Rule};
 use crate::engine::{Failure, McpServer};
 use crate::error::Error;
+use crate::sys::json::{items, keys};
 
 pub const HEALTH: &str = "/global/health";
 /// `toolbox.ts` gives the built-in agent this description.
@@ -30,12 +31,8 @@ pub fn problem_in(body: &[u8]) -> Problem {
 }
 
 fn permission(casting: &Casting) -> Value {
-    let rules = casting.rules.iter();
-    rules
-        .map(
-            |rule| json!({"permission": rule.tool, "pattern": rule.pattern, "action": rule.effect}),
-        )
-        .collect()
+    let written = |rule: &Rule| json!({"permission": rule.tool, "pattern": rule.pattern, "action": rule.effect});
+    casting.rules.iter().map(written).collect()
 }
 
 #[async_trait(?Send)]
@@ -58,9 +55,8 @@ impl Api for V1<'_> {
     }
 
     async fn configured_model(&self) -> Result<Option<String>, Failure> {
-        Ok(self.0.get::<Value>("/config").await?["model"]
-            .as_str()
-            .map(String::from))
+        let config: Value = self.0.get("/config").await?;
+        Ok(config["model"].as_str().map(String::from))
     }
 
     async fn models(&self) -> Result<Vec<Model>, Failure> {
@@ -71,26 +67,17 @@ impl Api for V1<'_> {
         let mut models = Vec::new();
         for provider in items(&offered["providers"]) {
             let own = provider["models"].as_object().into_iter().flatten();
-            models.extend(own.map(|(id, model)| {
-                Model {
-                    provider: text(&provider["id"]),
-                    id: id.clone(),
-                    provider_id: text(&model["api"]["id"]),
-                    is_free: model["cost"]["input"].as_f64().unwrap_or_default() == 0.0,
-                    variants: model["variants"]
-                        .as_object()
-                        .into_iter()
-                        .flat_map(Map::keys)
-                        .cloned()
-                        .collect(),
-                }
+            models.extend(own.map(|(id, model)| Model {
+                provider: text(&provider["id"]),
+                id: id.clone(),
+                provider_id: text(&model["api"]["id"]),
+                is_free: model["cost"]["input"].as_f64().unwrap_or_default() == 0.0,
+                variants: keys(&model["variants"]).cloned().collect(),
             }));
         }
         models.sort_by_key(|it| {
-            (
-                config["provider"][&it.provider].is_null(),
-                offered["default"][&it.provider] != it.id,
-            )
+            let is_configured = !config["provider"][&it.provider].is_null();
+            (!is_configured, offered["default"][&it.provider] != it.id)
         });
         Ok(models)
     }
@@ -123,14 +110,12 @@ impl Api for V1<'_> {
             if !self.0.get::<Map<_, _>>("/session/status").await?.is_empty() {
                 return Ok(false);
             }
-            self.0.post("/instance/dispose", &json!({})).await?;
+            self.0.trigger("/instance/dispose").await?;
             let disposed = async {
                 while !matches!(events.next().await, Ok(Some(Update::Reloaded)) | Err(_)) {}
             };
-            if tokio::time::timeout(Duration::from_secs(seconds), disposed)
-                .await
-                .is_ok()
-            {
+            let patience = Duration::from_secs(seconds);
+            if tokio::time::timeout(patience, disposed).await.is_ok() {
                 return Ok(true);
             }
         }
@@ -148,23 +133,15 @@ impl Api for V1<'_> {
         if let Some(parent) = parent {
             body["parentID"] = parent.into();
         }
-        Ok(self
-            .0
-            .submit::<wire::Session>(Method::POST, "/session", &body)
-            .await?
-            .into())
+        let created: wire::Session = self.0.submit(Method::POST, "/session", &body).await?;
+        Ok(created.into())
     }
 
     async fn reopen(&self, session: &str, casting: &Casting) -> Result<Session, Failure> {
-        let (route, body) = (
-            format!("/session/{session}"),
-            json!({"permission": permission(casting)}),
-        );
-        Ok(self
-            .0
-            .submit::<wire::Session>(Method::PATCH, &route, &body)
-            .await?
-            .into())
+        let route = format!("/session/{session}");
+        let body = json!({"permission": permission(casting)});
+        let reopened: wire::Session = self.0.submit(Method::PATCH, &route, &body).await?;
+        Ok(reopened.into())
     }
 
     async fn sessions(&self, title: &str) -> Result<Vec<Session>, Failure> {
@@ -178,10 +155,8 @@ impl Api for V1<'_> {
     }
 
     fn events(&self) -> (String, Decoder) {
-        (
-            "/event".into(),
-            Box::new(|event| Vec::from_iter(wire::decode(event))),
-        )
+        let decode = |event: &str| Vec::from_iter(wire::decode(event));
+        ("/event".into(), Box::new(decode))
     }
 
     async fn send(
@@ -234,17 +209,12 @@ impl Api for V1<'_> {
     }
 
     async fn abort(&self, session: &str) -> Result<(), Failure> {
-        self.0
-            .post(&format!("/session/{session}/abort"), &json!({}))
-            .await
+        self.0.trigger(&format!("/session/{session}/abort")).await
     }
 
     async fn abort_everything(&self) -> Result<(), Failure> {
-        self.0
-            .client
-            .send::<Value>(self.0.client.request(Method::POST, "/global/dispose"))
-            .await
-            .map(drop)
+        let request = self.0.client.request(Method::POST, "/global/dispose");
+        self.0.client.send::<Value>(request).await.map(drop)
     }
 
     async fn connect_mcp(&self, server: &McpServer) -> Result<(), Failure> {
@@ -254,8 +224,7 @@ impl Api for V1<'_> {
     }
 
     async fn disconnect_mcp(&self, server: &McpServer) -> Result<(), Failure> {
-        self.0
-            .post(&format!("/mcp/{}/disconnect", server.name), &json!({}))
-            .await
+        let route = format!("/mcp/{}/disconnect", server.name);
+        self.0.trigger(&route).await
     }
 }

@@ -11,6 +11,7 @@ use crate::engine::opencode::api;
 use crate::engine::opencode::update::{
     self, Ask, Call, Problem, ToolUse, Update, Usage, timestamp,
 };
+use crate::sys::json::items;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", content = "properties")]
@@ -34,13 +35,7 @@ enum Event {
     #[serde(rename = "message.part.updated")]
     Part { part: Part },
     #[serde(rename = "message.part.delta")]
-    Delta {
-        #[serde(rename = "sessionID")]
-        session: String,
-        #[serde(rename = "partID")]
-        part: String,
-        delta: String,
-    },
+    Delta(update::Delta),
     #[serde(rename = "permission.asked")]
     Permission {
         id: String,
@@ -82,41 +77,27 @@ pub fn decode(event: &str) -> Option<Update> {
         },
         Event::Message { info } => Update::Call(Box::new((*info).into())),
         Event::Part { part } => Update::Part(part.into()),
-        Event::Delta {
-            session,
-            part,
-            delta: text,
-        } => Update::Delta {
-            session,
-            part,
-            text,
-        },
+        Event::Delta(delta) => Update::Delta(delta),
         Event::Permission {
             id,
             session,
             permission,
             patterns,
-        } => {
-            let wishes = vec![format!("{permission} {}", patterns.join(", "))];
-            Update::Permission(Ask {
-                id,
-                session,
-                wishes,
-            })
-        }
+        } => Update::Permission(Ask {
+            id,
+            session,
+            wishes: vec![format!("{permission} {}", patterns.join(", "))],
+        }),
         Event::Question {
             id,
             session,
             questions,
         } => {
-            let wishes = questions
-                .iter()
-                .map(|it| it["question"].to_string())
-                .collect();
+            let wishes = questions.iter().map(|it| it["question"].to_string());
             Update::Question(Ask {
                 id,
                 session,
-                wishes,
+                wishes: wishes.collect(),
             })
         }
         Event::Disposed {} => Update::Reloaded,
@@ -290,17 +271,11 @@ pub struct NamedError {
 }
 
 impl From<NamedError> for Problem {
-    fn from(
-        NamedError {
-            name,
-            data,
-            message,
-        }: NamedError,
-    ) -> Self {
-        let issues = data["issues"].as_array().into_iter().flatten();
-        let issues = issues.filter_map(|issue| issue["message"].as_str());
+    fn from(error: NamedError) -> Self {
+        let (name, data) = (error.name, error.data);
+        let issues = items(&data["issues"]).filter_map(|issue| issue["message"].as_str());
         let said = [&data["path"], &data["message"]].map(Value::as_str);
-        let said = said.into_iter().flatten().chain(message.as_deref());
+        let said = said.into_iter().flatten().chain(error.message.as_deref());
         let text = said.chain(issues).collect::<Vec<_>>().join(": ");
         let wait = data["responseHeaders"]["retry-after"].as_str();
         let wait = wait
@@ -308,20 +283,15 @@ impl From<NamedError> for Problem {
             .map(SignedDuration::from_secs);
         let status = data["statusCode"].as_u64();
         // No HTTP status means that the provider never answered.
-        let unanswered = if name == "APIError" && status.is_none() {
-            "network"
-        } else {
-            ""
-        };
+        let is_unanswered = name == "APIError" && status.is_none();
+        let unanswered = if is_unanswered { "network" } else { "" };
+        let body = data["responseBody"].as_str().unwrap_or_default();
         match name.as_str() {
             "MessageAbortedError" => Self::Aborted,
             _ if name.starts_with("Config") => Self::Configuration(text),
             _ => Self::Fault(Fault {
                 status,
-                details: format!(
-                    "{name} {unanswered} {}",
-                    data["responseBody"].as_str().unwrap_or_default()
-                ),
+                details: format!("{name} {unanswered} {body}"),
                 retry_at: wait.and_then(|wait| Timestamp::now().checked_add(wait).ok()),
                 message: if text.is_empty() { name } else { text },
             }),

@@ -10,10 +10,11 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::api::{Agent, Api, Casting, Decoder, Model, Session};
-use super::client::{Instance, encode, items, text};
+use super::client::{Instance, encode, text};
 use super::update::{Ask, Message, timestamp};
 use crate::engine::config::files;
 use crate::engine::{Failure, McpServer, toolbox};
+use crate::sys::json::{items, keys};
 
 pub const HEALTH: &str = "/api/info";
 /// The id of `toolbox.ts`.
@@ -162,13 +163,11 @@ impl Api for V2<'_> {
             "agent": casting.agent,
             "permissions": permissions(casting),
         });
-        for (key, value) in [
-            ("parentID", parent.map(Value::from)),
-            ("model", model(casting)),
-        ] {
-            if let Some(value) = value {
-                body[key] = value;
-            }
+        if let Some(parent) = parent {
+            body["parentID"] = parent.into();
+        }
+        if let Some(model) = model(casting) {
+            body["model"] = model;
         }
         let created: Value = self.0.submit(Method::POST, "/api/session", &body).await?;
         Ok(read_session(&created["data"]))
@@ -182,11 +181,9 @@ impl Api for V2<'_> {
                 .submit::<Value>(Method::PATCH, &session_route(session, ""), &body)
                 .await?;
         }
-        let differs = |model: &Value| {
-            ["providerID", "id"]
-                .iter()
-                .any(|key| model[key] != found["model"][key])
-        };
+        let current = &found["model"];
+        let differs =
+            |new: &Value| new["providerID"] != current["providerID"] || new["id"] != current["id"];
         if let Some(model) = model(casting).filter(differs) {
             self.0
                 .post(&session_route(session, "/model"), &json!({"model": model}))
@@ -196,10 +193,8 @@ impl Api for V2<'_> {
     }
 
     async fn sessions(&self, title: &str) -> Result<Vec<Session>, Failure> {
-        let route = format!(
-            "/api/session?limit=1000&search={}",
-            encode(title.as_bytes())
-        );
+        let search = encode(title.as_bytes());
+        let route = format!("/api/session?limit=1000&search={search}");
         Ok(items(&self.data(&route).await?).map(read_session).collect())
     }
 
@@ -208,15 +203,10 @@ impl Api for V2<'_> {
     }
 
     fn events(&self) -> (String, Decoder) {
-        let types: Vec<_> = wire::TYPES
-            .split_whitespace()
-            .map(|kind| format!("types={kind}"))
-            .collect();
+        let types: Vec<_> = wire::TYPES.split_whitespace().collect();
+        let route = format!("/api/event?types={}", types.join("&types="));
         let mut decoder = wire::Decoder::default();
-        (
-            format!("/api/event?{}", types.join("&")),
-            Box::new(move |event| decoder.decode(event)),
-        )
+        (route, Box::new(move |event| decoder.decode(event)))
     }
 
     async fn send(
@@ -236,10 +226,8 @@ impl Api for V2<'_> {
             Ok(()) => json!({"decision": "once"}),
             Err(reason) => json!({"decision": "reject", "message": reason}),
         };
-        let route = session_route(
-            &permission.session,
-            &format!("/permission/{}/reply", permission.id),
-        );
+        let reply = format!("/permission/{}/reply", permission.id);
+        let route = session_route(&permission.session, &reply);
         self.0.post(&route, &body).await
     }
 
@@ -249,32 +237,21 @@ impl Api for V2<'_> {
             question.id,
             encode(reason.as_bytes())
         );
-        self.0
-            .delete(&session_route(&question.session, &form))
-            .await
+        let route = session_route(&question.session, &form);
+        self.0.delete(&route).await
     }
 
     async fn abort(&self, session: &str) -> Result<(), Failure> {
-        self.0
-            .post(&session_route(session, "/interrupt"), &json!({}))
-            .await
+        self.0.trigger(&session_route(session, "/interrupt")).await
     }
 
     async fn abort_everything(&self) -> Result<(), Failure> {
         let active = self.data("/api/session/active").await?;
-        for session in active
-            .as_object()
-            .into_iter()
-            .flat_map(serde_json::Map::keys)
-        {
+        for session in keys(&active) {
             self.abort(session).await?;
             // Until the server has recorded the interruption, its next start would resume the turn.
-            self.0
-                .post(
-                    &format!("/api/experimental/session/{session}/wait"),
-                    &json!({}),
-                )
-                .await?;
+            let wait = format!("/api/experimental/session/{session}/wait");
+            self.0.trigger(&wait).await?;
         }
         Ok(())
     }

@@ -6,9 +6,10 @@ use std::path::Path;
 use tokio::process::Command;
 
 use super::V2;
-use crate::engine::opencode::client::{Instance, items};
+use crate::engine::opencode::client::Instance;
 use crate::engine::opencode::{PLUGIN_FILE, Program, serve};
 use crate::error::Result;
+use crate::sys::json::items;
 use crate::sys::text;
 
 /// Why the project plugin failed to load, if it did. `prepare` sets up the server's command.
@@ -28,5 +29,5 @@ pub async fn project_plugin_failure(
     let mut ours =
         items(&plugins).filter(|plugin| plugin["source"]["path"].as_str().is_some_and(is_ours));
     let cause = ours.find_map(|plugin| plugin["state"]["error"].as_str());
-    Ok(cause.map(|cause| text::abridge(&text::one_line(cause), 300)))
+    Ok(cause.map(|cause| text::brief(cause, 300)))
 }

@@ -8,10 +8,11 @@ use serde_json::Value;
 
 use crate::engine::UNKNOWN_MODEL;
 use crate::engine::fault::Fault;
-use crate::engine::opencode::client::{items, text};
+use crate::engine::opencode::client::text;
 use crate::engine::opencode::update::{
-    Ask, Call, Content, Part, Problem, ToolUse, Update, Usage, timestamp,
+    Ask, Call, Content, Delta, Part, Problem, ToolUse, Update, Usage, timestamp,
 };
+use crate::sys::json::items;
 
 /// All that [`Decoder`] reads. The stream has every directory's events, and drops a reader that falls behind.
 pub const TYPES: &str = "session.created session.step.started session.step.ended session.step.failed \
@@ -104,23 +105,20 @@ impl Decoder {
                 return Some(ended(self.summaries.remove(&session)?, data, now));
             }
             "text.started" | "text.ended" => part(text_part, Content::Text(text(&data["text"]))),
-            "text.delta" => Update::Delta {
+            "text.delta" => Update::Delta(Delta {
                 session,
                 part: text_part,
                 text: text(&data["delta"]),
-            },
+            }),
             "reasoning.delta" | "tool.input.delta" | "compaction.delta" => Update::Busy { session },
             "tool.input.started" => {
-                let (id, name) = (text(&data["id"]), text(&data["name"]));
-                self.tools.insert(
-                    (session.clone(), id.clone()),
-                    ToolUse {
-                        id,
-                        name,
-                        start: now,
-                        ..ToolUse::default()
-                    },
-                );
+                let tool = ToolUse {
+                    id: text(&data["id"]),
+                    name: text(&data["name"]),
+                    start: now,
+                    ..ToolUse::default()
+                };
+                self.tools.insert((session.clone(), tool.id.clone()), tool);
                 Update::Busy { session }
             }
             kind @ ("tool.called" | "tool.progress" | "tool.success" | "tool.failed") => {
@@ -142,26 +140,21 @@ impl Decoder {
             "execution.interrupted" => return Some(self.interrupted(session, event)),
             "permission.asked" => {
                 let resources: Vec<_> = items(&data["resources"]).map(text).collect();
-                let wishes = vec![format!(
-                    "{} {}",
-                    text(&data["action"]),
-                    resources.join(", ")
-                )];
                 Update::Permission(Ask {
                     id: text(&data["id"]),
                     session,
-                    wishes,
+                    wishes: vec![format!(
+                        "{} {}",
+                        text(&data["action"]),
+                        resources.join(", ")
+                    )],
                 })
             }
-            "form.created" => {
-                let form = &data["form"];
-                let wishes = vec![text(&form["title"])];
-                Update::Question(Ask {
-                    id: text(&form["id"]),
-                    session: text(&form["sessionID"]),
-                    wishes,
-                })
-            }
+            "form.created" => Update::Question(Ask {
+                id: text(&data["form"]["id"]),
+                session: text(&data["form"]["sessionID"]),
+                wishes: vec![text(&data["form"]["title"])],
+            }),
             _ => return None,
         };
         Some(vec![update])
@@ -264,11 +257,7 @@ fn fault(error: &Value) -> Fault {
         message: text(&error["message"]),
         // An error in mid-stream comes with the status of the stream's start.
         status: error["status"].as_u64().filter(|status| *status >= 400),
-        details: format!(
-            "{} {}",
-            text(&error["type"]),
-            text(&error["response"]["body"])
-        ),
+        details: text(&error["type"]) + " " + &text(&error["response"]["body"]),
         retry_at: wait.and_then(|wait| Timestamp::now().checked_add(wait).ok()),
     }
 }
@@ -287,19 +276,13 @@ mod tests {
         ];
         crate::sys::fuzz::run(&seeds, |events| {
             let mut decoder = Decoder::default();
-            let updates: Vec<_> = events
-                .lines()
-                .flat_map(|event| decoder.decode(event))
-                .collect();
+            let updates: Vec<_> = events.lines().flat_map(|it| decoder.decode(it)).collect();
             for pair in updates.windows(2) {
-                if let Update::Part(Part {
-                    call,
-                    content: Content::Finish,
-                    ..
-                }) = &pair[0]
+                if let Update::Part(part) = &pair[0]
+                    && matches!(part.content, Content::Finish)
                 {
                     assert!(
-                        matches!(&pair[1], Update::Call(it) if it.id == *call && it.completed.is_some())
+                        matches!(&pair[1], Update::Call(it) if it.id == part.call && it.completed.is_some())
                     );
                 }
             }

@@ -127,8 +127,7 @@ pub fn charge<'a>(kind: &str, data: &'a [u8], ends: &'a mut Vec<u8>) -> Result<C
             figures
                 .tokens
                 .as_ref()
-                .map(Tokens::from)
-                .unwrap_or_default(),
+                .map_or(Tokens::default(), Into::into),
         ),
         dollars: figures.cost,
     })
