@@ -29,11 +29,11 @@ pub struct Check {
 /// The Go tool keeps a file of the same name, about its own releases. That one has no `repository`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Cache<R> {
+struct Cache {
     version: u32,
     repository: String,
     checked_at: Timestamp,
-    result: R,
+    result: Check,
 }
 
 /// Blocks. With `refresh` it asks even if it has a recent answer.
@@ -46,22 +46,19 @@ pub fn check(refresh: bool) -> Result<Check> {
         return Check::against(&latest);
     }
     let Some(latest) = source.latest()? else {
-        return Ok(Check::unknown(&format!(
-            "{} has no release",
-            source.address
-        )));
+        let reason = format!("{} has no release", source.address);
+        return Ok(Check::unknown(&reason));
     };
-    let check = Check::against(&latest)?;
     let cache = Cache {
         version: FORMAT,
         repository: source.address,
         checked_at: Timestamp::now(),
-        result: &check,
+        result: Check::against(&latest)?,
     };
     if let Err(error) = files::write(&file, serde_json::to_string_pretty(&cache)? + "\n") {
         ui::warn(error);
     }
-    Ok(check)
+    Ok(cache.result)
 }
 
 fn cache_file() -> Result<PathBuf> {
@@ -71,7 +68,7 @@ fn cache_file() -> Result<PathBuf> {
 
 /// Only the tag is taken from the cache: this program may have been upgraded since.
 fn remembered(file: &Path, source: &Source) -> Option<Version> {
-    let cache: Cache<Check> = serde_json::from_slice(&files::read_bytes(file).ok()??).ok()?;
+    let cache: Cache = serde_json::from_slice(&files::read_bytes(file).ok()??).ok()?;
     let age = Timestamp::now().duration_since(cache.checked_at);
     let holds = cache.version == FORMAT
         && cache.repository == source.address

@@ -118,12 +118,10 @@ fn stage_in(folder: &Path) -> Result<tempfile::TempDir> {
             let _ = files::remove(&entry.path());
         }
     }
-    let stage = tempfile::TempDir::with_prefix_in(STAGE_PREFIX, folder);
-    stage.map_err(|error| {
-        Error::from(error)
-            .context(format!("cannot write in {}", folder.display()))
-            .hint("run this as that folder's owner, or move squad-oc to a folder of your own")
-    })
+    let hint = "run this as that folder's owner, or move squad-oc to a folder of your own";
+    tempfile::TempDir::with_prefix_in(STAGE_PREFIX, folder)
+        .context(|| format!("cannot write in {}", folder.display()))
+        .map_err(|error| error.hint(hint))
 }
 
 fn download(source: &Source, version: &Version, destination: &Path) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::sys::net::is_loopback;
 use crate::ui;
 
 pub const UNSET: &str = "this build has no release repository";
-const SILENCE: Duration = Duration::from_secs(30);
+const MAX_WAIT_FOR_DATA: Duration = Duration::from_secs(30);
 
 const LABEL: &str = "squad-oc release repository=";
 /// A field of fixed width, so that `strings` shows it and a test can rewrite it in a copy of the binary.
@@ -82,8 +82,8 @@ impl Source {
 
     /// Sends no token: the user's may belong to another host.
     pub fn updater(&self) -> Result<UpdateBuilder> {
-        // This limit is on each wait for data, so a slow download still ends well.
-        let http = reqwest::blocking::Client::builder().timeout(SILENCE);
+        // Not a limit on the whole request, so a slow download still finishes.
+        let http = reqwest::blocking::Client::builder().timeout(MAX_WAIT_FOR_DATA);
         let http = if is_loopback(&self.api) {
             http.no_proxy()
         } else {

@@ -12,16 +12,12 @@ use crate::templates;
 /// Stages the workflow at the top of the repository, where GitHub looks, unless it is there.
 pub fn add_workflow(project: &Project, outcome: &mut Outcome) -> Result<()> {
     let root = &project.root;
-    let top = root
-        .ancestors()
-        .find(|folder| folder.join(".git").exists())
-        .unwrap_or(root);
+    let is_top = |folder: &&std::path::Path| folder.join(".git").exists();
+    let top = root.ancestors().find(is_top).unwrap_or(root);
     let folder = paths::show(root, top);
     if folder.contains("${{") {
-        return Err(Error::new(format!(
-            "GitHub would read the folder name `{folder}` as an expression"
-        ))
-        .hint("rename the folder"));
+        let message = format!("GitHub would read the folder name `{folder}` as an expression");
+        return Err(Error::new(message).hint("rename the folder"));
     }
     let name = text::slug(&format!("squad-oc {folder}"), 100);
     let file = format!(".github/workflows/{name}.yml");
@@ -32,11 +28,8 @@ pub fn add_workflow(project: &Project, outcome: &mut Outcome) -> Result<()> {
         return Ok(());
     }
     let context = json!({ "name": name, "project": json!(format!("./{folder}")).to_string(), "opencode": opencode::TESTED_VERSION });
-    outcome.changes.create(
-        top,
-        &file,
-        templates::render("github/workflow.yml", context)?,
-    )?;
+    let workflow = templates::render("github/workflow.yml", context)?;
+    outcome.changes.create(top, &file, workflow)?;
     outcome.notes.push(format!(
         "set the variables and secrets named at the top of {file}, then commit it with the team"
     ));

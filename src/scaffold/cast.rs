@@ -1,13 +1,13 @@
 //! Adding and removing members, and pinning their models.
 
-use super::draft::{Draft, Outcome};
+use super::draft::{Conflict, Draft, Outcome};
 use super::host::{self, Scope};
 use super::profession::Profession;
 use super::routing;
 use crate::error::{Error, Result};
 use crate::sys::text;
 use crate::team::markdown::escape;
-use crate::team::roster::{Entry, Kind, Roster};
+use crate::team::roster::{Entry, Roster};
 use crate::team::{Member, Project, ROSTER, Team, edit, names};
 use crate::{templates, ui};
 
@@ -26,34 +26,28 @@ pub struct Recruit<'a> {
 /// Adding someone who is on the team already, as described, only restores their missing files.
 pub fn add(project: &Project, recruit: &Recruit) -> Result<(Member, Outcome)> {
     let name = names::check_name(recruit.name)?;
-    let role = recruit
-        .role
-        .map(checked_role)
-        .transpose()?
-        .filter(|role| !role.is_empty());
+    let role = recruit.role.map(checked_role).transpose()?;
+    let role = role.filter(|role| !role.is_empty());
     let model = recruit.model.map(names::check_pin).transpose()?.flatten();
     let mut draft = Draft::begin(project)?;
     let before = draft.team()?;
     let present = before.find(&name);
     match present {
         None => append_member(&mut draft, &name, role.as_deref().unwrap_or(&name), model)?,
-        Some(member) => refuse_other_terms(member, role.as_deref(), model)?,
+        Some(member) => require_same_role_and_model(member, role.as_deref(), model)?,
     }
     let team = draft.team()?;
     let member = team.find(&name).cloned().ok_or_else(|| {
-        Error::usage(format!(
-            "a row for `{name}` with that role would not be read as an agent"
-        ))
-        .hint(format!(
-            "choose another name or role; people go in {ROSTER} by hand"
-        ))
+        let message = format!("a row for `{name}` with that role would not be read as an agent");
+        let hint = format!("choose another name or role; people go in {ROSTER} by hand");
+        Error::usage(message).hint(hint)
     })?;
     create_member_files(&mut draft, &member)?;
     if present.is_none() {
         routing::add_row(&mut draft, &team, &member)?;
         host::leave_users_own(&mut draft, &member);
     }
-    Ok((member, draft.finish(&before, Scope::Agents)?))
+    Ok((member, host::finish(draft, &before, Scope::Agents)?))
 }
 
 fn checked_role(role: &str) -> Result<String> {
@@ -66,7 +60,11 @@ fn checked_role(role: &str) -> Result<String> {
     Ok(ui::printable(&text::one_line(role)).into_owned())
 }
 
-fn refuse_other_terms(member: &Member, role: Option<&str>, model: Option<&str>) -> Result<()> {
+fn require_same_role_and_model(
+    member: &Member,
+    role: Option<&str>,
+    model: Option<&str>,
+) -> Result<()> {
     let same_role = role.is_none_or(|role| role.eq_ignore_ascii_case(&member.role));
     if same_role && (model.is_none() || model == member.model.as_deref()) {
         return Ok(());
@@ -93,14 +91,12 @@ fn append_member(draft: &mut Draft, name: &str, role: &str, model: Option<&str>)
     }
     let (table, columns) = roster.main_table().ok_or_else(unclosed_block)?;
     let folder = Team::folder_named(&draft.dir, &id);
+    let charter = format!("`{}/{folder}/charter.md`", draft.agents_folder());
     let mut cells = vec![String::new(); table.header.cells.len()];
     for (column, text) in [
         (columns.role, escape(role)),
         (columns.name, escape(name)),
-        (
-            columns.charter,
-            format!("`{}/{folder}/charter.md`", draft.agents_folder()),
-        ),
+        (columns.charter, charter),
         (columns.status, "Active".to_owned()),
     ] {
         if let Some(cell) = column.and_then(|column| cells.get_mut(column)) {
@@ -111,7 +107,7 @@ fn append_member(draft: &mut Draft, name: &str, role: &str, model: Option<&str>)
     draft.write(ROSTER, &document)?;
     set_model(
         draft,
-        |roster| roster.agents().find(|entry| entry.name == name),
+        |roster| roster.agents().find(|it| it.name == name),
         model,
     )
 }
@@ -138,16 +134,9 @@ pub fn remove(project: &Project, name: &str) -> Result<(Member, Outcome)> {
     let before = draft.team()?;
     let member = before.require(name)?.clone();
     // The Model column is removed with the last pin.
-    set_model(
-        &mut draft,
-        |roster| roster.agents().find(|entry| entry.id == member.id),
-        None,
-    )?;
+    set_model(&mut draft, |roster| roster.agent(&member.id), None)?;
     let (mut document, roster) = draft.roster()?;
-    let rows = roster
-        .entries
-        .iter()
-        .filter(|entry| entry.kind == Kind::Agent && entry.id == member.id);
+    let rows = roster.agents().filter(|entry| entry.id == member.id);
     for entry in rows.rev() {
         edit::remove_row(&mut document, &entry.row);
     }
@@ -155,7 +144,7 @@ pub fn remove(project: &Project, name: &str) -> Result<(Member, Outcome)> {
     draft.write(ROSTER, &document)?;
     routing::remove_row(&mut draft, &before, &member)?;
     host::retire(&mut draft, &member)?;
-    Ok((member, draft.finish(&before, Scope::Agents)?))
+    Ok((member, host::finish(draft, &before, Scope::Agents)?))
 }
 
 /// Pins the model of a member or of the coordinator, whose name it returns. `-` clears the pin.
@@ -183,24 +172,14 @@ pub fn pin(project: &Project, name: &str, model: &str) -> Result<(String, Outcom
         own_name
     } else {
         let member = before.require(name)?;
-        set_model(
-            &mut draft,
-            |roster| roster.agents().find(|entry| entry.id == member.id),
-            model,
-        )?;
+        set_model(&mut draft, |roster| roster.agent(&member.id), model)?;
         &member.name
     };
-    let outcome = draft.finish(&before, Scope::Agents)?;
-    if let Some(conflict) = outcome
-        .conflicts
-        .iter()
-        .find(|conflict| conflict.part == "model")
-    {
-        return Err(Error::new(format!(
-            "{} has a `model:` line that was set by hand",
-            conflict.file
-        ))
-        .hint("pin that model with `squad-oc cast --model` first, or undo the edit"));
+    let outcome = host::finish(draft, &before, Scope::Agents)?;
+    if let Some(Conflict { file, .. }) = outcome.conflicts.iter().find(|it| it.part == "model") {
+        let message = format!("{file} has a `model:` line that was set by hand");
+        return Err(Error::new(message)
+            .hint("pin that model with `squad-oc cast --model` first, or undo the edit"));
     }
     Ok((name.to_owned(), outcome))
 }
@@ -222,11 +201,9 @@ fn set_model(
         return draft.write(ROSTER, &document);
     }
     if table.separator.is_none() {
-        return Err(Error::new(format!(
-            "the table at line {} of {ROSTER} has no header",
-            table.header.line
-        ))
-        .hint("give it a header row with a Model column"));
+        let line = table.header.line;
+        let message = format!("the table at line {line} of {ROSTER} has no header");
+        return Err(Error::new(message).hint("give it a header row with a Model column"));
     }
     edit::append_column(&mut document, table, "Model");
     draft.write(ROSTER, &document)?;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::host::{self, Record, Scope};
+use super::record::{self, Record};
 use crate::error::{Error, Result};
 use crate::sys::changes::{Change, Changes};
 use crate::sys::document::Document;
@@ -31,7 +31,9 @@ pub struct Draft<'a> {
     /// The team's folder.
     pub dir: PathBuf,
     pub record: Record,
-    pub outcome: Outcome,
+    pub changes: Changes,
+    pub notes: Vec<String>,
+    pub conflicts: Vec<Conflict>,
 }
 
 impl<'a> Draft<'a> {
@@ -43,17 +45,15 @@ impl<'a> Draft<'a> {
             dir: project.team_dir_by(&config)?,
             config,
             record: Record::load(project)?,
-            outcome: Outcome {
-                changes,
-                notes: Vec::new(),
-                conflicts: Vec::new(),
-            },
+            changes,
+            notes: Vec::new(),
+            conflicts: Vec::new(),
         })
     }
 
     /// A file of the team's folder, as staged so far.
     pub fn read(&self, name: impl AsRef<Path>) -> Result<Option<Document>> {
-        let bytes = self.outcome.changes.read(&self.dir, &name)?;
+        let bytes = self.changes.read(&self.dir, &name)?;
         let path = self.dir.join(name);
         bytes
             .map(|bytes| Document::parse(&bytes, &path))
@@ -61,13 +61,11 @@ impl<'a> Draft<'a> {
     }
 
     pub fn write(&mut self, name: impl AsRef<Path>, document: &Document) -> Result<()> {
-        self.outcome
-            .changes
-            .write(&self.dir, name, document.to_bytes())
+        self.changes.write(&self.dir, name, document.to_bytes())
     }
 
     pub fn create(&mut self, name: impl AsRef<Path>, text: String) -> Result<()> {
-        self.outcome.changes.create(&self.dir, name, text)
+        self.changes.create(&self.dir, name, text)
     }
 
     pub fn roster(&self) -> Result<(Document, Roster)> {
@@ -80,7 +78,7 @@ impl<'a> Draft<'a> {
 
     /// The team as staged so far.
     pub fn team(&self) -> Result<Team> {
-        let read = |name: &str| self.outcome.changes.read(&self.dir, name);
+        let read = |name: &str| self.changes.read(&self.dir, name);
         Team::read(self.project, &self.config, read)
     }
 
@@ -99,47 +97,31 @@ impl<'a> Draft<'a> {
     }
 
     pub fn note(&mut self, note: String) {
-        self.outcome.notes.push(note);
+        self.notes.push(note);
     }
 
-    /// Brings the OpenCode files in step with the staged team, which was `before`.
-    pub fn finish(mut self, before: &Team, scope: Scope) -> Result<Outcome> {
-        host::sync(&mut self, before, scope)?;
-        let Self {
-            project,
-            config,
-            record,
-            outcome,
-            ..
-        } = &mut self;
-        record.stage(project, &mut outcome.changes)?;
-        if *config != Config::load(project)? {
-            let content = config.to_bytes(project)?;
-            outcome
-                .changes
-                .write(&project.local_dir(), "config.json", content)?;
-        }
-        Ok(self.outcome)
+    /// Stages the record too.
+    pub fn into_outcome(mut self) -> Result<Outcome> {
+        self.record.stage(self.project, &mut self.changes)?;
+        Ok(Outcome {
+            changes: self.changes,
+            notes: self.notes,
+            conflicts: self.conflicts,
+        })
     }
 }
 
 impl Outcome {
     /// The changes that a person would want to read: not the record, which only repeats them.
     pub fn diff(&self) -> String {
-        let readable = self
-            .changes
-            .iter()
-            .filter(|change| change.name != host::RECORD_FILE);
+        let is_readable = |change: &&Change| change.name != record::FILE;
+        let readable = self.changes.iter().filter(is_readable);
         readable.map(Change::diff).collect()
     }
 
     pub fn require_no_change(&self) -> Result<()> {
         self.require_no_conflict()?;
-        let stale: Vec<&str> = self
-            .changes
-            .iter()
-            .map(|change| change.name.as_str())
-            .collect();
+        let stale: Vec<_> = self.changes.iter().map(|it| it.name.as_str()).collect();
         if stale.is_empty() {
             return Ok(());
         }
@@ -151,11 +133,8 @@ impl Outcome {
         if self.conflicts.is_empty() {
             return Ok(());
         }
-        let places = self
-            .conflicts
-            .iter()
-            .map(|Conflict { file, part }| format!("{file} ({part})"));
-        let places = places.collect::<Vec<_>>().join(", ");
+        let place = |Conflict { file, part }: &Conflict| format!("{file} ({part})");
+        let places = Vec::from_iter(self.conflicts.iter().map(place)).join(", ");
         Err(Error::new(format!("a hand edit clashes with the new text, and was kept, in {places}")).hint(
             "`squad-oc upgrade --keep-edits` settles on yours; `squad-oc upgrade --force` takes the template and saves yours as a .bak file",
         ))

@@ -1,7 +1,5 @@
 //! A new team, or the missing parts of one that exists.
 
-use std::path::PathBuf;
-
 use serde_json::json;
 
 use super::draft::{Draft, Outcome};
@@ -64,9 +62,7 @@ pub struct Founding {
 
 /// The user's personal team, outside any repository.
 pub fn global_project() -> Result<Project> {
-    let project = Project {
-        root: global_root()?,
-    };
+    let project = locate_global_project()?;
     if !Config::path(&project).exists() {
         return Err(Error::new("you have no global team").hint("run `squad-oc init --global`"));
     }
@@ -74,15 +70,15 @@ pub fn global_project() -> Result<Project> {
 }
 
 pub fn create_global_project() -> Result<Project> {
-    files::create_private_dir(&global_root()?)?;
-    Ok(Project {
-        root: global_root()?,
-    })
+    files::create_private_dir(&locate_global_project()?.root)?;
+    locate_global_project()
 }
 
-fn global_root() -> Result<PathBuf> {
+/// Links in its path are resolved only once the folder exists.
+fn locate_global_project() -> Result<Project> {
     let root = paths::user_dir()?.join("global");
-    Ok(dunce::canonicalize(&root).unwrap_or(root))
+    let root = dunce::canonicalize(&root).unwrap_or(root);
+    Ok(Project { root })
 }
 
 /// Creates files and overwrites none. `founding` counts only where there is no roster yet.
@@ -93,14 +89,12 @@ pub fn init(project: &Project, founding: &Founding) -> Result<Outcome> {
     if !Config::path(project).exists() {
         draft.config.set("version", 1);
         draft.config.set("host", "opencode");
-        draft.config.set(
-            "preset",
-            json!(if is_new {
-                founding.preset
-            } else {
-                Preset::Default
-            }),
-        );
+        let preset = if is_new {
+            founding.preset
+        } else {
+            Preset::Default
+        };
+        draft.config.set("preset", json!(preset));
         if !description.is_empty() {
             draft.config.set("projectDescription", description.as_str());
         }
@@ -122,7 +116,7 @@ pub fn init(project: &Project, founding: &Founding) -> Result<Outcome> {
     }
     routing::create(&mut draft, &team)?;
     create_settings(&mut draft)?;
-    draft.finish(&team, Scope::Missing)
+    host::finish(draft, &team, Scope::Missing)
 }
 
 fn create_roster(draft: &mut Draft, founding: &Founding, description: &str) -> Result<()> {
@@ -144,7 +138,7 @@ fn create_roster(draft: &mut Draft, founding: &Founding, description: &str) -> R
 
 fn create_settings(draft: &mut Draft) -> Result<()> {
     let (root, local) = (&draft.project.root, draft.project.local_dir());
-    let changes = &mut draft.outcome.changes;
+    let changes = &mut draft.changes;
     if !local.join("squad.toml").exists() {
         let policy = templates::render("team/squad.toml", detect::recipe(root)?.as_toml())?;
         changes.create(&local, "squad.toml", policy)?;

@@ -9,6 +9,7 @@ mod draft;
 mod host;
 mod init;
 mod profession;
+mod record;
 mod routing;
 mod theme;
 
@@ -16,8 +17,9 @@ pub use actions::add_workflow;
 pub use cast::{Recruit, add, pin, remove};
 pub use draft::Outcome;
 pub use host::{
-    COORDINATOR_FILE, OnClash, PLUGIN_PARTS, Record, agent_file, broken_agents, connect,
+    COORDINATOR_FILE, OnClash, PLUGIN_PARTS, agent_file, broken_agents, connect,
     coordinator_prompt, disconnect, is_our_plugin, normalized, recast, tools_skill, upgrade,
 };
 pub use init::{Founding, Preset, create_global_project, global_project, init};
+pub use record::Record;
 pub use theme::{Theme, set_theme};

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::error::Result;
 use crate::sys::frontmatter;
-use crate::team::markdown::{escape, words};
+use crate::team::markdown::{escape, is_among, words};
 use crate::templates;
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -47,10 +47,8 @@ impl Profession {
         let by_role = Self::named_in(role);
         let by_name = Self::named_in(name).filter(|found| !found.general || role == name);
         let special = by_role.filter(|found| !found.general);
-        match special
-            .or(by_name)
-            .or(by_role.filter(|found| found.is_all_of(role)))
-        {
+        let general = by_role.filter(|found| found.is_all_of(role));
+        match special.or(by_name).or(general) {
             Some(known) => Ok(known.clone()),
             None => Ok(Self {
                 role: role.to_owned(),
@@ -69,20 +67,12 @@ impl Profession {
             known.aliases.iter().filter_map(move |alias| {
                 let starts_at = |at: &usize| {
                     let mut rest = text[*at..].iter();
-                    alias.starts_with(&text[*at])
-                        && alias
-                            .split(' ')
-                            .all(|word| rest.next().is_some_and(|next| next == word))
+                    let is_next = |word: &str| rest.next().is_some_and(|next| next == word);
+                    alias.split(' ').all(is_next)
                 };
                 let place = (0..text.len()).find(starts_at)?;
-                Some((
-                    (
-                        known.general,
-                        usize::MAX - alias.matches(' ').count(),
-                        place,
-                    ),
-                    known,
-                ))
+                let length = std::cmp::Reverse(alias.matches(' ').count());
+                Some(((known.general, length, place), known))
             })
         });
         found.min_by_key(|(rank, _)| *rank).map(|(_, known)| known)
@@ -100,12 +90,10 @@ impl Profession {
 
     /// Its path patterns in the project at `root`.
     pub fn paths(&self, root: &Path) -> Vec<String> {
-        let folders = self
-            .folders
+        self.folders
             .iter()
-            .flat_map(|folder| [folder.clone(), format!("src/{folder}")]);
-        let present = folders.filter(|folder| root.join(folder).is_dir());
-        present
+            .flat_map(|folder| [folder.clone(), format!("src/{folder}")])
+            .filter(|folder| root.join(folder).is_dir())
             .map(|folder| format!("{folder}/**"))
             .chain(self.files.clone())
             .collect()
@@ -116,6 +104,6 @@ impl Profession {
 fn speciality(role: &str) -> String {
     let filler = "core dev developer engineer expert full fullstack junior maintainer manager programmer \
         senior software specialist stack staff";
-    let telling = words(role).filter(|word| !filler.split(' ').any(|filler| filler == word));
+    let telling = words(role).filter(|word| !is_among(filler, word));
     telling.collect::<Vec<_>>().join(" ")
 }

@@ -37,11 +37,8 @@ pub fn add_row(draft: &mut Draft, team: &Team, member: &Member) -> Result<()> {
         edit::append_block(&mut document, EMPTY_TABLE);
     }
     if let Some((table, target)) = keyword_table(&document, team) {
-        edit::append_row(
-            &mut document,
-            &table,
-            &cells(draft, member, &table, target)?,
-        );
+        let cells = cells(draft, member, &table, target)?;
+        edit::append_row(&mut document, &table, &cells);
     }
     draft.write(ROUTING, &document)
 }
@@ -101,11 +98,9 @@ fn cells(draft: &Draft, member: &Member, table: &Table, target: usize) -> Result
         (table.column(&["paths"]).unwrap_or(words), paths.join(", ")),
     ] {
         let cell = &mut cells[column];
-        *cell += if cell.is_empty() || text.is_empty() {
-            ""
-        } else {
-            ", "
-        };
+        if !cell.is_empty() && !text.is_empty() {
+            *cell += ", ";
+        }
         *cell += &text;
     }
     Ok(cells)

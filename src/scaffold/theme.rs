@@ -34,7 +34,7 @@ pub fn set_theme(project: &Project, theme: Theme) -> Result<Outcome> {
         Theme::None if is_marked => reverse(&mut draft, &before)?,
         _ => {}
     }
-    draft.finish(&before, Scope::Agents)
+    host::finish(draft, &before, Scope::Agents)
 }
 
 fn apply(draft: &mut Draft, team: &Team) -> Result<()> {
@@ -44,11 +44,8 @@ fn apply(draft: &mut Draft, team: &Team) -> Result<()> {
         if let Some(member) = team.members.iter().find(|member| member.id == id) {
             let tag = names::id_of(name);
             map += &format!("| {} | @{tag} | @{id} |\n", escape(&member.name));
-            renamings.push(Renaming {
-                member,
-                name: name.to_owned(),
-                tag,
-            });
+            let name = name.to_owned();
+            renamings.push(Renaming { member, name, tag });
         }
     }
     if renamings.is_empty() {
@@ -56,14 +53,10 @@ fn apply(draft: &mut Draft, team: &Team) -> Result<()> {
             .hint(format!("change the names in {ROSTER} yourself, then run `squad-oc recast`")));
     }
     let (roster, _) = draft.roster()?;
-    for renaming in &renamings {
-        if renaming.member.agent != renaming.tag
-            && retag(&roster.text, &renaming.tag, "") != roster.text
-        {
-            return Err(
-                Error::new(format!("{ROSTER} already mentions @{}", renaming.tag))
-                    .hint("reword that line first, so that the theme can be taken off again"),
-            );
+    for renaming @ Renaming { member, tag, .. } in &renamings {
+        if member.agent != *tag && retag(&roster.text, tag, "") != roster.text {
+            return Err(Error::new(format!("{ROSTER} already mentions @{tag}"))
+                .hint("reword that line first, so that the theme can be taken off again"));
         }
         rename(draft, team, renaming)?;
     }
@@ -75,20 +68,14 @@ fn apply(draft: &mut Draft, team: &Team) -> Result<()> {
     }
     draft.create(MENTIONS, map)?;
     let themed = draft.team()?;
-    match renamings.iter().find(|new| {
-        themed
-            .find(&new.member.id)
-            .is_none_or(|member| member.agent != new.tag)
-    }) {
-        Some(Renaming { member, .. }) => {
-            Err(
-                Error::new(format!("{} cannot be renamed and keep its id", member.name)).hint(
-                    format!("give its row in {ROSTER} a plain name and a Charter cell"),
-                ),
-            )
+    for Renaming { member, tag, .. } in &renamings {
+        if themed.find(&member.id).is_none_or(|now| now.agent != *tag) {
+            let message = format!("{} cannot be renamed and keep its id", member.name);
+            let hint = format!("give its row in {ROSTER} a plain name and a Charter cell");
+            return Err(Error::new(message).hint(hint));
         }
-        None => Ok(()),
     }
+    Ok(())
 }
 
 fn reverse(draft: &mut Draft, team: &Team) -> Result<()> {
@@ -108,11 +95,8 @@ fn reverse(draft: &mut Draft, team: &Team) -> Result<()> {
             Some(row) => row.text(Some(0)).to_owned(),
             None => id[..1].to_uppercase() + &id[1..],
         };
-        let renaming = Renaming {
-            member,
-            name,
-            tag: id.to_owned(),
-        };
+        let tag = id.to_owned();
+        let renaming = Renaming { member, name, tag };
         rename(draft, team, &renaming)?;
         if has_moved {
             move_home(draft, team, &renaming)?;
@@ -121,7 +105,7 @@ fn reverse(draft: &mut Draft, team: &Team) -> Result<()> {
     draft.config.remove("themeOrigin");
     draft.config.remove("theme");
     if map.is_some() {
-        draft.outcome.changes.remove(&draft.dir, MENTIONS)?;
+        draft.changes.remove(&draft.dir, MENTIONS)?;
     }
     Ok(())
 }
@@ -138,7 +122,7 @@ fn rename(draft: &mut Draft, team: &Team, Renaming { member, name, tag }: &Renam
         ))
         .hint("rename or remove that member first"));
     }
-    if let Some(entry) = roster.agents().find(|entry| entry.id == member.id) {
+    if let Some(entry) = roster.agent(&member.id) {
         let (_, columns) = roster.tables[entry.table];
         edit::replace_in_cell(&mut document, &entry.row, columns.name, &member.name, name);
     }
@@ -158,15 +142,12 @@ fn rename(draft: &mut Draft, team: &Team, Renaming { member, name, tag }: &Renam
 }
 
 /// Gives a member who was themed at `init` the stock id: its folder, and all that points there.
-fn move_home(
-    draft: &mut Draft,
-    team: &Team,
-    Renaming { member, name, tag }: &Renaming,
-) -> Result<()> {
+fn move_home(draft: &mut Draft, team: &Team, renaming: &Renaming) -> Result<()> {
+    let Renaming { member, name, tag } = renaming;
     let [from, to] = [&member.id, tag].map(|id| format!("agents/{id}"));
-    draft.outcome.changes.rename(&draft.dir, &from, &to)?;
+    draft.changes.rename(&draft.dir, &from, &to)?;
     let (mut document, roster) = draft.roster()?;
-    if let Some(entry) = roster.agents().find(|entry| entry.id == member.id) {
+    if let Some(entry) = roster.agent(&member.id) {
         let (_, columns) = roster.tables[entry.table];
         edit::replace_in_cell(&mut document, &entry.row, columns.charter, &member.id, tag);
         draft.write(ROSTER, &document)?;

@@ -30,11 +30,8 @@ impl UserCommand {
             return Ok(());
         }
         let said = secrets::scrub(&String::from_utf8_lossy(&output.stderr));
-        Err(Error::new(text::one_line(&format!(
-            "{} {}",
-            output.status,
-            text::tail(&said, 500)
-        ))))
+        let message = format!("{} {}", output.status, text::tail(&said, 500));
+        Err(Error::new(text::one_line(&message)))
     }
 
     fn command(&self) -> Command {

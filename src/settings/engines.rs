@@ -151,19 +151,11 @@ impl ByTier {
 impl EngineFor {
     /// Every engine that is assigned to anything.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        let ByKind {
-            research,
-            reading,
-            code,
-            tests,
-        } = &self.kind;
-        let kinds = [research, reading, code, tests].into_iter().flatten();
-        let tiers = Tier::ALL.into_iter().filter_map(|tier| self.tier.of(tier));
-        self.member
-            .values()
-            .chain(kinds)
-            .map(String::as_str)
-            .chain(tiers)
+        let Self { member, kind, tier } = self;
+        let kinds = [&kind.research, &kind.reading, &kind.code, &kind.tests];
+        let tiers = [&tier.fast, &tier.balanced, &tier.strong];
+        let assigned = kinds.into_iter().chain(tiers).flatten();
+        member.values().chain(assigned).map(String::as_str)
     }
 }
 
@@ -259,19 +251,18 @@ impl Settings {
     /// The model that serves `tier` on `engine`; `None` leaves it to the engine.
     pub fn model_of(&self, engine: &str, tier: Tier) -> Option<String> {
         let engines = &self.engines;
-        // The vendors' own aliases, which follow their newest models.
-        let (own, alias) = match engine {
+        let own = match engine {
             OPENCODE => return self.models.of(tier),
-            "claude" => (
-                &engines.claude.models,
-                Some(tier.pick(["haiku", "sonnet", "opus"])),
-            ),
-            "gemini" => (
-                &engines.gemini.models,
-                Some(tier.pick(["flash-lite", "flash", "pro"])),
-            ),
-            "codex" => (&engines.codex.models, None),
-            _ => (&engines.command(engine)?.models, None),
+            "claude" => &engines.claude.models,
+            "gemini" => &engines.gemini.models,
+            "codex" => &engines.codex.models,
+            _ => &engines.command(engine)?.models,
+        };
+        // The vendors' own aliases, which follow their newest models.
+        let alias = match engine {
+            "claude" => Some(tier.pick(["haiku", "sonnet", "opus"])),
+            "gemini" => Some(tier.pick(["flash-lite", "flash", "pro"])),
+            _ => None,
         };
         own.of(tier).or(alias).map(String::from)
     }

@@ -45,10 +45,8 @@ pub fn parse(text: &str, forbidden: &[&str]) -> Result<Map<String, Value>> {
         let before = error.span().and_then(|span| text.get(..span.start));
         let line = before.map_or(1, |before| before.split('\n').count());
         let message = error.message().trim_end();
-        Error::new(format!("line {line}: {}", in_plain_words(message))).hint(hint_for(
-            text.lines().nth(line - 1).unwrap_or_default(),
-            message,
-        ))
+        let hint = hint_for(text.lines().nth(line - 1).unwrap_or_default(), message);
+        Error::new(format!("line {line}: {}", in_plain_words(message))).hint(hint)
     };
     let table: Map<String, Value> = toml_edit::de::from_str(text).map_err(at_line)?;
     if let Some(key) = forbidden.iter().find(|key| table.contains_key(**key)) {

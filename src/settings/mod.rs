@@ -166,15 +166,13 @@ impl Settings {
 
     /// Jobs mostly wait for a model, so two share a core; each wants about 2 GB for its builds.
     pub fn jobs(&self) -> usize {
-        self.jobs.map_or_else(
-            || {
-                let mut system = sysinfo::System::new();
-                system.refresh_memory();
-                let by_memory = usize::try_from(system.total_memory() >> 31).unwrap_or(usize::MAX);
-                (cores() * 2).min(by_memory).clamp(1, 4)
-            },
-            NonZeroUsize::get,
-        )
+        if let Some(jobs) = self.jobs {
+            return jobs.get();
+        }
+        let mut system = sysinfo::System::new();
+        system.refresh_memory();
+        let by_memory = usize::try_from(system.total_memory() >> 31).unwrap_or(usize::MAX);
+        (cores() * 2).min(by_memory).clamp(1, 4)
     }
 
     /// With a compose file the tests share services, so they take turns.

@@ -80,13 +80,8 @@ impl Models {
     }
 
     pub fn fallback_of(&self, tier: Tier) -> Option<String> {
-        let Fallbacks {
-            fast,
-            balanced,
-            strong,
-        } = &self.fallback;
-        tier.pick([fast, balanced, strong])
-            .clone()
-            .map(|model| model.0)
+        let models = &self.fallback;
+        let model = tier.pick([&models.fast, &models.balanced, &models.strong]);
+        model.clone().map(|model| model.0)
     }
 }

@@ -48,31 +48,24 @@ impl SandboxSettings {
     }
 
     fn validate(&self) -> Result<()> {
-        let leaves = |path: &&String| {
-            Path::new(path)
-                .components()
-                .any(|part| !matches!(part, Component::Normal(_) | Component::CurDir))
-        };
+        let is_plain = |part: Component| matches!(part, Component::Normal(_) | Component::CurDir);
+        let leaves = |path: &&String| !Path::new(path).components().all(is_plain);
         if let Some(path) = self.copy.iter().find(leaves) {
-            return Err(
-                Error::new(format!("`copy` names {path}, which is outside the project"))
-                    .hint("write it relative to the project, or list it under `read`"),
-            );
+            let message = format!("`copy` names {path}, which is outside the project");
+            let hint = "write it relative to the project, or list it under `read`";
+            return Err(Error::new(message).hint(hint));
         }
         for name in &self.env {
             glob::Pattern::new(name).context(|| format!("`env` names {name}"))?;
             if WITHHELD.contains(&name.as_str()) {
-                return Err(
-                    Error::new(format!("`env` names {name}, which agents never get"))
-                        .hint("give them a token of their own, under another name"),
-                );
+                let message = format!("`env` names {name}, which agents never get");
+                let hint = "give them a token of their own, under another name";
+                return Err(Error::new(message).hint(hint));
             }
         }
         if self.network == Some(false) && !self.services.is_empty() {
-            return Err(
-                Error::new("`services` cannot be reached with `network = false`")
-                    .hint("remove one of the two"),
-            );
+            let message = "`services` cannot be reached with `network = false`";
+            return Err(Error::new(message).hint("remove one of the two"));
         }
         self.grants().map(drop)
     }
@@ -82,12 +75,7 @@ impl SandboxSettings {
     }
 
     pub fn grants(&self) -> Result<Grants> {
-        let paths = |paths: &[String]| {
-            paths
-                .iter()
-                .map(|path| absolute(path))
-                .collect::<Result<_>>()
-        };
+        let paths = |paths: &[String]| Result::from_iter(paths.iter().map(|it| absolute(it)));
         Ok(Grants {
             network: self.network.unwrap_or(true),
             variables: self.env.clone(),

@@ -63,10 +63,8 @@ impl Sources {
         ];
         let settings = leaves("", values).into_iter().map(|(key, value)| {
             let pointer = pointer_to(&key);
-            let mut giving = layers
-                .iter()
-                .filter(|(_, table)| table.pointer(&pointer).is_some());
-            let source = giving.next().map_or(Layer::Default, |(layer, _)| *layer);
+            let giver = layers.iter().find(|(_, it)| it.pointer(&pointer).is_some());
+            let source = giver.map_or(Layer::Default, |(layer, _)| *layer);
             Setting { key, value, source }
         });
         Ok(settings.collect())
@@ -90,21 +88,16 @@ impl Sources {
                 (&self.user_dir, load::USER_FILE.to_owned(), &[][..])
             }
         };
-        if typed.is_some()
-            && forbidden
-                .iter()
-                .any(|top| key.split('.').next() == Some(top))
-        {
+        let top = key.split('.').next().unwrap_or(key);
+        if typed.is_some() && forbidden.contains(&top) {
             return Err(Error::usage(format!("a repository may not set `{key}`"))
                 .hint("add --user to set it for yourself"));
         }
         let mut changes = Changes::begin(root)?;
         let bytes = changes.read(root, &file)?.unwrap_or_default();
         let mut document = Document::parse(&bytes, file.as_ref())?;
-        let present: DocumentMut = document
-            .normalized()
-            .parse()
-            .context(|| format!("cannot read {file}"))?;
+        let present = document.normalized().parse::<DocumentMut>();
+        let present = present.context(|| format!("cannot read {file}"))?;
         let edited = match typed {
             Some(typed) => with_value(&present, key, typed, forbidden)?,
             None => without(present.clone(), key)?,
@@ -113,9 +106,7 @@ impl Sources {
             document.set_normalized(&edited);
             changes.write(root, &file, document.to_bytes())?;
         }
-        if let Err(error) = load::parse(&edited, forbidden) {
-            return Err(error.context(format!("cannot use {file}")));
-        }
+        load::parse(&edited, forbidden).context(|| format!("cannot use {file}"))?;
         changes.apply()?;
         let found = self.list()?.into_iter().find(|setting| setting.key == key);
         Ok(found.unwrap_or_else(|| Setting {
@@ -128,14 +119,10 @@ impl Sources {
 
 /// `typed` is read as TOML, as text or as a list of one text: the first that suits the key.
 fn with_value(present: &DocumentMut, key: &str, typed: &str, forbidden: &[&str]) -> Result<String> {
-    let as_toml = typed.parse::<toml_edit::Value>();
-    let mut readings: Vec<_> = as_toml.iter().cloned().collect();
+    let as_toml = typed.parse::<toml_edit::Value>().ok();
+    let mut readings = Vec::from_iter(as_toml.clone());
     if !typed.starts_with(['[', '{']) || typed.starts_with("[ -") {
-        let text = as_toml
-            .as_ref()
-            .ok()
-            .and_then(|value| value.as_str())
-            .unwrap_or(typed);
+        let text = as_toml.as_ref().and_then(|it| it.as_str()).unwrap_or(typed);
         readings.extend([text.into(), toml_edit::Value::from_iter([text])]);
     }
     let mut first_error = None;
@@ -151,20 +138,14 @@ fn with_value(present: &DocumentMut, key: &str, typed: &str, forbidden: &[&str])
         return Err(unknown(key));
     }
     let mut error = Error::usage(format!("`{typed}` is not a value for `{key}`"));
-    error.causes.extend(first_error.map(|cause| {
-        cause
-            .message
-            .replace("line 1: ", "")
-            .replace("line 2: ", "")
-    }));
+    if let Some(Error { message, .. }) = first_error {
+        let cause = message.replace("line 1: ", "").replace("line 2: ", "");
+        error.causes.push(cause);
+    }
     let defaults = serde_json::to_value(Settings::default())?;
-    let is_list = defaults
-        .pointer(&pointer_to(key))
-        .is_some_and(Value::is_array);
-    Err(error.hint(if is_list {
-        "write a list as [\"a\", \"b\"]"
-    } else {
-        "`squad-oc config list` shows the present values"
+    Err(error.hint(match defaults.pointer(&pointer_to(key)) {
+        Some(Value::Array(_)) => "write a list as [\"a\", \"b\"]",
+        _ => "`squad-oc config list` shows the present values",
     }))
 }
 
@@ -196,10 +177,9 @@ fn without(mut document: DocumentMut, key: &str) -> Result<String> {
         let (table, name) = table_of(&mut document, parent)?;
         if let Some(table) = table.get_mut(name).and_then(Item::as_table_mut) {
             let comment = table.decor().prefix().and_then(|prefix| prefix.as_str());
-            table.set_implicit(
-                table.is_empty() && !comment.is_some_and(|text| text.contains('#'))
-                    || table.is_implicit(),
-            );
+            if table.is_empty() && !comment.is_some_and(|text| text.contains('#')) {
+                table.set_implicit(true);
+            }
         }
     }
     Ok(document.to_string())

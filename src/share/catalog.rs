@@ -57,12 +57,10 @@ fn entries(top: &Path) -> Result<Vec<Value>> {
     };
     let catalog: Value =
         serde_json::from_str(&text).map_err(|error| refused(format!("{CATALOG}: {error}")))?;
-    let entries = catalog
-        .get("plugins")
-        .unwrap_or(&catalog)
-        .as_array()
-        .cloned();
-    entries.ok_or_else(|| refused(format!("{CATALOG} holds no list of plugins")))
+    let entries = catalog.get("plugins").unwrap_or(&catalog).as_array();
+    entries
+        .cloned()
+        .ok_or_else(|| refused(format!("{CATALOG} holds no list of plugins")))
 }
 
 /// What the catalog's `entry` says wins over the skill's own frontmatter.
@@ -78,11 +76,9 @@ fn offer(top: &Path, marketplace: &str, name: String, entry: &Value) -> Result<O
         dir.ok_or_else(|| refused(format!("`{path}` is not a folder inside the marketplace")))?;
     let own = fields_of(&small_text(&dir, SKILL)?.unwrap_or_default());
     let field = |keys: &[&str]| {
-        let values = [entry, &own]
+        [entry, &own]
             .into_iter()
-            .flat_map(|from| keys.iter().map(move |key| &from[key]));
-        values
-            .map(strings)
+            .flat_map(|from| keys.iter().map(move |key| strings(&from[key])))
             .find(|found| !found.is_empty())
             .unwrap_or_default()
     };

@@ -128,14 +128,10 @@ impl TeamClone {
         let git = &self.repository;
         let (head, tree) = (self.head().await?, git.stage_only(paths).await?);
         let patch = git.patch_as_text(&head, &tree).await?;
-        if let Some(file) = FileDiff::parse(&patch)
-            .into_iter()
-            .find(FileDiff::adds_secret)
-        {
-            return Err(
-                Error::new(format!("{} holds what looks like a secret", file.path))
-                    .hint(format!("take it out of that file in {}", git.top.display())),
-            );
+        if let Some(file) = FileDiff::parse(&patch).iter().find(|it| it.adds_secret()) {
+            let message = format!("{} holds what looks like a secret", file.path);
+            let hint = format!("take it out of that file in {}", git.top.display());
+            return Err(Error::new(message).hint(hint));
         }
         let message = "Share the team's new memory";
         Ok(git.commit(&tree, &[head], message, false).await?.commit)

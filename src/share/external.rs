@@ -44,11 +44,8 @@ pub fn externalize(project: &Project, key: Option<&str>) -> Result<Plan> {
     let moving = |path: &str| !places::is_local(path);
     let moved = copy(&mut plan, &team, &target, moving)?;
     // Files that an earlier `internalize` left there must not become part of the team again.
-    for stale in plain_files(&target, |path| {
-        moved
-            .binary_search_by(|own| own.as_str().cmp(path))
-            .is_err()
-    })? {
+    let is_stale = |path: &str| moved.binary_search_by_key(&path, String::as_str).is_err();
+    for stale in plain_files(&target, is_stale)? {
         plan.save(&target, &stale, None)?;
         plan.changes.remove(&target, &stale)?;
     }
@@ -92,8 +89,7 @@ pub fn internalize(project: &Project) -> Result<Plan> {
     }
     EXTERNAL_KEYS.iter().for_each(|key| config.remove(key));
     link::stage_config(&mut plan.changes, project, &config)?;
-    plan.notes
-        .push(format!("the copy in {} is kept", outside.display()));
+    plan.note(format!("the copy in {} is kept", outside.display()));
     Ok(plan)
 }
 
@@ -121,14 +117,12 @@ fn plain_files(folder: &Path, wanted: impl Fn(&str) -> bool) -> Result<Vec<Strin
     found.retain(|(path, _)| wanted(path));
     let bytes = found.iter().map(|(_, metadata)| metadata.len()).sum();
     super::tree::TEAM.check(&folder.display().to_string(), found.len(), bytes)?;
-    match found.iter().find(|(_, metadata)| !metadata.is_file()) {
-        Some((path, _)) => Err(Error::new(format!(
-            "{} is a link, or not a plain file",
-            folder.join(path).display()
-        ))
-        .hint("replace it with a copy, or remove it")),
-        None => Ok(found.into_iter().map(|(path, _)| path).collect()),
+    if let Some((path, _)) = found.iter().find(|(_, metadata)| !metadata.is_file()) {
+        let path = folder.join(path);
+        let message = format!("{} is a link, or not a plain file", path.display());
+        return Err(Error::new(message).hint("replace it with a copy, or remove it"));
     }
+    Ok(found.into_iter().map(|(path, _)| path).collect())
 }
 
 fn require_free(project: &Project, target: &Path) -> Result<()> {
@@ -138,10 +132,8 @@ fn require_free(project: &Project, target: &Path) -> Result<()> {
         return Ok(());
     }
     let owner = owner.unwrap_or_else(|| "another project".into());
-    Err(
-        Error::new(format!("{} holds the team of {owner}", target.display()))
-            .hint("choose another name with `--key NAME`"),
-    )
+    let message = format!("{} holds the team of {owner}", target.display());
+    Err(Error::new(message).hint("choose another name with `--key NAME`"))
 }
 
 fn owner_of(target: &Path) -> Result<Option<String>> {

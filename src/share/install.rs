@@ -40,7 +40,7 @@ pub struct Installer<'a> {
     pub plan: Plan,
     project: &'a Project,
     team: PathBuf,
-    installed: Installed,
+    installs: BTreeMap<String, Install>,
     generated: Record,
 }
 
@@ -48,10 +48,8 @@ pub struct Installer<'a> {
 pub fn all(project: &Project) -> Result<BTreeMap<String, Install>> {
     let installed: Installed = registry::load(project, INSTALLED)?;
     if installed.version > VERSION {
-        return Err(Error::new(format!(
-            ".squad/{INSTALLED} was written by a newer squad-oc"
-        ))
-        .hint("install a newer squad-oc"));
+        let message = format!(".squad/{INSTALLED} was written by a newer squad-oc");
+        return Err(Error::new(message).hint("install a newer squad-oc"));
     }
     Ok(installed.installs)
 }
@@ -62,16 +60,13 @@ impl<'a> Installer<'a> {
             plan,
             project,
             team: project.team_dir()?,
-            installed: Installed {
-                version: VERSION,
-                installs: all(project)?,
-            },
+            installs: all(project)?,
             generated: Record::load(project)?,
         })
     }
 
     pub fn has(&self, key: &str) -> bool {
-        self.installed.installs.contains_key(key)
+        self.installs.contains_key(key)
     }
 
     /// Makes the files of `key` those of `tree`. With `force`, edits below `.opencode/` are overwritten.
@@ -82,12 +77,7 @@ impl<'a> Installer<'a> {
         commit: Option<String>,
         force: bool,
     ) -> Result<()> {
-        let mut former = self
-            .installed
-            .installs
-            .remove(key)
-            .unwrap_or_default()
-            .files;
+        let mut former = self.installs.remove(key).unwrap_or_default().files;
         let mut files = BTreeMap::new();
         for (path, file) in &tree.files {
             let recorded = former.remove(path);
@@ -96,9 +86,7 @@ impl<'a> Installer<'a> {
             }
         }
         self.take_away(&former)?;
-        self.installed
-            .installs
-            .insert(key.to_owned(), Install { commit, files });
+        self.installs.insert(key.into(), Install { commit, files });
         self.plan.notes.extend(tree.notes());
         Ok(())
     }
@@ -118,16 +106,14 @@ impl<'a> Installer<'a> {
             if present == new {
                 return Ok((recorded.is_some() || self.is_wanted(path, &new)).then_some(new));
             }
-            let is_generated = self
-                .generated_text(path)
-                .is_some_and(|text| digest(text.as_bytes()) == present);
+            let generated = self.generated_text(path);
+            let is_generated = generated.is_some_and(|text| digest(text.as_bytes()) == present);
             if recorded.as_ref() != Some(&present) && !is_generated {
                 if !path.starts_with(HOST) {
                     return Ok(recorded);
                 } else if !force {
-                    self.plan.notes.push(format!(
-                        "{path} differs here and is kept; --force replaces it"
-                    ));
+                    let note = format!("{path} differs here and is kept; --force replaces it");
+                    self.plan.note(note);
                     return Ok(recorded);
                 }
                 self.plan.save(&folder, relative, None)?;
@@ -139,22 +125,17 @@ impl<'a> Installer<'a> {
 
     /// Takes over the files that an install by the Go tool left, if they are still as in `tree`.
     pub fn adopt(&mut self, key: &str, tree: &Tree) {
-        let files = tree
-            .files
-            .iter()
-            .map(|(path, file)| (path.clone(), digest(&file.bytes)));
-        let install = Install {
-            commit: None,
-            files: files.collect(),
-        };
-        self.installed
-            .installs
-            .entry(key.to_owned())
-            .or_insert(install);
+        if self.has(key) {
+            return;
+        }
+        let install = self.installs.entry(key.to_owned()).or_default();
+        for (path, file) in &tree.files {
+            install.files.insert(path.clone(), digest(&file.bytes));
+        }
     }
 
     pub fn uninstall(&mut self, key: &str, keep_files: bool) -> Result<()> {
-        let former = self.installed.installs.remove(key).filter(|_| !keep_files);
+        let former = self.installs.remove(key).filter(|_| !keep_files);
         self.take_away(&former.unwrap_or_default().files)
     }
 
@@ -167,12 +148,10 @@ impl<'a> Installer<'a> {
             };
             if digest(&present) != *recorded {
                 self.plan
-                    .notes
-                    .push(format!("{path} was edited here, so it stays"));
+                    .note(format!("{path} was edited here, so it stays"));
             } else if let Some(text) = self.generated_text(path) {
-                self.plan
-                    .changes
-                    .write(&folder, relative, text.to_owned())?;
+                let text = text.to_owned();
+                self.plan.changes.write(&folder, relative, text)?;
             } else {
                 self.plan.changes.remove(&folder, relative)?;
             }
@@ -182,7 +161,7 @@ impl<'a> Installer<'a> {
 
     /// Whether another install brought the very same file.
     fn is_wanted(&self, path: &str, digest: &str) -> bool {
-        let mut others = self.installed.installs.values();
+        let mut others = self.installs.values();
         others.any(|other| other.files.get(path).is_some_and(|theirs| theirs == digest))
     }
 
@@ -202,10 +181,14 @@ impl<'a> Installer<'a> {
 
     pub fn finish(mut self) -> Result<Plan> {
         let changes = &mut self.plan.changes;
-        if self.installed.installs.is_empty() {
+        if self.installs.is_empty() {
             changes.remove(&self.project.local_dir(), INSTALLED)?;
         } else {
-            registry::stage(changes, self.project, INSTALLED, &self.installed)?;
+            let installed = Installed {
+                version: VERSION,
+                installs: self.installs,
+            };
+            registry::stage(changes, self.project, INSTALLED, &installed)?;
         }
         self.plan.find_hazards();
         Ok(self.plan)

@@ -53,14 +53,11 @@ pub async fn link(project: &Project, typed: &str, here: &Path) -> Result<Link> {
         return Err(Error::new("that is this project's own team")
             .hint("name another team's folder; `squad-oc link --off` goes back to this one"));
     }
-    let path = Some(team.to_string_lossy().into_owned());
-    switch(
-        project,
-        Link {
-            path,
-            ..Link::default()
-        },
-    )
+    let link = Link {
+        path: Some(team.to_string_lossy().into_owned()),
+        ..Link::default()
+    };
+    switch(project, link)
 }
 
 /// The files of another project whose team lives elsewhere are not the team that it uses.
@@ -186,11 +183,11 @@ fn switch(project: &Project, mut link: Link) -> Result<Link> {
         (Ok(outcome), _) => {
             link.notes.extend(outcome.notes);
             link.notes.extend(stranded_agents(project)?);
-            let conflicts = outcome.conflicts.iter().map(|conflict| &conflict.file);
-            link.notes.extend(
-                conflicts
-                    .map(|name| format!("{name} keeps your edit in place of the roster's change")),
-            );
+            for conflict in outcome.conflicts {
+                let name = conflict.file;
+                let note = format!("{name} keeps your edit in place of the roster's change");
+                link.notes.push(note);
+            }
             Ok(link)
         }
         (Err(error), Some(before)) => files::write(&Config::path(project), before).and(Err(error)),
@@ -200,9 +197,7 @@ fn switch(project: &Project, mut link: Link) -> Result<Link> {
 
 /// The Go tool's agents open `.squad/` themselves, and `recast` leaves what it did not write.
 pub(super) fn older_agents(project: &Project) -> Result<Option<String>> {
-    let members = Team::load(project)
-        .map(|team| team.members)
-        .unwrap_or_default();
+    let members = Team::load(project).map_or(Vec::new(), |team| team.members);
     let record = Record::load(project)?;
     let agents = members.iter().map(|member| member.agent.as_str());
     let mut lost = Vec::new();
@@ -224,8 +219,7 @@ pub(super) fn older_agents(project: &Project) -> Result<Option<String>> {
 
 /// What to tell the user if the team lives elsewhere and some of its agents cannot follow it there.
 pub fn stranded_agents(project: &Project) -> Result<Option<String>> {
-    let config = Config::load(project)?;
-    match config.get("linkPath").or(config.get("externalPath")) {
+    match Config::load(project)?.team_location() {
         Some(_) => older_agents(project),
         None => Ok(None),
     }

@@ -66,18 +66,13 @@ pub fn upstreams(project: &Project) -> Result<Vec<(Named, Option<String>)>> {
         let install = installs.remove(&upstream_key(&upstream.name));
         (upstream, install.and_then(|install| install.commit))
     };
-    Ok(Registry::Upstreams
-        .list(project)?
-        .into_iter()
-        .map(with_commit)
-        .collect())
+    let upstreams = Registry::Upstreams.list(project)?;
+    Ok(upstreams.into_iter().map(with_commit).collect())
 }
 
 fn pack_key(source: &str) -> String {
-    format!(
-        "pack:{}",
-        source.trim_start_matches("./").trim_end_matches('/')
-    )
+    let source = source.trim_start_matches("./").trim_end_matches('/');
+    format!("pack:{source}")
 }
 
 fn upstream_key(name: &str) -> String {
@@ -113,16 +108,12 @@ fn read(project: &Project, pack: &Fetched, name: &str) -> Result<Tree> {
     let host = match folder([".opencode", "opencode"]) {
         Some(host) => Tree::read(&host, tree::PACK, |path| !is_one_of(path, &NOT_FOR_HOST))?,
         None => Tree::read(&pack.dir, tree::PACK, |path| {
-            path.split('/')
-                .next()
-                .is_some_and(|top| BARE_FOLDERS.contains(&top))
+            BARE_FOLDERS.contains(&path.split('/').next().unwrap_or(path))
         })?,
     };
     tree.graft(HOST, host);
-    tree.graft(
-        TEAM,
-        Tree::read(&pack.dir, tree::PACK, |path| path == places::MCP)?,
-    );
+    let servers = Tree::read(&pack.dir, tree::PACK, |path| path == places::MCP)?;
+    tree.graft(TEAM, servers);
     if let Some(team) = folder([".squad", "squad"]) {
         tree.graft(TEAM, Tree::read(&team, tree::PACK, is_for_team)?);
     }
@@ -140,8 +131,5 @@ fn is_for_team(path: &str) -> bool {
         || is_one_of(path, &places::REGISTRIES)
         || is_one_of(path, &["comms"])
         || places::is_runtime(path)
-        || matches!(
-            Kind::of(path),
-            Some(Kind::Decisions | Kind::Inbox | Kind::Log)
-        ))
+        || Kind::of(path).is_some_and(|kind| kind != Kind::Notes))
 }

@@ -36,6 +36,10 @@ impl Plan {
         }
     }
 
+    pub(super) fn note(&mut self, note: impl Into<String>) {
+        self.notes.push(note.into());
+    }
+
     /// Plans a backup of the file, unless its content already equals `replacement`.
     pub(super) fn save(
         &mut self,
@@ -69,10 +73,8 @@ impl Plan {
             for (name, bytes) in &self.to_save {
                 files::write(&folder.join(name), bytes)?;
             }
-            self.notes.push(format!(
-                "what was replaced or removed is saved in {}",
-                folder.display()
-            ));
+            let folder = folder.display();
+            self.note(format!("what was replaced or removed is saved in {folder}"));
         }
         self.changes.apply()?;
         Ok(self.preview())

@@ -42,13 +42,11 @@ pub async fn browse(project: &Project, name: Option<&str>) -> Result<Vec<Offer>>
 }
 
 async fn open(project: &Project, marketplace: &Named) -> Result<(Fetched, Vec<Offer>)> {
-    let opened = source::fetch(&marketplace.path, &project.root)
-        .await
-        .and_then(|fetched| {
-            let offers = catalog::read(&fetched.dir, &marketplace.name)?;
-            Ok((fetched, offers))
-        });
-    opened.context(|| format!("cannot read the marketplace `{}`", marketplace.name))
+    let Named { name, path, .. } = marketplace;
+    let failure = || format!("cannot read the marketplace `{name}`");
+    let fetched = source::fetch(path, &project.root).await.context(failure)?;
+    let offers = catalog::read(&fetched.dir, name).context(failure)?;
+    Ok((fetched, offers))
 }
 
 pub async fn install(
@@ -64,16 +62,10 @@ pub async fn install(
             .hint(format!("name one, as in `{name}@{}`", marketplaces[0].name)));
     };
     let (fetched, offers) = open(project, marketplace).await?;
-    let offer = offers
-        .iter()
-        .find(|offer| offer.name == name)
-        .ok_or_else(|| {
-            Error::new(format!(
-                "`{}` has no plugin called `{name}`",
-                marketplace.name
-            ))
-            .hint("`squad-oc marketplace browse` shows what it has")
-        })?;
+    let Some(offer) = offers.iter().find(|offer| offer.name == name) else {
+        let message = format!("`{}` has no plugin called `{name}`", marketplace.name);
+        return Err(Error::new(message).hint("`squad-oc marketplace browse` shows what it has"));
+    };
     let own = Tree::read(&offer.dir, tree::PACK, |_| true)?;
     if !own.files.contains_key("SKILL.md") {
         return Err(Error::new(format!("the plugin `{name}` has no SKILL.md"))
@@ -102,10 +94,8 @@ fn stage(project: &Project, plugin: Plugin, tree: &Tree, force: bool) -> Result<
     if place.is_some() {
         installer.adopt(&key, tree);
     } else if project.root.join(&skill).join("SKILL.md").exists() && !force {
-        return Err(
-            Error::new(format!("{skill} exists, and is not an installed plugin"))
-                .hint("rename that skill, or add --force to replace it"),
-        );
+        let message = format!("{skill} exists, and is not an installed plugin");
+        return Err(Error::new(message).hint("rename that skill, or add --force to replace it"));
     }
     installer.install(&key, tree, plugin.commit.clone(), force)?;
     let changes = &mut installer.plan.changes;
@@ -114,8 +104,9 @@ fn stage(project: &Project, plugin: Plugin, tree: &Tree, force: bool) -> Result<
             if !changes.is_empty() {
                 known.installed_at = plugin.installed_at;
             }
-            (known.source, known.version, known.commit) =
-                (plugin.source, plugin.version, plugin.commit);
+            known.source = plugin.source;
+            known.version = plugin.version;
+            known.commit = plugin.commit;
         }
         None => plugins.push(plugin),
     }
@@ -138,9 +129,8 @@ pub fn uninstall(project: &Project, name: &str) -> Result<Plan> {
         // The Go tool recorded no files, so edits cannot be told apart: all are saved.
         let (host, skill) = (project.root.join(HOST), format!("skills/{name}"));
         for (path, _) in files::walk(&host.join(&skill), |_| true)? {
-            installer
-                .plan
-                .save(&host, &format!("{skill}/{path}"), None)?;
+            let path = format!("{skill}/{path}");
+            installer.plan.save(&host, &path, None)?;
         }
         installer.plan.changes.remove(&host, &skill)?;
     }
@@ -154,9 +144,6 @@ fn key_of(name: &str) -> String {
 
 fn version_of(plugin: &Tree) -> Option<String> {
     let manifest = files::decode(&plugin.files.get("manifest.json")?.bytes);
-    Some(
-        serde_json::from_str::<Value>(&manifest).ok()?["version"]
-            .as_str()?
-            .to_owned(),
-    )
+    let manifest: Value = serde_json::from_str(&manifest).ok()?;
+    manifest["version"].as_str().map(String::from)
 }

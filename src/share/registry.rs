@@ -126,9 +126,8 @@ pub(super) fn load<T: DeserializeOwned + Default>(project: &Project, file: &str)
 /// Where the Go tool's `externalize` put the file, if it did.
 fn moved_out(project: &Project, file: &str) -> Result<Option<std::path::PathBuf>> {
     let config = Config::load(project)?;
-    let path = config
-        .get("externalPath")
-        .map(|folder| project.root.join(folder).join(file));
+    let folder = config.get("externalPath");
+    let path = folder.map(|folder| project.root.join(folder).join(file));
     Ok(path.filter(|path| path.exists()))
 }
 
@@ -145,10 +144,8 @@ pub(super) fn stage_list(
     let mut config = Config::load(project)?;
     let present = changes.read(&folder, file)?;
     if !list.is_empty() {
-        if let Some(blank) = present
-            .map(|bytes| files::decode(&bytes))
-            .filter(|text| is_blank(text))
-        {
+        let text = present.map(|bytes| files::decode(&bytes));
+        if let Some(blank) = text.filter(|text| is_blank(text)) {
             config.set(&key, blank);
             link::stage_config(changes, project, &config)?;
         }
@@ -159,25 +156,16 @@ pub(super) fn stage_list(
         link::stage_config(changes, project, &config)?;
     }
     let outside = moved_out(project, file)?.map(|path| files::read_text(&path));
-    match blank
-        .as_ref()
-        .and_then(Value::as_str)
-        .filter(|text| is_blank(text))
-    {
-        Some(blank) => {
-            let mut document = Document::parse(&present.unwrap_or_default(), &folder.join(file))?;
-            document.text = blank.to_owned();
-            changes.write(&folder, file, document.to_bytes())
-        }
+    let blank = blank.as_ref().and_then(Value::as_str);
+    if let Some(blank) = blank.filter(|text| is_blank(text)) {
+        let mut document = Document::parse(&present.unwrap_or_default(), &folder.join(file))?;
+        document.text = blank.to_owned();
+        return changes.write(&folder, file, document.to_bytes());
+    }
+    match outside.transpose()?.flatten() {
         // Removing the file would revive the copy that `externalize` left outside.
-        None if outside
-            .transpose()?
-            .flatten()
-            .is_some_and(|text| !is_blank(&text)) =>
-        {
-            stage(changes, project, file, &list)
-        }
-        None => changes.remove(&folder, file),
+        Some(text) if !is_blank(&text) => stage(changes, project, file, &list),
+        _ => changes.remove(&folder, file),
     }
 }
 

@@ -55,11 +55,8 @@ pub fn export(project: &Project, destination: &Path) -> Result<Exported> {
         .metadata()
         .is_ok_and(|found| !found.is_file() || found.len() > 0 && parse(destination).is_err());
     if is_occupied {
-        return Err(Error::new(format!(
-            "{} exists, and is not a snapshot",
-            destination.display()
-        ))
-        .hint("choose another name, or remove it first"));
+        let message = format!("{} exists, and is not a snapshot", destination.display());
+        return Err(Error::new(message).hint("choose another name, or remove it first"));
     }
     let _lock = project.begin_changes()?;
     let mut config = Config::load(project)?;
@@ -209,11 +206,8 @@ fn parse(path: &Path) -> Result<Snapshot> {
 pub fn import(project: &Project, path: &Path, with_host: bool) -> Result<Plan> {
     let snapshot = parse(path)?;
     let mut team = decode(snapshot.files, snapshot.binary_files, &snapshot.executable)?;
-    let host = decode(
-        snapshot.host_files,
-        snapshot.binary_host_files,
-        &snapshot.executable,
-    )?;
+    let (texts, binaries) = (snapshot.host_files, snapshot.binary_host_files);
+    let host = decode(texts, binaries, &snapshot.executable)?;
     if team.is_empty() {
         return Err(untrusted(format!("{} holds no team files", path.display())));
     }
@@ -231,10 +225,10 @@ pub fn import(project: &Project, path: &Path, with_host: bool) -> Result<Plan> {
     }
     if !with_host {
         let note = "OpenCode's files were not written: add --with-host, or run `squad-oc upgrade`";
-        plan.notes.push(note.into());
+        plan.note(note);
     }
     let former = Config::load(project).unwrap_or_default();
-    if let Some(folder) = former.get("linkPath").or(former.get("externalPath")) {
+    if let Some(folder) = former.team_location() {
         if !team.contains_key(CONFIG) {
             plan.changes.remove(&project.local_dir(), CONFIG)?;
         }
@@ -275,8 +269,7 @@ fn import_host_file(plan: &mut Plan, project: &Project, path: &str, file: &File)
     if !HOST_CONFIGS.iter().any(|name| root.join(name).exists()) {
         file.stage(&mut plan.changes, root, path)?;
     } else if plan.changes.read(root, path)?.as_ref() != Some(&file.bytes) {
-        plan.notes
-            .push(format!("this project keeps its own {path}"));
+        plan.note(format!("this project keeps its own {path}"));
     }
     Ok(())
 }
@@ -300,11 +293,9 @@ mod tests {
             let mut files = decode(snapshot.files, snapshot.binary_files, &snapshot.executable)
                 .unwrap_or_default();
             let is_plain = |part| matches!(part, std::path::Component::Normal(_));
-            assert!(
-                files
-                    .keys()
-                    .all(|path| Path::new(path).components().all(is_plain))
-            );
+            for path in files.keys() {
+                assert!(Path::new(path).components().all(is_plain));
+            }
             if let Some(file) = config_file(snapshot.config, files.remove(CONFIG)).unwrap() {
                 let config: Value = serde_json::from_str(&files::decode(&file.bytes)).unwrap();
                 assert!(config.get("linkPath").is_none());

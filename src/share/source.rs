@@ -80,10 +80,11 @@ pub async fn fetch(source: &str, base: &Path) -> Result<Fetched> {
     } else {
         (require_folder(source, base)?, None)
     };
-    let mut commit = None;
-    if dir.join(".git").exists() {
-        commit = git::commit_in(&dir).await?;
-    }
+    let commit = if dir.join(".git").exists() {
+        git::commit_in(&dir).await?
+    } else {
+        None
+    };
     Ok(Fetched {
         dir: dunce::canonicalize(dir)?,
         commit,
@@ -124,10 +125,8 @@ pub fn team_in(folder: &Path, name: &str) -> Result<PathBuf> {
     let team = roster.parent().unwrap_or(folder);
     let roster = Roster::parse(&files::read_text(&roster)?.unwrap_or_default());
     if roster.main_table().is_none() {
-        return Err(
-            Error::new(format!("the team.md of {name} has no table of members"))
-                .hint("add a member there with `squad-oc cast --add NAME`"),
-        );
+        let message = format!("the team.md of {name} has no table of members");
+        return Err(Error::new(message).hint("add a member there with `squad-oc cast --add NAME`"));
     }
     Ok(team.to_owned())
 }

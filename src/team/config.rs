@@ -52,6 +52,11 @@ impl Config {
         (!text.is_empty()).then_some(text)
     }
 
+    /// The team's folder, if it is linked or externalized.
+    pub fn team_location(&self) -> Option<&str> {
+        self.get("linkPath").or(self.get("externalPath"))
+    }
+
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {
         self.values.insert(key.to_owned(), value.into());
     }
@@ -68,12 +73,10 @@ impl Config {
         };
         let mut document = Document::parse(&bytes, &path)?;
         let old = Self::parse(&document.text, &path)?;
-        let gone = old
-            .values
-            .keys()
-            .filter(|key| !self.values.contains_key(*key));
-        for key in gone {
-            edit(&mut document, key, None)?;
+        for key in old.values.keys() {
+            if !self.values.contains_key(key) {
+                edit(&mut document, key, None)?;
+            }
         }
         for (key, value) in &self.values {
             if old.values.get(key) != Some(value) {
@@ -145,27 +148,18 @@ mod tests {
         ];
         crate::sys::fuzz::run(&seeds, |text| {
             let path = Path::new("config.json");
-            let (Ok(old), Ok(mut document)) = (
-                Config::parse(text, path),
-                Document::parse(text.as_bytes(), path),
-            ) else {
+            let Ok(old) = Config::parse(text, path) else {
                 return;
             };
+            let mut document = Document::parse(text.as_bytes(), path).unwrap();
+            let read = |document: &Document| Config::parse(&document.text, path).unwrap();
             edit(&mut document, "new", Some(&"\"".into())).unwrap();
-            assert_eq!(
-                Config::parse(&document.text, path).unwrap().get("new"),
-                Some("\"")
-            );
+            assert_eq!(read(&document).get("new"), Some("\""));
             edit(&mut document, "new", None).unwrap();
             assert_eq!(document.to_bytes(), text.as_bytes());
             for key in old.values.keys().take(3) {
                 edit(&mut document, key, None).unwrap();
-                assert!(
-                    !Config::parse(&document.text, path)
-                        .unwrap()
-                        .values
-                        .contains_key(key)
-                );
+                assert!(!read(&document).values.contains_key(key));
             }
         });
     }

@@ -1,6 +1,6 @@
 //! Edits to a Markdown table that keep every other byte. After each edit, parse the file again.
 
-use super::markdown::{Row, Table};
+use super::markdown::{Cell, Row, Table};
 use crate::sys::document::Document;
 
 /// `cells` are Markdown, already escaped.
@@ -21,25 +21,19 @@ pub fn remove_row(document: &mut Document, row: &Row) {
 
 /// Lengthens a row that is too short to have `column`.
 pub fn set_cell(document: &mut Document, row: &Row, column: usize, markdown: &str) {
-    if let Some(cell) = row.cells.get(column) {
+    let text = &mut document.text;
+    match row.cells.get(column).map(|cell| cell.range.clone()) {
         // Without a closing pipe an empty last cell is no cell, so its own pipe goes too.
-        if markdown.is_empty() && column > 1 && cell.range.end == row.range.end {
-            return document
-                .text
-                .replace_range(cell.range.start - 1..cell.range.end, "");
+        Some(cell) if markdown.is_empty() && column > 1 && cell.end == row.range.end => {
+            text.replace_range(cell.start - 1..cell.end, "");
         }
-        return document
-            .text
-            .replace_range(cell.range.clone(), &format!(" {markdown} "));
+        Some(cell) => text.replace_range(cell, &format!(" {markdown} ")),
+        None => {
+            let end = row.cells.last().map_or(row.range.end, |it| it.range.end);
+            let skipped = "|  ".repeat(column - row.cells.len());
+            text.insert_str(end, &format!("{skipped}| {markdown} "));
+        }
     }
-    let end = row
-        .cells
-        .last()
-        .map_or(row.range.end, |cell| cell.range.end);
-    let skipped = "|  ".repeat(column - row.cells.len());
-    document
-        .text
-        .insert_str(end, &format!("{skipped}| {markdown} "));
 }
 
 /// Replaces the first `old` in a cell, keeping the markup around it.
@@ -92,32 +86,29 @@ pub fn remove_column(
         return false;
     }
     let rows = table.rows.iter().rev().chain(&table.separator);
-    for cell in rows
-        .chain([&table.header])
-        .filter_map(|row| row.cells.get(column))
-    {
-        document
-            .text
-            .replace_range(cell.range.start - 1..cell.range.end, "");
+    for row in rows.chain([&table.header]) {
+        if let Some(Cell { range, .. }) = row.cells.get(column) {
+            document.text.replace_range(range.start - 1..range.end, "");
+        }
     }
     true
 }
 
 /// Adds `block`, which has `\n` between its lines, after a blank line at the end.
 pub fn append_block(document: &mut Document, block: &str) {
-    document.text += &spaced(document, block, document.text.ends_with('\n'));
+    document.text += &spaced(document, block);
 }
 
 /// The inverse of [`append_block`]. Does nothing unless the text ends with exactly that block.
 pub fn remove_block(document: &mut Document, block: &str) {
-    let ending = spaced(document, block, document.text.ends_with('\n'));
+    let ending = spaced(document, block);
     if let Some(rest) = document.text.strip_suffix(&ending) {
         document.text.truncate(rest.len());
     }
 }
 
-fn spaced(document: &Document, block: &str, has_final_newline: bool) -> String {
-    let text = if has_final_newline {
+fn spaced(document: &Document, block: &str) -> String {
+    let text = if document.text.ends_with('\n') {
         format!("\n{block}\n")
     } else {
         format!("\n\n{block}")

@@ -16,12 +16,10 @@ fn team(roster: &str, routing: &str) -> Option<Team> {
     let project = Project {
         root: "/no such project".into(),
     };
-    let file = |name: &str| {
-        let files = [(ROSTER, roster), (ROUTING, routing)];
-        Ok(files
-            .iter()
-            .find(|(own, _)| *own == name)
-            .map(|(_, text)| text.as_bytes().to_vec()))
+    let file = |name: &str| match name {
+        ROSTER => Ok(Some(roster.into())),
+        ROUTING => Ok(Some(routing.into())),
+        _ => Ok(None),
     };
     Team::read(&project, &Config::default(), file).ok()
 }
@@ -30,17 +28,12 @@ fn team(roster: &str, routing: &str) -> Option<Team> {
 fn fuzz_tables() {
     fuzz::run(&ROSTERS, |source| {
         let tables = markdown::tables(source);
-        for cell in tables
-            .iter()
-            .flat_map(|table| &table.rows)
-            .flat_map(|row| &row.cells)
-        {
+        let rows = tables.iter().flat_map(|table| &table.rows);
+        for cell in rows.flat_map(|row| &row.cells) {
             assert_eq!(source[cell.range.clone()].trim(), cell.source);
         }
-        let (Some(table), Ok(mut document)) = (tables.first(), Document::parse(b"", "".as_ref()))
-        else {
-            return;
-        };
+        let Some(table) = tables.first() else { return };
+        let mut document = Document::default();
         document.text = source.into();
         edit::append_column(&mut document, table, "Model");
     });
@@ -49,10 +42,8 @@ fn fuzz_tables() {
 #[test]
 fn fuzz_cells() {
     fuzz::run(&["a | b \\ *c* `d` [e](f) <g> &amp; ~~h~~ ![i]"], |words| {
-        let tables = markdown::tables(&format!(
-            "| A | B |\n|-|-|\n| {} | b |\n",
-            markdown::escape(words)
-        ));
+        let cell = markdown::escape(words);
+        let tables = markdown::tables(&format!("| A | B |\n|-|-|\n| {cell} | b |\n"));
         let cells = [0, 1].map(|column| tables[0].rows[0].text(Some(column)));
         assert_eq!(
             cells.map(|cell| cell.replace('\0', "\u{fffd}")),

@@ -52,9 +52,10 @@ impl Table {
         cells.map(|cell| words(&cell.text).collect::<Vec<_>>().join(" "))
     }
 
-    pub fn is_under(&self, any_of: &[&str]) -> bool {
+    /// Whether a heading above it has one of the words in `any_of`.
+    pub fn is_under(&self, any_of: &str) -> bool {
         let mut found = self.headings.iter().flat_map(|heading| words(heading));
-        found.any(|word| any_of.contains(&word.as_str()))
+        found.any(|word| is_among(any_of, &word))
     }
 
     pub fn last_row(&self) -> &Row {

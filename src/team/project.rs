@@ -37,10 +37,8 @@ impl Project {
                 break;
             }
         }
-        Err(
-            Error::new(format!("there is no team in {}", start.display()))
-                .hint("run `squad-oc init` in the project's folder"),
-        )
+        let message = format!("there is no team in {}", start.display());
+        Err(Error::new(message).hint("run `squad-oc init` in the project's folder"))
     }
 
     /// The file that names the project of a window's checkout.
@@ -59,24 +57,12 @@ impl Project {
     }
 
     pub fn team_dir_by(&self, config: &Config) -> Result<PathBuf> {
-        let (kind, path, way_out) = match (config.get("linkPath"), config.get("externalPath")) {
-            (Some(path), _) => (
-                "linked",
-                path,
-                match config.get("linkUrl") {
-                    Some(_) => "run `squad-oc link --sync` to clone it on this machine",
-                    None => "link it again with `squad-oc link`, or run `squad-oc link --off`",
-                },
-            ),
-            (None, Some(path)) => (
-                "external",
-                path,
-                "restore that folder, or correct `externalPath` in .squad/config.json",
-            ),
-            (None, None) => return Ok(self.own_team_dir()),
+        let Some(path) = config.team_location() else {
+            return Ok(self.own_team_dir());
         };
+        let is_linked = config.get("linkPath").is_some();
         // A committed `linkPath` is a path on the machine that made the link, so prefer our own clone.
-        let url = config.get("linkPath").and(config.get("linkUrl"));
+        let url = config.get("linkUrl").filter(|_| is_linked);
         let own_clone = url.and_then(|url| dunce::canonicalize(Self::clone_folder(url).ok()?).ok());
         let folder = own_clone.unwrap_or_else(|| self.root.join(path));
         let inner = folder.join(LOCAL);
@@ -85,6 +71,14 @@ impl Project {
         } else if folder.is_dir() {
             Ok(folder)
         } else {
+            let kind = if is_linked { "linked" } else { "external" };
+            let way_out = match url {
+                Some(_) => "run `squad-oc link --sync` to clone it on this machine",
+                None if is_linked => {
+                    "link it again with `squad-oc link`, or run `squad-oc link --off`"
+                }
+                None => "restore that folder, or correct `externalPath` in .squad/config.json",
+            };
             Err(Error::new(format!("the {kind} team folder {path} is missing")).hint(way_out))
         }
     }

@@ -1,32 +1,14 @@
 //! Reading `team.md`: which tables list agents, and which of their rows work here.
 
-use super::markdown::{self, Cell, Row, Table, words};
+use super::markdown::{self, Cell, Row, Table, is_among, words};
 use super::names;
 use crate::sys::text;
 
-const ROSTER_HEADINGS: [&str; 5] = ["members", "roster", "agents", "cast", "crew"];
-const HUMAN_HEADINGS: [&str; 4] = ["human", "humans", "people", "stakeholders"];
-const RETIRED_WORDS: [&str; 19] = [
-    "inactive",
-    "hibernated",
-    "hibernating",
-    "retired",
-    "alumni",
-    "alumnus",
-    "former",
-    "archived",
-    "deactivated",
-    "disabled",
-    "removed",
-    "departed",
-    "dormant",
-    "offboarded",
-    "deprecated",
-    "suspended",
-    "paused",
-    "benched",
-    "vacant",
-];
+const ROSTER_HEADINGS: &str = "members roster agents cast crew";
+const HUMAN_HEADINGS: &str = "human humans people stakeholders";
+const RETIRED_WORDS: &str = "alumni alumnus archived benched deactivated departed deprecated \
+    disabled dormant former hibernated hibernating inactive offboarded paused removed retired \
+    suspended vacant";
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Columns {
@@ -75,7 +57,7 @@ impl Roster {
         let all = markdown::tables(source);
         let has_roster_heading = all
             .iter()
-            .any(|table| table.is_under(&ROSTER_HEADINGS) && !lists_non_members(table));
+            .any(|table| table.is_under(ROSTER_HEADINGS) && !lists_non_members(table));
         let mut roster = Self {
             tables: Vec::new(),
             entries: Vec::new(),
@@ -97,21 +79,22 @@ impl Roster {
         roster
     }
 
-    pub fn agents(&self) -> impl Iterator<Item = &Entry> {
-        self.entries
-            .iter()
-            .filter(|entry| entry.kind == Kind::Agent)
+    fn of_kind(&self, kind: Kind) -> impl DoubleEndedIterator<Item = &Entry> {
+        self.entries.iter().filter(move |entry| entry.kind == kind)
+    }
+
+    pub fn agents(&self) -> impl DoubleEndedIterator<Item = &Entry> {
+        self.of_kind(Kind::Agent)
+    }
+
+    pub fn agent(&self, id: &str) -> Option<&Entry> {
+        self.agents().find(|entry| entry.id == id)
     }
 
     pub fn coordinator(&self) -> Option<&Entry> {
-        let rows = || {
-            self.entries
-                .iter()
-                .filter(|entry| entry.kind == Kind::Coordinator)
-        };
-        rows()
-            .find(|entry| entry.id == names::COORDINATOR)
-            .or(rows().next())
+        let rows = || self.of_kind(Kind::Coordinator);
+        let named = rows().find(|entry| entry.id == names::COORDINATOR);
+        named.or(rows().next())
     }
 
     /// The table that new members join.
@@ -128,11 +111,11 @@ fn lists_non_members(table: &Table) -> bool {
 }
 
 fn section_kind(table: &Table) -> Kind {
-    if table.is_under(&RETIRED_WORDS) && !table.is_under(&["active"]) {
+    if table.is_under(RETIRED_WORDS) && !table.is_under("active") {
         Kind::Retired
-    } else if table.is_under(&HUMAN_HEADINGS) && !table.is_under(&["ai", "agents"]) {
+    } else if table.is_under(HUMAN_HEADINGS) && !table.is_under("ai agents") {
         Kind::Human
-    } else if table.is_under(&["coordinator"]) && !table.is_under(&ROSTER_HEADINGS) {
+    } else if table.is_under("coordinator") && !table.is_under(ROSTER_HEADINGS) {
         Kind::Coordinator
     } else {
         Kind::Agent
@@ -148,7 +131,7 @@ fn roster_columns(table: &Table, has_roster_heading: bool, is_first: bool) -> Op
         status: table.column(&["status", "state"]),
         model: table.column(&["model", "preferred model"]),
     };
-    let in_roster = table.is_under(&ROSTER_HEADINGS);
+    let in_roster = table.is_under(ROSTER_HEADINGS);
     let named = columns.name.is_some();
     if columns.charter.is_some() && (named || columns.role.is_some()) {
         Some(columns)
@@ -214,9 +197,9 @@ fn row_kind(entry: &Entry, columns: Columns) -> Kind {
         Kind::Copilot
     } else if entry.id == names::COORDINATOR {
         Kind::Coordinator
-    } else if marked_human || says(entry, &["human"]) {
+    } else if marked_human || says(entry, "human") {
         Kind::Human
-    } else if says(entry, &RETIRED_WORDS)
+    } else if says(entry, RETIRED_WORDS)
         || is_not_active(entry)
         || name.starts_with("~~")
         || entry.id == "_alumni"
@@ -230,21 +213,13 @@ fn row_kind(entry: &Entry, columns: Columns) -> Kind {
 }
 
 /// Whether one of `any_of` is in the row's status, or is all that one of its cells says.
-fn says(entry: &Entry, any_of: &[&str]) -> bool {
+fn says(entry: &Entry, any_of: &str) -> bool {
     // A remark, as in `Active (was inactive)`, does not change the status.
-    let status = entry
-        .status
-        .split(['(', '—', ';'])
-        .next()
-        .unwrap_or_default();
-    let cells = entry
-        .row
-        .cells
-        .iter()
-        .map(|cell| undecorated(&cell.text).to_lowercase());
-    words(status)
-        .chain(cells)
-        .any(|text| any_of.contains(&text.as_str()))
+    let status = entry.status.split(['(', '—', ';']).next();
+    let cells = entry.row.cells.iter();
+    words(status.unwrap_or_default())
+        .chain(cells.map(|cell| undecorated(&cell.text).to_lowercase()))
+        .any(|text| is_among(any_of, &text))
 }
 
 fn is_not_active(entry: &Entry) -> bool {
@@ -256,7 +231,7 @@ fn is_not_active(entry: &Entry) -> bool {
 /// The line of the heading that a table of members would be looked for under.
 pub fn heading_line(source: &str) -> Option<usize> {
     let is_roster = |line: &str| {
-        line.starts_with('#') && words(line).any(|word| ROSTER_HEADINGS.contains(&word.as_str()))
+        line.starts_with('#') && words(line).any(|word| is_among(ROSTER_HEADINGS, &word))
     };
     Some(source.lines().position(is_roster)? + 1)
 }
@@ -264,11 +239,8 @@ pub fn heading_line(source: &str) -> Option<usize> {
 /// The folder after `agents/`. A path that climbs out of it gives `..`.
 fn charter_folder(cell: &Cell) -> Option<String> {
     // Read from the source, as Markdown would take the backslashes of a Windows path for escapes.
-    let path = cell
-        .link
-        .as_ref()
-        .unwrap_or(&cell.source)
-        .replace('\\', "/");
+    let path = cell.link.as_ref().unwrap_or(&cell.source);
+    let path = path.replace('\\', "/");
     let (_, rest) = path.split_once("agents/")?;
     let mut parts = rest.trim_end_matches(['`', '*']).split('/');
     let folder = parts.next().filter(|folder| !folder.is_empty())?;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::markdown::words;
+use super::markdown::{is_among, words};
 use super::roster::{self, Entry, Kind, Roster, undecorated};
 use super::routing::{Route, Rules};
 use super::{Config, MENTIONS, Member, Project, ROSTER, ROUTING, names};
@@ -93,10 +93,8 @@ impl Team {
             routing: text(ROUTING)?.unwrap_or_default(),
         };
         if roster.entries.len() > MAX_ROWS {
-            return Err(
-                Error::new(format!("{ROSTER} lists more than {MAX_ROWS} members"))
-                    .hint("move former members to another file"),
-            );
+            let message = format!("{ROSTER} lists more than {MAX_ROWS} members");
+            return Err(Error::new(message).hint("move former members to another file"));
         }
         if !team.has_roster
             && let Some(line) = roster::heading_line(&source)
@@ -120,16 +118,10 @@ impl Team {
 
     fn add_member(&mut self, entry: &Entry) {
         let renamed = self.has_applied_theme && names::OFFICE.contains(&(&entry.id, &entry.name));
-        let agent = names::agent_of(&if renamed {
-            names::id_of(&entry.name)
-        } else {
-            entry.id.clone()
-        });
-        if self
-            .members
-            .iter()
-            .any(|member| member.id == entry.id || member.agent == agent)
-        {
+        let tag = renamed.then(|| names::id_of(&entry.name));
+        let agent = names::agent_of(tag.as_ref().unwrap_or(&entry.id));
+        let is_same = |member: &Member| member.id == entry.id || member.agent == agent;
+        if self.members.iter().any(is_same) {
             return self.add_problem(entry, "an earlier row has the same id");
         }
         let model = self.pin_of(entry);
@@ -149,10 +141,9 @@ impl Team {
         let path = |name: &String| self.dir.join("agents").join(name);
         let named = entry.folder.as_ref().unwrap_or(&entry.id);
         let plain = text::slug(&entry.id, names::MAX_ID_BYTES);
-        let spellings = [named, &entry.id, &plain]
+        [named, &entry.id, &plain]
             .into_iter()
-            .filter(|name| names::is_safe(name));
-        spellings
+            .filter(|name| names::is_safe(name))
             .map(path)
             .find(|folder| folder.exists())
             .unwrap_or_else(|| path(&Self::folder_named(&self.dir, named)))
@@ -171,12 +162,9 @@ impl Team {
         if names::is_model(model) {
             return Some(model.clone());
         }
-        if words(model).any(|word| !["auto", "default", "inherit", "none"].contains(&word.as_str()))
-        {
-            self.add_problem(
-                entry,
-                &format!("the model `{model}` is ignored, as it is not `provider/model`"),
-            );
+        if words(model).any(|word| !is_among("auto default inherit none", &word)) {
+            let message = format!("the model `{model}` is ignored, as it is not `provider/model`");
+            self.add_problem(entry, &message);
         }
         None
     }
@@ -205,10 +193,8 @@ impl Team {
             .flat_map(|part| part.split(" or "));
         let one = |part: &str| {
             let part = undecorated(part);
-            let mut by_role = self
-                .members
-                .iter()
-                .filter(|member| member.role.eq_ignore_ascii_case(part));
+            let has_role = |member: &&Member| member.role.eq_ignore_ascii_case(part);
+            let mut by_role = self.members.iter().filter(has_role);
             self.find(part)
                 .or_else(|| by_role.next().filter(|_| by_role.next().is_none()))
         };
@@ -228,19 +214,13 @@ impl Team {
 
     /// The member's own pin, else the coordinator's.
     pub fn model_of<'a>(&'a self, member: &'a Member) -> Option<&'a str> {
-        member
-            .model
-            .as_deref()
-            .or(self.coordinator_model.as_deref())
+        let inherited = self.coordinator_model.as_deref();
+        member.model.as_deref().or(inherited)
     }
 
     pub fn require(&self, name: &str) -> Result<&Member> {
         self.find(name).ok_or_else(|| {
-            let ids: Vec<&str> = self
-                .members
-                .iter()
-                .map(|member| member.id.as_str())
-                .collect();
+            let ids: Vec<_> = self.members.iter().map(|it| it.id.as_str()).collect();
             Error::new(format!("the team has no member called `{name}`")).hint(if ids.is_empty() {
                 "it has no members yet: add one with `squad-oc cast --add NAME`".to_owned()
             } else {
@@ -257,20 +237,16 @@ impl Team {
             match role[..] {
                 _ if member.id == "lead" => Some(0),
                 ["lead"] => Some(1),
-                [
-                    "tech" | "technical" | "team" | "project" | "squad",
-                    "lead",
-                    ..,
-                ] => Some(2),
+                [scope, "lead", ..] if is_among("tech technical team project squad", scope) => {
+                    Some(2)
+                }
                 ["lead", ..] => Some(3),
                 _ if role.contains(&"architect") => Some(4),
                 _ => role.contains(&"lead").then_some(5),
             }
         };
-        let ranked = self
-            .workers()
-            .filter_map(|member| Some((rank(member)?, member)));
-        ranked
+        self.workers()
+            .filter_map(|member| Some((rank(member)?, member)))
             .min_by_key(|(rank, _)| *rank)
             .map(|(_, member)| member)
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -14,8 +15,8 @@ use super::{Span, SpanFile, Trace};
 use crate::engine::Tokens;
 use crate::engine::opencode::database::Total;
 use crate::error::{Context, Result};
+use crate::sys::files;
 use crate::sys::lock::Lock;
-use crate::sys::{files, text};
 use crate::team::Project;
 
 const POSITION: &str = "position";
@@ -74,19 +75,15 @@ impl History {
     /// Only the holder of the lock may write to the index.
     pub(super) fn lock(file: &SpanFile) -> Result<(Self, Lock)> {
         file.make_folder()?;
-        let (lock, path) = (
-            Lock::acquire(&file.beside("index.lock"))?,
-            file.beside(INDEX),
-        );
+        let lock = Lock::acquire(&file.beside("index.lock"))?;
+        let path = file.beside(INDEX);
         let attempt = || Self::with_index(file, Connection::open(&path)?);
         let history = attempt().or_else(|damage| -> Result<Self> {
             files::remove(&path)?;
             let (path, cause) = (path.display(), damage.message);
-            let rebuilt = Some(format!("cannot read {path}, so it was made again: {cause}"));
-            Ok(Self {
-                rebuilt,
-                ..attempt()?
-            })
+            let mut history = attempt()?;
+            history.rebuilt = Some(format!("cannot read {path}, so it was made again: {cause}"));
+            Ok(history)
         });
         let history = history.context(|| format!("cannot update {}", path.display()))?;
         Ok((history, lock))
@@ -128,14 +125,7 @@ impl History {
     /// What could not be read of the file or its index.
     pub(super) fn warnings(&self) -> Result<Vec<String>> {
         let counts: LineCounts = self.note(LINES)?;
-        let damage = counts.first.map(|first| {
-            let (lines, path) = (
-                text::count(counts.damaged, "damaged line"),
-                self.file.path(),
-            );
-            let path = path.display();
-            format!("left out {lines} of {path}, first at line {first}; mend or delete each")
-        });
+        let damage = counts.warning(&self.file.path());
         Ok(self.rebuilt.iter().cloned().chain(damage).collect())
     }
 
@@ -223,16 +213,12 @@ impl History {
         Ok(())
     }
 
-    fn first<T: rusqlite::types::FromSql>(
-        &self,
-        sql: &str,
-        values: impl Params,
-    ) -> Result<Option<T>> {
+    fn first<T: FromSql>(&self, sql: &str, values: impl Params) -> Result<Option<T>> {
         let mut query = self.index.prepare_cached(sql)?;
         Ok(query.query_row(values, |row| row.get(0)).optional()?)
     }
 
-    fn all<T: rusqlite::types::FromSql>(&self, sql: &str, values: impl Params) -> Result<Vec<T>> {
+    fn all<T: FromSql>(&self, sql: &str, values: impl Params) -> Result<Vec<T>> {
         let mut query = self.index.prepare_cached(sql)?;
         let found = query.query_map(values, |row| row.get(0))?;
         Ok(found.collect::<Result<_, _>>()?)

@@ -1,12 +1,13 @@
 //! Reading spans forward, from where an earlier reading stopped.
 
 use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::Span;
 use crate::error::Result;
-use crate::sys::ids;
+use crate::sys::{ids, text};
 
 pub const MAX_LINE_BYTES: usize = 1 << 20;
 const SEALED_BYTES: u64 = 1024;
@@ -45,7 +46,16 @@ impl LineCounts {
         }
     }
 
-    fn count_damage(&mut self) {
+    /// `None` if no line of the file at `path` is damaged.
+    pub fn warning(&self, path: &Path) -> Option<String> {
+        let (first, path) = (self.first?, path.display());
+        let lines = text::count(self.damaged, "damaged line");
+        Some(format!(
+            "left out {lines} of {path}, first at line {first}; mend or delete each"
+        ))
+    }
+
+    pub fn count_damage(&mut self) {
         self.damaged += 1;
         self.first.get_or_insert(self.lines);
     }

@@ -61,13 +61,10 @@ impl Trace {
 
     /// A span whose parent is not written yet, or is lost, goes under the root.
     fn in_tree_order(&self) -> impl Iterator<Item = (&Span, usize)> {
-        let numbered = self.spans.iter().enumerate();
-        let by_id: HashMap<_, _> = numbered
-            .clone()
-            .map(|(n, span)| (&span.span_id, n))
-            .collect();
+        let numbered = || self.spans.iter().enumerate();
+        let by_id: HashMap<_, _> = numbered().map(|(n, span)| (&span.span_id, n)).collect();
         let mut children = vec![Vec::new(); self.spans.len()];
-        for (n, span) in numbered.skip(1) {
+        for (n, span) in numbered().skip(1) {
             children[by_id.get(&span.parent_span_id).copied().unwrap_or(0)].push(n);
         }
         // The stack starts with every span, so that spans in a cycle of parents are shown too.
@@ -172,10 +169,8 @@ mod tests {
             let spans = file.lines().flat_map(serde_json::from_str::<Span>);
             if let Some(trace) = Trace::of(spans.collect()) {
                 let rows = trace.waterfall().rows;
-                assert_eq!(
-                    (rows.len(), rows[0].usage.tokens),
-                    (trace.spans.len(), trace.usage().tokens)
-                );
+                assert_eq!(rows.len(), trace.spans.len());
+                assert_eq!(rows[0].usage.tokens, trace.usage().tokens);
             }
         });
     }

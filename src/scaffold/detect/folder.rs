@@ -57,11 +57,9 @@ impl Folder {
     }
 
     fn ignores(&self, path: &Path, is_folder: bool) -> bool {
-        let mut verdicts = self
-            .ignored
+        self.ignored
             .iter()
-            .map(|file| file.matched(path, is_folder));
-        verdicts
+            .map(|file| file.matched(path, is_folder))
             .find(|verdict| !verdict.is_none())
             .is_some_and(|verdict| verdict.is_ignore())
     }

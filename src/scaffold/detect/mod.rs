@@ -32,7 +32,6 @@ const NOT_PARTS: [&str; 13] = [
 const MAX_PARTS: usize = 8;
 
 /// One ecosystem's commands for one folder.
-#[derive(Default)]
 struct Steps {
     setup: Vec<String>,
     checks: Vec<String>,
@@ -61,18 +60,9 @@ pub struct Recipe {
 
 pub fn recipe(root: &Path) -> Result<Recipe> {
     let top = Folder::top(root)?;
-    let is_part = |name: &&String| {
-        name.starts_with(char::is_alphanumeric)
-            && name
-                .chars()
-                .all(|c| c.is_alphanumeric() || "-_.".contains(c))
-            && !NOT_PARTS.contains(&name.as_str())
-    };
-    let parts = top
-        .folders
-        .iter()
-        .filter(is_part)
-        .filter_map(|name| Some((name, top.enter(name)?)));
+    let is_part = |name: &&String| is_plain(name, "-_.") && !NOT_PARTS.contains(&name.as_str());
+    let parts = top.folders.iter().filter(is_part);
+    let parts = parts.filter_map(|name| Some((name, top.enter(name)?)));
     let parts: Vec<_> = parts.filter(|(_, part)| !part.is_repository).collect();
     let mut recipe = Recipe::default();
     for detect in DETECTORS {
@@ -98,24 +88,20 @@ pub fn recipe(root: &Path) -> Result<Recipe> {
 
 impl Recipe {
     fn add(&mut self, steps: Option<Steps>, part: Option<&str>) {
-        let Steps {
-            setup,
-            checks,
-            caches,
-        } = steps.unwrap_or_default();
-        let there = |command: String| {
-            Value::from(part.map_or(command.clone(), |part| format!("cd {part} && {command}")))
+        let Some(steps) = steps else { return };
+        let there = |command: String| match part {
+            Some(part) => Value::from(format!("cd {part} && {command}")),
+            None => Value::from(command),
         };
-        self.setup.extend(setup.into_iter().map(there));
-        self.checks
-            .extend(checks.into_iter().map(there).map(|run| match part {
-                Some(part) => Value::from_iter([
-                    ("run", run),
-                    ("paths", Value::from_iter([format!("{part}/**")])),
-                ]),
+        self.setup.extend(steps.setup.into_iter().map(there));
+        for run in steps.checks.into_iter().map(there) {
+            let paths = part.map(|part| Value::from_iter([format!("{part}/**")]));
+            self.checks.push(match paths {
+                Some(paths) => Value::from_iter([("run", run), ("paths", paths)]),
                 None => run,
-            }));
-        for cache in caches {
+            });
+        }
+        for cache in steps.caches {
             let cache = match part {
                 Some(part) if cache.starts_with('/') => format!("/{part}{cache}"),
                 _ => cache.to_owned(),
@@ -130,14 +116,11 @@ impl Recipe {
     pub fn as_toml(&self) -> serde_json::Value {
         let list = |values: &[Value]| {
             let line = Value::from_iter(values).to_string();
+            let lines: String = values.iter().map(|it| format!("    {it},\n")).collect();
             match values {
                 [] => String::new(),
                 _ if line.len() <= 80 => line,
-                _ => {
-                    values.iter().fold("[\n".to_owned(), |text, value| {
-                        format!("{text}    {value},\n")
-                    }) + "]"
-                }
+                _ => format!("[\n{lines}]"),
             }
         };
         let caches: Vec<Value> = self.caches.iter().map(Value::from).collect();
@@ -145,10 +128,16 @@ impl Recipe {
     }
 }
 
-fn checked_by(checks: &[&str], caches: &[&'static str]) -> Steps {
+/// Whether `name` is safe in a command: letters and digits, with any of `marks` after the first.
+fn is_plain(name: &str, marks: &str) -> bool {
+    let is_fit = |c: char| c.is_alphanumeric() || marks.contains(c);
+    name.starts_with(char::is_alphanumeric) && name.chars().all(is_fit)
+}
+
+fn checked_by(check: &str, caches: &[&'static str]) -> Steps {
     Steps {
         setup: Vec::new(),
-        checks: checks.iter().map(ToString::to_string).collect(),
+        checks: vec![check.to_owned()],
         caches: caches.to_vec(),
     }
 }
@@ -162,76 +151,56 @@ fn cargo(folder: &Folder) -> Result<Option<Steps>> {
     } else {
         "cargo test"
     };
-    Ok(Some(checked_by(&[check], &["/target"])))
+    Ok(Some(checked_by(check, &["/target"])))
 }
 
 fn go(folder: &Folder) -> Result<Option<Steps>> {
-    Ok(folder
-        .has("go.mod")
-        .then(|| checked_by(&["go test ./..."], &[])))
+    let is_go = folder.has("go.mod");
+    Ok(is_go.then(|| checked_by("go test ./...", &[])))
 }
 
 fn maven(folder: &Folder) -> Result<Option<Steps>> {
-    let check = format!(
-        "{} --batch-mode test",
-        folder.wrapper("mvnw").unwrap_or("mvn".into())
-    );
-    Ok(folder
-        .has("pom.xml")
-        .then(|| checked_by(&[&check], &["/target", "/*/target"])))
+    let maven = folder.wrapper("mvnw").unwrap_or("mvn".into());
+    let check = format!("{maven} --batch-mode test");
+    let is_maven = folder.has("pom.xml");
+    Ok(is_maven.then(|| checked_by(&check, &["/target", "/*/target"])))
 }
 
 fn gradle(folder: &Folder) -> Result<Option<Steps>> {
-    let scripts = [
-        "build.gradle",
-        "build.gradle.kts",
-        "settings.gradle",
-        "settings.gradle.kts",
-    ];
-    let check = format!(
-        "{} --no-daemon test",
-        folder.wrapper("gradlew").unwrap_or("gradle".into())
-    );
-    let is_gradle = scripts.iter().any(|name| folder.has(name));
-    Ok(is_gradle.then(|| checked_by(&[&check], &[".gradle", "/build", "/*/build"])))
+    let gradle = folder.wrapper("gradlew").unwrap_or("gradle".into());
+    let check = format!("{gradle} --no-daemon test");
+    let has_script = |name: &str| folder.has(name) || folder.has(&format!("{name}.kts"));
+    let is_gradle = has_script("build.gradle") || has_script("settings.gradle");
+    Ok(is_gradle.then(|| checked_by(&check, &[".gradle", "/build", "/*/build"])))
 }
 
 fn dotnet(folder: &Folder) -> Result<Option<Steps>> {
     let ending = |end: &str| folder.files.iter().find(|name| name.ends_with(end));
-    let Some(file) = [".sln", ".slnx", ".csproj", ".fsproj"]
-        .into_iter()
-        .find_map(ending)
-    else {
+    let endings = [".sln", ".slnx", ".csproj", ".fsproj"];
+    let Some(file) = endings.into_iter().find_map(ending) else {
         return Ok(None);
     };
     // Named, since dotnet refuses to choose when a folder has several.
-    let is_plain = file.starts_with(char::is_alphanumeric)
-        && file
-            .chars()
-            .all(|c| c.is_alphanumeric() || "-_. ".contains(c));
-    let check = if is_plain {
+    let check = if is_plain(file, "-_. ") {
         format!("dotnet test \"{file}\"")
     } else {
         "dotnet test".to_owned()
     };
-    Ok(Some(checked_by(&[&check], &["**/bin/Debug", "obj"])))
+    Ok(Some(checked_by(&check, &["**/bin/Debug", "obj"])))
 }
 
 fn make(folder: &Folder) -> Result<Option<Steps>> {
-    let name = ["GNUmakefile", "makefile", "Makefile"]
-        .into_iter()
-        .find(|name| folder.has(name));
+    let names = ["GNUmakefile", "makefile", "Makefile"];
+    let name = names.into_iter().find(|name| folder.has(name));
     let makefile = folder.read(name.unwrap_or_default())?.unwrap_or_default();
-    let rules = makefile
+    let targets: Vec<&str> = makefile
         .lines()
         .filter(|line| !line.starts_with(['\t', '#']))
-        .filter_map(|line| line.split_once(':'));
-    let rules = rules.filter(|(targets, rest)| !targets.contains('=') && !rest.starts_with('='));
-    let targets: Vec<&str> = rules
+        .filter_map(|line| line.split_once(':'))
+        .filter(|(targets, rest)| !targets.contains('=') && !rest.starts_with('='))
         .flat_map(|(targets, _)| targets.split_whitespace())
         .collect();
-    let target = ["test", "check", "tests"]
-        .into_iter()
-        .find(|name| targets.contains(name));
-    Ok(target.map(|target| checked_by(&[&format!("make {target}")], &[])))
+    let wanted = ["test", "check", "tests"];
+    let target = wanted.into_iter().find(|name| targets.contains(name));
+    Ok(target.map(|target| checked_by(&format!("make {target}"), &[])))
 }

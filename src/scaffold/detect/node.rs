@@ -21,38 +21,27 @@ pub fn detect(folder: &Folder) -> Result<Option<Steps>> {
     };
     let (tool, install) = manager(folder, &manifest);
     let is_fit = |name: &&str| {
-        let script = manifest["scripts"][*name]
-            .as_str()
-            .map(|script| format!("{} ", script.trim()));
-        script
-            .is_some_and(|script| script != " " && !UNFIT.iter().any(|sign| script.contains(sign)))
+        let script = manifest["scripts"][*name].as_str().unwrap_or_default();
+        let script = format!("{} ", script.trim());
+        script != " " && !UNFIT.iter().any(|sign| script.contains(sign))
     };
     let mut checks: Vec<String> = Vec::new();
     // Types and lint alone prove nothing about behaviour, so they only join real tests.
     if let Some(test) = ["test", "test:ci", "test:unit"].into_iter().find(is_fit) {
-        let scripts = ["typecheck", "type-check", "lint"]
-            .into_iter()
-            .filter(is_fit)
-            .chain([test]);
+        let linters = ["typecheck", "type-check", "lint"];
+        let scripts = linters.into_iter().filter(is_fit).chain([test]);
         checks.extend(scripts.map(|script| match script {
             "test" if tool != "bun" => format!("{tool} test"),
             script => format!("{tool} run {script}"),
         }));
     }
-    let is_listed = |key: &&str| {
-        manifest
-            .get(*key)
-            .is_some_and(|list| list.as_object().is_none_or(|list| !list.is_empty()))
-    };
     let has_packages = ["dependencies", "devDependencies", "workspaces"]
         .iter()
-        .any(is_listed);
+        .filter_map(|key| manifest.get(*key))
+        .any(|list| list.as_object().is_none_or(|list| !list.is_empty()));
     let needs_install = has_packages || !install.contains("--no-");
     Ok(Some(Steps {
-        setup: needs_install
-            .then(|| install.to_owned())
-            .into_iter()
-            .collect(),
+        setup: Vec::from_iter(needs_install.then(|| install.to_owned())),
         checks,
         caches: if folder.has(".yarnrc.yml") {
             vec!["node_modules", "/.yarn/install-state.gz"]
@@ -69,19 +58,14 @@ fn manager(folder: &Folder, manifest: &Value) -> (&'static str, &'static str) {
         locks.iter().any(|lock| folder.has(lock))
             && (declared.is_empty() || declared.starts_with(tool))
     };
+    let is_classic_yarn =
+        !folder.has(".yarnrc.yml") && (declared.is_empty() || declared.starts_with("yarn@1."));
     if uses("pnpm", &["pnpm-lock.yaml"]) {
         ("pnpm", "pnpm install --frozen-lockfile")
+    } else if uses("yarn", &["yarn.lock"]) && is_classic_yarn {
+        ("yarn", "yarn install --frozen-lockfile")
     } else if uses("yarn", &["yarn.lock"]) {
-        let is_classic =
-            !folder.has(".yarnrc.yml") && (declared.is_empty() || declared.starts_with("yarn@1."));
-        (
-            "yarn",
-            if is_classic {
-                "yarn install --frozen-lockfile"
-            } else {
-                "yarn install --immutable"
-            },
-        )
+        ("yarn", "yarn install --immutable")
     } else if uses("bun", &["bun.lock", "bun.lockb"]) {
         ("bun", "bun install --frozen-lockfile")
     } else if uses("npm", &["package-lock.json", "npm-shrinkwrap.json"]) {

@@ -25,30 +25,20 @@ pub fn detect(folder: &Folder) -> Result<Option<Steps>> {
     let project: Value = toml_edit::de::from_str(&project).unwrap_or_default();
     let packages = packages(folder, &project);
     let tests = Tests::find(folder, &project)?;
+    let make_venv = format!("{PYTHON} -m venv .venv");
     let (setup, python) = if folder.has("uv.lock") {
-        (
-            vec!["uv sync --locked --all-extras".to_owned()],
-            "uv run --with pytest python",
-        )
+        let sync = "uv sync --locked --all-extras".to_owned();
+        (vec![sync], "uv run --with pytest python")
     } else if folder.has("poetry.lock") {
         // Poetry uses a `.venv` that exists, in place of one under the home folder.
-        (
-            vec![
-                format!("{PYTHON} -m venv .venv"),
-                "poetry install".to_owned(),
-            ],
-            VENV_PYTHON,
-        )
+        (vec![make_venv, "poetry install".to_owned()], VENV_PYTHON)
     } else if packages.is_empty() && !matches!(tests, Tests::Pytest) {
         (Vec::new(), PYTHON)
     } else {
         let runner = matches!(tests, Tests::Pytest).then(|| "pytest".to_owned());
         let packages: Vec<String> = packages.into_iter().chain(runner).collect();
         let install = format!("{VENV_PYTHON} -m pip install {}", packages.join(" "));
-        (
-            vec![format!("{PYTHON} -m venv .venv"), install],
-            VENV_PYTHON,
-        )
+        (vec![make_venv, install], VENV_PYTHON)
     };
     let check = match tests {
         Tests::None if setup.is_empty() => return Ok(None),
@@ -58,10 +48,7 @@ pub fn detect(folder: &Folder) -> Result<Option<Steps>> {
         Tests::Unittest(start) => Some(format!("-m unittest discover -s {start}")),
     };
     Ok(Some(Steps {
-        checks: check
-            .map(|check| format!("{python} -B {check}"))
-            .into_iter()
-            .collect(),
+        checks: Vec::from_iter(check.map(|check| format!("{python} -B {check}"))),
         caches: if setup.is_empty() {
             Vec::new()
         } else {
@@ -80,15 +67,9 @@ fn packages(folder: &Folder, project: &Value) -> Vec<String> {
             name.starts_with(char::is_alphanumeric)
                 && !name.contains(['"', '$', '`', '\\', '%', '\n'])
         };
-        let names = list
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str);
-        names
-            .filter(is_plain)
-            .map(|name| format!("\"{name}\""))
-            .collect()
+        let items = list.as_array().into_iter().flatten();
+        let names = items.filter_map(Value::as_str).filter(is_plain);
+        names.map(|name| format!("\"{name}\"")).collect()
     };
     let groups = ["test", "tests", "testing", "dev"];
     let extras = &project["project"]["optional-dependencies"];
@@ -102,11 +83,9 @@ fn packages(folder: &Folder, project: &Value) -> Vec<String> {
         packages.extend(quoted(&project["project"]["dependencies"]));
         packages.extend(quoted(&extras[extra.unwrap_or_default()]));
     }
-    packages.extend(
-        groups
-            .iter()
-            .flat_map(|name| quoted(&project["dependency-groups"][name])),
-    );
+    for name in groups {
+        packages.extend(quoted(&project["dependency-groups"][name]));
+    }
     packages
 }
 
@@ -140,13 +119,9 @@ impl Tests {
             let Some(folder) = below.as_ref().or((start == ".").then_some(top)) else {
                 continue;
             };
-            let mut nested = folder
-                .folders
-                .iter()
-                .filter(|_| start != ".")
-                .filter_map(|name| folder.enter(name));
+            let mut nested = folder.folders.iter().filter_map(|name| folder.enter(name));
             let names: Vec<&String> = folder.files.iter().filter(is_test).collect();
-            if nested.any(|nested| nested.files.iter().any(|name| is_test(&name)))
+            if start != "." && nested.any(|nested| nested.files.iter().any(|name| is_test(&name)))
                 || names.len() > Self::MAX_READ
             {
                 return Ok(Self::Pytest);

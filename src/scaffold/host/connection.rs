@@ -4,7 +4,7 @@
 //! this program shows no failed server.
 
 use super::wanted::{self, File};
-use super::{Scope, hand_edits};
+use super::{Scope, finish, hand_edits};
 use crate::engine::opencode::PLUGIN_FILE;
 use crate::error::Result;
 use crate::scaffold::draft::{Draft, Outcome};
@@ -56,7 +56,7 @@ pub fn connect(project: &Project) -> Result<Outcome> {
         }
     }
     let team = draft.team()?;
-    draft.finish(&team, Scope::Connection)
+    finish(draft, &team, Scope::Connection)
 }
 
 /// The record then calls the files the user's own, so that `init` and `upgrade` leave them out.
@@ -64,12 +64,11 @@ pub fn disconnect(project: &Project) -> Result<Outcome> {
     let mut draft = Draft::begin(project)?;
     for (name, new) in files(&draft)? {
         let generated = draft.record.files.insert(name.clone(), None).flatten();
-        let present = draft.outcome.changes.read(&project.root, &name)?;
+        let present = draft.changes.read(&project.root, &name)?;
         if present.is_some_and(|bytes| hand_edits::normalized(&bytes) != generated.unwrap_or(new)) {
             hand_edits::back_up(&mut draft, &name)?;
         }
-        draft.outcome.changes.remove(&project.root, &name)?;
+        draft.changes.remove(&project.root, &name)?;
     }
-    draft.record.stage(project, &mut draft.outcome.changes)?;
-    Ok(draft.outcome)
+    draft.into_outcome()
 }

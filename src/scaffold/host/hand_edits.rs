@@ -6,7 +6,7 @@ use crate::sys::files;
 
 /// Keeps a copy beside the file, under a name that OpenCode does not load.
 pub fn back_up(draft: &mut Draft, name: &str) -> Result<()> {
-    let (root, changes) = (&draft.project.root, &mut draft.outcome.changes);
+    let (root, changes) = (&draft.project.root, &mut draft.changes);
     let Some(content) = changes.read(root, name)? else {
         return Ok(());
     };

@@ -78,40 +78,28 @@ fn mistake_in(bytes: &[u8]) -> Option<(usize, String)> {
         Ok(fields) => fields,
         Err(error) => {
             let line = error.location().map_or(0, |place| place.line()) + 1;
-            return Some((
-                line,
-                "this is not valid YAML, so OpenCode ignores the agent's permissions, or the whole agent".into(),
-            ));
+            let mistake = "this is not valid YAML, so OpenCode ignores the agent's permissions, or the whole agent";
+            return Some((line, mistake.into()));
         }
     };
     let line_of = |key: &str| {
-        let starts = |line: &str| {
-            line.split(':')
-                .next()
-                .is_some_and(|first| first.trim_end() == key)
-        };
+        let starts = |line: &str| line.split(':').next().map(str::trim_end) == Some(key);
         yaml.lines().position(starts).unwrap_or(0) + 2
     };
     let is_bad = |(key, is_valid, _): &(&str, Test, &str)| {
         fields.get(key).is_some_and(|value| !is_valid(value))
     };
     if let Some((key, _, expected)) = RULES.into_iter().find(is_bad) {
-        return Some((
-            line_of(key),
-            format!("`{key}` must be {expected}, or OpenCode does not load the agent"),
-        ));
+        let mistake = format!("`{key}` must be {expected}, or OpenCode does not load the agent");
+        return Some((line_of(key), mistake));
     }
     let has = |key: &&str| fields.get(key).is_some();
-    let (old, new) = (
-        OLD_RULE_KEYS.into_iter().find(has)?,
-        NEW_KEYS.into_iter().find(has)?,
+    let old = OLD_RULE_KEYS.into_iter().find(has)?;
+    let new = NEW_KEYS.into_iter().find(has)?;
+    let mistake = format!(
+        "OpenCode 2 ignores `{old}` in a file that has `{new}`; use the keys of one version only"
     );
-    Some((
-        line_of(old),
-        format!(
-            "OpenCode 2 ignores `{old}` in a file that has `{new}`; use the keys of one version only"
-        ),
-    ))
+    Some((line_of(old), mistake))
 }
 
 fn is_action(value: &Value) -> bool {

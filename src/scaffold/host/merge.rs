@@ -30,11 +30,8 @@ impl Parts {
             match fields.last_mut() {
                 Some((_, lines)) if line.starts_with([' ', '\t', '-', '\n']) => *lines += line,
                 _ => {
-                    let key = line
-                        .split(':')
-                        .next()
-                        .unwrap_or(line)
-                        .trim_matches(['"', '\'', ' ']);
+                    let key = line.split(':').next().unwrap_or(line);
+                    let key = key.trim_matches(['"', '\'', ' ']);
                     fields.push((key.to_owned(), line.to_owned()));
                 }
             }
@@ -128,12 +125,10 @@ pub fn patterns(base: &str, edited: &str, new: &str) -> Merged {
     for line in new.lines().filter(|line| !line.starts_with('#')) {
         let is_same = |other: &str| other.trim_end_matches('/') == line.trim_end_matches('/');
         if !base.lines().chain(edited.lines()).any(is_same) {
-            let gap = if text.is_empty() || text.ends_with('\n') {
-                ""
-            } else {
-                "\n"
-            };
-            text += &format!("{gap}{line}\n");
+            if !text.is_empty() && !text.ends_with('\n') {
+                text.push('\n');
+            }
+            text += &format!("{line}\n");
         }
     }
     Merged {

@@ -28,10 +28,10 @@ pub fn sync(draft: &mut Draft, before: &Team, scope: Scope) -> Result<()> {
         if scope == Scope::Missing && root.join(&name).exists() {
             continue;
         }
-        match draft.outcome.changes.read(root, &name)? {
+        match draft.changes.read(root, &name)? {
             Some(bytes) if !bytes.is_empty() => update(draft, &name, &bytes, new, before, scope)?,
             _ => {
-                draft.outcome.changes.write(root, &name, new.as_str())?;
+                draft.changes.write(root, &name, new.as_str())?;
                 draft.record.files.insert(name, Some(new));
             }
         }
@@ -78,7 +78,7 @@ fn update(
             file: name.to_owned(),
             part,
         });
-        draft.outcome.conflicts.extend(conflicts);
+        draft.conflicts.extend(conflicts);
         merged.base
     };
     draft.record.files.insert(name.to_owned(), Some(base));
@@ -93,18 +93,14 @@ fn with_model(
     new: &str,
     before: &Team,
 ) -> Result<String> {
-    let Some(agent) = name
-        .strip_prefix(AGENTS)
-        .and_then(|name| name.strip_suffix(".md"))
-    else {
+    let file = name.strip_prefix(AGENTS);
+    let Some(agent) = file.and_then(|file| file.strip_suffix(".md")) else {
         return Ok(edited.to_owned());
     };
     let was = match before.members.iter().find(|member| member.agent == agent) {
         Some(member) => before.model_of(member),
-        None => before
-            .coordinator_model
-            .as_deref()
-            .filter(|_| agent == names::COORDINATOR),
+        None if agent == names::COORDINATOR => before.coordinator_model.as_deref(),
+        None => None,
     };
     let model_in = |parts: &Parts| {
         let field = serde_yaml::from_str::<serde_json::Value>(parts.get("model")).ok()?;
@@ -131,11 +127,11 @@ fn prune(draft: &mut Draft, wanted: &[wanted::File]) -> Result<()> {
     let spare: Vec<_> = draft.record.files.extract_if(.., is_spare).collect();
     for (name, base) in spare {
         let root = &draft.project.root;
-        if let Some((base, bytes)) = base.zip(draft.outcome.changes.read(root, &name)?) {
+        if let Some((base, bytes)) = base.zip(draft.changes.read(root, &name)?) {
             if normalized(&bytes) != base {
                 back_up(draft, &name)?;
             }
-            draft.outcome.changes.remove(root, &name)?;
+            draft.changes.remove(root, &name)?;
         }
     }
     Ok(())
@@ -148,8 +144,6 @@ fn rewrite(draft: &mut Draft, name: &str, old: &[u8], text: &str) -> Result<()> 
     }
     let mut document = Document::parse(old, name.as_ref())?;
     document.set_normalized(text);
-    draft
-        .outcome
-        .changes
-        .write(&draft.project.root, name, document.to_bytes())
+    let root = &draft.project.root;
+    draft.changes.write(root, name, document.to_bytes())
 }

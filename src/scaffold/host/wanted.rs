@@ -86,11 +86,11 @@ pub type File = (String, String);
 
 /// `folder` is how the agents name the one that holds the members' folders.
 pub fn agents(team: &Team, folder: &str) -> Result<Vec<File>> {
-    let members = team
-        .members
-        .iter()
-        .map(|member| agent(team, member, folder));
-    std::iter::once(coordinator(team)).chain(members).collect()
+    let mut files = vec![coordinator(team)?];
+    for member in &team.members {
+        files.push(agent(team, member, folder)?);
+    }
+    Ok(files)
 }
 
 fn coordinator(team: &Team) -> Result<File> {
@@ -102,17 +102,11 @@ fn coordinator(team: &Team) -> Result<File> {
         // OpenCode takes no notice of a tool's being marked destructive.
         "squad_merge": "ask",
     });
-    let fields = agent_fields(
-        "Squad — Coordinator: sets up the team and hands it work",
-        "primary",
-        team.coordinator_model.as_deref(),
-        permission,
-    );
-    let body = coordinator_prompt(true)?;
-    Ok((
-        COORDINATOR_FILE.to_owned(),
-        frontmatter::compose(&fields, &body)?,
-    ))
+    let description = "Squad — Coordinator: sets up the team and hands it work";
+    let model = team.coordinator_model.as_deref();
+    let fields = agent_fields(description, "primary", model, permission);
+    let text = frontmatter::compose(&fields, &coordinator_prompt(true)?)?;
+    Ok((COORDINATOR_FILE.to_owned(), text))
 }
 
 /// Only in OpenCode can the coordinator also call members itself.
@@ -127,24 +121,13 @@ pub fn coordinator_prompt(in_opencode: bool) -> Result<String> {
 fn agent(team: &Team, member: &Member, folder: &str) -> Result<File> {
     let Member { id, name, role, .. } = member;
     let permission = json!({ "edit": "allow", "bash": "allow" });
-    let fields = agent_fields(
-        &format!("{name} — {role}"),
-        "subagent",
-        team.model_of(member),
-        permission,
-    );
-    let own = member
-        .folder
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy();
-    let context =
-        json!({ "id": id, "name": name, "role": role, "folder": format!("{folder}/{own}") });
-    let body = templates::render("opencode/member.md", context)?;
-    Ok((
-        agent_file(&member.agent),
-        frontmatter::compose(&fields, &body)?,
-    ))
+    let description = format!("{name} — {role}");
+    let fields = agent_fields(&description, "subagent", team.model_of(member), permission);
+    let own = member.folder.file_name().unwrap_or_default();
+    let folder = format!("{folder}/{}", own.display());
+    let context = json!({ "id": id, "name": name, "role": role, "folder": folder });
+    let text = frontmatter::compose(&fields, &templates::render("opencode/member.md", context)?)?;
+    Ok((agent_file(&member.agent), text))
 }
 
 /// No other key belongs here: OpenCode sends those it does not know to the provider.
@@ -168,11 +151,8 @@ pub fn skill(folder: &str, name: &str, description: &str) -> Result<File> {
 pub fn others() -> Result<Vec<File>> {
     let render = |name: &str| templates::render(name, ());
     let mut files = vec![
-        (".squad/.gitignore".to_owned(), render("team/gitignore")?),
-        (
-            ".opencode/.gitignore".to_owned(),
-            render("opencode/gitignore")?,
-        ),
+        (".squad/.gitignore".into(), render("team/gitignore")?),
+        (".opencode/.gitignore".into(), render("opencode/gitignore")?),
     ];
     for (name, description) in SKILLS {
         files.push(skill(".opencode", name, description)?);

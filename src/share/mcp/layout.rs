@@ -29,12 +29,8 @@ fn is_setting(key: &str, value: &Value) -> bool {
 
 /// The servers of a section in either layout. A nested one comes later, and so wins.
 pub fn servers(section: &Map<String, Value>) -> impl Iterator<Item = (&String, &Value)> {
-    let flat = section
-        .iter()
-        .filter(|(key, value)| !is_setting(key, value));
-    let nested = section
-        .get(NESTED)
-        .filter(|value| is_setting(NESTED, value));
+    let flat = section.iter().filter(|(key, it)| !is_setting(key, it));
+    let nested = section.get(NESTED).filter(|it| is_setting(NESTED, it));
     flat.chain(nested.and_then(Value::as_object).into_iter().flatten())
 }
 
@@ -67,10 +63,7 @@ impl Layout {
         let spelled = fields.iter().filter_map(|(key, value)| match key.as_str() {
             "enabled" => (value == false).then(|| ("disabled", true.into())),
             // Version 1 ignores a timeout that also has `startup`.
-            "timeout" => Some((
-                key.as_str(),
-                json!({ "catalog": value, "execution": value }),
-            )),
+            "timeout" => Some(("timeout", json!({ "catalog": value, "execution": value }))),
             "oauth" => Some((key.as_str(), renamed(value, OAUTH_KEYS))),
             key => Some((key, value.clone())),
         });

@@ -38,11 +38,9 @@ pub struct Server {
 }
 
 fn load(project: &Project, path: &std::path::Path) -> Result<Map<String, Value>> {
-    parse(&files::read_text(path)?.unwrap_or_default()).map_err(|error| {
-        error
-            .context(format!("cannot read {}", project.show(path)))
-            .hint("correct the JSON")
-    })
+    parse(&files::read_text(path)?.unwrap_or_default())
+        .context(|| format!("cannot read {}", project.show(path)))
+        .map_err(|error| error.hint("correct the JSON"))
 }
 
 /// `opencode.jsonc` if there is one, since OpenCode lets it win.
@@ -64,11 +62,11 @@ pub fn list(project: &Project) -> Result<Vec<Server>> {
             .filter_map(|key| file.get(*key)?.as_object())
             .collect();
         if sections.is_empty() && file.keys().any(|key| key != "$schema") {
-            return Err(Error::new(format!(
+            let message = format!(
                 "{} has no `mcp` or `mcpServers` object",
                 project.show(&path)
-            ))
-            .hint("put the servers in one, by name"));
+            );
+            return Err(Error::new(message).hint("put the servers in one, by name"));
         }
         for (name, given) in sections.into_iter().flat_map(layout::servers) {
             declared.insert(name.clone(), (source, path.clone(), given.clone()));
@@ -137,12 +135,9 @@ pub fn apply(project: &Project) -> Result<Plan> {
             set(&parent, &server.name, &layout.spell(&server.config));
         }
         if server.enabled {
-            let target = server
-                .config
-                .get("command")
-                .unwrap_or(&server.config["url"]);
-            plan.notes
-                .push(format!("OpenCode will use `{}`: {target}", server.name));
+            let Server { name, config, .. } = server;
+            let target = config.get("command").unwrap_or(&config["url"]);
+            plan.note(format!("OpenCode will use `{name}`: {target}"));
         }
     }
     document.text = root.to_string();
@@ -161,9 +156,9 @@ fn set(object: &CstObject, key: &str, value: &Value) {
                     property.remove();
                 }
             }
-            wanted
-                .iter()
-                .for_each(|(key, value)| set(&inner, key, value));
+            for (key, value) in wanted {
+                set(&inner, key, value);
+            }
         }
         (Some(present), ..) if present.to_serde_value().as_ref() == Some(value) => {}
         (Some(present), ..) => present.set_value(input(value)),
@@ -178,11 +173,9 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(fields) => CstInputValue::Object(
-            fields
-                .iter()
-                .map(|(key, value)| (key.clone(), input(value)))
-                .collect(),
-        ),
+        Value::Object(fields) => {
+            let fields = fields.iter().map(|(key, it)| (key.clone(), input(it)));
+            CstInputValue::Object(fields.collect())
+        }
     }
 }

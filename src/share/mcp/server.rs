@@ -83,10 +83,8 @@ pub fn convert(given: &Value) -> Result<Value> {
     };
     let enabled = given.enabled.unwrap_or(!given.disabled);
     let mut server = if is_remote {
-        let url = given
-            .url
-            .filter(|url| !url.is_empty())
-            .ok_or_else(|| missing("url"))?;
+        let url = given.url.filter(|url| !url.is_empty());
+        let url = url.ok_or_else(|| missing("url"))?;
         json!({ "type": "remote", "enabled": enabled, "url": url, "headers": texts(given.headers), "oauth": given.oauth.as_ref().map(layout::flat_oauth) })
     } else {
         let words = match given.command {
@@ -140,9 +138,8 @@ fn resolve(label: &str, value: &mut Value) -> Result<()> {
             let mut label = label.to_owned();
             words.iter_mut().try_for_each(|word| {
                 resolve(&label, word)?;
-                let flag = word
-                    .as_str()
-                    .filter(|word| word.starts_with('-') && !word.contains('='));
+                let is_flag = |word: &&str| word.starts_with('-') && !word.contains('=');
+                let flag = word.as_str().filter(is_flag);
                 label = flag.unwrap_or("command").to_owned();
                 Ok(())
             })

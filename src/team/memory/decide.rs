@@ -65,10 +65,8 @@ pub fn decide(changes: &mut Changes, team: &Path, decision: &Decision) -> Result
         file.insert_at_top(&render(decision, &statement, &older));
     }
     let entry = same(&file).ok_or_else(|| {
-        Error::new(format!(
-            "a new entry at the top of {DECISIONS} would not be read"
-        ))
-        .hint("close the code block or comment that is left open there")
+        let message = format!("a new entry at the top of {DECISIONS} would not be read");
+        Error::new(message).hint("close the code block or comment that is left open there")
     })?;
     file.stage(changes)?;
     let id = entry.id(file.text());
@@ -103,10 +101,8 @@ fn exact_words(quote: &str) -> Result<String> {
         let message = format!("the quote must have 1 to {MAX_TEXT_BYTES} bytes");
         return Err(Error::usage(message).hint("quote the sentences that decide it"));
     }
-    Ok(format!(
-        "\n- **Exact words:** {}",
-        serde_json::to_string(quote)?
-    ))
+    let quote = serde_json::to_string(quote)?;
+    Ok(format!("\n- **Exact words:** {quote}"))
 }
 
 fn render(decision: &Decision, statement: &str, older: &[Older]) -> String {
@@ -138,9 +134,9 @@ fn find_older(team: &Path, name: &str, except: Option<&str>) -> Result<Older> {
                 continue;
             }
             if entry.is_container && id == wanted {
+                let hint = format!("change or remove the note in {}", source.path);
                 return Err(
-                    Error::new(format!("{id} is a list of notes, not one entry"))
-                        .hint(format!("change or remove the note in {}", source.path)),
+                    Error::new(format!("{id} is a list of notes, not one entry")).hint(hint),
                 );
             }
             match found.iter_mut().find(|old| old.id == id) {

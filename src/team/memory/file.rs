@@ -9,8 +9,8 @@ use crate::sys::changes::Changes;
 use crate::sys::document::Document;
 
 pub struct MemoryFile<'a> {
-    team: &'a Path,
-    path: &'a str,
+    pub team: &'a Path,
+    pub path: &'a str,
     pub document: Document,
 }
 

@@ -19,21 +19,15 @@ const FILES: [&str; 3] = [
 fn fuzz_entries() {
     fuzz::run(&FILES, |source| {
         let entries = Kind::Decisions.entries(source);
-        let joined: String = entries
-            .iter()
-            .map(|entry| &source[entry.range.clone()])
-            .collect();
-        assert_eq!(joined, source);
+        let texts = entries.iter().map(|entry| &source[entry.range.clone()]);
+        assert_eq!(texts.collect::<String>(), source);
         let old = age::old(&entries, source, Kind::Decisions, TODAY);
         for (entry, is_old) in entries.iter().zip(old) {
             assert!(!is_old || entry.is_container || entry.status != Status::Standing);
         }
-        let found = passages("log/a.md", Kind::Log, source);
-        assert!(
-            found
-                .iter()
-                .all(|passage| !passage.standing && passage.text.len() <= 2400)
-        );
+        for passage in passages("log/a.md", Kind::Log, source) {
+            assert!(!passage.standing && passage.text.len() <= 2400);
+        }
     });
 }
 
@@ -58,10 +52,8 @@ fn fuzz_a_models_notes() {
             let forces: Vec<_> = entries.map(|entry| entry.status).collect();
             assert_eq!(forces, [Status::Ordinary; 2]);
         }
-        assert!(
-            query::terms(words)
-                .iter()
-                .all(|term| term.matches('"').count() == 2)
-        );
+        for term in query::terms(words) {
+            assert_eq!(term.matches('"').count(), 2);
+        }
     });
 }

@@ -67,14 +67,16 @@ pub fn is_part(title: &str) -> bool {
 
 /// `Active Decisions`, `Archived 2026-03-01`, or a date alone.
 pub fn is_group(title: &str) -> bool {
-    let words: Vec<_> = words(title)
-        .filter(|word| word.starts_with(char::is_alphabetic))
-        .collect();
+    let words = words_without_numbers(title);
     match words.as_slice() {
         [] => date_in(title).is_some(),
         [first] | [first, _] if first == "archived" => true,
         [.., last] => words.len() <= 3 && is_among(GROUPS, last) && !opens_entry(title),
     }
+}
+
+fn words_without_numbers(title: &str) -> Vec<String> {
+    Vec::from_iter(words(title).filter(|word| word.starts_with(char::is_alphabetic)))
 }
 
 /// The template and the example that a new `decisions.md` holds.
@@ -88,9 +90,7 @@ pub fn is_sample(title: &str) -> bool {
 
 /// `Standing rules`, or `User directive` as the original Squad calls them.
 pub fn names_standing(title: &str) -> bool {
-    let words: Vec<_> = words(title)
-        .filter(|word| word.starts_with(char::is_alphabetic))
-        .collect();
+    let words = words_without_numbers(title);
     let is_directive = |word: &str| is_among("directive directives", word);
     let label = words.first().filter(|first| is_directive(first));
     label.is_some_and(|label| {

@@ -47,17 +47,14 @@ pub fn nap(changes: &mut Changes, team: &Path, today: Date, deep: bool) -> Resul
     if !block.is_empty() {
         decisions.insert_at_top(&block);
     }
-    nap.archived = archive(changes, team, DECISIONS, &mut decisions, today)?;
+    nap.archived = archive(changes, &mut decisions, today)?;
     if nap.archived > 0 || !block.is_empty() {
         decisions.stage(changes)?;
     }
     let is_live = |path: &str| path.starts_with("agents/") && !path.contains("-archive");
-    for source in sources
-        .iter()
-        .filter(|source| deep && is_live(&source.path))
-    {
+    for source in sources.iter().filter(|it| deep && is_live(&it.path)) {
         let mut file = MemoryFile::open(changes, team, &source.path)?;
-        let archived = archive(changes, team, &source.path, &mut file, today)?;
+        let archived = archive(changes, &mut file, today)?;
         if archived > 0 || drop_placeholder(&mut file) {
             file.stage(changes)?;
             nap.archived += archived;
@@ -69,13 +66,8 @@ pub fn nap(changes: &mut Changes, team: &Path, today: Date, deep: bool) -> Resul
 
 /// Takes the old entries out of `file` and returns their number. The archive is staged here,
 /// before the caller stages `file`, so that a crash between the two writes loses nothing.
-fn archive(
-    changes: &mut Changes,
-    team: &Path,
-    path: &str,
-    file: &mut MemoryFile,
-    today: Date,
-) -> Result<usize> {
+fn archive(changes: &mut Changes, file: &mut MemoryFile, today: Date) -> Result<usize> {
+    let MemoryFile { team, path, .. } = *file;
     if file.text().len() <= SMALL_BYTES {
         return Ok(0);
     }

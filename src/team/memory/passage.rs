@@ -23,15 +23,10 @@ pub struct Passage {
 
 impl std::fmt::Display for Passage {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self {
-            id,
-            path,
-            line,
-            title,
-            ..
-        } = self;
+        let Self { id, title, .. } = self;
         let mark = if self.standing { " [standing]" } else { "" };
-        writeln!(formatter, "{id}{mark} {title} ({path}:{line})")?;
+        let place = format!("{}:{}", self.path, self.line);
+        writeln!(formatter, "{id}{mark} {title} ({place})")?;
         let mut lines = self.text.lines();
         lines.try_for_each(|line| writeln!(formatter, "    {line}"))
     }
@@ -65,11 +60,6 @@ pub fn passages(path: &str, kind: Kind, source: &str) -> Vec<Passage> {
 
 /// Each piece with the offset at which it starts. An entry that is only a title has an empty one.
 fn pieces(entry: &Entry, source: &str) -> Vec<(usize, String)> {
-    let limit = if entry.is_container {
-        NOTES_BYTES
-    } else {
-        ENTRY_BYTES
-    };
     let mut pieces = vec![(entry.range.start, String::new())];
     let mut offset = entry.body_start;
     for line in entry.body(source).split_inclusive('\n') {
@@ -83,10 +73,11 @@ fn pieces(entry: &Entry, source: &str) -> Vec<(usize, String)> {
         for part in line.split_inclusive(|c| is_long && matches!(c, ' ' | '。')) {
             let part = text::head(part, ENTRY_BYTES);
             // An indented line continues the one above, so it may run over the smaller limit.
-            let room = if line.starts_with(' ') {
-                ENTRY_BYTES
+            let is_new_note = entry.is_container && !line.starts_with(' ');
+            let room = if is_new_note {
+                NOTES_BYTES
             } else {
-                limit
+                ENTRY_BYTES
             };
             match pieces.last_mut() {
                 Some((_, piece)) if piece.is_empty() || piece.len() + part.len() <= room => {

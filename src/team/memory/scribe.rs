@@ -32,12 +32,9 @@ pub fn log_entry(
         return None;
     }
     let entries: Vec<_> = entries.iter().map(|entry| top.clone() + entry).collect();
-    let log = entries.join("\n");
     let label = text::slug(&format!("{reference} {title}"), 48);
-    Some((
-        format!("{date}-{label}-{}.md", ids::digest(task_key, 12)),
-        log,
-    ))
+    let name = format!("{date}-{label}-{}.md", ids::digest(task_key, 12));
+    Some((name, entries.join("\n")))
 }
 
 fn items<'a>(label: &'a str, texts: &'a [String]) -> impl Iterator<Item = String> + 'a {

@@ -48,11 +48,13 @@ impl Score {
         let mut found: Vec<_> = self.evidence.values().collect();
         found.sort_by(|a, b| b.0.cmp(&a.0).then(a.1.cmp(&b.1)));
         found.dedup_by_key(|(_, shown)| shown.clone());
-        let shown = found
-            .iter()
-            .take(4)
-            .map(|(_, shown)| format!("\"{shown}\""));
+        found.truncate(4);
+        let shown = found.iter().map(|(_, shown)| format!("\"{shown}\""));
         shown.collect::<Vec<_>>().join(", ")
+    }
+
+    fn for_member(&self, member: &Member) -> String {
+        format!("{} ({})", member.name, self.summary())
     }
 
     fn add_words(&mut self, rule: &Rule, title: &HashSet<String>, all: &HashSet<String>) {
@@ -90,21 +92,12 @@ impl Rules<'_> {
         match &scores[..] {
             [] => open("nothing in routing.md matches".into()),
             [(first, best), (second, next), ..] if best.points() * 2 < next.points() * 3 => {
-                open(format!(
-                    "routing.md fits both {} ({}) and {} ({})",
-                    first.name,
-                    best.summary(),
-                    second.name,
-                    next.summary()
-                ))
+                let (first, second) = (best.for_member(first), next.for_member(second));
+                open(format!("routing.md fits both {first} and {second}"))
             }
-            [(member, best), ..] if best.points() < TITLE_POINTS && !best.has_keyword => {
-                open(format!(
-                    "routing.md only hints at {} ({})",
-                    member.name,
-                    best.summary()
-                ))
-            }
+            [(member, best), ..] if best.points() < TITLE_POINTS && !best.has_keyword => open(
+                format!("routing.md only hints at {}", best.for_member(member)),
+            ),
             [(member, best), ..] => Route {
                 member: Some((*member).clone()),
                 reason: format!("routing.md matches {}", best.summary()),

@@ -2,7 +2,7 @@
 
 use super::terms::{self, Phrase};
 use crate::sys::path_glob::PathGlob;
-use crate::team::markdown::{self, Row, Table, words};
+use crate::team::markdown::{self, Row, Table, is_among, words};
 use crate::team::{Member, Problem, Team, names};
 
 const TARGET_TITLES: [&str; 11] = [
@@ -19,15 +19,7 @@ const TARGET_TITLES: [&str; 11] = [
     "to",
 ];
 /// Columns that hold no keywords.
-const OTHER_TITLES: [&str; 7] = [
-    "secondary",
-    "backup",
-    "fallback",
-    "reviewer",
-    "priority",
-    "support",
-    "model",
-];
+const OTHER_TITLES: &str = "secondary backup fallback reviewer priority support model";
 
 pub struct Rules<'a> {
     pub(super) rules: Vec<Rule<'a>>,
@@ -53,13 +45,12 @@ impl<'a> Rules<'a> {
             let Some(target) = target_column(&table, team) else {
                 continue;
             };
-            let is_key =
-                |title: &str| !words(title).any(|word| OTHER_TITLES.contains(&word.as_str()));
-            let keys = table
+            let is_key = |title: &str| !words(title).any(|word| is_among(OTHER_TITLES, &word));
+            let keys: Vec<usize> = table
                 .titles()
                 .enumerate()
-                .filter(|(at, title)| *at != target && is_key(title));
-            let keys: Vec<usize> = keys.map(|(at, _)| at).collect();
+                .filter_map(|(at, title)| (at != target && is_key(&title)).then_some(at))
+                .collect();
             let priority = table.column(&["priority"]);
             for row in &table.rows {
                 let named = row.text(Some(target));
@@ -95,32 +86,23 @@ impl<'a> Rules<'a> {
     }
 
     pub fn problems(&self) -> Vec<Problem> {
-        let bad_patterns = self.rules.iter().flat_map(|rule| {
-            let errors = rule
-                .paths
-                .iter()
-                .filter_map(|pattern| Some((pattern, PathGlob::for_prose(pattern).err()?)));
-            errors.map(|(pattern, error)| Problem {
-                line: rule.line,
-                message: format!("`{pattern}` is not a path pattern: {}", error.kind()),
-            })
-        });
-        self.unusable_rows
-            .iter()
-            .cloned()
-            .chain(bad_patterns)
-            .collect()
+        let mut problems = self.unusable_rows.clone();
+        for Rule { paths, line, .. } in &self.rules {
+            for pattern in paths {
+                problems.extend(PathGlob::for_prose(pattern).err().map(|error| Problem {
+                    line: *line,
+                    message: format!("`{pattern}` is not a path pattern: {}", error.kind()),
+                }));
+            }
+        }
+        problems
     }
 }
 
 /// The column that names members, or `None` if the table routes no work. Tables of GitHub labels do not.
 pub fn target_column(table: &Table, team: &Team) -> Option<usize> {
-    if table.column(&["label", "labels"]).is_some()
-        && table
-            .rows
-            .iter()
-            .any(|row| row.cells.iter().any(|cell| cell.text.starts_with("squad")))
-    {
+    let names_our_label = |row: &Row| row.cells.iter().any(|cell| cell.text.starts_with("squad"));
+    if table.column(&["label", "labels"]).is_some() && table.rows.iter().any(names_our_label) {
         return None;
     }
     table.column(&TARGET_TITLES).or_else(|| {
@@ -141,8 +123,7 @@ fn rule<'a>(member: &'a Member, row: &Row, keys: &[usize], priority: Option<usiz
         member,
         phrases: Vec::new(),
         paths: Vec::new(),
-        is_advisory: words(row.text(priority))
-            .any(|word| ["advisory", "secondary"].contains(&word.as_str())),
+        is_advisory: words(row.text(priority)).any(|word| is_among("advisory secondary", &word)),
         line: row.line,
     };
     for cell in keys.iter().filter_map(|key| row.cell(Some(*key))) {
@@ -157,13 +138,6 @@ fn rule<'a>(member: &'a Member, row: &Row, keys: &[usize], priority: Option<usiz
 fn is_left_open(named: &str) -> bool {
     let first = words(named).next();
     first.is_none_or(|word| {
-        [
-            names::COORDINATOR,
-            "coordinator",
-            "copilot",
-            "scribe",
-            "ralph",
-        ]
-        .contains(&word.as_str())
+        word == names::COORDINATOR || is_among("coordinator copilot scribe ralph", &word)
     })
 }

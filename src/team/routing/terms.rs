@@ -45,12 +45,7 @@ pub fn split(cell: &str) -> (Vec<Phrase>, Vec<String>) {
     for token in cell.replace("<br>", " , ").split_whitespace() {
         let bare = token.trim_matches(['`', ',', ';', '(', ')', '"', '\'']);
         if is_pattern(bare, token.contains('`')) {
-            patterns.push(
-                bare.replace('\\', "")
-                    .trim_start_matches("./")
-                    .trim_matches('/')
-                    .to_owned(),
-            );
+            patterns.push(relative(&bare.replace('\\', "")));
             prose.push(',');
         } else if ["and", "or", "&", "+", "—", "→"].contains(&token) {
             prose.push(',');
@@ -58,19 +53,20 @@ pub fn split(cell: &str) -> (Vec<Phrase>, Vec<String>) {
             prose = prose + " " + token;
         }
     }
-    let phrases = prose
-        .split([',', ';', '/', '|', '(', ')', '"', '“', '”'])
-        .map(|text| Phrase {
-            text: abridge(
-                text.trim_matches(|c: char| !c.is_alphanumeric()),
-                SHOWN_BYTES,
-            ),
-            stems: stems(text).collect(),
+    let mut phrases = Vec::new();
+    for part in prose.split([',', ';', '/', '|', '(', ')', '"', '“', '”']) {
+        let text = part.trim_matches(|c: char| !c.is_alphanumeric());
+        phrases.push(Phrase {
+            text: abridge(text, SHOWN_BYTES),
+            stems: stems(part).collect(),
         });
-    (
-        phrases.filter(|phrase| !phrase.stems.is_empty()).collect(),
-        patterns,
-    )
+    }
+    phrases.retain(|phrase| !phrase.stems.is_empty());
+    (phrases, patterns)
+}
+
+fn relative(path: &str) -> String {
+    path.trim_start_matches("./").trim_matches('/').to_owned()
 }
 
 /// Tells `src/api/`, `*.css` and `main.py` from "CI/CD", "Node.js" and `**bold**`.
@@ -95,7 +91,7 @@ pub fn paths(text: &str) -> Vec<String> {
         let path = token.split([':', '#']).next().unwrap_or_default();
         let path = path.trim_end_matches(['.', '!', '?']).replace('\\', "/");
         let is_path = path.contains(['/', '.']);
-        let path = path.trim_start_matches("./").trim_matches('/').to_owned();
+        let path = relative(&path);
         if is_path && paths.len() < MAX_PATHS && !paths.contains(&path) {
             paths.push(path);
         }

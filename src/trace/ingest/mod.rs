@@ -33,7 +33,7 @@ struct Ingest<'a> {
     /// When no turn of this program's was being recorded. One that began earlier is in the file, or never will be.
     quiet: Option<Timestamp>,
     progress: Progress,
-    warnings: &'a mut Vec<String>,
+    warnings: Vec<String>,
 }
 
 /// Gives a warning for what cannot be read, here or in the file of spans. It fails only if spans
@@ -83,7 +83,6 @@ fn ingest_source(
         Ok(listed) => listed,
         Err(error) => return Ok(vec![source.blame(error).to_string()]),
     };
-    let mut warnings = Vec::new();
     let mut ingest = Ingest {
         database: &database,
         history,
@@ -93,7 +92,7 @@ fn ingest_source(
             mark,
             ..Progress::default()
         },
-        warnings: &mut warnings,
+        warnings: Vec::new(),
     };
     ingest.note_damage();
     for batch in sessions.chunks(SESSIONS_AT_ONCE) {
@@ -104,7 +103,7 @@ fn ingest_source(
         ingest.history.commit()?;
     }
     ingest.history.set_note(&key, &ingest.progress)?;
-    Ok(warnings)
+    Ok(ingest.warnings)
 }
 
 /// Oldest first, so that an original comes before its forks and a parent before its subagents.

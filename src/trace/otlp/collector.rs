@@ -46,18 +46,17 @@ impl Variable {
     }
 
     fn protocol(self) -> Result<Protocol> {
-        serde_json::from_value(self.value.to_lowercase().into()).map_err(|_| {
-            Error::usage(format!("{} is `{}`", self.name, self.value))
-                .hint("the protocols are http/protobuf, grpc and http/json")
-        })
+        serde_json::from_value(self.value.to_lowercase().into())
+            .map_err(|_| self.invalid("the protocols are http/protobuf, grpc and http/json"))
     }
 
     fn milliseconds(self) -> Result<Duration> {
         let number = self.value.parse().map(Duration::from_millis);
-        number.map_err(|_| {
-            Error::usage(format!("{} is `{}`", self.name, self.value))
-                .hint("give a number of milliseconds")
-        })
+        number.map_err(|_| self.invalid("give a number of milliseconds"))
+    }
+
+    fn invalid(&self, hint: &str) -> Error {
+        Error::usage(format!("{} is `{}`", self.name, self.value)).hint(hint)
     }
 }
 
@@ -116,10 +115,8 @@ fn url_of(endpoint: &Variable, protocol: Protocol) -> Result<Url> {
     let path = url.path().trim_end_matches('/').to_owned();
     let is_exact = endpoint.name.contains("_TRACES_") && !path.is_empty();
     if protocol != Protocol::Grpc && !is_exact {
-        url.set_path(&format!(
-            "{}{TRACES_PATH}",
-            path.trim_end_matches(TRACES_PATH)
-        ));
+        let base = path.trim_end_matches(TRACES_PATH);
+        url.set_path(&format!("{base}{TRACES_PATH}"));
     }
     Ok(url)
 }
@@ -161,9 +158,8 @@ pub(super) fn pem(option: &str) -> Result<Option<String>> {
 pub fn warn_of_committed_endpoint(project: &Project) -> Result<()> {
     let config = Config::load(project)?;
     let given = |key| {
-        config.values.get("otlp")?[key]
-            .as_str()
-            .filter(|text| !text.is_empty())
+        let text = config.values.get("otlp")?[key].as_str();
+        text.filter(|text| !text.is_empty())
     };
     let Some(endpoint) = given("endpoint") else {
         return Ok(());

@@ -23,7 +23,6 @@ pub struct Exporter {
 }
 
 /// What TLS uses beside the system's roots, as PEM.
-#[derive(Default)]
 struct Keys {
     authority: Option<String>,
     /// A client's certificate and its key.

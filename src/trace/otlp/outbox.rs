@@ -134,20 +134,17 @@ impl Outbox {
         let count = batch.len();
         let heard = exporter.export(batch).await;
         if let Some(failure) = heard.failure {
-            self.pause = heard
-                .pause
-                .unwrap_or(self.pause.min(LONGEST_PAUSE))
-                .max(FIRST_PAUSE);
+            let pause = heard.pause.unwrap_or(self.pause.min(LONGEST_PAUSE));
+            self.pause = pause.max(FIRST_PAUSE);
             return Err(failure);
         }
         if heard.rejected > 0 {
             let (address, spans) = (self.address(), text::count(count, "span"));
-            ui::warn(format_args!(
-                "{address} dropped {} of {spans}",
-                heard.rejected
-            ));
+            let rejected = heard.rejected;
+            ui::warn(format_args!("{address} dropped {rejected} of {spans}"));
         }
-        (self.sent, self.pause) = (self.sent + count, FIRST_PAUSE);
+        self.sent += count;
+        self.pause = FIRST_PAUSE;
         Ok(())
     }
 

@@ -62,32 +62,24 @@ impl Cache {
     pub fn refresh(&mut self, records: &impl Records) -> Result<bool> {
         let fingerprints = records.fingerprints();
         self.parts.retain(|part| !part.has_failed);
-        if self
-            .parts
-            .iter()
-            .map(|part| &part.fingerprint)
-            .eq(&fingerprints)
-        {
+        let cached = self.parts.iter().map(|part| &part.fingerprint);
+        if cached.eq(&fingerprints) {
             return Ok(false);
         }
         let present: HashSet<_> = fingerprints.iter().collect();
         let known = std::mem::take(&mut self.parts).into_iter();
-        let known = known.filter(|part| {
-            part.relies_on
-                .iter()
-                .all(|fingerprint| present.contains(fingerprint))
-        });
+        let known = known.filter(|part| part.relies_on.iter().all(|it| present.contains(it)));
         let mut known: HashMap<_, _> = known.map(|part| (part.fingerprint, part)).collect();
         let mut missing = Vec::new();
         for (index, &fingerprint) in fingerprints.iter().enumerate() {
-            self.parts
-                .push(known.remove(&fingerprint).unwrap_or_else(|| {
-                    missing.push(index);
-                    Part {
-                        fingerprint,
-                        ..Part::default()
-                    }
-                }));
+            if !known.contains_key(&fingerprint) {
+                missing.push(index);
+            }
+            let part = known.remove(&fingerprint).unwrap_or_default();
+            self.parts.push(Part {
+                fingerprint,
+                ..part
+            });
         }
         self.read(records, &missing, i64::MIN)?;
         Ok(true)

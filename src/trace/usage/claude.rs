@@ -256,10 +256,8 @@ fn folder_name(folder: &Path) -> String {
         _ => '-',
     };
     let path = folder.to_string_lossy();
-    path.encode_utf16()
-        .take(LONGEST_FOLDER)
-        .map(plain)
-        .collect()
+    let units = path.encode_utf16().take(LONGEST_FOLDER);
+    units.map(plain).collect()
 }
 
 #[cfg(test)]

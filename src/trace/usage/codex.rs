@@ -109,11 +109,8 @@ fn read(dirs: &ProjectDirs, file: &LogFile, adder: &mut Adder) {
 
 /// A log is named `rollout-2026-03-01T10-00-00-ID`.
 fn id_in_name(file: &LogFile) -> String {
-    let name = file
-        .path
-        .file_prefix()
-        .unwrap_or_default()
-        .to_string_lossy();
+    let name = file.path.file_prefix().unwrap_or_default();
+    let name = name.to_string_lossy();
     name.splitn(7, '-').last().unwrap_or_default().into()
 }
 
@@ -176,13 +173,9 @@ mod tests {
                 thread.take(entry, &mut adder);
             }
             assert!(adder.part.sums.len() <= log.lines().count());
-            assert!(
-                adder
-                    .part
-                    .sums
-                    .iter()
-                    .all(|sum| sum.tally.tokens.total() < 1 << 40)
-            );
+            for sum in &adder.part.sums {
+                assert!(sum.tally.tokens.total() < 1 << 40);
+            }
         });
     }
 }

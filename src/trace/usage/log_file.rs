@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::sums::Part;
 use crate::error::{Error, Result};
-use crate::sys::text;
+use crate::trace::reader::LineCounts;
 
 /// A line with a pasted image can be tens of megabytes. One with usage in it is far below this.
 const MAX_LINE_BYTES: u64 = 16 << 20;
@@ -92,23 +92,20 @@ impl LogFile {
 
     /// Shows `visit` each entry until it finds the file to be another project's.
     pub fn entries<E: Entry>(&self, mut visit: impl FnMut(E) -> ControlFlow<()>) -> ReadProblems {
-        let (mut damaged, mut first, mut flow) = (0, 0, ControlFlow::Continue(()));
+        let (mut seen, mut flow) = (LineCounts::default(), ControlFlow::Continue(()));
         let read = self.lines(|number, line| {
             match parse(line) {
                 Ok(Some(entry)) => flow = visit(entry),
                 // The last line may be half written.
                 Err(_) if line.ends_with(b"\n") && !line.trim_ascii().is_empty() => {
-                    first = if damaged == 0 { number } else { first };
-                    damaged += 1;
+                    seen.lines = number;
+                    seen.count_damage();
                 }
                 _ => {}
             }
             flow
         });
-        let damage = (damaged > 0 && flow.is_continue()).then(|| {
-            let (path, lines) = (self.path.display(), text::count(damaged, "damaged line"));
-            format!("left out {lines} of {path}, first at line {first}; mend or delete each")
-        });
+        let damage = seen.warning(&self.path).filter(|_| flow.is_continue());
         let failure = read.err().map(|cause| unreadable(&self.path, &cause));
         ReadProblems { damage, failure }
     }

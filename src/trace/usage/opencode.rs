@@ -39,10 +39,9 @@ pub fn is_in_database(project: &Project, session: &str) -> bool {
     let files = find_databases(project).into_iter().flatten();
     let mut sources = files.flat_map(|file| database::sources(&file)).flatten();
     sources.any(|source| {
-        matches!(
-            source.open().and_then(|it| it.session(session)),
-            Ok(Some(_))
-        )
+        source
+            .open()
+            .is_ok_and(|it| matches!(it.session(session), Ok(Some(_))))
     })
 }
 
@@ -56,10 +55,9 @@ pub fn stamp(databases: &[PathBuf], dirs: &ProjectDirs) -> Option<u64> {
             // Merely reading a database can leave an empty write-ahead log.
             if let Some(found) = file.metadata().ok().filter(|found| found.len() > 0) {
                 let written = found.modified().ok()?;
-                written
-                    .elapsed()
-                    .ok()
-                    .filter(|age| *age > TIME_RESOLUTION)?;
+                if written.elapsed().ok()? <= TIME_RESOLUTION {
+                    return None;
+                }
                 facts.push((file.to_owned(), found.len(), written));
             }
         }
@@ -188,10 +186,7 @@ impl Sessions {
 
 impl Records for Sessions {
     fn fingerprints(&self) -> Vec<u64> {
-        self.listed
-            .iter()
-            .map(|listed| listed.fingerprint)
-            .collect()
+        self.listed.iter().map(|it| it.fingerprint).collect()
     }
 
     fn reader(&self) -> Result<impl FnMut(usize, &mut Adder)> {
@@ -200,16 +195,14 @@ impl Records for Sessions {
             let Err(error) = self.read(&databases, index, adder) else {
                 return;
             };
-            let Listed {
-                session, source, ..
-            } = &self.listed[index];
+            let listed = &self.listed[index];
             // Drops the calls read so far, so that the ledger's record of this conversation counts instead.
             adder.finish(0);
-            databases[*source]
-                .iter()
-                .for_each(|it| _ = it.take_damage());
-            let error = error.context(format!("conversation {}", session.id));
-            adder.part.fail(&self.sources[*source].blame(error));
+            if let Ok(database) = &databases[listed.source] {
+                _ = database.take_damage();
+            }
+            let error = error.context(format!("conversation {}", listed.session.id));
+            adder.part.fail(&self.sources[listed.source].blame(error));
         })
     }
 }

@@ -68,10 +68,8 @@ pub fn set(text: &str, direction: Direction) -> Result<String> {
         Direction::Undo if lacking.len() == EVENTS.len() => Ok(text.into()),
         Direction::Undo => edit_section(text, "hooks", |events| {
             for event in events.properties() {
-                if event
-                    .array_value()
-                    .is_some_and(|groups| take_ours_from(&groups))
-                {
+                let groups = event.array_value();
+                if groups.is_some_and(|groups| take_ours_from(&groups)) {
                     event.remove();
                 }
             }
@@ -94,9 +92,7 @@ fn add(events: &CstObject, event: &str, tools: Option<&str>) -> Result<()> {
 fn take_ours_from(list: &CstArray) -> bool {
     let had_any = !list.elements().is_empty();
     for element in list.elements() {
-        let inner = element
-            .as_object()
-            .and_then(|group| group.array_value("hooks"));
+        let inner = element.as_object().and_then(|it| it.array_value("hooks"));
         if element.to_serde_value().is_some_and(|hook| is_ours(&hook))
             || inner.is_some_and(|hooks| take_ours_from(&hooks))
         {

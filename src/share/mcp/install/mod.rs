@@ -71,11 +71,10 @@ pub fn install(project: &Project, client: Client, direction: Direction) -> Resul
             let server = json!({ "type": "stdio", "command": PROGRAM, "args": arguments });
             json::register(text, &server, direction)
         }
-        _ => json::register(
-            text,
-            &json!({ "command": PROGRAM, "args": ARGUMENTS }),
-            direction,
-        ),
+        _ => {
+            let server = json!({ "command": PROGRAM, "args": ARGUMENTS });
+            json::register(text, &server, direction)
+        }
     })?;
     if client == Client::Claude {
         edit(&mut plan, root, claude_hooks::FILE, |text| {
@@ -83,11 +82,8 @@ pub fn install(project: &Project, client: Client, direction: Direction) -> Resul
         })?;
     }
     let (path, skill) = scaffold::tools_skill(folder)?;
-    let present = plan
-        .changes
-        .read(root, &path)?
-        .map(|bytes| scaffold::normalized(&bytes));
-    let is_ours = present.as_ref() == Some(&skill);
+    let present = plan.changes.read(root, &path)?;
+    let is_ours = present.is_some_and(|bytes| scaffold::normalized(&bytes) == skill);
     if !is_ours {
         plan.save(root, &path, None)?;
     }
@@ -97,7 +93,7 @@ pub fn install(project: &Project, client: Client, direction: Direction) -> Resul
         Direction::Undo => plan.changes.remove(root, &path)?,
     }
     if direction == Direction::Install && !plan.changes.is_empty() {
-        plan.notes.push(next.into());
+        plan.note(next);
     }
     Ok(plan)
 }
@@ -125,9 +121,8 @@ fn edit(
     let mut document = Document::parse(&bytes, name.as_ref())?;
     let before = document.normalized();
     let after = change(&before).map_err(|mut error| {
-        error
-            .hint
-            .get_or_insert_with(|| "correct that file; nothing was changed".into());
+        let hint = "correct that file; nothing was changed";
+        error.hint.get_or_insert(hint.into());
         error.context(format!("cannot change {name}"))
     })?;
     if after == before {
@@ -142,11 +137,7 @@ fn edit(
 
 /// Whether a server under our name, with this `command`, is ours. The user may have adjusted it.
 fn is_ours(command: Option<&str>) -> bool {
-    command.is_some_and(|command| {
-        Path::new(command)
-            .file_stem()
-            .is_some_and(|it| it == PROGRAM)
-    })
+    command.is_some_and(|command| Path::new(command).file_stem() == Some(PROGRAM.as_ref()))
 }
 
 fn name_is_taken() -> Error {

@@ -31,13 +31,11 @@ impl Record {
         let Some(text) = files::read_text(&project.root.join(FILE))? else {
             return Ok(Self::default());
         };
-        let record: Self = serde_json::from_str(&text)
+        let mut record: Self = serde_json::from_str(&text)
             .context(|| format!("cannot read {FILE}"))
             .map_err(|error| error.hint("restore it from git; after a merge conflict, take either side and run `squad-oc recast`"))?;
-        Ok(Self {
-            as_loaded: record.files.clone(),
-            ..record
-        })
+        record.as_loaded = record.files.clone();
+        Ok(record)
     }
 
     /// Stages the record if it changed, unless a newer release wrote it.
@@ -56,11 +54,10 @@ impl Record {
         if self.files.is_empty() {
             return changes.remove(root, FILE);
         }
-        (self.version, self.generator) = (VERSION, THIS_RELEASE.to_owned());
-        let mut document = Document::parse(
-            &changes.read(root, FILE)?.unwrap_or_default(),
-            FILE.as_ref(),
-        )?;
+        self.version = VERSION;
+        self.generator = THIS_RELEASE.to_owned();
+        let present = changes.read(root, FILE)?.unwrap_or_default();
+        let mut document = Document::parse(&present, FILE.as_ref())?;
         document.set_normalized(&(serde_json::to_string_pretty(self)? + "\n"));
         changes.write(root, FILE, document.to_bytes())
     }
