@@ -58,16 +58,11 @@ pub fn apply_terms(
     assignment.reviewer = match terms.reviewer.as_deref() {
         Some(window_name::TEAM) => None,
         Some(name) => Some(window_name::resolve(workspace, name)?),
-        None => assignment
-            .reviewer
-            .take()
-            .filter(|name| *name != assignment.window),
+        None => assignment.reviewer.filter(|it| *it != assignment.window),
     };
     if assignment.reviewer.as_ref() == Some(&assignment.window) {
-        return Err(
-            Error::usage(format!("{} cannot review its own work", assignment.window))
-                .hint("name another window, or none to have a member review"),
-        );
+        let error = Error::usage(format!("{} cannot review its own work", assignment.window));
+        return Err(error.hint("name another window, or none to have a member review"));
     }
     if terms.paths.len() > MAX_PATHS {
         return Err(Error::usage(format!("there are over {MAX_PATHS} paths")).hint("name folders"));
@@ -85,10 +80,8 @@ pub fn apply_terms(
 fn plain_path(workspace: &Workspace, typed: &str) -> Result<String> {
     let inside = crate::sys::paths::show(typed.trim().as_ref(), &workspace.project.root);
     let inside = inside.replace('\\', "/");
-    let parts: Vec<_> = inside
-        .split('/')
-        .filter(|it| !["", "."].contains(it))
-        .collect();
+    let mut parts: Vec<_> = inside.split('/').collect();
+    parts.retain(|part| !["", "."].contains(part));
     if typed.trim().is_empty() || inside.starts_with('/') || parts.contains(&"..") {
         return Err(Error::usage(format!("`{typed}` is no path in the project"))
             .hint("write it from the project's folder, such as src/api or docs/*.md"));

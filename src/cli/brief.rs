@@ -21,8 +21,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     ui::busy("Asking GitHub");
     let brief = Brief::gather(&Project::find(here)?, args.since).await?;
     if args.json {
-        ui::json(&brief)
-    } else {
-        ui::write(&brief.to_string())
+        return ui::json(&brief);
     }
+    ui::write(&brief.to_string())
 }

@@ -1,6 +1,5 @@
 use std::path::Path;
 
-use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
 use serde_json::json;
 
@@ -40,15 +39,11 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
 }
 
 fn parse_end(length: &str) -> Result<Timestamp, &'static str> {
-    let length = length
-        .trim()
-        .parse::<Span>()
-        .ok()
-        .filter(|it| it.is_positive());
+    let length = length.trim().parse::<Span>().ok();
+    let length = length.filter(|it| it.is_positive());
     let end = length.and_then(|length| ZonedDateTime::now().checked_add(length).ok());
-    Ok(end
-        .ok_or("expected a length such as 90m, 5h or 3d")?
-        .timestamp())
+    let end = end.ok_or("expected a length such as 90m, 5h or 3d")?;
+    Ok(end.timestamp())
 }
 
 pub fn run(here: &Path, args: &Args) -> Result<()> {
@@ -68,17 +63,11 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
     if reports.is_empty() {
         return ui::line("No engine has a report. Give one as in `squad-oc capacity claude 80`.");
     }
-    let rows = reports
-        .into_iter()
-        .map(|(engine, Reported { percent, until })| {
-            let until = TimeZone::system().to_datetime(until).strftime("%F %R");
-            [
-                engine,
-                format!("{percent}%"),
-                Zone::of(percent).to_string(),
-                until.to_string(),
-            ]
-        });
+    let rows = reports.into_iter().map(|(engine, report)| {
+        let zone = Zone::of(report.percent).to_string();
+        let until = ui::local_time(report.until, "%F %R");
+        [engine, format!("{}%", report.percent), zone, until]
+    });
     ui::table(["engine", "used", "zone", "until"], rows)
 }
 
@@ -86,10 +75,10 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
 fn known_name(here: &Path, typed: &str) -> Result<String> {
     let engines = settings_at(here)?.engines;
     let names: Vec<_> = engines.names().collect();
-    let name = names
-        .iter()
+    let name = engines
+        .names()
         .find(|it| it.eq_ignore_ascii_case(typed.trim()));
-    name.map(ToString::to_string).ok_or_else(|| {
+    name.map(String::from).ok_or_else(|| {
         let hint = format!("use one of {}", names.join(", "));
         Error::usage(format!("there is no engine `{typed}`")).hint(hint)
     })

@@ -5,7 +5,7 @@ use super::status;
 use crate::error::{Error, Result};
 use crate::report::status::Status;
 use crate::scaffold::{self, Recruit, Theme};
-use crate::team::{Member, Project};
+use crate::team::Project;
 use crate::ui;
 
 #[derive(Debug, clap::Args)]
@@ -39,10 +39,10 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
         (Some(name), [] | [_], ..) => {
             let (role, model) = (args.role.as_deref(), args.model.first().map(String::as_str));
             let (member, outcome) = scaffold::add(&project, &Recruit { name, role, model })?;
-            let Member {
-                name, role, agent, ..
-            } = member;
-            let headline = format!("{name} is on the team as {role}, agent @{agent}");
+            let headline = format!(
+                "{} is on the team as {}, agent @{}",
+                member.name, member.role, member.agent
+            );
             (headline, outcome)
         }
         (None, [name, model], ..) => {

@@ -59,10 +59,8 @@ fn with_names(command: Command) -> Command {
 
 fn members() -> Result<Vec<CompletionCandidate>> {
     let team = Team::load(&Project::find(&current_dir()?)?)?;
-    let members = team.members.iter();
-    Ok(members
-        .map(|member| candidate(&member.id, &member.role))
-        .collect())
+    let members = team.members.iter().map(|it| candidate(&it.id, &it.role));
+    Ok(members.collect())
 }
 
 fn tasks() -> Result<Vec<CompletionCandidate>> {
@@ -70,10 +68,8 @@ fn tasks() -> Result<Vec<CompletionCandidate>> {
     let workspace = runtime()?.block_on(Workspace::open(project))?;
     let tasks = workspace.ledger.newest(MOST_TASKS)?.into_iter();
     let described = tasks.map(|task| {
-        candidate(
-            &task.id.to_string(),
-            &format!("{}: {}", task.state(), task.title),
-        )
+        let meaning = format!("{}: {}", task.state(), task.title);
+        candidate(&task.id.to_string(), &meaning)
     });
     Ok(described.collect())
 }

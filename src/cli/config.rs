@@ -57,10 +57,8 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
     let (key, value, target) = match &args.action {
         Action::List if args.json => return ui::json(&sources.list()?),
         Action::List => {
-            return ui::table(
-                ["setting", "value", "from"],
-                sources.list()?.into_iter().map(row),
-            );
+            let rows = sources.list()?.into_iter().map(row);
+            return ui::table(["setting", "value", "from"], rows);
         }
         Action::Get { key } => return get(&sources.get(key)?, args.json),
         Action::Set { key, value, target } => (key, Some(value.as_str()), target),

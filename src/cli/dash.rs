@@ -27,7 +27,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     let workspace = Workspace::open(Project::find(here)?).await?;
     require_private_output(&workspace)?;
     let (project, port) = (workspace.project.clone(), args.port.unwrap_or(0));
-    let dashboard = Dashboard::bind(project, port, args.sandbox.no_sandbox).await?;
+    let dashboard = Dashboard::bind(project, port, args.sandbox.options()).await?;
     let interrupted = process::interrupted()?;
     if args.json {
         ui::line(serde_json::json!({"url": dashboard.link()}))?;

@@ -30,18 +30,14 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
                 Level::Warn => "WARN",
                 Level::Fail => "FAIL",
             };
-            ui::line(format_args!(
-                "[{mark}] {}: {}",
-                finding.name,
-                text::one_line(&finding.detail)
-            ))?;
+            let detail = text::one_line(&finding.detail);
+            ui::line(format_args!("[{mark}] {}: {detail}", finding.name))?;
         }
     }
     match report.failures() {
         0 => Ok(()),
-        failures => Err(Error::new(format!(
-            "{} failed",
-            text::count(failures, "required check")
-        ))),
+        failures => Err(Error::new(
+            text::count(failures, "required check") + " failed",
+        )),
     }
 }

@@ -20,10 +20,8 @@ pub struct Args {
 
 pub fn run(here: &Path, args: &Args) -> Result<()> {
     if args.file == Path::new("-") {
-        return Err(
-            Error::usage("a snapshot is written to a file, not to stdout")
-                .hint("name the file, or leave it out for squad-export.json"),
-        );
+        let error = Error::usage("a snapshot is written to a file, not to stdout");
+        return Err(error.hint("name the file, or leave it out for squad-export.json"));
     }
     let path = here.join(&args.file);
     let exported = snapshot::export(&Project::find(here)?, &path)?;

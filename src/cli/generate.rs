@@ -54,10 +54,8 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
         };
         let hint = "the same command with --yes installs this draft";
         if !args.dry_run {
-            return Err(
-                Error::new("nothing was installed, since you have not approved the draft")
-                    .hint(hint),
-            );
+            let message = "nothing was installed, since you have not approved the draft";
+            return Err(Error::new(message).hint(hint));
         }
         ui::note(format_args!("Dry run: {hint}"));
         return printed;
@@ -140,15 +138,13 @@ async fn edit(draft: &str) -> Result<String> {
     let mut command = process::command(&words[0]);
     command.args(&words[1..]).arg(&file);
     let ended = terminal::lend(command, None).await;
-    let ended = ended.map_err(|error| {
-        error
-            .context(format!("cannot start `{editor}`"))
-            .hint("set EDITOR; the draft is kept")
-    })?;
-    if !ended.status.success() {
-        ui::warn(format_args!(
-            "`{editor}` ended with {}, so your edit is ignored",
-            ended.status
+    let ended = ended.context(|| format!("cannot start `{editor}`"));
+    let status = ended
+        .map_err(|error| error.hint("set EDITOR; the draft is kept"))?
+        .status;
+    if !status.success() {
+        ui::warn(format!(
+            "`{editor}` ended with {status}, so your edit is ignored"
         ));
         return Ok(draft.into());
     }

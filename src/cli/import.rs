@@ -19,9 +19,6 @@ pub struct Args {
 pub fn run(here: &Path, args: &Args) -> Result<()> {
     let project = Project::find(here).unwrap_or_else(|_| Project { root: here.into() });
     let plan = snapshot::import(&project, &args.file, args.with_host)?;
-    consent::confirm_and_apply(
-        plan,
-        &format!("Imported {}", args.file.display()),
-        &args.flags,
-    )
+    let headline = format!("Imported {}", args.file.display());
+    consent::confirm_and_apply(plan, &headline, &args.flags)
 }

@@ -32,9 +32,7 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
     let project = if args.global {
         scaffold::create_global_project()?
     } else {
-        Project {
-            root: here.to_owned(),
-        }
+        Project { root: here.into() }
     };
     let is_new = !project.team_dir()?.join(ROSTER).exists();
     let description = match &args.description {

@@ -44,19 +44,16 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     }
     changes::print_notes(&link.notes);
     if args.push {
-        ui::line(format_args!(
-            "Shared {}",
-            text::count(link.pushed.len(), "file")
-        ))?;
-        link.pushed
-            .iter()
-            .try_for_each(|path| ui::line(format_args!("  {path}")))?;
+        let files = text::count(link.pushed.len(), "file");
+        ui::line(format_args!("Shared {files}"))?;
+        for path in &link.pushed {
+            ui::line(format_args!("  {path}"))?;
+        }
     }
     match (link.url.zip(link.commit), link.path) {
-        (Some((url, commit)), _) => ui::line(format_args!(
-            "Linked to {url} at {}",
-            text::head(&commit, 12)
-        )),
+        (Some((url, commit)), _) => {
+            ui::line(format!("Linked to {url} at {}", text::head(&commit, 12)))
+        }
         (None, Some(path)) => ui::line(format_args!("Linked to {path}")),
         (None, None) => ui::line("This project uses its own team"),
     }

@@ -50,20 +50,17 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
         Action::Add(add) => add.to(registry, &project, here),
         Action::List { json: true } => ui::json(&registry.list(&project)?),
         Action::List { json: false } => upstream::print(&registry.list(&project)?),
-        Action::Remove { name, json } => consent::apply(
-            registry.remove(&project, name)?,
-            &format!("Removed {name}"),
-            *json,
-        ),
+        Action::Remove { name, json } => {
+            let plan = registry.remove(&project, name)?;
+            consent::apply(plan, &format!("Removed {name}"), *json)
+        }
         Action::Browse { name, json } => {
             let offers = share::plugin::browse(&project, name.as_deref()).await?;
             if *json {
                 return ui::json(&offers);
             }
-            ui::table(
-                ["name", "source", "triggers", "description"],
-                offers.into_iter().map(row),
-            )
+            let rows = offers.into_iter().map(row);
+            ui::table(["name", "source", "triggers", "description"], rows)
         }
         Action::Install(install) => install.run(&project).await,
     }
@@ -71,10 +68,6 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
 
 fn row(offer: Offer) -> [String; 4] {
     let triggers = text::abridge(&offer.triggers.join(", "), 48);
-    [
-        offer.name,
-        offer.marketplace,
-        triggers,
-        text::abridge(&offer.description, 100),
-    ]
+    let description = text::abridge(&offer.description, 100);
+    [offer.name, offer.marketplace, triggers, description]
 }

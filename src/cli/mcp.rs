@@ -59,11 +59,10 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
             consent::show(plan, Some(headline).filter(|_| !dry_run), args.json)
         }
         Action::Init => consent::apply(mcp::init(&project?)?, "Wrote a disabled sample", args.json),
-        Action::Apply => consent::apply(
-            mcp::apply(&project?)?,
-            "Applied the team's servers",
-            args.json,
-        ),
+        Action::Apply => {
+            let plan = mcp::apply(&project?)?;
+            consent::apply(plan, "Applied the team's servers", args.json)
+        }
         Action::List if args.json => ui::json(&mcp::list(&project?)?),
         Action::List => ui::table(
             ["name", "source", "enabled", "applied"],

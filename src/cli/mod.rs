@@ -54,7 +54,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::engine::toolbox;
 use crate::error::{Context, Kind, Result};
-use crate::report::overview::Overview;
+use crate::report::overview;
 use crate::sys::mark;
 use crate::ui;
 
@@ -267,7 +267,7 @@ fn start(cli: Cli) -> Result<()> {
     let outcome = runtime.block_on(async {
         match cli.command {
             Some(command) => command.run(&here).await,
-            None => ui::line(Overview::of(&here).await?),
+            None => ui::line(overview::text(&here).await?),
         }
     });
     // A thread that still waits for an answer on stdin must not hold up the exit.

@@ -25,10 +25,8 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     let (plan, verb) = if args.remove {
         (pack::remove(&project, source, here)?, "Removed")
     } else {
-        (
-            pack::install(&project, source, here, args.force).await?,
-            "Installed",
-        )
+        let plan = pack::install(&project, source, here, args.force).await?;
+        (plan, "Installed")
     };
     consent::confirm_and_apply(plan, &format!("{verb} {source}"), &args.flags)
 }

@@ -69,11 +69,10 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
             ["name", "source", "version", "commit"],
             plugin::list(&project)?.into_iter().map(row),
         ),
-        Action::Uninstall { name, json } => consent::apply(
-            plugin::uninstall(&project, name)?,
-            &format!("Uninstalled {name}"),
-            *json,
-        ),
+        Action::Uninstall { name, json } => {
+            let plan = plugin::uninstall(&project, name)?;
+            consent::apply(plan, &format!("Uninstalled {name}"), *json)
+        }
     }
 }
 

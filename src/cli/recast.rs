@@ -4,7 +4,6 @@ use super::common::changes;
 use crate::error::Result;
 use crate::scaffold;
 use crate::team::Project;
-use crate::ui;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -28,9 +27,6 @@ pub fn run(here: &Path, args: &Args) -> Result<()> {
         changes::report(&outcome, headline, args.json)?;
         return outcome.require_no_conflict();
     }
-    if !args.json {
-        ui::write(&outcome.diff())?;
-    }
-    changes::report(&outcome, headline, args.json)?;
+    changes::report_with_diff(&outcome, headline, args.json)?;
     outcome.require_no_change()
 }

@@ -7,7 +7,7 @@ use crate::engine::opencode::SharedServer;
 use crate::engine::{Activity, Turn};
 use crate::error::{Error, Result};
 use crate::standalone::models::opencode_program;
-use crate::standalone::run::{self, Reply, Request};
+use crate::standalone::run::{self, Request};
 use crate::sys::{files, process, text};
 use crate::team::Project;
 use crate::trace::Usage;
@@ -68,16 +68,12 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
         }
     };
     ui::busy("Waiting for OpenCode");
-    let Reply {
-        turn,
-        trace_id,
-        warnings,
-    } = run::prompt(&project, request, &mut watch, &stop).await?;
-    warnings.iter().for_each(ui::warn);
+    let reply = run::prompt(&project, request, &mut watch, &stop).await?;
+    reply.warnings.iter().for_each(ui::warn);
     printer.write_error.take().map_or(Ok(()), Err)?;
     printer.end_line()?;
-    report(&turn, &trace_id, args.json)?;
-    turn.failure.map_or(Ok(()), |failure| Err(failure.error))
+    report(&reply.turn, &reply.trace_id, args.json)?;
+    reply.turn.failure.map_or(Ok(()), |it| Err(it.error))
 }
 
 impl Args {
@@ -165,16 +161,9 @@ fn approve(action: String) -> Result<(), String> {
 }
 
 fn report(turn: &Turn, trace: &str, as_json: bool) -> Result<()> {
-    let usage: Usage = turn
-        .calls
-        .iter()
-        .map(|call| (call.tokens, call.cost))
-        .collect();
+    let usage: Usage = turn.calls.iter().map(|it| (it.tokens, it.cost)).collect();
     if as_json {
-        let error = turn
-            .failure
-            .as_ref()
-            .map(|failure| failure.error.to_string());
+        let error = turn.failure.as_ref().map(|it| it.error.to_string());
         return ui::json(&json!({
             "reply": turn.reply,
             "conversation": turn.conversation,

@@ -30,10 +30,8 @@ enum Action {
 pub async fn run(args: &Args) -> Result<()> {
     match &args.action {
         Action::Status { url } => {
-            let status = SharedServer::at(url.as_deref(), opencode_program())?
-                .status()
-                .await?;
-            common::print(&status, args.json)
+            let server = SharedServer::at(url.as_deref(), opencode_program())?;
+            common::print(&server.status().await?, args.json)
         }
         Action::Stop => match SharedServer::stop(opencode_program()).await? {
             pid if args.json => ui::json(&json!({"stopped": pid.is_some(), "pid": pid})),

@@ -45,16 +45,11 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     }
     print_members(&status)?;
     if let Some(budget) = &status.budget {
-        ui::line(format_args!(
-            "\nTasks' budget today: {}",
-            budget.phrases().join(", ")
-        ))?;
+        let phrases = budget.phrases().join(", ");
+        ui::line(format_args!("\nTasks' budget today: {phrases}"))?;
     }
     if !status.decisions.is_empty() {
-        ui::line(format_args!(
-            "\nDecisions:\n  {}",
-            status.decisions.join("\n  ")
-        ))?;
+        ui::line(format!("\nDecisions:\n  {}", status.decisions.join("\n  ")))?;
     }
     if let Some(poll) = &status.last_poll {
         ui::line(format_args!("\nLast poll: {} {}", poll.at, poll.summary))?;
@@ -80,10 +75,8 @@ pub fn print_members(status: &Status) -> Result<()> {
             "No members are listed in team.md. Add one with `squad-oc cast --add NAME`.",
         );
     }
-    ui::table(
-        ["name", "agent", "role", "status", "model"],
-        status.members.iter().map(row),
-    )
+    let rows = status.members.iter().map(row);
+    ui::table(["name", "agent", "role", "status", "model"], rows)
 }
 
 fn row(seat: &Seat) -> [String; 5] {

@@ -52,10 +52,7 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     if !args.dry_run {
         outcome.changes.apply()?;
     }
-    if !args.json {
-        ui::write(&outcome.diff())?;
-    }
-    changes::report(&outcome, headline, args.json)?;
+    changes::report_with_diff(&outcome, headline, args.json)?;
     outcome.require_no_conflict()
 }
 

@@ -97,11 +97,9 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
 
 /// Name, tab, path: scripts read this.
 pub fn print(list: &[Named]) -> Result<()> {
-    list.iter().try_for_each(|named| {
-        ui::line(
-            [&named.name, &named.path]
-                .map(|cell| text::one_line(cell))
-                .join("\t"),
-        )
-    })
+    for named in list {
+        let cells = [&named.name, &named.path].map(|cell| text::one_line(cell));
+        ui::line(cells.join("\t"))?;
+    }
+    Ok(())
 }

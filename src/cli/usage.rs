@@ -88,11 +88,9 @@ fn print_table(report: &Report) -> Result<()> {
         cells
     };
     let rows = report.rows.iter().map(|row| {
-        let labels = report
-            .by
-            .iter()
-            .map(|what| label(row, *what).filter(|it| !it.is_empty()));
-        let labels = labels.map(|label| label.unwrap_or_else(|| "(none)".into()));
+        let labels = report.by.iter().map(|what| label(row, *what));
+        let labels =
+            labels.map(|label| label.filter(|it| !it.is_empty()).unwrap_or("(none)".into()));
         line(labels.collect(), &row.figures, row.title.as_deref())
     });
     if report.rows.is_empty() {
@@ -100,26 +98,19 @@ fn print_table(report: &Report) -> Result<()> {
     } else {
         let total = line(vec!["total".into()], &report.total, None);
         let numbers = report.by.len()..report.by.len() + 1 + TOKEN_COLUMNS.len();
-        ui::columns(
-            headings(&report.by, &["cost"]),
-            rows.chain([total]),
-            numbers,
-        )?;
+        let headings = headings(&report.by, &["cost"]);
+        ui::columns(headings, rows.chain([total]), numbers)?;
     }
     let budget = report.budget.phrases().join(", ");
-    ui::line(format_args!(
-        "\n{}\nTasks' budget today: {budget}",
-        report.findings().join("\n")
-    ))
+    let findings = report.findings().join("\n");
+    ui::line(format_args!("\n{findings}\nTasks' budget today: {budget}"))
 }
 
 /// An unknown figure is an empty cell.
 fn print_csv(report: &Report) -> Result<()> {
     let mut csv = csv::Writer::from_writer(Vec::new());
-    csv.write_record(headings(
-        &report.by,
-        &["cost", "unpriced_calls", "unmeasured_calls"],
-    ))?;
+    let last_columns = ["cost", "unpriced_calls", "unmeasured_calls"];
+    csv.write_record(headings(&report.by, &last_columns))?;
     for row in &report.rows {
         let (figures, labels) = (&row.figures, report.by.iter().map(|what| label(row, *what)));
         let mut cells: Vec<_> = labels.map(|label| label.map(spreadsheet_safe)).collect();

@@ -152,10 +152,9 @@ pub async fn run(here: &Path, args: Args) -> Result<()> {
                 ui::json(&Report {
                     execute: args.execute,
                     issues: Vec::new(),
-                })
-            } else {
-                Ok(())
+                })?;
             }
+            Ok(())
         }
     }
 }
@@ -199,9 +198,7 @@ fn print(report: &Report, json: bool) -> Result<()> {
             format!("#{}", row.number),
             row.state.clone(),
             row.member.clone().unwrap_or_default(),
-            row.pr
-                .map(|number| format!("#{number}"))
-                .unwrap_or_default(),
+            row.pr.map_or(String::new(), |number| format!("#{number}")),
             text::abridge(&row.title, 50),
             row.reason.clone() + &withheld.unwrap_or_default(),
         ]

@@ -111,14 +111,10 @@ fn choose(workspace: &Workspace, args: &RunArgs) -> Result<Source> {
     }
     let all = Source::all(&workspace.project)?;
     for (source, number) in all.iter().zip(1..) {
-        let about = source
-            .load()
-            .map_or_else(|error| error.message, |it| it.description);
-        ui::note(format_args!(
-            "{number:>3}. {:<16} {}",
-            source.name,
-            text::one_line(&about)
-        ));
+        let loaded = source.load();
+        let about = loaded.map_or_else(|error| error.message, |it| it.description);
+        let about = text::one_line(&about);
+        ui::note(format_args!("{number:>3}. {:<16} {about}", source.name));
     }
     let answer = ui::ask("Which one? [number or name]")?;
     match answer.parse::<usize>() {
@@ -133,10 +129,7 @@ fn list(workspace: &Workspace, json: bool) -> Result<()> {
     for source in Source::all(&workspace.project)? {
         let loaded = source.load();
         let workflow = loaded.as_ref().ok();
-        let file = source
-            .file
-            .as_ref()
-            .map(|file| workspace.project.show(file));
+        let file = source.file.as_ref().map(|it| workspace.project.show(it));
         let done = SavedRun::load(workspace, &source)?.map(|saved| saved.done.len());
         objects.push(json!({
             "name": source.name,
@@ -176,10 +169,8 @@ fn preview(report: &RunReport, json: bool) -> Result<()> {
             (step.merges, ", merged into your files"),
             (step.makes_checkpoint, ", then a checkpoint"),
         ];
-        let marks: String = marks
-            .iter()
-            .filter_map(|(holds, mark)| holds.then_some(*mark))
-            .collect();
+        let marks = marks.into_iter().filter(|(holds, _)| *holds);
+        let marks: String = marks.map(|(_, mark)| mark).collect();
         ui::line(format_args!("{number}. {} ({}{marks})", step.id, step.kind))?;
         ui::line(textwrap::indent(&step.does, "     "))?;
     }

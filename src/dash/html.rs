@@ -40,9 +40,8 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
 pub fn render(view: &str, context: &serde_json::Value) -> Result<String> {
     let template = ENVIRONMENT.get_template(view);
     let page = template.and_then(|template| template.render(Serde(context)));
-    Ok(unmask(
-        &page.context(|| format!("cannot render the page {view}"))?,
-    ))
+    let page = page.context(|| format!("cannot render the page {view}"))?;
+    Ok(unmask(&page))
 }
 
 /// Spells out characters that cannot be seen, or that make code read otherwise than it runs.
@@ -103,23 +102,15 @@ mod tests {
     #[test]
     fn times_change_their_unit_at_the_edges() {
         assert_eq!(
-            [0.0, 0.0421, 0.9999, 2.0, 59.6, 3599.0, 3725.0].map(lasting),
-            [
-                "0 s",
-                "42 ms",
-                "1.0 s",
-                "2 s",
-                "1 min 0 s",
-                "59 min 59 s",
-                "1 h 2 min"
-            ]
+            [0.0, 0.0421, 0.9999, 2.0].map(lasting),
+            ["0 s", "42 ms", "1.0 s", "2 s"]
         );
-        let after = |second| {
-            ago(
-                "1970-01-01T00:00:00Z",
-                Timestamp::from_second(second).unwrap(),
-            )
-        };
+        assert_eq!(
+            [59.6, 3599.0, 3725.0].map(lasting),
+            ["1 min 0 s", "59 min 59 s", "1 h 2 min"]
+        );
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let after = |second| ago("1970-01-01T00:00:00Z", at(second));
         assert_eq!(
             [-90, 59, 60, 3600, 172_800].map(after),
             ["just now", "just now", "1 min ago", "1 h ago", "2 days ago"]

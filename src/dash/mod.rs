@@ -21,7 +21,7 @@ use tokio::net::TcpListener;
 use crate::error::{Context, Error, Result};
 use crate::team::Project;
 use crate::ui;
-use crate::workspace::Workspace;
+use crate::workspace::{RunOptions, Workspace};
 use gate::Gate;
 use site::Site;
 
@@ -35,14 +35,14 @@ pub struct Dashboard {
 
 impl Dashboard {
     /// Port 0 takes any that is free.
-    pub async fn bind(project: Project, port: u16, no_sandbox: bool) -> Result<Self> {
+    pub async fn bind(project: Project, port: u16, options: RunOptions) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
             .await
             .context(|| format!("cannot listen on port {port}"))
             .map_err(|error| error.hint("leave out --port, and a free one is taken"))?;
         let site = Arc::new(Site {
             project,
-            no_sandbox,
+            options,
             gate: Gate::new(listener.local_addr()?.port()),
             changes: AtomicU64::new(0),
             acting: Arc::default(),

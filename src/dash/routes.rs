@@ -17,7 +17,6 @@ use super::gate::Refusal;
 use super::site::Site;
 use super::{html, pages};
 use crate::error::Error;
-use crate::workspace::RunOptions;
 
 /// Above a task's largest body, however it is escaped.
 const MAX_REQUEST_BYTES: usize = 2 << 20;
@@ -118,13 +117,10 @@ async fn view(
 }
 
 async fn act(State(site): Shared, Json(action): Json<Action>) -> Response {
-    let (acting, no_sandbox) = (site.acting.clone().read_owned().await, site.no_sandbox);
+    let acting = site.acting.clone().read_owned().await;
+    let options = site.options.clone();
     let done = site.with_workspace(async move |workspace| {
         let _acting = acting;
-        let options = RunOptions {
-            no_sandbox,
-            ..RunOptions::default()
-        };
         action.carry_out(workspace, &options).await
     });
     match done.await {

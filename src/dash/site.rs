@@ -8,11 +8,11 @@ use tokio::sync::RwLock;
 use super::gate::Gate;
 use crate::error::Result;
 use crate::team::Project;
-use crate::workspace::Workspace;
+use crate::workspace::{RunOptions, Workspace};
 
 pub struct Site {
     pub project: Project,
-    pub no_sandbox: bool,
+    pub options: RunOptions,
     pub gate: Gate,
     /// Goes up whenever the ledger has been written.
     pub changes: AtomicU64,

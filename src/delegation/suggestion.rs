@@ -65,17 +65,14 @@ impl Hook {
         work: &Work,
         ledger: Option<&Ledger>,
     ) -> Result<Option<String>> {
-        let Member {
-            id, name, agent, ..
-        } = member;
         let (flag, kind) = match (self.caller, work) {
             (Caller::Opencode(major), _) => {
-                let is_cast = self.project.root.join(agent_file(agent)).exists();
+                let is_cast = self.project.root.join(agent_file(&member.agent)).exists();
                 let call = match major {
                     Major::V1 => "task tool with subagent_type",
                     Major::V2 => "subagent tool with agent",
                 };
-                let how = format!("{name}: call the {call} \"{agent}\"");
+                let how = format!("{}: call the {call} \"{}\"", member.name, member.agent);
                 return Ok(is_cast.then_some(how));
             }
             // Tasks have no web tools.
@@ -89,10 +86,10 @@ impl Hook {
         if !self.can_start_a_task(engine, work, ledger)? {
             return Ok(None);
         }
-        let on = engine.map(|engine| format!(", on {engine}"));
+        let on = engine.map_or(String::new(), |engine| format!(", on {engine}"));
         Ok(Some(format!(
-            "{name}{}: call mcp__squad__add with member \"{id}\"{flag}, then mcp__squad__wait",
-            on.unwrap_or_default()
+            "{}{on}: call mcp__squad__add with member \"{}\"{flag}, then mcp__squad__wait",
+            member.name, member.id
         )))
     }
 
@@ -128,10 +125,8 @@ impl Hook {
                 "from the size of these files".into(),
             ),
         };
-        Ok(format!(
-            "about {} tokens ({basis})",
-            usage::thousands(tokens)
-        ))
+        let tokens = usage::thousands(tokens);
+        Ok(format!("about {tokens} tokens ({basis})"))
     }
 }
 

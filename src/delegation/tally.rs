@@ -34,11 +34,8 @@ pub struct Tally {
 impl std::fmt::Display for Tally {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let (made, blocked) = (count(self.made, "suggestion"), count(self.blocked, "call"));
-        write!(
-            formatter,
-            "{made} made, {} taken, {blocked} blocked",
-            self.taken
-        )
+        let taken = self.taken;
+        write!(formatter, "{made} made, {taken} taken, {blocked} blocked")
     }
 }
 

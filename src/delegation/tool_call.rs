@@ -28,11 +28,8 @@ impl ToolCall {
     pub fn of(tool: &str, arguments: &Value, here: &Path) -> Self {
         let text = |key: &str| arguments[key].as_str().unwrap_or_default();
         let named = ["path", "filePath", "file_path", "notebook_path"].map(text);
-        match tool
-            .to_lowercase()
-            .replace("mcp__squad__", "squad_")
-            .as_str()
-        {
+        let tool = tool.to_lowercase().replace("mcp__squad__", "squad_");
+        match tool.as_str() {
             "read" => Self::Read(resolved(named, here)),
             "edit" | "write" | "multiedit" | "notebookedit" => Self::Edit(resolved(named, here)),
             "patch" | "apply_patch" => Self::Edit(resolved(patched(text("patchText")), here)),
@@ -50,11 +47,7 @@ impl ToolCall {
     fn of_command(command: &str, here: &Path) -> Self {
         let words = shlex::split(command).unwrap_or_default();
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
-        let is_ours = |word: &&str| {
-            Path::new(word)
-                .file_stem()
-                .is_some_and(|it| it == "squad-oc")
-        };
+        let is_ours = |word: &&str| Path::new(word).file_stem() == Some("squad-oc".as_ref());
         if let Some(place) = words.iter().position(is_ours) {
             return match words[place + 1..] {
                 _ if words.contains(&"--help") => Self::Other,

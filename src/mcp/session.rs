@@ -48,11 +48,10 @@ impl Session {
     }
 
     pub fn hang_up(&self) -> Result<()> {
-        let workspace = self
-            .workspace
-            .get()
-            .filter(|_| self.caller().window.is_some());
-        workspace.map_or(Ok(()), |it| it.ledger.hang_up(&self.id))
+        match (self.workspace.get(), self.caller().window) {
+            (Some(workspace), Some(_)) => workspace.ledger.hang_up(&self.id),
+            _ => Ok(()),
+        }
     }
 
     pub async fn answer(&self, call: Call, client: &str) -> ToolReply {
@@ -63,12 +62,10 @@ impl Session {
             }
             let said = self.carry_out(workspace, call, client).await?;
             let window = self.caller().window;
-            Ok(
-                match window.map(|it| workspace.ledger.unread(&it)).transpose()? {
-                    None | Some(0) => said,
-                    Some(unread) => format!("{said}\n({unread} unread in your mail)"),
-                },
-            )
+            match window.map(|it| workspace.ledger.unread(&it)).transpose()? {
+                None | Some(0) => Ok(said),
+                Some(unread) => Ok(format!("{said}\n({unread} unread in your mail)")),
+            }
         };
         answering.await.map_err(|error: Error| error.to_string())
     }

@@ -34,74 +34,62 @@ pub struct Tools {
 impl Tools {
     /// Start a task: worked, checked and reviewed apart from your files. checks: extra commands. With window, that window works it, within paths.
     #[tool(annotations(destructive_hint = false))]
-    async fn add(&self, Parameters(call): Parameters<calls::Add>, context: Context) -> ToolReply {
-        self.pass(Call::Add(call), context).await
+    async fn add(&self, call: Parameters<calls::Add>, context: Context) -> ToolReply {
+        self.pass(Call::Add(call.0), context).await
     }
 
     /// Have the lead split a goal into tasks. Wait for the plan, then accept its id.
     #[tool(annotations(destructive_hint = false))]
-    async fn plan(&self, Parameters(call): Parameters<calls::Plan>, context: Context) -> ToolReply {
-        self.pass(Call::Plan(call), context).await
+    async fn plan(&self, call: Parameters<calls::Plan>, context: Context) -> ToolReply {
+        self.pass(Call::Plan(call.0), context).await
     }
 
     /// List tasks and windows, or show one task.
     #[tool(annotations(read_only_hint = true))]
-    async fn list(&self, Parameters(call): Parameters<calls::List>, context: Context) -> ToolReply {
-        self.pass(Call::List(call), context).await
+    async fn list(&self, call: Parameters<calls::List>, context: Context) -> ToolReply {
+        self.pass(Call::List(call.0), context).await
     }
 
     /// Block until the tasks end or mail comes (default 50 s). Never poll.
     #[tool(annotations(read_only_hint = true))]
-    async fn wait(&self, Parameters(call): Parameters<calls::Wait>, context: Context) -> ToolReply {
-        self.pass(Call::Wait(call), context).await
+    async fn wait(&self, call: Parameters<calls::Wait>, context: Context) -> ToolReply {
+        self.pass(Call::Wait(call.0), context).await
     }
 
     /// Put a ready task's change in the user's files.
     #[tool(annotations(destructive_hint = true))]
-    async fn merge(
-        &self,
-        Parameters(call): Parameters<calls::Merge>,
-        context: Context,
-    ) -> ToolReply {
-        self.pass(Call::Merge(call), context).await
+    async fn merge(&self, call: Parameters<calls::Merge>, context: Context) -> ToolReply {
+        self.pass(Call::Merge(call.0), context).await
     }
 
     /// Search the team's decisions and lessons.
     #[tool(annotations(read_only_hint = true))]
-    async fn recall(
-        &self,
-        Parameters(call): Parameters<calls::Recall>,
-        context: Context,
-    ) -> ToolReply {
-        self.pass(Call::Recall(call), context).await
+    async fn recall(&self, call: Parameters<calls::Recall>, context: Context) -> ToolReply {
+        self.pass(Call::Recall(call.0), context).await
     }
 
     /// Record a decision. If it is the user's, quote their exact words.
     #[tool(annotations(destructive_hint = false))]
-    async fn decide(
-        &self,
-        Parameters(call): Parameters<calls::Decide>,
-        context: Context,
-    ) -> ToolReply {
-        self.pass(Call::Decide(call), context).await
+    async fn decide(&self, call: Parameters<calls::Decide>, context: Context) -> ToolReply {
+        self.pass(Call::Decide(call.0), context).await
     }
 
     /// Become a named window with its own checkout. replace takes over that name's tasks and mail.
     #[tool(annotations(destructive_hint = true))]
-    async fn join(&self, Parameters(call): Parameters<calls::Join>, context: Context) -> ToolReply {
-        self.pass(Call::Join(call), context).await
+    async fn join(&self, call: Parameters<calls::Join>, context: Context) -> ToolReply {
+        self.pass(Call::Join(call.0), context).await
     }
 
-    /// TaskAction on a window's task. Author: ack, start, deliver, close. Reviewer: approve or reject the commit read. assign sets window, reviewer, paths.
+    /// Act on a window's task. Author: ack, start, deliver, close. Reviewer: approve or reject the commit read. assign sets window, reviewer, paths.
     #[tool(annotations(destructive_hint = false))]
-    async fn work(&self, Parameters(call): Parameters<calls::Work>, context: Context) -> ToolReply {
-        self.pass(Call::Work(call), context).await
+    async fn work(&self, call: Parameters<calls::Work>, context: Context) -> ToolReply {
+        self.pass(Call::Work(call.0), context).await
     }
 
     /// Mail to a window, user or all. id: the letter to reply to, else a task. sent shows receipts. ping marks silent windows.
     #[tool(annotations(destructive_hint = false))]
-    async fn mail(&self, Parameters(call): Parameters<calls::Mail>, context: Context) -> ToolReply {
-        self.pass(Call::Mail(call), context).await
+    async fn mail(&self, call: Parameters<calls::Mail>, context: Context) -> ToolReply {
+        self.pass(Call::Mail(call.0), context).await
     }
 
     pub fn new(requests: mpsc::UnboundedSender<Request>) -> Self {

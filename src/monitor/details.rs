@@ -1,6 +1,5 @@
 //! What there is to say about one task, as wrapped lines.
 
-use jiff::tz::TimeZone;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
@@ -53,34 +52,27 @@ impl Writer {
             _ if task.state() == State::Ready => {
                 self.add("! ", task.reason().unwrap_or_default(), urgent);
                 self.add("", &task.summary, plain);
-                let checks = task
-                    .current_checks()
-                    .into_iter()
-                    .flat_map(|run| &run.results);
+                let run = task.current_checks();
+                let checks = run.iter().flat_map(|run| &run.results);
                 let review = task.current_review().map(ToString::to_string);
                 for proof in checks.map(ToString::to_string).chain(review) {
                     self.add("✓ ", &proof, Style::new().green());
                 }
             }
             _ if task.has_result() => self.add("", &task.summary, plain),
-            _ => self.add(
-                "Waiting: ",
-                task.wait().map_or("", |wait| &wait.reason),
-                plain,
-            ),
+            _ => self.add("Waiting: ", task.wait().map_or("", |it| &it.reason), plain),
         }
     }
 
     pub fn history(&mut self, entries: &[Entry]) {
-        let zone = TimeZone::system();
         for entry in entries {
-            let time = zone.to_datetime(entry.at).strftime("%T ");
+            let time = ui::local_time(entry.at, "%T ");
             let style = if entry.detail {
                 Style::new().dim()
             } else {
                 Style::new()
             };
-            self.add(&time.to_string(), &entry.text, style);
+            self.add(&time, &entry.text, style);
         }
     }
 

@@ -170,15 +170,10 @@ impl Columns {
             (7, 9),
         ];
         let cells: Vec<_> = rows.iter().map(LiveTask::cells).collect();
-        let widths = bounds
-            .into_iter()
-            .enumerate()
-            .map(|(column, (least, most))| {
-                cells
-                    .iter()
-                    .fold(least, |width, row| width.max(row[column].width()))
-                    .min(most)
-            });
+        let widths = bounds.iter().enumerate().map(|(column, &(least, most))| {
+            let needed = cells.iter().map(|row| row[column].width());
+            needed.fold(least, usize::max).min(most)
+        });
         Self {
             screen,
             widths: widths.take(if screen < NARROW { 3 } else { 6 }).collect(),
@@ -208,17 +203,12 @@ impl Columns {
 
 /// A rule with a title at each end, above a margin.
 fn section(area: Rect, title: &str, place: String) -> Block<'static> {
-    let title = cut(
-        &plain(title),
-        usize::from(area.width).saturating_sub(place.len() + 7),
-    );
+    let room = usize::from(area.width).saturating_sub(place.len() + 7);
+    let title = format!(" {} ", cut(&plain(title), room));
     Block::new()
         .borders(Borders::TOP)
         .border_style(Style::new().dim())
-        .title(Line::from(vec![
-            "─".into(),
-            format!(" {title} ").not_dim().bold(),
-        ]))
+        .title(Line::from(vec!["─".into(), title.not_dim().bold()]))
         .title(Line::from(format!(" {place} ─")).right_aligned())
         .padding(Padding::horizontal(1))
 }
@@ -245,11 +235,8 @@ fn selected(frame: &mut Frame, area: Rect, view: &View) -> Result<()> {
 }
 
 fn page(frame: &mut Frame, area: Rect, pager: &Pager) {
-    let shown = pager
-        .lines
-        .iter()
-        .skip(pager.top)
-        .take(usize::from(area.height).saturating_sub(1));
+    let room = usize::from(area.height).saturating_sub(1);
+    let shown = pager.lines.iter().skip(pager.top).take(room);
     let shown: Vec<_> = shown.cloned().collect();
     let place = format!("{}/{}", pager.top + shown.len(), pager.lines.len());
     let text = Paragraph::new(shown).scroll((0, pager.left));
@@ -265,62 +252,44 @@ fn footer(view: &View, width: usize) -> Result<Vec<Line<'static>>> {
             vec![("y", "yes"), ("any other key", "no")]
         }
         Mode::Answering(task, typed) => {
-            text.add(
-                &format!(" Answer {}: ", task.reference()),
-                &format!("{typed}█"),
-                Style::new().bold(),
-            );
+            let lead = format!(" Answer {}: ", task.reference());
+            text.add(&lead, &format!("{typed}█"), Style::new().bold());
             text.lines.drain(..text.lines.len().saturating_sub(4));
-            let has_options = task
-                .question
-                .as_ref()
-                .is_some_and(|question| !question.options.is_empty());
-            [("enter", "send")]
-                .into_iter()
-                .chain(has_options.then_some(("tab", "next option")))
-                .chain([("esc", "cancel")])
-                .collect()
+            let mut keys = vec![("enter", "send")];
+            if task.question.iter().any(|it| !it.options.is_empty()) {
+                keys.push(("tab", "next option"));
+            }
+            keys.push(("esc", "cancel"));
+            keys
         }
         Mode::Browsing => {
             match &view.message {
                 Some(Ok(message)) => text.add(" ", message, Style::new().green()),
                 Some(Err(error)) => text.add(" ", &error.to_string(), Style::new().red()),
                 None if view.pending.is_empty() => {}
-                None => text.add(
-                    " ",
-                    &format!("{} One moment", SPINNER[view.ticks % SPINNER.len()]),
-                    Style::new().cyan(),
-                ),
+                None => {
+                    let frame = SPINNER[view.ticks % SPINNER.len()];
+                    text.add(" ", &format!("{frame} One moment"), Style::new().cyan());
+                }
             }
             text.lines.truncate(5);
             let task = view.task()?;
             let buttons = task.iter().flat_map(Button::offered);
-            let (first, last) = match (&view.pager, &task) {
-                (Some(_), _) => (&[("↑↓←→", "scroll")][..], "back"),
-                (None, Some(_)) => (
-                    &[("↑↓", "select"), ("enter", "details"), ("d", "diff")][..],
-                    "quit",
-                ),
-                (None, None) => (&[][..], "quit"),
+            let mut keys = match (&view.pager, &task) {
+                (Some(_), _) => vec![("↑↓←→", "scroll")],
+                (None, Some(_)) => vec![("↑↓", "select"), ("enter", "details"), ("d", "diff")],
+                (None, None) => Vec::new(),
             };
-            first
-                .iter()
-                .copied()
-                .chain(buttons.map(|button| (key_of(button), button.into())))
-                .chain((!view.windows.is_empty()).then_some(("w", "windows")))
-                .chain([("q", last)])
-                .collect()
+            keys.extend(buttons.map(|button| (key_of(button), button.into())));
+            keys.extend((!view.windows.is_empty()).then_some(("w", "windows")));
+            keys.push(("q", if view.pager.is_some() { "back" } else { "quit" }));
+            keys
         }
     };
     // A narrow screen drops keys from the front, where the obvious ones are, and keeps `q`.
-    let room = |keys: &[(&str, &str)]| {
-        keys.iter()
-            .map(|(key, name)| key.width() + name.len() + 3)
-            .sum::<usize>()
-    };
-    let first = (0..keys.len())
-        .find(|first| room(&keys[*first..]) <= width)
-        .unwrap_or(0);
+    let room = |(key, name): &(&str, &str)| key.width() + name.len() + 3;
+    let fits = |first: &usize| keys[*first..].iter().map(room).sum::<usize>() <= width;
+    let first = (0..keys.len()).find(fits).unwrap_or(0);
     let keys = keys[first..]
         .iter()
         .flat_map(|(key, name)| [format!(" {key} ").bold(), format!("{name} ").dim()]);

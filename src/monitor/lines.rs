@@ -4,7 +4,6 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::json;
 
@@ -44,12 +43,8 @@ pub async fn print_lines(
         let (version, is_busy) = (ledger.version()?, workspace.requests().is_busy()?);
         for entry in ledger.log_after(seen)? {
             seen = entry.id;
-            print(
-                &LiveTask::read(ledger, entry.task)?,
-                entry.at,
-                Some(&entry.text),
-                as_json,
-            )?;
+            let row = LiveTask::read(ledger, entry.task)?;
+            print(&row, entry.at, Some(&entry.text), as_json)?;
         }
         for letter in ledger.mail_after(seen_letter, u32::MAX)? {
             seen_letter = letter.id;
@@ -84,10 +79,8 @@ fn print(row: &LiveTask, at: Timestamp, said: Option<&str>, as_json: bool) -> Re
         return ui::line(line);
     }
     let [id, state, member, model, time, cost] = row.cells();
-    let at = TimeZone::system().to_datetime(at).strftime("%T");
-    let said = said
-        .map(|said| format!(": {}", plain(said)))
-        .unwrap_or_default();
+    let at = ui::local_time(at, "%T");
+    let said = said.map_or(String::new(), |said| format!(": {}", plain(said)));
     ui::line(format_args!(
         "{at} {id:<4} {state:<9} {member:<8} {model:<8} {time:>5} {cost:>8}  {}{said}",
         plain(&task.title)

@@ -52,11 +52,8 @@ impl<'w> Panes<'w> {
     }
 
     pub(super) async fn open_missing(&mut self, board: &Board) -> Result<()> {
-        self.served.retain(|id| {
-            board
-                .position(*id)
-                .is_some_and(|place| matches!(board.tasks[place].1, Group::Running | Group::Queued))
-        });
+        let open = board.ids(Group::Running).chain(board.ids(Group::Queued));
+        self.served = open.filter(|id| self.served.contains(id)).collect();
         for id in board.ids(Group::Running) {
             // A window's step has no log to follow.
             if self.served.contains(&id)
@@ -76,10 +73,8 @@ impl<'w> Panes<'w> {
             status.is_none()
         });
         failure.map_or(Ok(()), |status| {
-            Err(
-                Error::new(format!("your `panes.command` ended with {status}"))
-                    .hint("try it by hand"),
-            )
+            let message = format!("your `panes.command` ended with {status}");
+            Err(Error::new(message).hint("try it by hand"))
         })
     }
 
@@ -104,11 +99,9 @@ impl<'w> Panes<'w> {
                     .stdin(Stdio::null())
                     .stdout(Stdio::null())
                     .stderr(Stdio::null());
-                self.started.push(
-                    command
-                        .spawn()
-                        .context(|| format!("cannot start `{}`", words[0]))?,
-                );
+                let child = command.spawn();
+                let child = child.context(|| format!("cannot start `{}`", words[0]))?;
+                self.started.push(child);
                 Ok(())
             }
         }
@@ -120,10 +113,8 @@ fn filled(words: &[String], pane: &[String]) -> Result<Vec<String>> {
         return Ok([words, pane].concat());
     }
     let line = shlex::try_join(pane.iter().map(String::as_str))?;
-    Ok(words
-        .iter()
-        .map(|word| word.replace(PLACEHOLDER, &line))
-        .collect())
+    let fill = |word: &String| word.replace(PLACEHOLDER, &line);
+    Ok(words.iter().map(fill).collect())
 }
 
 /// Held by the task's pane for as long as it is open.
@@ -144,11 +135,8 @@ pub async fn be_pane(workspace: &Workspace, id: TaskId) -> Result<()> {
         let is_moving = workspace.requests().is_moving(id)?;
         for entry in ledger.log(id, seen)? {
             seen = entry.id;
-            ui::line(format_args!(
-                "{}{}",
-                if entry.detail { "  " } else { "" },
-                entry.text
-            ))?;
+            let indent = if entry.detail { "  " } else { "" };
+            ui::line(format_args!("{indent}{}", entry.text))?;
         }
         if is_moving {
             rested = None;

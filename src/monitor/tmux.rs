@@ -37,14 +37,8 @@ impl Tmux {
 
     /// With several words, tmux runs `command` without a shell.
     pub async fn open(&mut self, command: &[String]) -> Result<()> {
-        let listed = tmux([
-            "list-panes",
-            "-t",
-            &self.monitor,
-            "-F",
-            "#{pane_id} #{pane_width} #{pane_height}",
-        ])
-        .await?;
+        let format = "#{pane_id} #{pane_width} #{pane_height}";
+        let listed = tmux(["list-panes", "-t", &self.monitor, "-F", format]).await?;
         let panes: Vec<_> = listed.lines().filter_map(Pane::parse).collect();
         let largest = panes
             .iter()
@@ -79,10 +73,8 @@ impl Pane {
     fn spare(&self) -> Option<String> {
         let Self { id, columns, lines } = self;
         if *columns > MONITOR_COLUMNS + COLUMNS {
-            Some(format!(
-                "split-window -t {id} -h -l {}",
-                (columns - MONITOR_COLUMNS - 1).min(columns / 2)
-            ))
+            let width = (columns - MONITOR_COLUMNS - 1).min(columns / 2);
+            Some(format!("split-window -t {id} -h -l {width}"))
         } else {
             (*lines >= 3 * LINES).then(|| format!("split-window -t {id} -v -l {}", lines * 2 / 5))
         }
@@ -104,10 +96,8 @@ async fn tmux<'a>(arguments: impl IntoIterator<Item = &'a str>) -> Result<String
     command.args(arguments);
     let output = process::capture(command, b"", Duration::from_secs(10)).await?;
     if !output.status.success() {
-        return Err(Error::new(format!(
-            "tmux: {}",
-            text::one_line(&files::decode(&output.stderr))
-        )));
+        let said = text::one_line(&files::decode(&output.stderr));
+        return Err(Error::new(format!("tmux: {said}")));
     }
     Ok(files::decode(&output.stdout))
 }

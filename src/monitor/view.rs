@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
-
 use strum::IntoEnumIterator;
 
 use super::board::{Board, plain};
@@ -167,11 +166,6 @@ impl<'w> View<'w> {
                 text.overview(&windows::overview(self.workspace)?);
                 self.pager = Some(Pager::new("Windows and their mail".into(), text.lines));
             }
-            (_, _, None) => {
-                if let Some(pager) = &mut self.pager {
-                    pager.scroll(key, self.page);
-                }
-            }
             (_, Some(button), Some(task)) => {
                 button.permit(&task)?;
                 self.mode = match button {
@@ -190,12 +184,10 @@ impl<'w> View<'w> {
             }
             _ => match &mut self.pager {
                 Some(pager) => pager.scroll(key, self.page),
-                None => self.select(pager::moved(
-                    self.place(),
-                    key,
-                    self.page,
-                    self.board.tasks.len() - 1,
-                )),
+                None => {
+                    let last = self.board.tasks.len().saturating_sub(1);
+                    self.select(pager::moved(self.place(), key, self.page, last));
+                }
             },
         }
         Ok(())
@@ -203,11 +195,8 @@ impl<'w> View<'w> {
 
     async fn diff(&self, task: &Task) -> Result<Pager> {
         let reference = task.reference();
-        let diff = self
-            .workspace
-            .repository
-            .diff(&task.base.commit, &task.tip().commit)
-            .await?;
+        let git = &self.workspace.repository;
+        let diff = git.diff(&task.base.commit, &task.tip().commit).await?;
         if diff.paths.is_empty() {
             return Err(Error::new(format!(
                 "{reference} has no change to show; edits appear when a round ends"
@@ -216,11 +205,8 @@ impl<'w> View<'w> {
             let error = Error::new(format!("the diff is over {} MiB", MAX_DIFF_BYTES >> 20));
             return Err(error.hint(format!("`squad-oc task diff {}` prints it", task.id)));
         }
-        let title = format!(
-            "{reference} {} ({})",
-            task.title,
-            text::count(diff.paths.len(), "file")
-        );
+        let files = text::count(diff.paths.len(), "file");
+        let title = format!("{reference} {} ({files})", task.title);
         Ok(Pager::new(title, pager::colour(&diff.patch)))
     }
 
@@ -242,21 +228,15 @@ fn edit(typed: &mut String, key: KeyCode, control: bool, task: &Task) {
         KeyCode::Char(letter) if !control => typed.push(letter),
         KeyCode::Backspace => _ = typed.pop(),
         KeyCode::Tab => {
-            let options: Vec<_> = task
-                .question
-                .iter()
-                .flat_map(|question| &question.options)
-                .map(|option| plain(option))
-                .collect();
-            // Words of the user's own are never replaced.
-            let next = options
-                .iter()
-                .position(|option| option == typed)
-                .map(|place| (place + 1) % options.len());
-            if let Some(option) = next
-                .or(typed.is_empty().then_some(0))
-                .and_then(|place| options.get(place))
-            {
+            let options = task.question.iter().flat_map(|it| &it.options);
+            let options: Vec<_> = options.map(|option| plain(option)).collect();
+            let next = match options.iter().position(|option| option == typed) {
+                Some(place) => (place + 1) % options.len(),
+                None if typed.is_empty() => 0,
+                // Words of the user's own are never replaced.
+                None => return,
+            };
+            if let Some(option) = options.get(next) {
                 typed.clone_from(option);
             }
         }

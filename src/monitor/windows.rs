@@ -1,6 +1,5 @@
 //! The windows that have joined, and their mail.
 
-use jiff::tz::TimeZone;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
@@ -8,6 +7,7 @@ use super::board::plain;
 use super::details::Writer;
 use crate::actions::windows::{Overview, WindowInfo};
 use crate::ledger::{Letter, Presence};
+use crate::ui;
 
 /// All of them in one line.
 pub fn strip(windows: &[WindowInfo]) -> Line<'static> {
@@ -28,8 +28,8 @@ pub fn strip(windows: &[WindowInfo]) -> Line<'static> {
 impl Writer {
     pub fn overview(&mut self, overview: &Overview) {
         for info in &overview.windows {
-            let heard = TimeZone::system().to_datetime(info.window.heard);
-            let line = format!("{info}; last heard {}", heard.strftime("%F %T"));
+            let heard = ui::local_time(info.window.heard, "%F %T");
+            let line = format!("{info}; last heard {heard}");
             self.add("", &line, Style::new().bold());
         }
         self.lines.push(Line::default());
@@ -38,8 +38,8 @@ impl Writer {
 
     pub fn mail<'l>(&mut self, letters: impl Iterator<Item = &'l Letter>) {
         for letter in letters {
-            let sent = TimeZone::system().to_datetime(letter.sent).strftime("%T ");
-            self.add(&sent.to_string(), &letter.to_string(), Style::new());
+            let sent = ui::local_time(letter.sent, "%T ");
+            self.add(&sent, &letter.to_string(), Style::new());
         }
     }
 }

@@ -137,9 +137,9 @@ pub async fn uncommitted(git: &Repository) -> Result<Vec<Uncommitted>> {
 async fn default_branch(git: &Repository, tips: &[Tip]) -> Result<Option<String>> {
     let named = |name: String| tips.iter().find(|tip| tip.name == name);
     let exists = |name: &&str| {
-        [LOCAL, ORIGIN]
-            .iter()
-            .any(|at| named(format!("{at}{name}")).is_some())
+        named(format!("{LOCAL}{name}"))
+            .or(named(format!("{ORIGIN}{name}")))
+            .is_some()
     };
     let origins = named(format!("{ORIGIN}HEAD")).and_then(|head| head.follows.strip_prefix(ORIGIN));
     if let Some(name) = origins.into_iter().chain(USUAL_DEFAULTS).find(exists) {
@@ -153,9 +153,10 @@ async fn default_branch(git: &Repository, tips: &[Tip]) -> Result<Option<String>
 async fn branches(git: &Repository, tips: &[Tip]) -> Result<Branches> {
     let default = default_branch(git, tips).await?;
     let is_default = |tip: &&Tip| {
-        let name = [LOCAL, ORIGIN]
-            .iter()
-            .find_map(|at| tip.name.strip_prefix(at));
+        let name = tip
+            .name
+            .strip_prefix(LOCAL)
+            .or(tip.name.strip_prefix(ORIGIN));
         name.is_some() && name == default.as_deref()
     };
     let (mains, mut others): (Vec<_>, Vec<_>) = tips.iter().partition(is_default);
@@ -231,12 +232,9 @@ impl Health {
                 None => format!("{} ({} days)", branch.name, branch.days),
             };
             let unsure = format!("Branches whose edits {default} has among other lines");
+            let merged = format!("Branches merged into {default}");
             sections.extend([
-                lines(
-                    &format!("Branches merged into {default}"),
-                    &branches.merged,
-                    line,
-                ),
+                lines(&merged, &branches.merged, line),
                 lines(&unsure, &branches.undecided, line),
                 lines("Stale branches", &branches.stale, line),
             ]);

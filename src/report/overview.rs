@@ -1,6 +1,5 @@
 //! Where things stand, and what the user most likely wants to do next.
 
-use std::fmt;
 use std::path::Path;
 
 use crate::error::Result;
@@ -10,37 +9,27 @@ use crate::task::{NextAction, State, TaskId};
 use crate::team::{Project, Team};
 use crate::workspace::Workspace;
 
-pub struct Overview {
-    facts: Vec<String>,
-    /// A command, and what it is for.
-    next: (String, &'static str),
-}
-
-impl Overview {
-    pub async fn of(here: &Path) -> Result<Self> {
-        let Ok(project) = Project::find(here) else {
-            return Ok(Self {
-                facts: vec!["This folder has no team of agents yet.".into()],
-                next: ("init --preset default".into(), "give it one"),
-            });
-        };
-        let members = Team::load(&project)?.members.len();
-        let workspace = Workspace::open(project).await?;
-        workspace.requests().notice_dead_runner()?;
-        let tasks = workspace.ledger.states()?;
-        let is_watched = ralph::is_watched(&workspace)?;
-        let root = workspace.project.root.display();
-        let mut facts = vec![
-            format!("{root}: {}", count(members, "member")),
-            count_by_state(&tasks),
-        ];
-        facts.extend(is_watched.then(|| "Ralph is watching GitHub.".into()));
-        let next = match members {
-            0 => ("cast --add Developer".into(), "add a first member"),
-            _ => next_for(&workspace, &tasks, is_watched)?,
-        };
-        Ok(Self { facts, next })
-    }
+pub async fn text(here: &Path) -> Result<String> {
+    let Ok(project) = Project::find(here) else {
+        let facts = "This folder has no team of agents yet.";
+        return Ok(with_next(facts, "init --preset default", "give it one"));
+    };
+    let members = Team::load(&project)?.members.len();
+    let workspace = Workspace::open(project).await?;
+    workspace.requests().notice_dead_runner()?;
+    let tasks = workspace.ledger.states()?;
+    let is_watched = ralph::is_watched(&workspace)?;
+    let root = workspace.project.root.display();
+    let mut facts = vec![
+        format!("{root}: {}", count(members, "member")),
+        count_by_state(&tasks),
+    ];
+    facts.extend(is_watched.then(|| "Ralph is watching GitHub.".into()));
+    let (command, purpose) = match members {
+        0 => ("cast --add Developer".into(), "add a first member"),
+        _ => next_for(&workspace, &tasks, is_watched)?,
+    };
+    Ok(with_next(&facts.join("\n"), &command, purpose))
 }
 
 fn count_by_state(tasks: &[(TaskId, State)]) -> String {
@@ -55,6 +44,7 @@ fn count_by_state(tasks: &[(TaskId, State)]) -> String {
     }
 }
 
+/// A command, and what it is for.
 fn next_for(
     workspace: &Workspace,
     tasks: &[(TaskId, State)],
@@ -78,11 +68,7 @@ fn next_for(
     })
 }
 
-impl fmt::Display for Overview {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (command, purpose) = &self.next;
-        writeln!(out, "{}\n", self.facts.join("\n"))?;
-        writeln!(out, "Next: `squad-oc {command}` to {purpose}.")?;
-        write!(out, "`squad-oc --help` lists every command.")
-    }
+fn with_next(facts: &str, command: &str, purpose: &str) -> String {
+    let more = "`squad-oc --help` lists every command.";
+    format!("{facts}\n\nNext: `squad-oc {command}` to {purpose}.\n{more}")
 }

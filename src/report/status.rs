@@ -69,13 +69,8 @@ impl Status {
     /// Like [`Self::of`], with the budget and, for a team linked by URL, the files not yet shared.
     pub async fn in_full(project: &Project) -> Result<Self> {
         let mut status = Self::of(project)?;
-        let budget = || {
-            Zones::read(
-                &Settings::load(&project.local_dir())?,
-                existing_ledger(project)?.as_ref(),
-            )
-        };
-        match budget() {
+        let settings = Settings::load(&project.local_dir());
+        match settings.and_then(|it| Zones::read(&it, existing_ledger(project)?.as_ref())) {
             Ok(zones) => status.budget = Some(zones),
             Err(error) => status
                 .problems
@@ -90,6 +85,8 @@ impl Status {
     pub fn of(project: &Project) -> Result<Self> {
         let (config, team) = (Config::load(project)?, Team::load(project)?);
         let roster = project.show(&team.dir.join(ROSTER));
+        let mut problems: Vec<_> = team.problems.iter().map(|it| it.in_file(&roster)).collect();
+        problems.extend(link::stranded_agents(project).unwrap_or_default());
         Ok(Self {
             description: config.get("projectDescription").map(str::to_owned),
             team_dir: team.dir.display().to_string(),
@@ -103,21 +100,12 @@ impl Status {
             } else {
                 "none"
             },
-            members: team
-                .members
-                .iter()
-                .map(|member| Seat::of(&team, member))
-                .collect(),
+            members: team.members.iter().map(|it| Seat::of(&team, it)).collect(),
             decisions: first_decisions(&team.dir.join("decisions.md"))?,
             last_poll: last_poll(project),
             budget: None,
             unshared: Vec::new(),
-            problems: team
-                .problems
-                .iter()
-                .map(|problem| problem.in_file(&roster))
-                .chain(link::stranded_agents(project).unwrap_or_default())
-                .collect(),
+            problems,
             coordinator_model: team.coordinator_model,
         })
     }
@@ -143,10 +131,8 @@ impl Seat {
 
 /// The budget and the open tasks, for a prompt or a status bar.
 pub fn line(project: &Project) -> Result<String> {
-    let (settings, ledger) = (
-        Settings::load(&project.local_dir())?,
-        existing_ledger(project)?,
-    );
+    let settings = Settings::load(&project.local_dir())?;
+    let ledger = existing_ledger(project)?;
     let mut phrases = Zones::read(&settings, ledger.as_ref())?.phrases();
     let groups: [(&[State], _); 3] = [
         (&State::UNFINISHED, "under way"),
@@ -154,9 +140,7 @@ pub fn line(project: &Project) -> Result<String> {
         (&[State::NeedsYou], "for you"),
     ];
     for (states, words) in groups {
-        let count = ledger
-            .as_ref()
-            .map_or(Ok(0), |ledger| ledger.count_in(states))?;
+        let count = ledger.as_ref().map_or(Ok(0), |it| it.count_in(states))?;
         phrases.extend((count > 0).then(|| format!("{count} {words}")));
     }
     Ok(phrases.join(" | "))
@@ -164,17 +148,11 @@ pub fn line(project: &Project) -> Result<String> {
 
 fn first_decisions(path: &Path) -> Result<Vec<String>> {
     let head = files::read_head(path, DECISION_BYTES)?;
-    let lines = head
-        .lines()
-        .map(str::trim)
-        .filter(|line| !["", "---"].contains(line) && !line.starts_with("<!--"));
-    let lines = lines
-        .enumerate()
-        .filter(|(place, line)| *place > 0 || !line.starts_with("# "));
-    Ok(lines
-        .take(DECISION_LINES)
-        .map(|(_, line)| text::abridge(line, 160))
-        .collect())
+    let is_text = |line: &&str| !["", "---"].contains(line) && !line.starts_with("<!--");
+    let mut lines = head.lines().map(str::trim).filter(is_text).peekable();
+    let _title = lines.next_if(|line| line.starts_with("# "));
+    let first = lines.take(DECISION_LINES);
+    Ok(first.map(|line| text::abridge(line, 160)).collect())
 }
 
 /// A damaged file is for `watch --health` to report.

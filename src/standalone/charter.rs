@@ -44,26 +44,20 @@ pub fn briefing(project: &Project, name: Option<&str>) -> Result<Briefing> {
         .filter_map(|path| excerpt(project, &team, path).transpose());
     Ok(Briefing {
         files: excerpts.collect::<Result<_>>()?,
-        roster: team
-            .members
-            .iter()
-            .filter(|_| member.is_none())
-            .map(introduce)
-            .collect(),
+        roster: match member {
+            Some(_) => Vec::new(),
+            None => team.members.iter().map(introduce).collect(),
+        },
         team_dir: team.dir,
     })
 }
 
 fn introduce(member: &Member) -> String {
-    let Member {
-        name, role, agent, ..
-    } = member;
-    let remark = if member.is_worker() {
-        ""
-    } else {
-        "; the program does this job"
-    };
-    format!("{name}, {role} (agent `{agent}`{remark})")
+    let mut about = format!("agent `{}`", member.agent);
+    if !member.is_worker() {
+        about += "; the program does this job";
+    }
+    format!("{}, {} ({about})", member.name, member.role)
 }
 
 fn excerpt(project: &Project, team: &Team, path: &Path) -> Result<Option<Excerpt>> {

@@ -2,37 +2,29 @@
 
 use std::fmt;
 
-use serde::Serialize;
-
 use crate::error::Result;
 use crate::git::Repository;
 use crate::team::Project;
 use crate::team::memory::{self, Decision, Recorded};
 
-#[derive(Serialize)]
-#[serde(transparent)]
-pub struct Decided(Recorded);
-
-impl fmt::Display for Decided {
+impl fmt::Display for Recorded {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Recorded {
-            id,
-            title,
-            new,
-            superseded,
-        } = &self.0;
-        let verb = if *new { "Recorded" } else { "Already recorded" };
-        write!(formatter, "{verb} {id}: {title}")?;
-        let mut superseded = superseded.iter();
+        let verb = if self.new {
+            "Recorded"
+        } else {
+            "Already recorded"
+        };
+        write!(formatter, "{verb} {}: {}", self.id, self.title)?;
+        let mut superseded = self.superseded.iter();
         superseded.try_for_each(|title| write!(formatter, "\nSuperseded: {title}"))
     }
 }
 
-pub fn decide(project: &Project, decision: &Decision) -> Result<Decided> {
+pub fn decide(project: &Project, decision: &Decision) -> Result<Recorded> {
     let mut changes = project.begin_changes()?;
     let recorded = memory::decide(&mut changes, &project.team_dir()?, decision)?;
     changes.apply()?;
-    Ok(Decided(recorded))
+    Ok(recorded)
 }
 
 /// The user's name in git. A decision is worth keeping even where git is missing.

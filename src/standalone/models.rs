@@ -50,17 +50,13 @@ pub async fn list<'a>(
 
 async fn of_engine(settings: &Settings, engine: &str, here: &Path) -> EngineModels {
     let program = settings.engines.locate(engine);
+    let order = settings.engines.order();
     let installed = program.is_ok();
     let offered = async { offer::offered(engine, &program?, here).await }.await;
     EngineModels {
         engine: engine.into(),
         installed,
-        order: settings
-            .engines
-            .order()
-            .iter()
-            .position(|name| name == engine)
-            .map(|index| index + 1),
+        order: order.iter().position(|it| it == engine).map(|it| it + 1),
         tiers: Tier::ALL
             .map(|tier| (tier.name(), settings.model_of(engine, tier)))
             .into(),

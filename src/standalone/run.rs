@@ -70,11 +70,7 @@ pub async fn prompt(
     }
 
     let mut spans = trace::turn_spans(&root, &prompt, &turn);
-    let mut root = root.finish(
-        turn.failure
-            .as_ref()
-            .map(|failure| failure.error.to_string()),
-    );
+    let mut root = root.finish(turn.failure.as_ref().map(|it| it.error.to_string()));
     root.session_id = turn.conversation.clone().unwrap_or_default();
     let trace_id = root.trace_id.clone();
     spans.push(root);

@@ -140,9 +140,8 @@ mod tests {
             ("warn, squad_oc::git=debug,", "squad_oc::ralph", false),
             ("hyper=debug", "hyper::proto", true),
         ] {
-            let is_logged = parse_filter(list)
-                .unwrap()
-                .would_enable(target, &Level::DEBUG);
+            let filter = parse_filter(list).unwrap();
+            let is_logged = filter.would_enable(target, &Level::DEBUG);
             assert_eq!(is_logged, expected, "{target} with {list:?}");
         }
     }

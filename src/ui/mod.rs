@@ -9,6 +9,8 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
@@ -31,6 +33,11 @@ pub fn json(value: &impl Serialize) -> Result<()> {
     bytes((serde_json::to_string_pretty(value)? + "\n").as_bytes())
 }
 
+/// Like [`json`], on one line.
+pub fn json_line(value: &impl Serialize) -> Result<()> {
+    bytes((serde_json::to_string(value)? + "\n").as_bytes())
+}
+
 /// Writes data for another program to stdout, unchanged.
 pub fn bytes(data: &[u8]) -> Result<()> {
     idle();
@@ -48,11 +55,8 @@ pub fn table<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> Result<()> {
-    columns(
-        header.map(String::from).into(),
-        rows.into_iter().map(Vec::from),
-        0..0,
-    )
+    let rows = rows.into_iter().map(Vec::from);
+    columns(header.map(String::from).into(), rows, 0..0)
 }
 
 /// Like [`table`], with the columns of `numbers` aligned to the right. A row may end early.
@@ -109,6 +113,12 @@ pub fn report(error: &Error) {
     if let Some(hint) = &error.hint {
         note(format_args!("\nhint: {hint}"));
     }
+}
+
+/// `time` in the user's time zone. `format` is that of `strftime`.
+pub fn local_time(time: Timestamp, format: &str) -> String {
+    let time = TimeZone::system().to_datetime(time);
+    time.strftime(format).to_string()
 }
 
 /// `text` without the control characters that a terminal would obey.

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use super::run::Run;
-use super::saved_run::FinishedStep;
 use super::step::Step;
 use crate::error::Result;
 use crate::sys::{secrets, text};
@@ -27,19 +26,16 @@ impl Run<'_> {
                 ));
             }
             done.checkpoint = checkpoint.commit;
-            ui::note(
-                match done.checkpoint.as_ref().zip(checkpoints.branch.as_ref()) {
-                    Some((commit, branch)) => {
-                        format!("Checkpoint {} is on {branch}", text::head(commit, 8))
-                    }
-                    None => "No checkpoint: the workflow has no new change".into(),
-                },
-            );
+            match done.checkpoint.as_ref().zip(checkpoints.branch.as_ref()) {
+                Some((commit, branch)) => {
+                    let commit = text::head(commit, 8);
+                    ui::note(format_args!("Checkpoint {commit} is on {branch}"));
+                }
+                None => ui::note("No checkpoint: the workflow has no new change"),
+            }
         }
-        self.saved.done[index] = FinishedStep {
-            is_wrapped_up: true,
-            ..done
-        };
+        done.is_wrapped_up = true;
+        self.saved.done[index] = done;
         self.save()
     }
 

@@ -24,10 +24,8 @@ impl Source {
         let mut all = Vec::new();
         for folder in [project.local_dir(), project.team_dir()?].map(|it| it.join("workflows")) {
             for (name, _) in files::walk(&folder, |name| !name.contains('/'))? {
-                if [".json", ".jsonc"]
-                    .iter()
-                    .any(|it| name.to_lowercase().ends_with(it))
-                {
+                let lower = name.to_lowercase();
+                if lower.ends_with(".json") || lower.ends_with(".jsonc") {
                     all.push(Self::at(&folder.join(name)));
                 }
             }
@@ -42,12 +40,9 @@ impl Source {
     }
 
     fn at(file: &Path) -> Self {
+        let name = file.file_stem().unwrap_or_default();
         Self {
-            name: file
-                .file_stem()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into(),
+            name: name.to_string_lossy().into(),
             file: Some(dunce::canonicalize(file).unwrap_or_else(|_| file.into())),
         }
     }
@@ -55,21 +50,16 @@ impl Source {
     /// `wanted` is a name that [`Self::all`] gives, or else a path.
     pub fn find(project: &Project, wanted: &Path) -> Result<Self> {
         let all = Self::all(project)?;
-        if let Some(source) = all
-            .iter()
-            .find(|it| wanted.as_os_str().eq_ignore_ascii_case(&it.name))
-        {
+        let is_wanted = |source: &&Self| wanted.as_os_str().eq_ignore_ascii_case(&source.name);
+        if let Some(source) = all.iter().find(is_wanted) {
             return Ok(source.clone());
         }
         if wanted.is_file() {
             return Ok(Self::at(wanted));
         }
         let names: Vec<_> = all.into_iter().map(|source| source.name).collect();
-        Err(Error::usage(format!(
-            "there is no workflow or file `{}`",
-            wanted.display()
-        ))
-        .hint(format!("give a path, or one of {}", names.join(", "))))
+        let message = format!("there is no workflow or file `{}`", wanted.display());
+        Err(Error::usage(message).hint(format!("give a path, or one of {}", names.join(", "))))
     }
 
     pub fn load(&self) -> Result<Workflow> {

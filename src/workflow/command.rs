@@ -68,10 +68,8 @@ impl Command {
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.parts()
-            .iter()
-            .chain([&self.input])
-            .flat_map(Template::names)
+        let templates = self.parts().iter().chain([&self.input]);
+        templates.flat_map(Template::names)
     }
 
     pub fn looks_destructive(&self) -> bool {
@@ -130,10 +128,8 @@ impl Command {
         let is_unfit = |value: &String| value.len() > MAX_ARGUMENT_BYTES || value.contains('\0');
         if let Some(name) = names().find(|name| is_unfit(&values[*name])) {
             let (name, limit) = (braced(name), MAX_ARGUMENT_BYTES >> 10);
-            return Err(
-                Error::new(format!("{name} is over {limit} KiB, or is not text"))
-                    .hint("pass it in the step's `input`"),
-            );
+            let message = format!("{name} is over {limit} KiB, or is not text");
+            return Err(Error::new(message).hint("pass it in the step's `input`"));
         }
         match &self.line {
             Line::Script(script) => {
@@ -185,12 +181,11 @@ impl Command {
         let Ok(status) = child.run(reading, tokio::time::sleep(limit)).await? else {
             return Err(Error::new("it ran past limits.step_minutes").hint("raise that limit"));
         };
-        match status {
-            status if status.success() => Ok(kept
-                .take()
-                .map(|it| it.trim_end_matches(['\r', '\n']).into())),
-            status => Err(Error::new(format!("it ended with {status}"))),
+        if !status.success() {
+            return Err(Error::new(format!("it ended with {status}")));
         }
+        let kept = kept.take();
+        Ok(kept.map(|it| it.trim_end_matches(['\r', '\n']).into()))
     }
 }
 

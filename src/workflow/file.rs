@@ -68,20 +68,12 @@ impl Workflow {
             variables: variables.collect::<Result<_>>()?,
             steps: Vec::new(),
         };
-        let mut known: BTreeSet<_> = workflow
-            .variables
-            .keys()
-            .cloned()
-            .chain([DATE.into()])
-            .collect();
+        let mut known: BTreeSet<_> = workflow.variables.keys().cloned().collect();
+        known.insert(DATE.into());
         for (written, number) in written.steps.into_iter().zip(1..) {
-            let id = written
-                .id
-                .clone()
-                .unwrap_or_else(|| format!("step-{number}"));
-            let step = written
-                .read(id.clone())
-                .and_then(|step| workflow.add_step(step, &mut known));
+            let id = written.id.clone().unwrap_or(format!("step-{number}"));
+            let step = written.read(id.clone());
+            let step = step.and_then(|step| workflow.add_step(step, &mut known));
             step.context(|| step_label(number, &id))?;
         }
         Ok(workflow)
@@ -98,9 +90,8 @@ impl Workflow {
             return Err(Error::new(message).hint(hint));
         }
         let is_output = |name| !self.variables.contains_key(name);
-        if step
-            .request()
-            .is_some_and(|request| request.member.names().any(is_output))
+        if let Some(request) = step.request()
+            && request.member.names().any(is_output)
         {
             return Err(Error::new(
                 "`member` can hold a variable, but not a step's output",

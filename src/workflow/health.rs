@@ -14,11 +14,8 @@ pub async fn problems(workspace: &Workspace) -> Result<Vec<String>> {
     if git.require_users_own().is_ok() {
         let (links, files) =
             tokio::try_join!(git_health::broken_links(git), git_health::uncommitted(git))?;
-        problems.extend(
-            links
-                .iter()
-                .map(|link| format!("the link {} is broken", link.path)),
-        );
+        let broken = links.iter().map(|link| &link.path);
+        problems.extend(broken.map(|path| format!("the link {path} is broken")));
         let conflicted = files.iter().filter(|file| file.state == CONFLICTED);
         problems.extend(conflicted.map(|file| format!("{} has a conflict", file.path)));
     }

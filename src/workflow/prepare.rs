@@ -21,11 +21,8 @@ impl<'w> Run<'w> {
         let mut saved = SavedRun::default();
         if options.resume {
             saved = SavedRun::load(workspace, source)?.ok_or_else(|| {
-                Error::new(format!(
-                    "the workflow {} has no unfinished run",
-                    source.name
-                ))
-                .hint("leave out --resume to start one")
+                let message = format!("the workflow {} has no unfinished run", source.name);
+                Error::new(message).hint("leave out --resume to start one")
             })?;
             saved.require_same_start(workflow)?;
         }
@@ -45,10 +42,8 @@ impl<'w> Run<'w> {
     async fn check_steps(&self) -> Result<()> {
         let steps = self.workflow.steps.iter().zip(1..);
         for (step, number) in steps.skip(self.saved.done.len()) {
-            let checked = self
-                .check(step)
-                .await
-                .context(|| step_label(number, &step.id));
+            let label = || step_label(number, &step.id);
+            let checked = self.check(step).await.context(label);
             checked.context(|| self.source.mistake_message())?;
         }
         Ok(())

@@ -5,10 +5,9 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::run::Run;
-use super::step::{Action, Step};
+use super::step::Action;
 use super::template::Values;
 use crate::report::git_health::Health;
-use crate::sys::secrets;
 use crate::task::TaskId;
 
 #[derive(Serialize)]
@@ -45,8 +44,8 @@ impl Run<'_> {
             let open_task = saved.task.as_ref().filter(|_| index == saved.done.len());
             StepReport {
                 id: &step.id,
-                kind: step.kind(),
-                does: describe(step, &values),
+                kind: (&step.action).into(),
+                does: step.describe(&values),
                 destructive: step.destructive,
                 merges: matches!(step.action, Action::Task { merge: true, .. }),
                 makes_checkpoint: step.checkpoint,
@@ -64,27 +63,9 @@ impl Run<'_> {
             branch: saved
                 .checkpoints
                 .as_ref()
-                .and_then(|checkpoints| checkpoints.branch.as_deref()),
+                .and_then(|it| it.branch.as_deref()),
             health: self.health.as_ref(),
             error: None,
         }
     }
-
-    pub(super) fn describe(&self, step: &Step) -> String {
-        describe(step, &self.values())
-    }
-}
-
-fn describe(step: &Step, values: &Values) -> String {
-    let text = match &step.action {
-        Action::Command(command) => command.show(values),
-        Action::Prompt { request, .. } | Action::Task { request, .. } => {
-            let checks = request
-                .checks
-                .iter()
-                .map(|check| format!("\nCheck: {check}"));
-            request.text.fill(values) + &checks.collect::<String>()
-        }
-    };
-    secrets::scrub(&text)
 }

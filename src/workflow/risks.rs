@@ -84,10 +84,8 @@ pub fn is_destructive(words: &[Word]) -> bool {
 pub fn require_values_stay_data(words: &[Word], step_has_values: bool) -> Result<()> {
     if let Some(word) = words.iter().find(|word| word.garbles_value) {
         let name = braced(&word.values[0]);
-        return Err(
-            Error::new(format!("{name} is in single quotes, or after `$` or `\\`"))
-                .hint("put it in double quotes, or in none"),
-        );
+        let message = format!("{name} is in single quotes, or after `$` or `\\`");
+        return Err(Error::new(message).hint("put it in double quotes, or in none"));
     }
     let words = from_program(words);
     let Some(program) = words.first().map(Word::program) else {

@@ -84,11 +84,8 @@ impl Run<'_> {
             let key = saved_run::key(workspace, Some(self.source));
             saved.checkpoints = Some(Checkpoints::begin(&workspace.repository, &key).await?);
         }
-        if saved
-            .checkpoints
-            .as_mut()
-            .and_then(|checkpoints| checkpoints.before_command.take())
-            .is_some()
+        if let Some(checkpoints) = &mut saved.checkpoints
+            && checkpoints.before_command.take().is_some()
         {
             ui::warn(
                 "the run was killed during a command; that command's changes count as yours, and are in no checkpoint",
@@ -101,16 +98,12 @@ impl Run<'_> {
         let steps = &self.workflow.steps;
         for (index, step) in steps.iter().enumerate() {
             let heading = format!("[{}/{}] {}", index + 1, steps.len(), step.id);
-            let failed = || {
-                format!(
-                    "the workflow stopped at {}",
-                    step_label(index + 1, &step.id)
-                )
-            };
+            let label = step_label(index + 1, &step.id);
+            let failed = || format!("the workflow stopped at {label}");
             if index < self.saved.done.len() {
                 ui::note(format_args!("{heading}: finished earlier"));
             } else {
-                let does = text::abridge(&text::one_line(&self.describe(step)), 120);
+                let does = text::abridge(&text::one_line(&step.describe(&self.values())), 120);
                 ui::note(format_args!("{heading}: {does}"));
                 let done = self.perform(client, step).await.context(failed)?;
                 self.saved.task = None;
@@ -129,11 +122,7 @@ impl Run<'_> {
 
     async fn perform(&mut self, client: &RunnerClient<'_>, step: &Step) -> Result<FinishedStep> {
         let values = self.values();
-        if let Some(name) = step
-            .names()
-            .into_iter()
-            .find(|name| !values.contains_key(*name))
-        {
+        if let Some(name) = step.names().iter().find(|it| !values.contains_key(**it)) {
             return Err(Error::new(format!(
                 "`{name}` printed over {} KiB, which is too much for a value",
                 MAX_VALUE_BYTES >> 10
@@ -141,8 +130,8 @@ impl Run<'_> {
             .hint("have it write to a file, and name that file here"));
         }
         if step.destructive {
-            self.confirm(format!("this step is destructive: {}", self.describe(step)))
-                .await?;
+            let what = format!("this step is destructive: {}", step.describe(&values));
+            self.confirm(what).await?;
         }
         match &step.action {
             Action::Command(command) => self.command(command, &values).await,
@@ -224,12 +213,9 @@ impl Run<'_> {
     }
 
     pub(super) fn values(&self) -> Values {
-        self.saved
-            .variables
-            .clone()
-            .into_iter()
-            .chain(self.outputs())
-            .collect()
+        let mut values = self.saved.variables.clone();
+        values.extend(self.outputs());
+        values
     }
 
     pub(super) fn save(&self) -> Result<()> {

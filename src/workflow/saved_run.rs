@@ -75,10 +75,8 @@ pub fn lock(workspace: &Workspace, source: &Source) -> Result<Lock> {
 impl SavedRun {
     /// `None` unless the workflow has a run that did not finish.
     pub fn load(workspace: &Workspace, source: &Source) -> Result<Option<Self>> {
-        Ok(workspace
-            .ledger
-            .note(&run_note(workspace, source))?
-            .flatten())
+        let note = run_note(workspace, source);
+        Ok(workspace.ledger.note(&note)?.flatten())
     }
 
     /// `None` ends the run.
@@ -90,20 +88,17 @@ impl SavedRun {
 
     /// Fails if a finished step has changed. Later steps may have been edited, added or removed.
     pub fn require_same_start(&self, workflow: &Workflow) -> Result<()> {
-        let is_same = |at: &usize| {
-            workflow
-                .steps
-                .get(*at)
-                .is_some_and(|step| step.digest == self.done[*at].digest)
-        };
-        match (0..self.done.len()).find(|at| !is_same(at)) {
-            None => Ok(()),
-            Some(at) => Err(Error::new(format!(
-                "step {} has been changed or moved since it finished",
-                at + 1
-            ))
-            .hint("put it back, or leave out --resume to start again")),
+        for (at, done) in self.done.iter().enumerate() {
+            if workflow.steps.get(at).map(|step| &step.digest) != Some(&done.digest) {
+                let why = format!(
+                    "step {} has been changed or moved since it finished",
+                    at + 1
+                );
+                let hint = "put it back, or leave out --resume to start again";
+                return Err(Error::new(why).hint(hint));
+            }
         }
+        Ok(())
     }
 
     /// Takes the given values, and defaults for the variables that still have none.
@@ -115,25 +110,20 @@ impl SavedRun {
         for (name, value) in given {
             if !workflow.variables.contains_key(&name) {
                 let names: Vec<_> = workflow.variables.keys().map(String::as_str).collect();
-                let names = if names.is_empty() {
-                    "none".into()
-                } else {
-                    names.join(", ")
+                let hint = match names[..] {
+                    [] => "it has none".into(),
+                    _ => format!("it has {}", names.join(", ")),
                 };
-                return Err(
-                    Error::usage(format!("the workflow has no variable `{name}`"))
-                        .hint(format!("it has {names}")),
-                );
+                let message = format!("the workflow has no variable `{name}`");
+                return Err(Error::usage(message).hint(hint));
             }
             let mut finished = workflow.steps[..self.done.len()].iter().zip(1..);
             if self.variables.get(&name) != Some(&value)
                 && let Some((step, number)) =
                     finished.find(|(step, _)| step.names().contains(&name.as_str()))
             {
-                let message = format!(
-                    "{} has finished with another `{name}`",
-                    step_label(number, &step.id)
-                );
+                let label = step_label(number, &step.id);
+                let message = format!("{label} has finished with another `{name}`");
                 return Err(Error::usage(message).hint("leave out that --var, or --resume"));
             }
             self.variables.insert(name, value);

@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::command::{Command, Line};
-use super::template::Template;
+use super::template::{Template, Values};
 use crate::error::{Error, Result};
 use crate::settings::Tier;
-use crate::sys::{ids, text};
+use crate::sys::{ids, secrets, text};
 
 #[derive(Debug, PartialEq)]
 pub struct Step {
@@ -21,7 +21,8 @@ pub struct Step {
     pub digest: String,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Action {
     Command(Command),
     Prompt {
@@ -80,11 +81,8 @@ impl WrittenStep {
         if id.trim().is_empty() {
             return Err(Error::new("`id` is empty"));
         }
-        if self
-            .notes
-            .as_ref()
-            .is_some_and(|topic| topic.is_empty() || text::slug(topic, 60) != *topic)
-        {
+        let is_topic = |it: &str| !it.is_empty() && text::slug(it, 60) == it;
+        if !self.notes.as_deref().is_none_or(is_topic) {
             return Err(Error::new(
                 "`notes` must be a topic such as `design-review`",
             ));
@@ -102,21 +100,18 @@ impl WrittenStep {
     }
 
     fn action(&self) -> Result<Action> {
-        let (kind, action) = match (&self.command, &self.prompt, &self.task) {
+        let action = match (&self.command, &self.prompt, &self.task) {
             (Some(line), None, None) => {
                 let input = Template::parse(self.input.as_deref().unwrap_or_default());
-                (
-                    "command",
-                    Action::Command(Command::new(line_of(line)?, input)?),
-                )
+                Action::Command(Command::new(line_of(line)?, input)?)
             }
             (None, Some(text), None) => {
                 let (request, is_plan) = (self.request(text)?, self.plan.unwrap_or_default());
-                ("prompt", Action::Prompt { request, is_plan })
+                Action::Prompt { request, is_plan }
             }
             (None, None, Some(title)) => {
                 let (request, merge) = (self.request(title)?, self.merge.unwrap_or_default());
-                ("task", Action::Task { request, merge })
+                Action::Task { request, merge }
             }
             _ => {
                 return Err(Error::new(
@@ -133,31 +128,23 @@ impl WrittenStep {
             ("checks", self.checks.is_some(), "task"),
             ("merge", self.merge.is_some(), "task"),
         ];
-        match keys
-            .iter()
-            .find(|(_, is_given, kinds)| *is_given && !kinds.contains(kind))
-        {
-            Some((key, _, kinds)) => Err(Error::new(format!(
-                "`{key}` is for a {kinds}, not a {kind}"
-            ))),
-            None => Ok(action),
+        let kind: &str = (&action).into();
+        for (key, is_given, kinds) in keys {
+            if is_given && !kinds.contains(kind) {
+                let message = format!("`{key}` is for a {kinds}, not a {kind}");
+                return Err(Error::new(message));
+            }
         }
+        Ok(action)
     }
 
     fn request(&self, text: &str) -> Result<MemberRequest> {
         let checks = self.checks.clone().unwrap_or_default();
-        if checks
-            .iter()
-            .map(String::as_str)
-            .chain([text])
-            .any(|it| it.trim().is_empty())
-        {
+        if text.trim().is_empty() || checks.iter().any(|check| check.trim().is_empty()) {
             return Err(Error::new("its text, or one of its checks, is empty"));
         }
-        if checks
-            .iter()
-            .any(|check| Template::parse(check).names().next().is_some())
-        {
+        let has_value = |check: &String| Template::parse(check).names().next().is_some();
+        if checks.iter().any(has_value) {
             return Err(Error::new("a value in `checks` would be run as code"));
         }
         let text = [Some(text), self.body.as_deref()].into_iter().flatten();
@@ -174,11 +161,10 @@ fn line_of(value: &Value) -> Result<Line> {
     let word = |word| Some(Template::parse(&scalar(word)?));
     let is_text = |value: &Value| value.as_str().is_some_and(|text| !text.trim().is_empty());
     let line = match value {
-        Value::Array(words) if words.first().is_some_and(is_text) => words
-            .iter()
-            .map(word)
-            .collect::<Option<_>>()
-            .map(Line::List),
+        Value::Array(words) if words.first().is_some_and(is_text) => {
+            let words: Option<_> = words.iter().map(word).collect();
+            words.map(Line::List)
+        }
         script if is_text(script) => word(script).map(Line::Script),
         _ => None,
     };
@@ -203,11 +189,14 @@ impl Step {
         }
     }
 
-    pub fn kind(&self) -> &'static str {
-        match self.action {
-            Action::Command(_) => "command",
-            Action::Prompt { .. } => "prompt",
-            Action::Task { .. } => "task",
-        }
+    /// What it does, for a person to read.
+    pub fn describe(&self, values: &Values) -> String {
+        secrets::scrub(&match &self.action {
+            Action::Command(command) => command.show(values),
+            Action::Prompt { request, .. } | Action::Task { request, .. } => {
+                let checks = request.checks.iter().map(|it| format!("\nCheck: {it}"));
+                request.text.fill(values) + &checks.collect::<String>()
+            }
+        })
     }
 }

@@ -3,8 +3,8 @@
 use super::run::Run;
 use super::saved_run::FinishedStep;
 use super::step::MemberRequest;
-use crate::actions::tasks::{self, AddRequest, MergeOptions, plan};
-use crate::error::{Error, Result};
+use crate::actions::tasks::{self, MergeOptions, plan};
+use crate::error::Result;
 use crate::runner::RunnerClient;
 use crate::sys::{ids, secrets, text};
 use crate::task::{NewTask, Overrides, Purpose, State, Task, TaskId};
@@ -85,28 +85,16 @@ impl Run<'_> {
 
     async fn merge(&self, task: &Task) -> Result<()> {
         if !task.is_proven() {
-            self.confirm(format!(
-                "no check covers task {}, and it is to be merged",
-                task.id
-            ))
-            .await?;
+            let what = format!("no check covers task {}, and it is to be merged", task.id);
+            self.confirm(what).await?;
         }
         let options = MergeOptions {
             no_sandbox: self.options.no_sandbox,
             ..MergeOptions::default()
         };
-        let conflicts = tasks::merge(self.workspace, task.id, &options)
-            .await?
-            .conflicts;
-        if conflicts.is_empty() {
-            return Ok(());
-        }
-        let message = format!(
-            "task {} conflicts with your changes in {}",
-            task.id,
-            conflicts.join(", ")
-        );
-        Err(Error::new(message).hint("settle the conflict markers there"))
+        let merged = tasks::merge(self.workspace, task.id, &options).await?;
+        let checked = merged.require_no_conflict(task.id);
+        checked.map_err(|error| error.hint("settle the conflict markers there"))
     }
 
     /// Goes on with the task that an earlier attempt at this step made, unless that was discarded.
@@ -122,11 +110,7 @@ impl Run<'_> {
             None => {
                 let digest = digest_of(&task);
                 task.after = self.unmerged_tasks()?;
-                let order = AddRequest {
-                    task,
-                    ..AddRequest::default()
-                };
-                let id = tasks::add(workspace, order).await?.id;
+                let id = tasks::add(workspace, task.into()).await?.id;
                 self.saved.task = Some((digest, id));
                 self.save()?;
                 id
@@ -152,13 +136,9 @@ impl Run<'_> {
         let text = secrets::scrub(request.text.fill(&self.values()).trim());
         let (first_line, rest) = text.split_once('\n').unwrap_or((&text, ""));
         let title = text::abridge(first_line, TITLE_BYTES);
+        let is_whole = title == first_line;
         Ok(NewTask {
-            body: if title == first_line {
-                rest.trim()
-            } else {
-                &text
-            }
-            .into(),
+            body: if is_whole { rest.trim() } else { &text }.into(),
             title,
             member: self.member(request)?,
             purpose,
@@ -173,12 +153,7 @@ impl Run<'_> {
 
     /// Earlier steps' tasks that are not merged yet. Later steps build on their results.
     fn unmerged_tasks(&self) -> Result<Vec<TaskId>> {
-        let ids: Vec<_> = self
-            .saved
-            .done
-            .iter()
-            .filter_map(|done| done.task)
-            .collect();
+        let ids: Vec<_> = self.saved.done.iter().filter_map(|it| it.task).collect();
         let tasks = self.workspace.ledger.get_all(&ids)?.into_iter();
         let open = tasks.filter(|task| {
             !task.purpose.is_read_only()

@@ -160,10 +160,7 @@ fn fuzz_workflow_files() {
     let seed = r#"{"variables": {"x": {"default": 1}}, /* c */ "steps": [{"id": "a", "command": ["echo", "{{x}}"]},
         {"prompt": "{{a}} {{{{", "member": "{{x}}", "notes": "n"}, {"task": "t", "checks": ["c"]},]}"#;
     crate::sys::fuzz::run(&[seed], |text| {
-        for step in Workflow::parse(text)
-            .iter()
-            .flat_map(|workflow| &workflow.steps)
-        {
+        for step in Workflow::parse(text).map_or(Vec::new(), |it| it.steps) {
             assert!(!step.names().contains(&step.id.as_str()));
         }
     });
@@ -177,12 +174,8 @@ fn fuzz_shell_lines() {
     crate::sys::fuzz::run(&seeds, |line| {
         assert!(with_command(&json!(format!("{{{{x}}}} a; {line}"))).is_err());
         if let Ok(workflow) = with_command(&json!(line)) {
-            assert!(
-                workflow.steps[0]
-                    .names()
-                    .iter()
-                    .all(|name| ["x", "date"].contains(name))
-            );
+            let names = workflow.steps[0].names();
+            assert!(names.iter().all(|name| ["x", "date"].contains(name)));
         }
     });
 }

@@ -98,10 +98,8 @@ fn complete_overrides(workspace: &Workspace, overrides: &mut Overrides) -> Resul
     }
     let is_command = |engine: &String| settings.engines.command(engine).is_some();
     if !overrides.mcp.is_empty() && possible.iter().all(is_command) {
-        return Err(
-            Error::usage("a command engine cannot be given an MCP server")
-                .hint("turn it on in that program's own settings"),
-        );
+        let error = Error::usage("a command engine cannot be given an MCP server");
+        return Err(error.hint("turn it on in that program's own settings"));
     }
     let defined = |name: &String| config::mcp_server(&workspace.project.root, name).map(drop);
     overrides.mcp.iter().try_for_each(defined)
@@ -121,22 +119,17 @@ async fn root(workspace: &Workspace, from: Option<&str>) -> Result<Revision> {
 
 fn apply_role(task: &mut NewTask, team: &Team, role: &str) -> Result<()> {
     task.wishes.kind = role.parse().ok();
-    let has_role =
-        |member: &&Member, role: &str| member.role.to_lowercase().contains(&role.to_lowercase());
     let member_with = |role: &str| {
-        team.workers()
-            .find(|member| has_role(member, role))
-            .map(|member| member.name.clone())
+        let has_role = |member: &&Member| member.role.to_lowercase().contains(&role.to_lowercase());
+        team.workers().find(has_role).map(|it| it.name.clone())
     };
     match task.wishes.kind {
         Some(WorkKind::Research | WorkKind::Reading) => task.purpose = Purpose::Report,
         Some(WorkKind::Tests) => task.member = task.member.take().or_else(|| member_with("test")),
         Some(WorkKind::Code) => {}
         None if task.member.is_some() => {
-            return Err(
-                Error::usage("--member and that --role both choose the member")
-                    .hint("leave one out"),
-            );
+            let error = Error::usage("--member and that --role both choose the member");
+            return Err(error.hint("leave one out"));
         }
         None => {
             let roles: Vec<_> = team.workers().map(|member| member.role.as_str()).collect();
@@ -145,10 +138,8 @@ fn apply_role(task: &mut NewTask, team: &Team, role: &str) -> Result<()> {
                 roles.join(", ")
             );
             let found = member_with(role).filter(|_| !role.trim().is_empty());
-            task.member =
-                Some(found.ok_or_else(|| {
-                    Error::usage(format!("there is no role `{role}`")).hint(hint)
-                })?);
+            let unknown = || Error::usage(format!("there is no role `{role}`")).hint(hint);
+            task.member = Some(found.ok_or_else(unknown)?);
         }
     }
     Ok(())

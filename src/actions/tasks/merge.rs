@@ -171,9 +171,8 @@ async fn record(workspace: &Workspace, task: &Task, mut applied: Applied) -> Res
     tasks.push(task.clone());
     applied.tasks = tasks.iter().map(|task| task.id).collect();
     for task in tasks.iter().rev() {
-        workspace
-            .ledger
-            .record(task.id, Event::Applied(applied.clone()))?;
+        let event = Event::Applied(applied.clone());
+        workspace.ledger.record(task.id, event)?;
         workspace.memory().remember(task).await?;
     }
     Ok(applied.tasks)
@@ -184,28 +183,23 @@ pub async fn undo_merge(workspace: &Workspace, id: TaskId) -> Result<Vec<TaskId>
     let _lock = workspace.lock_user_files().await?;
     let (git, task) = (&workspace.repository, workspace.ledger.get(id)?);
     task.permit(USER, TaskAction::UndoMerge)?;
-    let Applied {
-        before,
-        after,
-        tasks,
-        ..
-    } = task.applied.expect("`permit` found a merge");
+    let applied = task.applied.expect("`permit` found a merge");
     let now = git.snapshot().await?;
     let undone = git
-        .merge_trees(&after.commit, &now.tree, &before.tree)
+        .merge_trees(&applied.after.commit, &now.tree, &applied.before.tree)
         .await?;
     if !undone.conflicts.is_empty() {
         let paths = undone.conflicts.join(", ");
         let message = format!("you have since edited the same lines of {paths}");
         return Err(Error::new(message).hint(format!(
             "nothing was changed; `git restore --source={} PATH` gives a file as it was",
-            before.commit
+            applied.before.commit
         )));
     }
     git.update_files(&now, &undone.tree).await?;
-    for id in &tasks {
+    for id in &applied.tasks {
         let task = workspace.ledger.record(*id, Event::Unapplied)?;
         workspace.memory().forget(&task).await?;
     }
-    Ok(tasks)
+    Ok(applied.tasks)
 }

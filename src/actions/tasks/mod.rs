@@ -5,7 +5,6 @@ mod board;
 mod button;
 mod clean;
 mod control;
-
 mod foreground;
 mod merge;
 mod merge_refusals;

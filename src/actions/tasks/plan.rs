@@ -43,11 +43,8 @@ pub async fn ask_for(workspace: &Workspace, goal: &str) -> Result<Task> {
 
 pub fn lead(workspace: &Workspace) -> Result<String> {
     let team = Team::load(&workspace.project)?;
-    let lead = team
-        .lead()
-        .or_else(|| team.workers().next())
-        .map(|member| member.name.clone());
-    lead.ok_or_else(|| {
+    let lead = team.lead().or_else(|| team.workers().next());
+    lead.map(|member| member.name.clone()).ok_or_else(|| {
         Error::new("the team has no members").hint("add one with `squad-oc cast --add Lead`")
     })
 }
@@ -116,11 +113,8 @@ impl<'w> Progress<'w> {
     }
 
     pub fn predecessors(&self, planned: &Planned) -> Vec<i64> {
-        planned
-            .after
-            .iter()
-            .filter_map(|key| self.made.get(key).copied())
-            .collect()
+        let made = planned.after.iter().filter_map(|key| self.made.get(key));
+        made.copied().collect()
     }
 }
 
@@ -182,11 +176,7 @@ fn whole_of(goal: &Task, plan: &Plan, lead: String, after: Vec<TaskId>) -> NewTa
         ),
         member: Some(lead),
         purpose: Purpose::Whole,
-        own_checks: plan
-            .tasks
-            .iter()
-            .flat_map(|planned| planned.checks.clone())
-            .collect(),
+        own_checks: plan.tasks.iter().flat_map(|it| it.checks.clone()).collect(),
         after,
         ..NewTask::default()
     }

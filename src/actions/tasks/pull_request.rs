@@ -100,10 +100,7 @@ pub async fn file_issues(workspace: &Workspace, goal: &Task) -> Result<Vec<Filed
         let found = open
             .iter()
             .find(|item| item.body.as_ref().is_some_and(|body| body.ends_with(&mark)));
-        let recorded = progress
-            .made
-            .get(&planned.key)
-            .map(|number| number.unsigned_abs());
+        let recorded = progress.made.get(&planned.key).map(|it| it.unsigned_abs());
         let number = match recorded.or(found.map(|item| item.number)) {
             Some(number) => number,
             None => {
@@ -127,13 +124,9 @@ pub async fn file_issues(workspace: &Workspace, goal: &Task) -> Result<Vec<Filed
 fn issue_body(goal: &Task, planned: &Planned, blockers: &[i64]) -> String {
     let mut brief = text::abridge(&plan::brief(goal, planned), 30_000);
     if !planned.checks.is_empty() {
-        brief += &format!(
-            "\n\nThis must also pass:\n\n{}",
-            text::fenced("sh", &planned.checks.join("\n"))
-        );
+        let checks = text::fenced("sh", &planned.checks.join("\n"));
+        brief += &format!("\n\nThis must also pass:\n\n{checks}");
     }
-    let blocked = blockers
-        .iter()
-        .map(|number| format!("Blocked by #{number}\n\n"));
+    let blocked = blockers.iter().map(|it| format!("Blocked by #{it}\n\n"));
     format!("{}{}\n\n", blocked.collect::<String>(), defuse(&brief))
 }

@@ -138,19 +138,16 @@ pub fn in_full(ledger: &Ledger, settings: &Settings, task: &Task) -> Result<Stri
         part("Delivered", summary.chain(proof(task)).collect());
     }
     let (base, commit) = (text::head(&task.base.commit, 10), task.short_commit());
-    let change = task
-        .head
-        .iter()
-        .map(|_| format!("commit {commit}; read it with: git diff {base} {commit}"));
-    part("Change", change.collect());
+    if task.head.is_some() {
+        let change = format!("commit {commit}; read it with: git diff {base} {commit}");
+        part("Change", vec![change]);
+    }
     let history = ledger.history(id)?;
     let last = &history[history.len().saturating_sub(LAST_ENTRIES)..];
     part("History", last.iter().map(|it| it.text.clone()).collect());
     let mail = ledger.mail_about(id, LAST_LETTERS)?;
-    part(
-        "Mail about it",
-        mail.iter().map(ToString::to_string).collect(),
-    );
+    let mail = mail.iter().map(ToString::to_string);
+    part("Mail about it", mail.collect());
     Ok(told)
 }
 

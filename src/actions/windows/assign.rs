@@ -16,10 +16,8 @@ pub async fn assign(workspace: &Workspace, id: TaskId, terms: Terms) -> Result<R
     let team = Team::load(&workspace.project)?;
     if let Some(member) = terms.window.as_deref().and_then(|name| team.find(name)) {
         if terms.reviewer.is_some() || !terms.paths.is_empty() {
-            return Err(
-                Error::usage(format!("{} is a member, not a window", member.name))
-                    .hint("leave out the reviewer and the paths"),
-            );
+            let error = Error::usage(format!("{} is a member, not a window", member.name));
+            return Err(error.hint("leave out the reviewer and the paths"));
         }
         let routed = Event::Routed {
             member: member.name.clone(),
@@ -61,12 +59,8 @@ pub(super) async fn require_within(
         return Ok(());
     }
     let outside = crate::sys::text::abridge(&outside.join(", "), 500);
-    let why = format_args!(
-        "is confined to {}, but changes {outside}",
-        assignment.paths.join(", ")
-    );
-    task.refuse(
-        why,
-        "undo those edits, or ask whoever assigned it for more paths",
-    )
+    let paths = assignment.paths.join(", ");
+    let why = format_args!("is confined to {paths}, but changes {outside}");
+    let hint = "undo those edits, or ask whoever assigned it for more paths";
+    task.refuse(why, hint)
 }

@@ -71,10 +71,8 @@ pub async fn restore(workspace: &Workspace, file: &Path, force: bool) -> Result<
     let windows = ledger.windows()?;
     if !windows.is_empty() || ledger.last_entry()? > 0 || !ledger.states()?.is_empty() {
         if !force {
-            return Err(
-                Error::new("this repository has tasks or windows of its own")
-                    .hint("add --force to replace them; they are saved first"),
-            );
+            let error = Error::new("this repository has tasks or windows of its own");
+            return Err(error.hint("add --force to replace them; they are saved first"));
         }
         let backup = workspace
             .state_dir
@@ -82,11 +80,8 @@ pub async fn restore(workspace: &Workspace, file: &Path, force: bool) -> Result<
         contents.backup = Some(save(workspace, &backup, false).await?.file);
     }
     let tasks = saved.tasks().context(unusable)?;
-    workspace
-        .branches()
-        .unpack(saved.pack()?, &tasks)
-        .await
-        .context(unusable)?;
+    let unpacked = workspace.branches().unpack(saved.pack()?, &tasks).await;
+    unpacked.context(unusable)?;
     let checkouts = workspace.checkouts();
     for window in windows {
         checkouts.window_checkout(&window.name).await?.release()?;

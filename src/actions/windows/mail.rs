@@ -64,10 +64,8 @@ fn checked(text: &str) -> Result<&str> {
     if text.trim().is_empty() {
         Err(Error::usage("the letter is empty").hint("give its text"))
     } else if text.len() > MAX_TEXT_BYTES {
-        Err(
-            Error::usage(format!("the letter is over {} KiB", MAX_TEXT_BYTES >> 10))
-                .hint("put the details in a file, and name that file"),
-        )
+        let error = Error::usage(format!("the letter is over {} KiB", MAX_TEXT_BYTES >> 10));
+        Err(error.hint("put the details in a file, and name that file"))
     } else {
         Ok(text)
     }

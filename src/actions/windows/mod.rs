@@ -12,6 +12,6 @@ pub use assign::assign;
 pub use backup::{restore, save};
 pub use mail::{reply, send};
 pub use presence::{
-    Overview, PING_SECONDS, WindowInfo, has_duties, join, leave, list, overview, ping,
+    Duty, Overview, PING_SECONDS, WindowInfo, has_duties, join, leave, list, overview, ping,
 };
 pub use work::{acknowledge, close, deliver, review, start};

@@ -73,12 +73,11 @@ impl fmt::Display for WindowInfo {
 
 impl fmt::Display for Joined {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let how = if self.replaces {
-            ", in place of the earlier window"
-        } else {
-            ""
-        };
-        write!(formatter, "Joined as {}{how}.", self.info.window.name)?;
+        write!(formatter, "Joined as {}", self.info.window.name)?;
+        if self.replaces {
+            write!(formatter, ", in place of the earlier window")?;
+        }
+        write!(formatter, ".")?;
         if let Some(checkout) = &self.info.checkout {
             write!(formatter, "\nYour checkout: {}", checkout.display())?;
         }
@@ -131,10 +130,8 @@ pub async fn join(
 pub async fn leave(workspace: &Workspace, typed: &str) -> Result<Option<String>> {
     let name = window_name::resolve(workspace, typed)?;
     if let Some(duty) = duties(&workspace.ledger.assigned()?, &name).first() {
-        return Err(
-            Error::new(format!("{name} is the {} of task {}", duty.role, duty.id))
-                .hint("close, merge or discard that task, or assign it to another"),
-        );
+        let error = Error::new(format!("{name} is the {} of task {}", duty.role, duty.id));
+        return Err(error.hint("close, merge or discard that task, or assign it to another"));
     }
     let checkouts = workspace.checkouts();
     let kept = checkouts.window_checkout(&name).await?.remove().await?;

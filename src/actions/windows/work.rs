@@ -19,12 +19,8 @@ fn record(workspace: &Workspace, window: &str, id: TaskId, action: TaskAction) -
 }
 
 pub fn acknowledge(workspace: &Workspace, caller: &Caller, id: TaskId) -> Result<Response> {
-    let task = record(
-        workspace,
-        caller.require_window()?,
-        id,
-        TaskAction::Acknowledge,
-    )?;
+    let window = caller.require_window()?;
+    let task = record(workspace, window, id, TaskAction::Acknowledge)?;
     let next = "`start` puts it in your checkout, and gives its details.";
     Ok(Response::new(&task, next))
 }
@@ -33,10 +29,8 @@ pub fn acknowledge(workspace: &Workspace, caller: &Caller, id: TaskId) -> Result
 pub async fn start(workspace: &Workspace, caller: &Caller, id: TaskId) -> Result<Response> {
     let window = caller.require_window()?;
     let mut checkout = workspace.checkouts().window_checkout(window).await?;
-    workspace
-        .ledger
-        .get(id)?
-        .permit(window, TaskAction::Start)?;
+    let task = workspace.ledger.get(id)?;
+    task.permit(window, TaskAction::Start)?;
     checkout.take_in().await?;
     let kept = checkout.load(&workspace.ledger.get(id)?).await?;
     let task = record(workspace, window, id, TaskAction::Start)?;
@@ -48,16 +42,15 @@ pub async fn start(workspace: &Workspace, caller: &Caller, id: TaskId) -> Result
     } else {
         format!("It is delivered; an edit in {shown} voids its checks and review.")
     };
-    let mut lines = vec![
-        summary::in_full(&workspace.ledger, &workspace.settings, &task)?,
-        next,
-    ];
+    let details = summary::in_full(&workspace.ledger, &workspace.settings, &task)?;
+    let mut lines = vec![details, next];
     let setup = &workspace.settings.setup;
     lines.extend((!setup.is_empty()).then(|| format!("To set it up: {}", setup.join(" && "))));
-    lines.extend(
-        kept.iter()
-            .map(|kept| format!("Edits there that were no task's are kept in {kept}.")),
-    );
+    for kept in kept {
+        lines.push(format!(
+            "Edits there that were no task's are kept in {kept}."
+        ));
+    }
     Ok(Response {
         task: tasks::Summary::of(&task),
         checkout: Some(folder),
@@ -125,10 +118,8 @@ pub async fn review(
     options: &RunOptions,
 ) -> Result<Response> {
     let window = caller.require_window()?;
-    workspace
-        .ledger
-        .get(id)?
-        .permit(window, TaskAction::Review)?;
+    let task = workspace.ledger.get(id)?;
+    task.permit(window, TaskAction::Review)?;
     if verdict == Verdict::Changes && said.trim().is_empty() {
         return Err(Error::usage("the rejection gives no reason").hint("say what must change"));
     }

@@ -15,20 +15,16 @@ pub fn report(outcome: &Outcome, headline: &str, as_json: bool) -> Result<()> {
         let files = changes.map(
             |change| json!({ "path": change.name, "change": change.verb(), "diff": change.diff() }),
         );
-        ui::json(&json!({
+        return ui::json(&json!({
             "summary": headline,
             "files": Value::from_iter(files),
             "notes": outcome.notes,
             "conflicts": outcome.conflicts,
-        }))?;
-    } else {
-        print_notes(&outcome.notes);
-        let files: String = changes
-            .map(|change| format!("  {} {}\n", change.verb(), change.name))
-            .collect();
-        ui::write(&format!("{headline}\n{files}"))?;
+        }));
     }
-    Ok(())
+    print_notes(&outcome.notes);
+    let files = changes.map(|change| format!("  {} {}\n", change.verb(), change.name));
+    ui::write(&format!("{headline}\n{}", files.collect::<String>()))
 }
 
 /// Applies and reports. An agent's file that conflicts with a hand edit is only a warning.
@@ -53,8 +49,13 @@ pub fn apply_move(project: &Project, plan: Plan, as_json: bool) -> Result<()> {
     }
     print_notes(&outcome.notes);
     let when = if moved { "now" } else { "already" };
-    ui::line(format_args!(
-        "The team is {when} in {}",
-        project.show(&path)
-    ))
+    ui::line(format!("The team is {when} in {}", project.show(&path)))
+}
+
+/// Like [`report`], after the diff.
+pub fn report_with_diff(outcome: &Outcome, headline: &str, as_json: bool) -> Result<()> {
+    if !as_json {
+        ui::write(&outcome.diff())?;
+    }
+    report(outcome, headline, as_json)
 }

@@ -23,14 +23,12 @@ pub fn confirm_and_apply(plan: Plan, headline: &str, flags: &Flags) -> Result<()
     if !plan.hazards.is_empty() {
         ui::note("This would run, or send data, by itself:");
         for hazard in &plan.hazards {
-            ui::note(format_args!(
-                "  {}: {}",
-                hazard.path.escape_debug(),
-                hazard.detail
-            ));
+            let path = hazard.path.escape_debug();
+            ui::note(format_args!("  {path}: {}", hazard.detail));
         }
-        if !flags.yes && !flags.dry_run {
-            ask()?;
+        if !flags.yes && !flags.dry_run && !ui::confirm("Allow it?")? {
+            let error = Error::new("nothing was changed, since you have not approved it");
+            return Err(error.hint("read it all with --dry-run, then add --yes if you trust it"));
         }
     }
     if !flags.dry_run {
@@ -46,10 +44,7 @@ pub fn show(plan: Plan, headline: Option<&str>, as_json: bool) -> Result<()> {
         Some(_) if plan.changes.is_empty() => (plan.preview(), "Nothing to change"),
         Some(headline) => (plan.apply()?, headline),
     };
-    if !as_json {
-        ui::write(&outcome.diff())?;
-    }
-    changes::report(&outcome, headline, as_json)
+    changes::report_with_diff(&outcome, headline, as_json)
 }
 
 /// Applies without asking. Only for a plan that brings no files from outside.
@@ -61,14 +56,4 @@ pub fn apply(plan: Plan, headline: &str, as_json: bool) -> Result<()> {
         headline
     };
     changes::report(&outcome, headline, as_json)
-}
-
-fn ask() -> Result<()> {
-    if ui::confirm("Allow it?")? {
-        return Ok(());
-    }
-    Err(
-        Error::new("nothing was changed, since you have not approved it")
-            .hint("read it all with --dry-run, then add --yes if you trust it"),
-    )
 }

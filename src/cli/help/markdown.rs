@@ -45,16 +45,12 @@ fn row(argument: &Arg) -> Option<String> {
     if argument.is_hide_set() || ["help", "directory"].contains(&argument.get_id().as_str()) {
         return None;
     }
-    let short = argument
-        .get_short()
-        .filter(|_| argument.get_long().is_some());
-    let short = short
-        .map(|letter| format!("-{letter}, "))
-        .unwrap_or_default();
-    let mut meaning = argument
-        .get_help()
-        .map(ToString::to_string)
-        .unwrap_or_default();
+    let short = match (argument.get_short(), argument.get_long()) {
+        (Some(letter), Some(_)) => format!("-{letter}, "),
+        _ => String::new(),
+    };
+    let help = argument.get_help().map(ToString::to_string);
+    let mut meaning = help.unwrap_or_default();
     if argument.get_action().takes_values() {
         let choices = argument.get_possible_values();
         let choices = choices.iter().filter(|choice| !choice.is_hide_set());
@@ -66,11 +62,8 @@ fn row(argument: &Arg) -> Option<String> {
             meaning += &format!(" [default: {}]", default.display());
         }
     }
-    let cells = [
-        format!("`{short}{argument}`"),
-        escaped(&text::one_line(&meaning)),
-    ];
-    let [name, meaning] = cells.map(|cell| cell.replace('|', "\\|"));
+    let name = format!("`{short}{argument}`").replace('|', "\\|");
+    let meaning = escaped(&text::one_line(&meaning)).replace('|', "\\|");
     Some(format!("| {name} | {meaning} |\n"))
 }
 

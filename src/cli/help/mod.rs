@@ -73,10 +73,8 @@ pub fn path_of(command: &Command) -> &str {
 }
 
 pub fn summary_of(command: &Command) -> String {
-    command
-        .get_about()
-        .map(ToString::to_string)
-        .unwrap_or_default()
+    let about = command.get_about().map(ToString::to_string);
+    about.unwrap_or_default()
 }
 
 /// The examples of the command that is typed as `path`.
@@ -119,15 +117,14 @@ fn section_of<'a>(examples: impl Iterator<Item = &'a str>) -> String {
 
 /// The examples, with their comments in one column.
 pub fn aligned<'a>(examples: impl Iterator<Item = &'a str>) -> impl Iterator<Item = String> {
-    let parts: Vec<_> = examples
-        .filter_map(|line| line.split_once("  # "))
-        .collect();
+    let parts: Vec<_> = examples.filter_map(|it| it.split_once("  # ")).collect();
     let width = parts
         .iter()
-        .fold(0, |most, (typed, _)| most.max(typed.len()));
-    parts
-        .into_iter()
-        .map(move |(typed, comment)| format!("{typed:width$}  # {comment}"))
+        .map(|(typed, _)| typed.len())
+        .max()
+        .unwrap_or(0);
+    let align = move |(typed, comment)| format!("{typed:width$}  # {comment}");
+    parts.into_iter().map(align)
 }
 
 fn heading(title: &str) -> String {

@@ -25,11 +25,8 @@ fn every_example_in_the_help_and_the_manual_is_a_valid_command_line() {
         .map(|page| std::fs::read_to_string(page.unwrap()).unwrap())
         .collect();
     let blocks = manual.split("\n```").skip(1).step_by(2);
-    let scripts = blocks.filter(|block| {
-        ["sh\n", "console\n", "cron\n"]
-            .iter()
-            .any(|kind| block.starts_with(kind))
-    });
+    let kinds = ["sh\n", "console\n", "cron\n"];
+    let scripts = blocks.filter(|block| kinds.iter().any(|kind| block.starts_with(kind)));
     let scripts = scripts.collect::<Vec<_>>().join("\n").replace("\\\n", "");
     let lines = EXAMPLES
         .lines()
@@ -46,27 +43,20 @@ fn every_command_has_a_group_and_an_example_and_every_argument_a_meaning() {
     let mut top = command_line();
     top.build();
     let mut gaps = Vec::new();
+    let grouped = GROUPS.iter().flat_map(|(_, names)| names.split(' '));
     for command in visible(&top) {
-        let groups = GROUPS.iter().flat_map(|(_, names)| names.split(' '));
-        if groups.filter(|name| *name == command.get_name()).count() != 1
-            || examples_of(path_of(command)).next().is_none()
-        {
+        let groups = grouped.clone().filter(|name| *name == command.get_name());
+        if groups.count() != 1 || examples_of(path_of(command)).next().is_none() {
             gaps.push(path_of(command).to_owned());
         }
     }
     for command in family(&top) {
-        let shown = command
-            .get_arguments()
-            .filter(|argument| !argument.is_hide_set());
+        let shown = command.get_arguments().filter(|it| !it.is_hide_set());
         let bare = shown.filter(|argument| argument.get_help().is_none());
         gaps.extend(bare.map(|argument| format!("{} {argument}", path_of(command))));
     }
     assert!(gaps.is_empty(), "{gaps:#?}");
-    let grouped: usize = GROUPS
-        .iter()
-        .map(|(_, names)| names.split(' ').count())
-        .sum();
-    assert_eq!(grouped, visible(&top).count());
+    assert_eq!(grouped.count(), visible(&top).count());
 }
 
 #[test]

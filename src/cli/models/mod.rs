@@ -35,18 +35,14 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     if let Some(engine) = &args.engine {
         settings.engines.locate(engine)?;
     }
-    let wanted = settings
-        .engines
-        .names()
-        .filter(|name| args.engine.as_ref().is_none_or(|only| only == name));
+    let is_wanted = |name: &&str| args.engine.as_ref().is_none_or(|only| only == name);
+    let wanted = settings.engines.names().filter(is_wanted);
     let engines = models::list(&settings, wanted, here).await;
     if args.json {
         ui::json(&engines)?;
     } else {
-        ui::table(
-            ["engine", "model", "tier", "description"],
-            engines.iter().filter(|it| it.installed).flat_map(rows),
-        )?;
+        let rows = engines.iter().filter(|it| it.installed).flat_map(rows);
+        ui::table(["engine", "model", "tier", "description"], rows)?;
         ui::note(format_args!(
             "\nOrder: {}. `squad-oc models setup` changes it.",
             settings.engines.order().join(", ")
@@ -55,15 +51,13 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
             ui::note(engine.problem.as_deref().unwrap_or_default());
         }
     }
-    let broken = engines
-        .iter()
-        .find_map(|it| Some((&it.engine, it.problem.as_ref().filter(|_| it.installed)?)));
-    match broken {
-        Some((engine, problem)) => {
-            Err(Error::new(problem).context(format!("cannot list the models of {engine}")))
+    for engine in engines.iter().filter(|engine| engine.installed) {
+        if let Some(problem) = &engine.problem {
+            let message = format!("cannot list the models of {}", engine.engine);
+            return Err(Error::new(problem).context(message));
         }
-        None => Ok(()),
     }
+    Ok(())
 }
 
 /// The engine's models, followed by any unlisted model that a tier is set to.
@@ -80,15 +74,13 @@ fn rows(engine: &EngineModels) -> Vec<[String; 4]> {
         }
     }
     let row = |(model, description): (Option<String>, &str)| {
-        let tiers = Tier::ALL
-            .map(Tier::name)
-            .into_iter()
-            .filter(|tier| engine.tiers[tier] == model);
-        let tiers = tiers.collect::<Vec<_>>().join(", ");
+        let mut tiers = Tier::ALL.map(Tier::name).to_vec();
+        tiers.retain(|tier| engine.tiers[tier] == model);
+        let model = model.unwrap_or_else(|| "(its default)".into());
         [
             engine.engine.clone(),
-            model.unwrap_or_else(|| "(its default)".into()),
-            tiers,
+            model,
+            tiers.join(", "),
             description.into(),
         ]
     };

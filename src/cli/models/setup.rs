@@ -29,11 +29,10 @@ pub async fn run(here: &Path, settings: &Settings) -> Result<()> {
     let order = order(&installed)?;
     let names: Vec<_> = order.iter().map(|engine| &engine.engine).collect();
     let mut changes = vec![("engines.order".into(), Some(json!(names).to_string()))];
-    for engine in order
-        .into_iter()
-        .filter(|it| settings.engines.command(&it.engine).is_none())
-    {
-        changes.extend(questions_about(engine, settings)?);
+    for engine in order {
+        if settings.engines.command(&engine.engine).is_none() {
+            changes.extend(questions_about(engine, settings)?);
+        }
     }
     let listed = changes
         .iter()
@@ -54,22 +53,15 @@ fn order(installed: &[EngineModels]) -> Result<Vec<&EngineModels>> {
         let names: Vec<_> = engines.iter().map(|it| it.engine.as_str()).collect();
         names.join(", ")
     };
-    let mut present: Vec<_> = installed
-        .iter()
-        .filter(|engine| engine.order.is_some())
-        .collect();
+    let mut present: Vec<_> = installed.iter().filter(|it| it.order.is_some()).collect();
     present.sort_by_key(|engine| engine.order);
     if present.is_empty() {
         present.push(&installed[0]);
     }
-    ui::note(format_args!(
-        "\nInstalled: {}",
-        names(installed.iter().collect())
-    ));
-    let question = format!(
-        "Engines to use, first choice first [{}]:",
-        names(present.clone())
-    );
+    let all = names(installed.iter().collect());
+    ui::note(format_args!("\nInstalled: {all}"));
+    let in_use = names(present.clone());
+    let question = format!("Engines to use, first choice first [{in_use}]:");
     let chosen = until_valid(&question, |answer| {
         let mut chosen: Vec<&EngineModels> = Vec::new();
         for name in answer.split([',', ' ']).filter(|name| !name.is_empty()) {
@@ -83,19 +75,15 @@ fn order(installed: &[EngineModels]) -> Result<Vec<&EngineModels>> {
         }
         Ok(chosen)
     })?;
-    Ok(chosen
-        .filter(|chosen| !chosen.is_empty())
-        .unwrap_or(present))
+    Ok(chosen.filter(|it| !it.is_empty()).unwrap_or(present))
 }
 
 fn questions_about(engine: &EngineModels, settings: &Settings) -> Result<Vec<Change>> {
     let name = engine.engine.as_str();
-    ui::note(format_args!(
-        "\n{name} {}",
-        engine.problem.as_deref().unwrap_or("offers:")
-    ));
+    let opening = engine.problem.as_deref().unwrap_or("offers:");
+    ui::note(format_args!("\n{name} {opening}"));
     for (number, model) in (1..).zip(&engine.models).take(MAX_LISTED) {
-        ui::note(format_args!(
+        ui::note(format!(
             "  {number:>2}  {}  {}",
             model.id, model.description
         ));
@@ -113,12 +101,9 @@ fn questions_about(engine: &EngineModels, settings: &Settings) -> Result<Vec<Cha
     let mut changes = Vec::new();
     for tier in Tier::ALL.map(Tier::name) {
         let question = format!("The {tier} tier, by number or name");
-        changes.extend(change(
-            format!("{table}.{tier}"),
-            &question,
-            &engine.tiers[tier],
-            |answer| model(engine, answer),
-        )?);
+        let key = format!("{table}.{tier}");
+        let read = |answer: &str| model(engine, answer);
+        changes.extend(change(key, &question, &engine.tiers[tier], read)?);
     }
     let mut efforts: Vec<&str> = Vec::new();
     for effort in engine.models.iter().flat_map(|model| &model.efforts) {
@@ -135,21 +120,14 @@ fn questions_about(engine: &EngineModels, settings: &Settings) -> Result<Vec<Cha
             effort if efforts.is_empty() || efforts.contains(&effort.as_str()) => Ok(effort),
             _ => Err(format!("`{answer}` is not one of {known}")),
         };
-        changes.extend(change(
-            format!("engines.{name}.effort"),
-            &format!("Reasoning effort ({known})"),
-            &engine.effort,
-            check,
-        )?);
+        let key = format!("engines.{name}.effort");
+        let question = format!("Reasoning effort ({known})");
+        changes.extend(change(key, &question, &engine.effort, check)?);
     }
     if name == "codex" {
         let present = &settings.engines.codex.profile;
-        changes.extend(change(
-            "engines.codex.profile".into(),
-            "Profile",
-            present,
-            |answer| Ok(answer.into()),
-        )?);
+        let key = "engines.codex.profile".into();
+        changes.extend(change(key, "Profile", present, |it| Ok(it.into()))?);
     }
     Ok(changes)
 }
@@ -178,10 +156,8 @@ fn change(
     present: &Option<String>,
     read: impl Fn(&str) -> Result<String, String>,
 ) -> Result<Option<Change>> {
-    let question = format!(
-        "{question} [{}]:",
-        present.as_deref().unwrap_or("its default")
-    );
+    let present = present.as_deref().unwrap_or("its default");
+    let question = format!("{question} [{present}]:");
     let value = until_valid(&question, |answer| {
         (answer != "-").then(|| read(answer)).transpose()
     })?;

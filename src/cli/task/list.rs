@@ -88,13 +88,13 @@ fn print_rows(tasks: &[ListedTask], json: bool) -> Result<()> {
         "id", "state", "member", "reviewer", "rounds", "cost", "title",
     ];
     ui::table(headings, cells)?;
-    let mut explained = tasks
-        .iter()
-        .filter_map(|task| Some((task.row.id, task.row.reason.as_ref()?)))
-        .peekable();
-    if explained.peek().is_some() {
-        ui::line("")?;
+    let explain = |task: &ListedTask| {
+        let reason = text::one_line(task.row.reason.as_ref()?);
+        Some(format!("\n{}: {reason}", task.row.id))
+    };
+    let reasons: String = tasks.iter().filter_map(explain).collect();
+    if !reasons.is_empty() {
+        ui::line(reasons)?;
     }
-    explained
-        .try_for_each(|(id, reason)| ui::line(format_args!("{id}: {}", text::one_line(reason))))
+    Ok(())
 }

@@ -20,7 +20,6 @@ mod wait;
 use std::path::Path;
 
 use crate::error::Result;
-
 use crate::team::Project;
 use crate::workspace::Workspace;
 

@@ -1,5 +1,4 @@
 use crate::cli::common::parse_id;
-
 use crate::error::Result;
 use crate::task::TaskId;
 use crate::ui;
@@ -25,10 +24,8 @@ pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
     }
     // Setup would run the agent's code outside the sandbox, which is for the user to choose.
     if !workspace.settings.setup.is_empty() {
-        ui::note(format_args!(
-            "To set it up, run there: {}",
-            workspace.settings.setup.join(" && ")
-        ));
+        let setup = workspace.settings.setup.join(" && ");
+        ui::note(format_args!("To set it up, run there: {setup}"));
     }
     if json {
         ui::json(&serde_json::json!({ "path": path, "current": is_current }))

@@ -32,9 +32,8 @@ pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
     let id = match args.accept {
         Some(id) => id,
         None => {
-            let id = plan::ask_for(workspace, &args.goal.unwrap_or_default())
-                .await?
-                .id;
+            let goal = args.goal.unwrap_or_default();
+            let id = plan::ask_for(workspace, &goal).await?.id;
             work_here(workspace, &[id], args.flags.options()).await?;
             id
         }
@@ -44,15 +43,10 @@ pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
     if !json && args.accept.is_none() {
         ui::line(text)?;
     }
-    ui::note(format_args!(
-        "The plan is in {}",
-        workspace.project.show(&file)
-    ));
+    ui::note(format!("The plan is in {}", workspace.project.show(&file)));
     let (mut tasks, mut issues) = (Vec::new(), Vec::new());
-    let accept = format!(
-        "squad-oc task plan --accept {id}{}",
-        if args.issues { " --issues" } else { "" }
-    );
+    let flag = if args.issues { " --issues" } else { "" };
+    let accept = format!("squad-oc task plan --accept {id}{flag}");
     if !(args.yes || args.accept.is_some() || ui::confirm("Carry it out?")?) {
         ui::note(format_args!(
             "Nothing was started. `{accept}` carries it out; `squad-oc task retry {id} --run --note TEXT` revises it."
@@ -61,9 +55,8 @@ pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
         ui::busy("Filing the issues");
         let filed = file_issues(workspace, &planning).await;
         issues = filed.map_err(|mut error| {
-            error
-                .hint
-                .get_or_insert(format!("`{accept}` files the rest"));
+            let hint = format!("`{accept}` files the rest");
+            error.hint.get_or_insert(hint);
             error
         })?;
     } else {

@@ -1,10 +1,10 @@
 use super::list::ListedTask;
 use crate::actions::tasks::Proposal;
-use crate::cli::common::parse_id;
+use crate::cli::common::{SandboxFlag, parse_id};
 use crate::error::Result;
 use crate::task::TaskId;
 use crate::ui;
-use crate::workspace::{RunOptions, Workspace};
+use crate::workspace::Workspace;
 
 /// Open a pull request of a task's own change, replayed on the remote's default branch and checked again
 #[derive(Debug, clap::Args)]
@@ -12,19 +12,14 @@ pub struct Args {
     /// A number from `task list`
     #[arg(value_parser = parse_id)]
     id: TaskId,
-    /// Let agents and checks run commands with all your rights
-    #[arg(long, visible_alias = "yolo")]
-    no_sandbox: bool,
+    #[command(flatten)]
+    sandbox: SandboxFlag,
 }
 
 pub async fn run(workspace: &Workspace, args: &Args, json: bool) -> Result<()> {
     ui::busy("Fetching the default branch");
     let proposal = Proposal::begin(workspace, args.id).await?;
-    let options = RunOptions {
-        no_sandbox: args.no_sandbox,
-        ..RunOptions::default()
-    };
-    super::run_flags::work_here(workspace, &[args.id], options).await?;
+    super::run_flags::work_here(workspace, &[args.id], args.sandbox.options()).await?;
     ui::busy("Opening the pull request");
     let task = proposal.publish().await?;
     match task.pr {

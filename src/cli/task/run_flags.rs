@@ -60,15 +60,10 @@ impl RunFlags {
         let Some(first) = unfinished.first().filter(|_| !self.detach) else {
             return Ok(());
         };
-        let message = format!(
-            "{} of {} did not get to ready",
-            unfinished.len(),
-            text::count(tasks.len(), "task")
-        );
-        Err(Error::new(message).hint(format!(
-            "`squad-oc task show {}` says why, and what to do",
-            first.id
-        )))
+        let all = text::count(tasks.len(), "task");
+        let message = format!("{} of {all} did not get to ready", unfinished.len());
+        let hint = format!("`squad-oc task show {}` says why, and what to do", first.id);
+        Err(Error::new(message).hint(hint))
     }
 }
 
@@ -80,10 +75,8 @@ impl QueueFlags {
     /// Call before changing anything.
     pub fn validate(&self) -> Result<()> {
         if !self.is_wanted() && (self.flags.jobs.is_some() || self.flags.no_sandbox) {
-            return Err(
-                Error::usage("--jobs and --no-sandbox are about working the task")
-                    .hint("add --run or --detach"),
-            );
+            let error = Error::usage("--jobs and --no-sandbox are about working the task");
+            return Err(error.hint("add --run or --detach"));
         }
         Ok(())
     }

@@ -124,12 +124,9 @@ fn checks(workspace: &Workspace, task: &Task, run: &CheckRun) -> Vec<String> {
     let mut lines = Vec::new();
     for result in &run.results {
         lines.push(format!("{result}, in {:.1} s", result.seconds));
-        let output: Vec<_> = result
-            .output
-            .lines()
-            .map(|line| format!("  | {line}"))
-            .collect();
-        lines.extend_from_slice(&output[output.len().saturating_sub(LAST_LINES)..]);
+        let earlier = result.output.lines().count().saturating_sub(LAST_LINES);
+        let last = result.output.lines().skip(earlier);
+        lines.extend(last.map(|line| format!("  | {line}")));
     }
     if run.failures().any(|failure| !failure.output.is_empty()) {
         let log = workspace.checks().check_log(task.id);
@@ -139,10 +136,7 @@ fn checks(workspace: &Workspace, task: &Task, run: &CheckRun) -> Vec<String> {
 }
 
 fn review(review: &Review) -> String {
-    let findings = review
-        .findings
-        .iter()
-        .map(|finding| format!("\n- {finding}"));
+    let findings = review.findings.iter().map(|it| format!("\n- {it}"));
     review.to_string() + &findings.collect::<String>()
 }
 

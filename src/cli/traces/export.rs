@@ -24,18 +24,14 @@ pub fn run(
         );
     }
     if !otlp::may_replace(target)? {
-        return Err(
-            Error::new(format!("{} exists, and is not an export", target.display()))
-                .hint("choose another name, or remove it first; `-` is stdout"),
-        );
+        let error = Error::new(format!("{} exists, and is not an export", target.display()));
+        return Err(error.hint("choose another name, or remove it first; `-` is stdout"));
     }
     let spans = files::write_with(target, |file| {
         otlp::write_document(traces, |piece| Ok(file.write_all(piece)?))
     })?;
     let spans = text::count(spans, "span");
-    ui::note(format_args!(
-        "Exported {counted} ({spans}) to {}",
-        target.display()
-    ));
+    let target = target.display();
+    ui::note(format_args!("Exported {counted} ({spans}) to {target}"));
     Ok(())
 }

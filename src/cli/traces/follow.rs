@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::list::{local, seconds, short_id, spend};
+use super::list::{seconds, short_id, spend};
 use crate::error::Result;
 use crate::sys::{process, text};
 use crate::team::Project;
@@ -51,10 +51,10 @@ fn print(span: &Span, json: bool) -> Result<()> {
     if span.is_open() {
         return Ok(());
     } else if json {
-        return ui::bytes((serde_json::to_string(span)? + "\n").as_bytes());
+        return ui::json_line(span);
     }
     let row = Row::new(span, 0, span.start);
-    let (ended, took) = (local(span.end, "%T"), seconds(row.length_ms));
+    let (ended, took) = (ui::local_time(span.end, "%T"), seconds(row.length_ms));
     let (trace, outcome, [tokens, cost]) = (short_id(span), span.outcome(), spend(&row));
     let what = text::one_line(&row.label);
     ui::line(format_args!(

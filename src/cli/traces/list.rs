@@ -1,14 +1,7 @@
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
-
 use crate::error::Result;
 use crate::sys::text;
 use crate::trace::{History, Row, Selection, Span};
 use crate::ui;
-
-pub fn json(spans: &[Span]) -> Result<()> {
-    ui::bytes((serde_json::to_string(spans)? + "\n").as_bytes())
-}
 
 pub fn traces(history: &mut History, selection: &Selection) -> Result<()> {
     let mut rows = Vec::new();
@@ -20,7 +13,7 @@ pub fn traces(history: &mut History, selection: &Selection) -> Result<()> {
         let [tokens, cost] = spend(&row);
         let cells = [
             short_id(root).into(),
-            local(root.start, "%F %R"),
+            ui::local_time(root.start, "%F %R"),
             seconds(row.length_ms),
             root.outcome().into(),
             tokens,
@@ -45,11 +38,6 @@ pub fn traces(history: &mut History, selection: &Selection) -> Result<()> {
 
 pub fn short_id(span: &Span) -> &str {
     text::head(&span.trace_id, 8)
-}
-
-pub fn local(time: Timestamp, format: &str) -> String {
-    let time = TimeZone::system().to_datetime(time);
-    time.strftime(format).to_string()
 }
 
 pub fn seconds(milliseconds: u64) -> String {

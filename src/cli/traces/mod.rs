@@ -57,10 +57,8 @@ pub async fn run(here: &Path, args: &Args) -> Result<()> {
     let project = Project::find(here)?;
     if args.export.as_deref() == Some(Path::new("-")) && (args.json || args.follow) {
         let other = if args.json { "--json" } else { "--follow" };
-        return Err(
-            Error::usage(format!("{other} and `--export -` both want stdout"))
-                .hint("export to a file"),
-        );
+        let message = format!("{other} and `--export -` both want stdout");
+        return Err(Error::usage(message).hint("export to a file"));
     }
     let outbox = Collector::configured()?.map(|collector| Outbox::new(&project, collector));
     let outbox = outbox.transpose()?;
@@ -94,7 +92,7 @@ impl Args {
     async fn report(&self, project: &Project) -> Result<()> {
         let (mut history, selection) = self.open(project).await?;
         if self.json {
-            list::json(&self.spans(project, &mut history, selection)?)
+            ui::json_line(&self.spans(project, &mut history, selection)?)
         } else if self.export.is_none() {
             list::traces(&mut history, &selection)
         } else {

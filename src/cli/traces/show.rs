@@ -1,4 +1,4 @@
-use super::list::{local, seconds, spend};
+use super::list::{seconds, spend};
 use crate::cli::common::parse_id;
 use crate::error::{Error, Result};
 use crate::sys::text;
@@ -29,7 +29,7 @@ pub async fn run(project: &Project, args: &Args) -> Result<()> {
     if args.json {
         return ui::json(&waterfall);
     }
-    let (id, start) = (&waterfall.trace, local(waterfall.start, "%F %T"));
+    let (id, start) = (&waterfall.trace, ui::local_time(waterfall.start, "%F %T"));
     let subject = text::abridge(&text::one_line(&trace.subject()), 100);
     ui::line(format_args!("{subject}\nTrace {id}, started {start}\n"))?;
     let rows = waterfall.rows.iter().map(|row| {

@@ -37,10 +37,7 @@ pub async fn run(workspace: &Workspace, command: Command, json: bool) -> Result<
         return ui::json(&contents);
     }
     if let Some(backup) = &contents.backup {
-        ui::note(format_args!(
-            "What was here is saved in {}",
-            backup.display()
-        ));
+        ui::note(format!("What was here is saved in {}", backup.display()));
     }
     ui::line(format_args!(
         "{verb} {} and {}: {}",

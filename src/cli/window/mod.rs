@@ -8,7 +8,6 @@ use std::path::Path;
 use crate::actions::windows;
 use crate::error::Result;
 use crate::team::Project;
-
 use crate::workspace::Workspace;
 
 #[derive(Debug, clap::Args)]

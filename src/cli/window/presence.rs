@@ -1,6 +1,4 @@
-use jiff::tz::TimeZone;
-
-use crate::actions::windows::{self, WindowInfo};
+use crate::actions::windows::{self, Duty, WindowInfo};
 use crate::cli::common::print;
 use crate::cli::task::caller::CallerFlag;
 use crate::error::Result;
@@ -66,22 +64,17 @@ fn table(windows: &[WindowInfo]) -> Result<()> {
         return Ok(());
     }
     let rows = windows.iter().map(|info| {
-        let duties = info.tasks.iter();
-        let duties: Vec<_> = duties
-            .map(|it| format!("t{} ({})", it.id, it.role))
-            .collect();
-        let heard = TimeZone::system().to_datetime(info.window.heard);
+        let describe = |duty: &Duty| format!("t{} ({})", duty.id, duty.role);
+        let duties: Vec<_> = info.tasks.iter().map(describe).collect();
         [
             info.window.name.clone(),
             info.window.client.clone(),
             info.window.status.to_string(),
-            heard.strftime("%F %T").to_string(),
+            ui::local_time(info.window.heard, "%F %T"),
             info.unread.to_string(),
             duties.join(", "),
         ]
     });
-    ui::table(
-        ["name", "client", "status", "heard", "unread", "tasks"],
-        rows,
-    )
+    let header = ["name", "client", "status", "heard", "unread", "tasks"];
+    ui::table(header, rows)
 }

@@ -1,6 +1,5 @@
 use crate::actions::{Terms, windows};
-use crate::cli::common::parse_id;
-use crate::cli::common::print;
+use crate::cli::common::{parse_id, print};
 use crate::cli::task::caller::CallerFlag;
 use crate::error::Result;
 use crate::task::TaskId;

@@ -74,12 +74,7 @@ fn buttons(task: &Task, is_idle: bool) -> Map<String, Value> {
     let is_being_worked = State::UNFINISHED.contains(&task.state()) && !is_idle;
     Button::offered(task)
         .filter(|button| !(*button == Button::Run && is_being_worked))
-        .map(|button| {
-            (
-                <&str>::from(button).into(),
-                button.confirmation(task).into(),
-            )
-        })
+        .map(|it| (<&str>::from(it).into(), it.confirmation(task).into()))
         .collect()
 }
 

@@ -2,7 +2,6 @@
 
 use jiff::civil::Date;
 use jiff::{ToSpan, ZonedDateTime};
-
 use serde_json::{Value, json};
 
 use super::choices::{Choices, Unit};
@@ -67,9 +66,7 @@ fn chart(rows: &[Row], first: Date, days: u16, unit: Unit) -> Value {
 /// The next number that halves well on an axis.
 fn round_up(value: f64) -> f64 {
     let power = 10f64.powf(value.log10().floor());
-    let mut steps = [1.0, 2.0, 4.0, 6.0, 8.0]
-        .map(|step| step * power)
-        .into_iter();
+    let mut steps = [1.0, 2.0, 4.0, 6.0, 8.0].iter().map(|step| step * power);
     steps.find(|step| *step >= value).unwrap_or(10.0 * power)
 }
 

@@ -16,7 +16,6 @@ pub use choices::Choices;
 use super::html;
 use crate::actions::tasks::{Board, Group};
 use crate::error::{Error, Result};
-
 use crate::runner::Zones;
 use crate::task::TaskId;
 use crate::workspace::Workspace;

@@ -59,10 +59,8 @@ pub fn trace(workspace: &Workspace, id: TaskId, choices: &Choices) -> Result<Val
     let waterfall = trace.map(|trace| trace.waterfall());
     let (length_ms, spans) = waterfall.map_or((0, Vec::new()), |it| (it.length_ms, it.rows));
     let paging = Paging::new(spans.len(), ROWS, choices.page);
-    let priced = paging
-        .of(&spans)
-        .iter()
-        .map(|span| json!([span, span.usage.price()]));
+    let shown = paging.of(&spans).iter();
+    let priced = shown.map(|span| json!([span, span.usage.price()]));
     Ok(json!({
         "task": card::full(workspace, &row)?,
         "length_ms": length_ms.max(1),

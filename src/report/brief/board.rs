@@ -55,12 +55,8 @@ pub struct Ticket {
 impl Board {
     pub async fn read(workspace: &Workspace, since: Timestamp) -> Result<Self> {
         let read = tokio::time::timeout(TIMEOUT, Self::ask(workspace, since)).await;
-        read.map_err(|_| {
-            Error::new(format!(
-                "GitHub did not answer within {} s",
-                TIMEOUT.as_secs()
-            ))
-        })?
+        let seconds = TIMEOUT.as_secs();
+        read.map_err(|_| Error::new(format!("GitHub did not answer within {seconds} s")))?
     }
 
     async fn ask(workspace: &Workspace, since: Timestamp) -> Result<Self> {
@@ -70,13 +66,9 @@ impl Board {
             github.open_pulls(),
             github.merged_pulls(since)
         )?;
-        let convert = |pulls: Vec<_>| {
-            pulls
-                .into_iter()
-                .map(|pull| Pull::of(pull, &github))
-                .collect::<Vec<_>>()
-        };
-        let (open, merged) = (convert(open), convert(merged));
+        let convert = |pull| Pull::of(pull, &github);
+        let open = open.into_iter().map(convert).collect();
+        let merged: Vec<_> = merged.into_iter().map(convert).collect();
         let issues = listed.iter().filter(|item| !item.is_pull());
         let closed = merged
             .iter()
@@ -101,10 +93,7 @@ impl Board {
 
 impl Pull {
     fn of(pull: PullSummary, github: &GitHub) -> Self {
-        let closes = pull
-            .closes
-            .iter()
-            .filter(|issue| issue.is_in(&github.name()));
+        let closes = pull.closes.iter().filter(|it| it.is_in(&github.name()));
         Self {
             number: pull.number,
             linked_issue: closes.map(|issue| issue.number).collect(),

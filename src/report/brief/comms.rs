@@ -53,11 +53,8 @@ fn last_review(text: &str) -> Review {
         if let Some(heading) = line.strip_prefix("## ") {
             inside = heading.trim().eq_ignore_ascii_case("review");
         } else if let Some((key, value)) = line.split_once(':').filter(|_| inside) {
-            let field = match key
-                .trim_matches(['-', '+', ' ', '\t'])
-                .to_lowercase()
-                .as_str()
-            {
+            let key = key.trim_matches(['-', '+', ' ', '\t']).to_lowercase();
+            let field = match key.as_str() {
                 "verdict" => &mut review.verdict,
                 "author" => &mut review.author,
                 "fix owner" => &mut review.fix_owner,

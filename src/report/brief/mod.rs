@@ -123,17 +123,11 @@ impl Brief {
             Some(since) => merged.retain(|pull| pull.merged_at >= Some(since)),
             None => merged.truncate(LAST_DONE),
         }
-        let is_free = |ticket: &&Ticket| {
-            !work.taken.contains(&ticket.number)
-                && !board
-                    .open
-                    .iter()
-                    .any(|pull| pull.linked_issue.contains(&ticket.number))
-        };
-        let (comms, ceremonies) = (
-            comms::read(project, &team_dir)?,
-            team_dir.join("ceremonies.md"),
-        );
+        let mut taken = work.taken;
+        taken.extend(board.open.iter().flat_map(|pull| &pull.linked_issue));
+        let is_free = |ticket: &&Ticket| !taken.contains(&ticket.number);
+        let comms = comms::read(project, &team_dir)?;
+        let ceremonies = team_dir.join("ceremonies.md");
         let needs = work.needs.into_iter().map(|item| Need {
             author: item.member.clone().unwrap_or_default(),
             item,
@@ -175,14 +169,13 @@ impl Brief {
 impl Roster {
     fn of(project: &Project) -> Result<Self> {
         let (status, config) = (Status::of(project)?, Config::load(project)?);
-        let setting = |key| config.get(key).unwrap_or_default().to_owned();
         Ok(Self {
             theme: status.theme,
             link: match config.get("linkPath") {
                 Some(_) => status.team_dir,
                 None => String::new(),
             },
-            external: setting("externalPath"),
+            external: config.get("externalPath").unwrap_or_default().into(),
             members: status.members,
         })
     }

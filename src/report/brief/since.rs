@@ -33,12 +33,8 @@ fn moment(text: &str, now: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
         _ if let Ok(date) = text.parse::<DateTime>() => date,
         length => {
             let length = length.parse::<Span>().ok()?.abs();
-            return Some(
-                now.to_zoned_datetime(zone.clone())
-                    .checked_sub(length)
-                    .ok()?
-                    .timestamp(),
-            );
+            let then = now.to_zoned_datetime(zone.clone()).checked_sub(length);
+            return Some(then.ok()?.timestamp());
         }
     };
     zone.to_timestamp(local).ok()
@@ -50,10 +46,8 @@ mod tests {
 
     #[test]
     fn times_without_a_zone_are_local_and_in_the_past() {
-        let (now, zone) = (
-            "2026-03-10T05:00:00Z".parse().unwrap(),
-            TimeZone::fixed(jiff::tz::offset(2)),
-        );
+        let now = "2026-03-10T05:00:00Z".parse().unwrap();
+        let zone = TimeZone::fixed(jiff::tz::offset(2));
         let cases = [
             ("12h", Some("2026-03-09T17:00:00Z")),
             ("2 days ago", Some("2026-03-08T05:00:00Z")),
@@ -84,11 +78,9 @@ mod tests {
             "-009999-01-01T00:00:00+23:00[UTC]",
         ];
         crate::sys::fuzz::run(&seeds, |text| {
-            assert!(
-                parse(text)
-                    .ok()
-                    .is_none_or(|since| since <= Timestamp::now())
-            );
+            if let Ok(since) = parse(text) {
+                assert!(since <= Timestamp::now());
+            }
         });
     }
 }

@@ -3,11 +3,11 @@
 use std::fmt;
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 
 use super::board::{Pull, Ticket};
 use super::work::Item;
 use super::{Brief, Ralph};
+use crate::report::status::Seat;
 use crate::sys::text::{abridge, count, one_line};
 use crate::task::Spend;
 
@@ -17,79 +17,43 @@ const MOST_LISTED: usize = 10;
 impl fmt::Display for Brief {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let since = local(self.since);
-        let halted = (!self.ralph.running && !self.ralph.last_error.is_empty()).then(|| {
-            format!(
-                "Ralph has stopped: {}\n    -> remove the cause, then: squad-oc watch --execute",
-                one_line(&self.ralph.last_error)
-            )
-        });
-        let needs = halted
-            .into_iter()
-            .chain(self.needs_you.iter().map(|need| need.item.to_string()));
-        let under_way = self
-            .in_progress
-            .tasks
-            .iter()
-            .map(|item| item.headline(true));
-        let reviews = self
-            .in_progress
-            .design_reviews
-            .iter()
-            .map(|file| format!("comms/{}", one_line(file)));
-        let online = |lines: Vec<String>| {
-            if self.prs.ok {
-                lines
-            } else {
-                vec!["unavailable".into()]
-            }
+        let (ralph, started) = (&self.ralph, &self.in_progress);
+        let mut needs = lines_of(self.needs_you.iter().map(|need| &need.item));
+        if !ralph.running && !ralph.last_error.is_empty() {
+            let error = one_line(&ralph.last_error);
+            let way_out = "remove the cause, then: squad-oc watch --execute";
+            needs.insert(0, format!("Ralph has stopped: {error}\n    -> {way_out}"));
+        }
+        let under_way = started.tasks.iter().map(|item| item.headline(true));
+        let reviews = started.design_reviews.iter();
+        let reviews = reviews.map(|file| format!("comms/{}", one_line(file)));
+        let open_pulls = match &self.prs.error {
+            Some(error) => vec![format!("unavailable: {}", one_line(error))],
+            None => shortened(self.prs.items.iter().map(Pull::line)),
         };
-        let ceremonies = self
-            .ceremonies
-            .present
-            .then(|| self.ceremonies.path.clone());
+        let online = |lines| match self.prs.ok {
+            true => lines,
+            false => vec!["unavailable".into()],
+        };
+        let tickets = shortened(self.tickets.items.iter().map(Ticket::line));
+        let last_done = shortened(self.last_done.prs.iter().map(Pull::line));
+        let cost = lines_of(self.cost_line());
+        let ceremonies = self.ceremonies.present.then_some(&self.ceremonies.path);
         let sections = [
-            ("Needs you".into(), needs.collect()),
-            (
-                "Ready".into(),
-                self.ready.iter().map(Item::to_string).collect(),
-            ),
-            (
-                format!("Merged since {since}"),
-                self.merged.iter().map(Item::to_string).collect(),
-            ),
-            (
-                format!("Cost of tasks active since {since}"),
-                self.cost_line().into_iter().collect(),
-            ),
-            ("In progress".into(), shortened(under_way.chain(reviews))),
-            (
-                "Open PRs".into(),
-                match &self.prs.error {
-                    Some(error) => vec![format!("unavailable: {}", one_line(error))],
-                    None => shortened(self.prs.items.iter().map(Pull::line)),
-                },
-            ),
-            (
-                "Tickets".into(),
-                online(shortened(self.tickets.items.iter().map(Ticket::line))),
-            ),
-            (
-                "Last done".into(),
-                online(shortened(self.last_done.prs.iter().map(Pull::line))),
-            ),
-            (
-                "Next".into(),
-                online(self.next.iter().map(Ticket::line).collect()),
-            ),
-            ("Ralph".into(), self.ralph.lines()),
-            ("Team".into(), self.team_lines()),
-            ("Ceremonies".into(), ceremonies.into_iter().collect()),
+            section("Needs you", needs),
+            section("Ready", lines_of(&self.ready)),
+            section(&format!("Merged since {since}"), lines_of(&self.merged)),
+            section(&format!("Cost of tasks active since {since}"), cost),
+            section("In progress", shortened(under_way.chain(reviews))),
+            section("Open PRs", open_pulls),
+            section("Tickets", online(tickets)),
+            section("Last done", online(last_done)),
+            section("Next", online(self.next.iter().map(Ticket::line).collect())),
+            section("Ralph", ralph.lines()),
+            section("Team", self.team_lines()),
+            section("Ceremonies", lines_of(ceremonies)),
         ];
-        let written = sections.map(|(title, lines): (String, Vec<String>)| match lines[..] {
-            [] => format!("{title}\n  none\n"),
-            _ => format!("{title}\n  {}\n", lines.join("\n  ")),
-        });
-        out.write_str(&written.join("\n"))
+        out.write_str(&sections.join("\n"))
     }
 }
 
@@ -101,33 +65,36 @@ impl Brief {
             unpriced_calls: cost.unpriced_calls,
             ..Spend::default()
         };
-        (cost.tasks > 0).then(|| {
-            format!(
-                "{spend}, {} tokens, {}",
-                cost.tokens,
-                count(cost.tasks, "task")
-            )
-        })
+        let tasks = count(cost.tasks, "task");
+        (cost.tasks > 0).then(|| format!("{spend}, {} tokens, {tasks}", cost.tokens))
     }
 
     fn team_lines(&self) -> Vec<String> {
         let team = &self.team;
-        let members = team
-            .members
-            .iter()
-            .map(|seat| format!("{} ({}, {})", seat.name, seat.role, seat.status));
-        let facts = [
+        let describe = |seat: &Seat| format!("{} ({}, {})", seat.name, seat.role, seat.status);
+        let mut lines: Vec<_> = team.members.iter().map(describe).collect();
+        for (name, value) in [
             ("theme", team.theme),
             ("linked to", &team.link),
             ("kept in", &team.external),
-        ];
-        let facts = facts
-            .into_iter()
-            .filter(|(_, value)| !["", "none"].contains(value));
-        members
-            .chain(facts.map(|(name, value)| format!("{name} {value}")))
-            .collect()
+        ] {
+            if !["", "none"].contains(&value) {
+                lines.push(format!("{name} {value}"));
+            }
+        }
+        lines
     }
+}
+
+fn section(title: &str, lines: Vec<String>) -> String {
+    match lines[..] {
+        [] => format!("{title}\n  none\n"),
+        _ => format!("{title}\n  {}\n", lines.join("\n  ")),
+    }
+}
+
+fn lines_of(items: impl IntoIterator<Item = impl fmt::Display>) -> Vec<String> {
+    items.into_iter().map(|item| item.to_string()).collect()
 }
 
 fn shortened(lines: impl Iterator<Item = String>) -> Vec<String> {
@@ -140,10 +107,7 @@ fn shortened(lines: impl Iterator<Item = String>) -> Vec<String> {
 }
 
 fn local(time: Timestamp) -> String {
-    TimeZone::system()
-        .to_datetime(time)
-        .strftime("%F %H:%M")
-        .to_string()
+    crate::ui::local_time(time, "%F %H:%M")
 }
 
 /// `name (fact, fact)`, on one line whatever they hold.
@@ -159,37 +123,29 @@ fn with_facts(name: &str, facts: impl IntoIterator<Item = Option<String>>) -> St
 
 impl Item {
     fn headline(&self, with_state: bool) -> String {
-        let reference = self
-            .issue
-            .map(|issue| format!("#{issue}"))
-            .or(self.id.map(|id| format!("t{id}")));
-        let state = self
-            .state
-            .filter(|_| with_state)
-            .map(|state| match &self.reason {
-                Some(reason) => format!("{state}: {reason}"),
-                None => state.to_string(),
-            });
+        let reference = match (self.issue, self.id) {
+            (Some(issue), _) => format!("#{issue}"),
+            (None, Some(id)) => format!("t{id}"),
+            (None, None) => String::new(),
+        };
+        let state = self.state.map(|state| match &self.reason {
+            Some(reason) => format!("{state}: {reason}"),
+            None => state.to_string(),
+        });
         let facts = [
             self.pr.map(|pr| format!("PR #{pr}")),
             self.member.clone(),
             self.spent.clone(),
-            state,
+            state.filter(|_| with_state),
         ];
-        with_facts(
-            &format!("{} {}", reference.unwrap_or_default(), self.title),
-            facts,
-        )
+        with_facts(&format!("{reference} {}", self.title), facts)
     }
 }
 
 impl fmt::Display for Item {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let options = self.question.iter().flat_map(|question| &question.options);
-        let advice = self
-            .question
-            .iter()
-            .filter(|question| !question.recommended.is_empty());
+        let advice = self.question.iter().filter(|it| !it.recommended.is_empty());
         let mut below = (self.reason.iter().cloned())
             .chain(options.map(|option| format!("- {option}")))
             .chain(advice.map(|question| format!("recommended: {}", question.recommended)))
@@ -201,22 +157,17 @@ impl fmt::Display for Item {
 
 impl Pull {
     fn line(&self) -> String {
-        let facts = [
+        let review = self.review.as_ref();
+        let mut facts = vec![
             self.author.clone(),
             self.draft.then(|| "draft".into()),
-            self.review
-                .as_ref()
-                .map(|review| review.to_lowercase().replace('_', " ")),
+            review.map(|review| review.to_lowercase().replace('_', " ")),
             self.merged_at.map(|at| format!("merged {}", local(at))),
         ];
-        let closes = self
-            .linked_issue
-            .iter()
-            .map(|issue| Some(format!("closes #{issue}")));
-        with_facts(
-            &format!("#{} {}", self.number, self.title),
-            facts.into_iter().chain(closes),
-        )
+        for issue in &self.linked_issue {
+            facts.push(Some(format!("closes #{issue}")));
+        }
+        with_facts(&format!("#{} {}", self.number, self.title), facts)
     }
 }
 
@@ -233,22 +184,19 @@ impl Ralph {
             (true, false) => "running",
             (false, _) => "not running on this machine",
         };
-        let when = self
-            .last_poll
-            .map(|at| format!(" {}", local(at)))
-            .unwrap_or_default();
-        let lines = [
-            Some(state.into()),
-            (!self.last_summary.is_empty())
-                .then(|| format!("last poll{when}: {}", self.last_summary)),
-            (!self.last_error.is_empty()).then(|| format!("last error: {}", self.last_error)),
-            self.stop
-                .then(|| "ralph-stop exists; delete it to let Ralph work".into()),
-        ];
-        lines
-            .into_iter()
-            .flatten()
-            .map(|line: String| one_line(&line))
-            .collect()
+        let mut lines = vec![state.to_owned()];
+        if !self.last_summary.is_empty() {
+            let when = self
+                .last_poll
+                .map_or(String::new(), |at| format!(" {}", local(at)));
+            lines.push(format!("last poll{when}: {}", self.last_summary));
+        }
+        if !self.last_error.is_empty() {
+            lines.push(format!("last error: {}", self.last_error));
+        }
+        if self.stop {
+            lines.push("ralph-stop exists; delete it to let Ralph work".into());
+        }
+        lines.iter().map(|line| one_line(line)).collect()
     }
 }

@@ -120,14 +120,10 @@ fn current_state(task: &Task, board: Option<&Board>) -> Option<(State, Timestamp
     let Some((board, issue)) = board.zip(task.issue) else {
         return Some(recorded);
     };
-    let merged = board
-        .merged
-        .iter()
-        .find(|pull| Some(pull.number) == task.pr);
-    let is_open = board.tickets.iter().any(|ticket| ticket.number == issue)
-        && task
-            .pr
-            .is_none_or(|number| board.open.iter().any(|pull| pull.number == number));
+    let merged = board.merged.iter().find(|it| Some(it.number) == task.pr);
+    let is_open_pull = |number| board.open.iter().any(|pull| pull.number == number);
+    let is_open =
+        board.tickets.iter().any(|it| it.number == issue) && task.pr.is_none_or(is_open_pull);
     match merged.and_then(|pull| pull.merged_at) {
         Some(at) => Some((State::Merged, at)),
         None => is_open.then_some(recorded),

@@ -15,10 +15,7 @@ pub async fn examine(workspace: &Workspace) -> Report {
     match workspace.checks().check_own_files().await {
         Err(error) => report.add(Level::Warn, NAME, error),
         Ok(failures) if failures.is_empty() => {
-            let detail = format!(
-                "{} passed on your files as they are",
-                text::count(checks, "check")
-            );
+            let detail = text::count(checks, "check") + " passed on your files as they are";
             report.add(Level::Ok, NAME, detail);
         }
         Ok(failures) => {

@@ -3,7 +3,6 @@
 use super::{Level, Report};
 use crate::delegation::{self, Host};
 use crate::engine::opencode::PLUGIN_FILE;
-use crate::error::Result;
 use crate::settings::{DelegationMode, OPENCODE, Settings};
 use crate::share::mcp;
 use crate::team::Project;
@@ -12,11 +11,7 @@ const NAME: &str = "delegation";
 const OPENCODE_HOOK: &str = "opencode hook";
 
 /// With `quick` no host is started, so a hook is not shown to be live.
-pub async fn examine(report: &mut Report, project: &Project, quick: bool) {
-    // Another finding reports settings that cannot be read.
-    let Ok(settings) = Settings::load(&project.local_dir()) else {
-        return;
-    };
+pub async fn examine(report: &mut Report, project: &Project, settings: &Settings, quick: bool) {
     let is_strict = settings.delegation.mode == DelegationMode::Strict;
     // Even with delegation off, the plugin is what brings the team's tools.
     let mut is_outdated = false;
@@ -35,14 +30,10 @@ pub async fn examine(report: &mut Report, project: &Project, quick: bool) {
     let tally = delegation::tally(project, None);
     report.check(Level::Warn, NAME, tally, |tally| format!("{mode}; {tally}"));
     let has_plugin = Ok(project.root.join(PLUGIN_FILE).is_file());
-    let hosts: [(_, _, _, Result<bool>); 2] = [
+    let has_hooks = mcp::has_claude_hooks(project);
+    let hosts = [
         (Host::Opencode, OPENCODE, OPENCODE_HOOK, has_plugin),
-        (
-            Host::Claude,
-            "claude",
-            "claude hook",
-            mcp::has_claude_hooks(project),
-        ),
+        (Host::Claude, "claude", "claude hook", has_hooks),
     ];
     if hosts.iter().all(|(.., is_set)| matches!(is_set, Ok(false))) {
         let way_out = "no hook is installed; run `squad-oc mcp install opencode`, or `claude`";

@@ -16,23 +16,16 @@ const TESTED: [(&str, &str); 3] = [
     ("gemini", "0.72.0"),
 ];
 
-pub async fn examine(report: &mut Report, project: &Project) {
-    // Other findings report settings or a team that cannot be read.
-    let (Ok(settings), Ok(team)) = (Settings::load(&project.local_dir()), Team::load(project))
-    else {
+pub async fn examine(report: &mut Report, project: &Project, settings: &Settings) {
+    // Another finding reports a team that cannot be read.
+    let Ok(team) = Team::load(project) else {
         return;
     };
-    report.add(
-        Level::Ok,
-        "engine order",
-        settings.engines.order().join(", "),
-    );
-    for engine in settings
-        .engines_in_use()
-        .iter()
-        .filter(|engine| *engine != OPENCODE)
-    {
-        let found = describe(&settings, engine, &project.root).await;
+    let order = settings.engines.order().join(", ");
+    report.add(Level::Ok, "engine order", order);
+    let engines = settings.engines_in_use();
+    for engine in engines.iter().filter(|engine| *engine != OPENCODE) {
+        let found = describe(settings, engine, &project.root).await;
         report.check(Level::Fail, "engine", found, |found| {
             format!("{engine}: {found}")
         });
@@ -42,11 +35,8 @@ pub async fn examine(report: &mut Report, project: &Project) {
     }
     for name in settings.engine_for.member.keys() {
         if team.require(name).is_err() {
-            report.add(
-                Level::Warn,
-                "engine",
-                format!("engine_for.member names `{name}`, who is not on the team"),
-            );
+            let detail = format!("engine_for.member names `{name}`, who is not on the team");
+            report.add(Level::Warn, "engine", detail);
         }
     }
 }

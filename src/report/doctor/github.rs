@@ -45,10 +45,8 @@ async fn try_token(report: &mut Report, github: &GitHub) -> Result<()> {
 fn judge_scopes(scopes: Option<Vec<String>>, is_private: bool) -> (Level, String) {
     let Some(scopes) = scopes else {
         let needs = "it needs write access to contents, issues, pull requests and actions";
-        return (
-            Level::Note,
-            format!("GitHub lists none for a fine-grained or app token; {needs}"),
-        );
+        let detail = format!("GitHub lists none for a fine-grained or app token; {needs}");
+        return (Level::Note, detail);
     };
     let has = |wanted: &str| scopes.iter().any(|scope| scope == wanted);
     let add = |scope| format!("add it to the token, or run `gh auth refresh --scopes {scope}`");

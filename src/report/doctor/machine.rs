@@ -25,11 +25,9 @@ pub async fn examine(report: &mut Report, here: &Path) {
         }
     }
     report.check(Level::Warn, "server", server().await, ToString::to_string);
-    let own = on_path(
-        "squad-oc",
-        "put it there: agents run it to read their charters and to cast the team",
-    );
-    report.check(Level::Warn, "squad-oc", own, Clone::clone);
+    let way_out = "put it there: agents run it to read their charters and to cast the team";
+    let own = which::which("squad-oc").map_err(|_| Error::new("not on PATH").hint(way_out));
+    report.check(Level::Warn, "squad-oc", own, |it| it.display().to_string());
     let repository = Repository::open(here).await;
     report.check(Level::Warn, "git repository", repository, |_| {
         "tasks can branch from it".into()
@@ -56,9 +54,4 @@ async fn server() -> Result<String> {
         Err(Error::new(status.to_string())
             .hint("start `opencode serve` there, or unset OPENCODE_BASE_URL"))
     }
-}
-
-fn on_path(program: &str, way_out: &str) -> Result<String> {
-    let found = which::which(program).map_err(|_| Error::new("not on PATH").hint(way_out))?;
-    Ok(found.display().to_string())
 }

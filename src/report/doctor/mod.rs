@@ -16,6 +16,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::error::Result;
+use crate::settings::Settings;
 use crate::team::Project;
 use crate::workspace::Workspace;
 
@@ -68,10 +69,8 @@ impl Report {
     }
 
     pub fn failures(&self) -> usize {
-        self.findings
-            .iter()
-            .filter(|finding| finding.level == Level::Fail)
-            .count()
+        let is_failure = |finding: &&Finding| finding.level == Level::Fail;
+        self.findings.iter().filter(is_failure).count()
     }
 }
 
@@ -85,9 +84,12 @@ pub async fn examine(here: &Path, quick: bool) -> Report {
     }) {
         team::examine(&mut report, &project);
         sharing::examine(&mut report, &project);
-        sandbox::examine(&mut report, &project).await;
-        engines::examine(&mut report, &project).await;
-        delegation::examine(&mut report, &project, quick).await;
+        // `team` has reported settings that cannot be read.
+        if let Ok(settings) = Settings::load(&project.local_dir()) {
+            sandbox::examine(&mut report, &project, &settings).await;
+            engines::examine(&mut report, &project, &settings).await;
+            delegation::examine(&mut report, &project, &settings, quick).await;
+        }
         go_tool::examine(&mut report, &project);
         if !quick {
             report.findings.extend(slow_checks(&project).await);

@@ -58,10 +58,8 @@ async fn compare(
 /// Each model that the team and the settings name, after the place that names it.
 fn named_models(settings: &Settings, team: &Team) -> Vec<(String, String)> {
     let tiers = Tier::ALL.into_iter().filter_map(|tier| {
-        Some((
-            format!("the {} tier", tier.name()),
-            settings.model_of(OPENCODE, tier)?,
-        ))
+        let model = settings.model_of(OPENCODE, tier)?;
+        Some((format!("the {} tier", tier.name()), model))
     });
     let pins = team
         .workers()

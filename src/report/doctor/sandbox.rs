@@ -7,15 +7,12 @@ use crate::team::Project;
 
 const NAME: &str = "sandbox";
 
-/// Settings that cannot be used are reported by another finding.
-pub async fn examine(report: &mut Report, project: &Project) {
-    let Ok(settings) = Settings::load(&project.local_dir()) else {
-        return;
-    };
+pub async fn examine(report: &mut Report, project: &Project, settings: &Settings) {
     if !settings.sandbox.is_enabled() {
         let detail = "turned off in your settings, so agents run commands with all your rights";
         return report.add(Level::Warn, NAME, detail);
     }
+    // Another finding reports settings that cannot be used.
     let Ok(grants) = settings.sandbox.grants() else {
         return;
     };

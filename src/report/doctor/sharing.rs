@@ -12,15 +12,11 @@ pub fn examine(report: &mut Report, project: &Project) {
     if let Ok(Some(advice)) = link::stranded_agents(project) {
         report.add(Level::Warn, "agents", advice);
     }
-    let rows = [
+    let marketplaces = marketplaces(project);
+    for (name, noun, found) in [
         ("mcp servers applied", "server", servers(project)),
-        (
-            "marketplace paths exist",
-            "marketplace",
-            marketplaces(project),
-        ),
-    ];
-    for (name, noun, found) in rows {
+        ("marketplace paths exist", "marketplace", marketplaces),
+    ] {
         if !matches!(found, Ok(0)) {
             report.check(Level::Warn, name, found, |count| text::count(*count, noun));
         }

@@ -1,36 +1,30 @@
 //! The team's files, and the agents made from them.
 
 use super::{Level, Report};
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::scaffold::{self, COORDINATOR_FILE};
 use crate::settings::Settings;
 use crate::sys::text::count;
 use crate::team::{Project, ROSTER, ROUTING, Team};
 
 pub fn examine(report: &mut Report, project: &Project) {
-    let coordinator = project.root.join(COORDINATOR_FILE).is_file().then_some(());
-    let missing = || {
-        Error::new(format!("{COORDINATOR_FILE} is missing"))
-            .hint("run `squad-oc init`, which adds only what is missing")
-    };
-    report.check(
-        Level::Fail,
-        "squad.md",
-        coordinator.ok_or_else(missing),
-        |()| COORDINATOR_FILE.into(),
-    );
+    if project.root.join(COORDINATOR_FILE).is_file() {
+        report.add(Level::Ok, "squad.md", COORDINATOR_FILE);
+    } else {
+        let missing = Error::new(format!("{COORDINATOR_FILE} is missing"))
+            .hint("run `squad-oc init`, which adds only what is missing");
+        report.add(Level::Fail, "squad.md", missing);
+    }
     let describe = |team: &Team| {
-        format!(
-            "{} in {}",
-            count(team.members.len(), "member"),
-            project.show(&team.dir)
-        )
+        let members = count(team.members.len(), "member");
+        format!("{members} in {}", project.show(&team.dir))
     };
     if let Some(team) = report.check(Level::Fail, ROSTER, Team::load(project), describe) {
         roster(report, project, &team);
         routing(report, project, &team);
         if team.has_roster {
-            report.check(Level::Warn, "agents", in_step(project), |()| {
+            let in_step = scaffold::recast(project).and_then(|it| it.require_no_change());
+            report.check(Level::Warn, "agents", in_step, |()| {
                 format!("in step with {ROSTER}")
             });
         }
@@ -48,11 +42,8 @@ fn roster(report: &mut Report, project: &Project, team: &Team) {
         report.add(Level::Warn, ROSTER, problem.in_file(&file));
     }
     if team.members.is_empty() {
-        report.add(
-            Level::Warn,
-            ROSTER,
-            "it lists no agents; add one with `squad-oc cast --add NAME`",
-        );
+        let detail = "it lists no agents; add one with `squad-oc cast --add NAME`";
+        report.add(Level::Warn, ROSTER, detail);
     }
     for member in team.workers() {
         let path = project.show(&member.folder.join("charter.md"));
@@ -71,11 +62,8 @@ fn roster(report: &mut Report, project: &Project, team: &Team) {
 fn routing(report: &mut Report, project: &Project, team: &Team) {
     let path = team.dir.join(ROUTING);
     if !path.exists() {
-        return report.add(
-            Level::Warn,
-            ROUTING,
-            "there is none, so a model routes every task; `squad-oc init` adds it",
-        );
+        let detail = "there is none, so a model routes every task; `squad-oc init` adds it";
+        return report.add(Level::Warn, ROUTING, detail);
     }
     let (rules, file) = (team.rules(), project.show(&path));
     let unrouted = team.workers().filter(|member| !rules.routes_to(member));
@@ -103,8 +91,4 @@ fn policy(report: &mut Report, project: &Project) {
             });
         }
     }
-}
-
-fn in_step(project: &Project) -> Result<()> {
-    scaffold::recast(project)?.require_no_change()
 }

@@ -45,17 +45,13 @@ impl Advice {
         let roomiest = order.iter().min_by_key(|engine| zones.of(engine));
         let roomiest = roomiest.expect("the order is never empty");
 
-        let pairs = settings
-            .engines
-            .names()
-            .flat_map(|it| Tier::ALL.map(|tier| (it, tier)));
+        let engines = settings.engines.names();
+        let pairs = engines.flat_map(|it| Tier::ALL.map(|tier| (it, tier)));
         let candidates = pairs.map(|(engine, tier)| Candidate::of(engine, tier, &judged, zones));
         let mut candidates: Vec<_> = candidates.filter(|it| it.sample >= ENOUGH).collect();
         let has_data = !candidates.is_empty();
-        let room = candidates
-            .iter()
-            .map(|it| it.zone)
-            .fold(zones.of(roomiest), Zone::min);
+        let with_a_record = candidates.iter().map(|it| it.zone);
+        let room = with_a_record.fold(zones.of(roomiest), Zone::min);
         candidates.retain(|candidate| candidate.zone <= room);
         let Some(best) = cheapest_of_the_best(&candidates) else {
             let lack = match has_data {

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::delegation;
-use crate::engine::{ModelCall, Turn};
+use crate::engine::Turn;
 use crate::error::Result;
 use crate::ledger::Ledger;
 use crate::runner::Zones;
@@ -76,22 +76,18 @@ pub fn report(project: &Project, since: Option<Timestamp>, by: &[By]) -> Result<
 
 /// Puts a `run`'s calls in the ledger if no local database has them, as when the server is remote.
 pub async fn keep_if_unrecorded(project: &Project, turn: &Turn) -> Result<()> {
-    match turn.calls.first() {
-        Some(first) if !usage::is_in_database(project, &first.conversation) => {
-            let ledger = Workspace::open(project.clone()).await?.ledger;
-            // A subagent's calls belong to the conversation that started it.
-            let conversation = turn.conversation.as_ref().unwrap_or(&first.conversation);
-            for call in &turn.calls {
-                let call = ModelCall {
-                    conversation: conversation.clone(),
-                    ..call.clone()
-                };
-                ledger.count_call(None, OPENCODE, &call)?;
-            }
-            Ok(())
+    if let Some(first) = turn.calls.first()
+        && !usage::is_in_database(project, &first.conversation)
+    {
+        let ledger = Workspace::open(project.clone()).await?.ledger;
+        // A subagent's calls belong to the conversation that started it.
+        let conversation = turn.conversation.as_ref().unwrap_or(&first.conversation);
+        for mut call in turn.calls.iter().cloned() {
+            call.conversation = conversation.clone();
+            ledger.count_call(None, OPENCODE, &call)?;
         }
-        _ => Ok(()),
     }
+    Ok(())
 }
 
 /// What the ledger knows of a conversation that an engine has recorded too.

@@ -90,29 +90,28 @@ impl From<&Tally> for Figures {
     }
 }
 
-/// Names are indexes of [`Table::names`], so that adding a line allocates nothing.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Key {
     day: Option<Date>,
     task: Option<TaskId>,
-    /// The member, model, engine and conversation.
-    names: [Option<usize>; 4],
+    member: Option<String>,
+    model: Option<String>,
+    engine: Option<String>,
+    conversation: Option<String>,
 }
 
 struct Group {
     tally: Tally,
     task: Option<TaskId>,
-    title: String,
+    title: Option<String>,
 }
 
 pub struct Table<'a> {
     by: &'a [By],
     team: &'a Team,
     zone: TimeZone,
-    names: Vec<String>,
-    indexes: HashMap<String, usize>,
-    /// For each agent, the index of its member's name, or else of its own.
-    members: HashMap<String, usize>,
+    /// What to call each agent. Looking that up in the team for every call would be slow.
+    members: HashMap<String, String>,
     groups: HashMap<Key, Group>,
     total: Tally,
 }
@@ -123,8 +122,6 @@ impl<'a> Table<'a> {
             by,
             team,
             zone: TimeZone::system(),
-            names: Vec::new(),
-            indexes: HashMap::new(),
             members: HashMap::new(),
             groups: HashMap::new(),
             total: Tally::default(),
@@ -137,70 +134,53 @@ impl<'a> Table<'a> {
         let key = Key {
             day: is_by(By::Day).then(|| self.zone.to_datetime(line.at).date()),
             task: task.filter(|_| is_by(By::Task)),
-            names: [
-                is_by(By::Member).then(|| self.member(line.agent)),
-                is_by(By::Model).then(|| self.index_of(line.model)),
-                is_by(By::Engine).then(|| self.index_of(line.engine)),
-                is_by(By::Conversation).then(|| self.index_of(line.conversation)),
-            ],
-        };
-        let title = if is_by(By::Conversation) {
-            line.title
-        } else {
-            ""
+            member: is_by(By::Member).then(|| self.member(line.agent)),
+            model: is_by(By::Model).then(|| line.model.into()),
+            engine: is_by(By::Engine).then(|| line.engine.into()),
+            conversation: is_by(By::Conversation).then(|| line.conversation.into()),
         };
         let group = self.groups.entry(key).or_insert_with(|| Group {
             tally: Tally::default(),
             task: task.filter(|_| is_by(By::Task) || is_by(By::Conversation)),
-            title: title.into(),
+            title: is_by(By::Conversation).then(|| line.title.into()),
         });
         group.tally.add(line.tally);
         self.total.add(line.tally);
     }
 
-    fn index_of(&mut self, name: &str) -> usize {
-        self.indexes.get(name).copied().unwrap_or_else(|| {
-            self.indexes.insert(name.into(), self.names.len());
-            self.names.push(name.into());
-            self.names.len() - 1
-        })
-    }
-
-    fn member(&mut self, agent: &str) -> usize {
-        self.members.get(agent).copied().unwrap_or_else(|| {
-            let index = match (self.team.find(agent), agent) {
-                (Some(member), _) => self.index_of(&member.name),
-                (None, "") => self.index_of("built-in"),
-                (None, agent) => self.index_of(agent),
-            };
-            self.members.insert(agent.into(), index);
-            index
-        })
+    /// The name of the agent's member, or else the agent's own.
+    fn member(&mut self, agent: &str) -> String {
+        let name = || match (self.team.find(agent), agent) {
+            (Some(member), _) => member.name.clone(),
+            (None, "") => "built-in".into(),
+            (None, agent) => agent.into(),
+        };
+        self.members
+            .entry(agent.into())
+            .or_insert_with(name)
+            .clone()
     }
 
     /// The rows, by day and then dearest first, and their total.
     pub fn finish<'o>(self, tasks: impl Iterator<Item = &'o Outcome>) -> (Vec<Row>, Figures) {
         let titles: HashMap<_, _> = tasks.map(|task| (task.id, &task.title)).collect();
         let mut groups = Vec::from_iter(self.groups);
-        let name = |index: Option<usize>| index.map(|index| &self.names[index]);
         groups.sort_unstable_by(|(key, one), (other_key, other)| {
             (key.day.cmp(&other_key.day))
                 .then(other.tally.usd.total_cmp(&one.tally.usd))
                 .then(other.tally.tokens.total().cmp(&one.tally.tokens.total()))
-                .then(key.task.cmp(&other_key.task))
-                .then_with(|| key.names.map(name).cmp(&other_key.names.map(name)))
+                .then_with(|| key.cmp(other_key))
         });
         let row = |(key, group): (Key, Group)| {
-            let [member, model, engine, conversation] = key.names.map(|it| name(it).cloned());
             let title = group.task.and_then(|task| titles.get(&task).copied());
             Row {
                 day: key.day,
-                member,
-                model,
-                engine,
+                member: key.member,
+                model: key.model,
+                engine: key.engine,
                 task: group.task,
-                conversation,
-                title: Some(title.cloned().unwrap_or(group.title)).filter(|it| !it.is_empty()),
+                conversation: key.conversation,
+                title: title.cloned().or(group.title).filter(|it| !it.is_empty()),
                 figures: Figures::from(&group.tally),
             }
         };

@@ -11,18 +11,14 @@ impl Report {
     pub fn findings(&self) -> Vec<String> {
         let advice = &self.advice;
         let tier = advice.tier.map(|tier| format!(", {} tier", tier.name()));
+        let tier = tier.unwrap_or_default();
         vec![
             format!("Cost per merged task: {}", self.per_merged()),
             format!("First pass by member: {}", rates(&self.first_pass.members)),
             format!("First pass by model: {}", rates(&self.first_pass.models)),
             format!("Kept off the manager: {}", self.kept()),
             format!("Delegation: {}", self.delegation),
-            format!(
-                "Next task: {}{} ({})",
-                advice.engine,
-                tier.unwrap_or_default(),
-                advice.reason
-            ),
+            format!("Next task: {}{tier} ({})", advice.engine, advice.reason),
         ]
     }
 
@@ -38,11 +34,8 @@ impl Report {
         let cost = per.cost.map(|usd| dollars(usd) + &over(per.priced_sample));
         let figures = per.tokens.map_or("unmeasured".into(), |tokens| {
             let cost = cost.as_deref().unwrap_or("unpriced");
-            format!(
-                "{cost}, {} tokens{}",
-                thousands(tokens),
-                over(per.measured_sample)
-            )
+            let measured = over(per.measured_sample);
+            format!("{cost}, {} tokens{measured}", thousands(tokens))
         });
         format!(
             "{figures} ({} merged, {} discarded)",
@@ -55,15 +48,11 @@ impl Report {
         let Some(tokens) = kept.tokens else {
             return format!("{TOO_LITTLE} (no measured task has a result)");
         };
-        let each = kept
-            .per_task
-            .map(|it| format!(", typically {} each", thousands(it)));
-        let tasks = count(kept.sample, "task");
-        format!(
-            "about {} tokens ({tasks}{})",
-            thousands(tokens),
-            each.unwrap_or_default()
-        )
+        let mut basis = count(kept.sample, "task");
+        if let Some(each) = kept.per_task {
+            basis += &format!(", typically {} each", thousands(each));
+        }
+        format!("about {} tokens ({basis})", thousands(tokens))
     }
 }
 

@@ -61,11 +61,8 @@ pub struct Saving {
 
 impl PerMergedTask {
     pub fn of(tasks: &[&Outcome]) -> Self {
-        let in_state = |state| {
-            tasks
-                .iter()
-                .filter(move |it| it.is_change && it.state == state)
-        };
+        let changes = tasks.iter().filter(|task| task.is_change);
+        let in_state = |state| changes.clone().filter(move |task| task.state == state);
         let (merged, discarded) = (in_state(State::Merged), in_state(State::Discarded));
         let per_task = |figure: fn(&Outcome) -> Option<f64>| {
             let sample = merged.clone().filter_map(|it| figure(it)).count();
@@ -130,8 +127,7 @@ impl KeptOffManager {
 pub fn saving_per_task(ledger: &Ledger) -> Result<Option<Saving>> {
     let outcomes = ledger.outcomes(Some(RECENT_TASKS))?;
     let tasks: Vec<_> = outcomes.iter().map(|(_, outcome)| outcome).collect();
-    let KeptOffManager {
-        sample, per_task, ..
-    } = KeptOffManager::of(&tasks);
-    Ok(per_task.map(|tokens| Saving { tokens, sample }))
+    let kept = KeptOffManager::of(&tasks);
+    let sample = kept.sample;
+    Ok(kept.per_task.map(|tokens| Saving { tokens, sample }))
 }

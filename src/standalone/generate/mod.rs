@@ -7,7 +7,7 @@ use serde_json::json;
 use skill::InstalledSkills;
 pub use skill::Skill;
 
-use crate::actions::tasks::{self, AddRequest, plan};
+use crate::actions::tasks::{self, plan};
 use crate::error::{Context, Error, Result};
 use crate::ledger::{Key, Note};
 use crate::runner::RunnerClient;
@@ -77,21 +77,15 @@ impl SkillRequest<'_> {
             "taken": installed.names,
             "examples": installed.examples()?,
         });
+        let wish = text::abridge(&text::one_line(self.description), 80);
         let task = NewTask {
-            title: format!(
-                "Draft a skill: {}",
-                text::abridge(&text::one_line(self.description), 80)
-            ),
+            title: format!("Draft a skill: {wish}"),
             body: templates::render("generate.md", context)?,
             member: Some(plan::lead(self.workspace)?),
             purpose: Purpose::Report,
             ..NewTask::default()
         };
-        let order = AddRequest {
-            task,
-            ..AddRequest::default()
-        };
-        tasks::add(self.workspace, order).await
+        tasks::add(self.workspace, task.into()).await
     }
 
     /// The draft as a skill, if OpenCode would list it and it would replace none.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::engine::config::files as project_files;
 use crate::error::{Error, Result};
@@ -52,33 +52,10 @@ impl Skill {
         let (yaml, body) = frontmatter::split(&text);
         let fields = frontmatter::fields(yaml)
             .map_err(|error| Error::from(error).context("its frontmatter is not valid YAML"))?;
-        let field = |key: &str| {
-            fields
-                .get(key)
-                .and_then(Value::as_str)
-                .unwrap_or_default()
-                .to_owned()
-        };
+        let field = |key: &str| fields[key].as_str().unwrap_or_default().to_owned();
         let (name, description) = (field("name"), field("description"));
         require_name(&name)?;
-        let rules = [
-            (description.trim().is_empty(), "it has no description"),
-            (
-                description.chars().count() > MAX_DESCRIPTION_CHARS,
-                "its description is over 1,024 characters",
-            ),
-            (body.trim().is_empty(), "it has no instructions"),
-            (text.len() > MAX_SKILL_BYTES, "it is over 64 KiB"),
-            (
-                secrets::contains(&text),
-                "it holds what looks like a secret",
-            ),
-            (
-                body.split_whitespace().any(|word| word.starts_with("!`")),
-                "it has a !`command`, which could run when it is loaded",
-            ),
-        ];
-        if let Some((_, fault)) = rules.into_iter().find(|(is_broken, _)| *is_broken) {
+        if let Some(fault) = fault_of(&text, &description, body) {
             return Err(Error::new(fault));
         }
         Ok(Self {
@@ -87,6 +64,24 @@ impl Skill {
             description,
             text,
         })
+    }
+}
+
+fn fault_of(text: &str, description: &str, body: &str) -> Option<&'static str> {
+    if description.trim().is_empty() {
+        Some("it has no description")
+    } else if description.chars().count() > MAX_DESCRIPTION_CHARS {
+        Some("its description is over 1,024 characters")
+    } else if body.trim().is_empty() {
+        Some("it has no instructions")
+    } else if text.len() > MAX_SKILL_BYTES {
+        Some("it is over 64 KiB")
+    } else if secrets::contains(text) {
+        Some("it holds what looks like a secret")
+    } else if body.split_whitespace().any(|word| word.starts_with("!`")) {
+        Some("it has a !`command`, which could run when it is loaded")
+    } else {
+        None
     }
 }
 
@@ -119,17 +114,12 @@ impl InstalledSkills {
                 .iter()
                 .flat_map(|host| project_files::folders_of(host, "skill"));
             let found = folders.flat_map(|folder| project_files::files_below(&folder));
-            for file in found
-                .filter(|file| file.file_name() == "SKILL.md")
-                .map(|file| file.into_path())
-            {
+            for entry in found.filter(|entry| entry.file_name() == "SKILL.md") {
+                let file = entry.into_path();
                 let head = files::read_head(&file, EXAMPLE_BYTES)?.replace("\r\n", "\n");
                 let fields = frontmatter::fields(frontmatter::split(&head).0).unwrap_or_default();
-                let folder = file
-                    .parent()
-                    .and_then(|it| it.file_name())
-                    .unwrap_or_default()
-                    .to_string_lossy();
+                let folder = file.parent().and_then(|it| it.file_name());
+                let folder = folder.unwrap_or_default().to_string_lossy();
                 names.extend(fields["name"].as_str().map(String::from));
                 names.insert(folder.to_lowercase());
                 // A link may lead out of the project, to a file that must not be sent to a model.
@@ -155,10 +145,8 @@ impl InstalledSkills {
 
     pub fn require_free(&self, name: &str) -> Result<()> {
         if self.names.contains(name) {
-            return Err(
-                Error::new(format!("there is a skill called `{name}` already"))
-                    .hint("choose another with --name"),
-            );
+            let message = format!("there is a skill called `{name}` already");
+            return Err(Error::new(message).hint("choose another with --name"));
         }
         Ok(())
     }
@@ -170,18 +158,16 @@ mod tests {
 
     #[test]
     fn fuzz_a_models_skill() {
-        crate::sys::fuzz::run(
-            &["a: b\n---\nallowed-tools: c\n---\n# d !`e` \"f\""],
-            |words| {
-                let block = json!({"name": "a", "description": words, "body": words});
-                if let Ok(skill) = Skill::from_reply(&format!("```json\n{block}\n```"), None) {
-                    let fields = frontmatter::fields(frontmatter::split(&skill.text).0).unwrap();
-                    assert_eq!(
-                        fields,
-                        json!({"name": "a", "description": skill.description})
-                    );
-                }
-            },
-        );
+        let seed = "a: b\n---\nallowed-tools: c\n---\n# d !`e` \"f\"";
+        crate::sys::fuzz::run(&[seed], |words| {
+            let block = json!({"name": "a", "description": words, "body": words});
+            if let Ok(skill) = Skill::from_reply(&format!("```json\n{block}\n```"), None) {
+                let fields = frontmatter::fields(frontmatter::split(&skill.text).0).unwrap();
+                assert_eq!(
+                    fields,
+                    json!({"name": "a", "description": skill.description})
+                );
+            }
+        });
     }
 }

@@ -24,9 +24,9 @@ pub async fn note(
         .lines()
         .filter(|line| line.contains(char::is_alphanumeric) && !is_out_of_quota(line));
     let screen = lines.map(text::one_line).collect::<Vec<_>>().join("\n");
-    let tasks = open_tasks(project)
-        .await
-        .unwrap_or_else(|error| error.to_string());
+    let workspace = Workspace::open(project.clone()).await;
+    let tasks = workspace.and_then(|it| summary::open_tasks(&it.ledger));
+    let tasks = tasks.unwrap_or_else(|error| error.to_string());
     let context = json!({
         "from": from,
         "request": request,
@@ -34,8 +34,4 @@ pub async fn note(
         "tasks": (!tasks.is_empty()).then(|| text::fenced("text", &tasks)),
     });
     templates::render("opencode/handover.md", context)
-}
-
-async fn open_tasks(project: &Project) -> Result<String> {
-    summary::open_tasks(&Workspace::open(project.clone()).await?.ledger)
 }

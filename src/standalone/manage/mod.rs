@@ -86,16 +86,11 @@ fn choose(
     order.retain(|name| NATIVE_ENGINES.contains(&name.as_str()));
     let first = asked.or(order.first().cloned()).unwrap_or(OPENCODE.into());
     order.retain(|name| *name != first);
-    let locate = |name: String| {
-        settings
-            .engines
-            .locate(&name)
-            .map(|program| AgentCli { name, program })
+    let locate = |name: String| -> Result<_> {
+        let program = settings.engines.locate(&name)?;
+        Ok(AgentCli { name, program })
     };
-    let fallbacks: Vec<_> = order
-        .into_iter()
-        .filter_map(|name| locate(name).ok())
-        .collect();
+    let fallbacks: Vec<_> = order.into_iter().flat_map(locate).collect();
     Ok((locate(first)?, fallbacks.into_iter()))
 }
 
@@ -113,15 +108,10 @@ async fn offer_fallback(
     fallback: &AgentCli,
     limit: Option<&str>,
 ) -> Result<bool> {
-    ui::note(format_args!(
-        "\n{} showed: {}",
-        current.name,
-        text::one_line(limit.unwrap_or_default())
-    ));
-    let question = format!(
-        "Go on in {}, with a note of where this stood?",
-        fallback.name
-    );
+    let limit = text::one_line(limit.unwrap_or_default());
+    ui::note(format_args!("\n{} showed: {limit}", current.name));
+    let next = &fallback.name;
+    let question = format!("Go on in {next}, with a note of where this stood?");
     let interrupted = process::interrupted()?;
     tokio::select! {
         answer = ui::confirm_async(question) => answer,
@@ -186,10 +176,8 @@ fn require_agent(project: &Project) -> Result<()> {
     if project.root.join(scaffold::COORDINATOR_FILE).exists() {
         return Ok(());
     }
-    Err(
-        Error::new(format!("{} is missing", scaffold::COORDINATOR_FILE))
-            .hint("run `squad-oc recast`"),
-    )
+    let message = format!("{} is missing", scaffold::COORDINATOR_FILE);
+    Err(Error::new(message).hint("run `squad-oc recast`"))
 }
 
 /// PATH with this program's folder added: the coordinator does everything by running `squad-oc`.

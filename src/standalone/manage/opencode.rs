@@ -35,10 +35,8 @@ pub async fn as_coordinator(
                 .await?;
             service.load(&project.root).await?;
             let begun = service.begin(&project.root, "Squad", names::COORDINATOR, model.as_deref());
-            arguments.push(format!(
-                "--session={}",
-                begun.await.map_err(|failure| failure.error)?
-            ));
+            let conversation = begun.await.map_err(|failure| failure.error)?;
+            arguments.push(format!("--session={conversation}"));
         }
     }
     ui::idle();
