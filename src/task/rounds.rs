@@ -1,10 +1,11 @@
-//! Counting rounds, and stopping a task that has used its allowance of them.
+//! Counting rounds. A task that needs another round and has none left becomes `needs-you`.
 
 use super::report::Verdict;
 use super::{Feedback, Hold, NeedKind, Plan, Round, Step, Task, WaitKind};
 use crate::sys::text;
 
-/// Questions cost no round, so two members could otherwise talk for ever.
+/// After this many questions to colleagues, the next goes to the user. Questions use no round, so
+/// they need a limit of their own.
 const MAX_CONSULTATIONS: u32 = 2;
 
 impl Task {

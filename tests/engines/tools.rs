@@ -212,6 +212,7 @@ fn every_tracked_file_can_be_read_and_long_output_is_kept() {
 fn references_in_the_configuration_and_sloppy_arguments_are_understood() {
     let mut world = World::with_team("");
     world.set_env("KEPT", "kept");
+    world.write("kept.txt", "x");
     world.write("limit.txt", "7\n");
     world.write(
         "notes/craft/SKILL.md",
@@ -219,13 +220,12 @@ fn references_in_the_configuration_and_sloppy_arguments_are_understood() {
     );
     world.write(
         "opencode.json",
-        r#"{"permission": {"edit": {"{env:KEPT}.txt": "deny"}}, "skills": ["notes"], // {file:none}
+        r#"{"permission": {"read": {"{env:KEPT}.txt": "deny"}}, "skills": ["notes"], // {file:none}
             "agent": {"plan": {"steps": {file:./limit.txt}}}}"#,
     );
     let cases = [
         (
-            call("write", json!({"filePath": "kept.txt", "content": "x"})),
-            "rules deny edit",
+            read("kept.txt"), "rules deny read",
         ),
         (
             bash(&format!(

@@ -16,9 +16,10 @@ use crate::sys::{ids, text};
 /// Of one issue or pull request, the newest this many comments and reviews count.
 const MAX_COMMENTS: usize = 200;
 
-/// A comment, review, edit or label that a task is to be given once.
+/// A comment, review, edit or label for a task.
 #[derive(Debug, Clone)]
 pub struct Instruction {
+    /// Identifies it, so that the task is given it only once.
     pub key: String,
     /// `None` for a label, which only says "go on".
     pub text: Option<String>,
@@ -36,11 +37,11 @@ pub struct TrustedInput {
     pub triggers: Vec<String>,
     /// The member that a person's label names.
     pub member: Option<String>,
-    /// What was withheld, in words for the status comment.
+    /// What was withheld, for the status comment. Bots' comments are not listed.
     pub withheld: Vec<String>,
-    /// A maintainer's approval of the pull request stands.
+    /// A maintainer or a trusted bot approves the pull request, in their latest review.
     pub approved: bool,
-    /// A maintainer whose request for changes stands.
+    /// A maintainer or trusted bot whose latest review asks for changes.
     pub objector: Option<String>,
 }
 
@@ -113,8 +114,8 @@ impl TrustedInput {
         input
     }
 
-    /// Withholds an outsider's comment or review, unless it was last changed before `vouched`:
-    /// the time at which a maintainer's label vouched for all that the issue then said.
+    /// Withholds text whose author or last editor is an outsider. Only on an issue is there an
+    /// exception: a maintainer's label, applied at `vouched`, passes on all that was written before it.
     fn accept_or_withhold(
         &mut self,
         text: &Written,
