@@ -224,9 +224,7 @@ fn references_in_the_configuration_and_sloppy_arguments_are_understood() {
             "agent": {"plan": {"steps": {file:./limit.txt}}}}"#,
     );
     let cases = [
-        (
-            read("kept.txt"), "rules deny read",
-        ),
+        (read("kept.txt"), "rules deny read"),
         (
             bash(&format!(
                 "touch a; cat {}/notes/craft/SKILL.md",
