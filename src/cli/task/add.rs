@@ -41,7 +41,7 @@ pub struct Args {
     /// Start from this commit instead of your files
     #[arg(long, value_name = "REF")]
     from: Option<String>,
-    /// RunFlags strong a model it needs
+    /// How strong a model it needs
     #[arg(long, ignore_case = true)]
     tier: Option<Tier>,
     /// The agent program to work it with

@@ -16,7 +16,7 @@ pub struct RunFlags {
     /// Work in the background, where closing the terminal does not stop it
     #[arg(long)]
     pub detach: bool,
-    /// RunFlags many tasks to work at once [default: `jobs` in squad.toml]
+    /// How many tasks to work at once [default: `jobs` in squad.toml]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Let agents and checks run commands with all your rights

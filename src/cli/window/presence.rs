@@ -20,7 +20,7 @@ pub enum Command {
     List,
     /// Put windows that stay silent on stand-by, without stopping them
     Ping {
-        /// RunFlags long to listen
+        /// How long to listen
         #[arg(long, default_value_t = windows::PING_SECONDS)]
         seconds: u32,
         #[command(flatten)]
