@@ -33,7 +33,7 @@ pub fn first_assignment(
     }
     if task.member.is_some()
         || task.purpose != Purpose::Change
-        || task.wishes != Overrides::default()
+        || task.overrides != Overrides::default()
     {
         return Err(
             Error::usage("a window's task is a change, made with that window's own model")

@@ -174,7 +174,7 @@ impl Job<'_> {
         let copy = tools.outputs.join("task.md");
         fs_err::write(&copy, prompts).map_err(Error::from)?;
         let is_own_work = self.selector(ask.member).is_own_work();
-        let servers = self.task.wishes.mcp.iter().filter(|_| is_own_work);
+        let servers = self.task.overrides.mcp.iter().filter(|_| is_own_work);
         let has_skills = tools.tools().contains(&"skill");
         let prompt = Prompt {
             directory: tools.directory.clone(),

@@ -180,7 +180,7 @@ impl Job<'_> {
             FailureKind::Stopped => Err(StepError::Stopped),
             FailureKind::UnknownAgent => needs("run `squad-oc recast`"),
             FailureKind::UnknownModel
-                if choice.model_is_named && choice.model == self.task.wishes.model =>
+                if choice.model_is_named && choice.model == self.task.overrides.model =>
             {
                 needs("add the task again with another --model")
             }

@@ -34,14 +34,14 @@ struct Level {
 }
 
 impl Level {
-    fn of(wishes: &Overrides, source: &str) -> Self {
+    fn of(overrides: &Overrides, source: &str) -> Self {
         // Only OpenCode's models are written as provider/id.
-        let has_provider = wishes.model.as_ref().is_some_and(|it| it.contains('/'));
+        let has_provider = overrides.model.as_ref().is_some_and(|it| it.contains('/'));
         let implied = has_provider.then(|| OPENCODE.into());
         Self {
             source: source.into(),
-            engine: wishes.engine.clone().or(implied),
-            model: wishes.model.clone(),
+            engine: overrides.engine.clone().or(implied),
+            model: overrides.model.clone(),
         }
     }
 
@@ -75,7 +75,7 @@ impl ModelSelector<'_> {
     pub fn choices(&self, asked: Tier) -> Vec<Choice> {
         let (tier, why_tier) = self.tier(asked);
         let explicit = [
-            Level::of(&self.task.wishes, "asked for by the task"),
+            Level::of(&self.task.overrides, "asked for by the task"),
             Level::of(self.environment, "set in the environment"),
         ];
         let own_engine = explicit.iter().find_map(|level| level.engine.clone());
@@ -141,7 +141,7 @@ impl ModelSelector<'_> {
         if !self.is_own_work() || task.escalated {
             return (asked, plainly(asked));
         }
-        let (tier, source) = match (task.wishes.tier, self.environment.tier) {
+        let (tier, source) = match (task.overrides.tier, self.environment.tier) {
             (Some(wished), _) if wished == asked => (asked, ", asked for by the task"),
             (None, Some(tier)) => (tier, ", set in the environment"),
             _ => (asked, ""),
@@ -177,7 +177,7 @@ impl ModelSelector<'_> {
             } else {
                 WorkKind::Code
             };
-            let (engine, kind) = match self.task.wishes.kind.unwrap_or(usual) {
+            let (engine, kind) = match self.task.overrides.kind.unwrap_or(usual) {
                 WorkKind::Research => (&assigned.kind.research, "research"),
                 WorkKind::Reading => (&assigned.kind.reading, "reading"),
                 WorkKind::Code => (&assigned.kind.code, "code"),
@@ -272,7 +272,7 @@ mod tests {
 
     fn review_after_opencode(task: &mut Task, _: &mut Overrides) {
         task.running = Some(Step::Review);
-        task.wishes.model = Some("m/own".into());
+        task.overrides.model = Some("m/own".into());
         task.uses.push(ModelUse {
             step: Step::Work,
             engine: OPENCODE.into(),
@@ -287,14 +287,14 @@ mod tests {
     #[test]
     fn the_most_specific_request_comes_first_and_the_rest_stand_in() {
         assert_eq!(choices(|_, _| {}), "m/mid m/spare claude");
-        let own_model = choices(|task, _| task.wishes.model = Some("m/own".into()));
+        let own_model = choices(|task, _| task.overrides.model = Some("m/own".into()));
         assert_eq!(own_model, "m/own");
         assert_eq!(choices(|_, env| env.model = Some("m/env".into())), "m/env");
         let fast = choices(|_, env| env.tier = Some(Tier::Fast));
         assert_eq!(fast, "m/fast claude");
         let named_engine = choices(|_, env| env.engine = Some("claude".into()));
         assert_eq!(named_engine, "claude m/mid m/spare");
-        let tests = choices(|task, _| task.wishes.kind = Some(WorkKind::Tests));
+        let tests = choices(|task, _| task.overrides.kind = Some(WorkKind::Tests));
         assert_eq!(tests, "claude m/mid m/spare");
         let risky = choices(|task, _| task.title = "Fix the security hole".into());
         assert_eq!(risky, "m/top claude");

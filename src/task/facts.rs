@@ -23,7 +23,8 @@ pub struct Task {
     pub issue: Option<u64>,
     pub subject: String,
     pub purpose: Purpose,
-    pub wishes: Overrides,
+    #[serde(rename = "wishes")]
+    pub overrides: Overrides,
     pub own_checks: Vec<String>,
     pub after: Vec<TaskId>,
     pub branch: String,
@@ -77,7 +78,8 @@ pub struct Task {
     /// How many rounds it gets at the start, and again at each retry: one allowance.
     pub round_limit: u32,
     /// `rounds` when a person last granted a new allowance.
-    pub granted_at: u32,
+    #[serde(rename = "granted_at")]
+    pub rounds_at_last_grant: u32,
     /// It has gone to a stronger tier or another member in this allowance.
     pub escalated: bool,
     /// Provider or server failures since a step last finished.
@@ -311,8 +313,8 @@ impl Task {
             started: None,
             routed_because: new.member.as_ref().map_or("", |_| "chosen by name").into(),
             member: new.member,
-            tier: new.wishes.tier.unwrap_or_default(),
-            wishes: new.wishes,
+            tier: new.overrides.tier.unwrap_or_default(),
+            overrides: new.overrides,
             assignment: None,
             from: None,
             root: base.clone(),
@@ -331,7 +333,7 @@ impl Task {
             guidance: Vec::new(),
             rounds: 0,
             round_limit,
-            granted_at: 0,
+            rounds_at_last_grant: 0,
             escalated: false,
             outages: 0,
             authors: Vec::new(),

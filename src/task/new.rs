@@ -16,7 +16,7 @@ pub struct NewTask {
     /// The first line of its commits; otherwise the title.
     pub subject: Option<String>,
     pub purpose: Purpose,
-    pub wishes: Overrides,
+    pub overrides: Overrides,
     /// Commands that must pass besides the team's checks.
     pub own_checks: Vec<String>,
     /// Tasks whose results it builds on.

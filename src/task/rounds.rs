@@ -16,7 +16,7 @@ impl Task {
 
     /// Which round of the present allowance comes next, from 1.
     pub fn round_in_allowance(&self) -> u32 {
-        self.rounds - self.granted_at + 1
+        self.rounds - self.rounds_at_last_grant + 1
     }
 
     fn is_out_of_rounds(&self) -> bool {
@@ -83,7 +83,7 @@ impl Task {
     pub(super) fn grant_rounds(&mut self, note: Option<String>) {
         let question = self.question.take();
         self.hold = self.gather_due.then(|| Hold::awaiting(&self.after));
-        self.granted_at = self.rounds;
+        self.rounds_at_last_grant = self.rounds;
         self.escalated = false;
         self.outages = 0;
         if let Some(note) = note {

@@ -142,7 +142,7 @@ impl Run<'_> {
             title,
             member: self.member(request)?,
             purpose,
-            wishes: Overrides {
+            overrides: Overrides {
                 tier: request.tier,
                 ..Overrides::default()
             },
@@ -170,7 +170,7 @@ fn digest_of(task: &NewTask) -> String {
         task.body,
         task.member,
         task.purpose,
-        task.wishes.tier,
+        task.overrides.tier,
         task.own_checks
     ]);
     ids::digest(asked.to_string(), DIGEST_LENGTH)

@@ -40,7 +40,7 @@ pub async fn add(workspace: &Workspace, request: AddRequest) -> Result<Task> {
         apply_role(&mut task, &team, &role)?;
     }
     let assignment = first_assignment(workspace, &task, request.terms)?;
-    complete_overrides(workspace, &mut task.wishes)?;
+    complete_overrides(workspace, &mut task.overrides)?;
     if task.purpose.is_read_only() && !task.own_checks.is_empty() {
         return Err(
             Error::usage("a read-only task has no change to check").hint("leave out --check")
@@ -118,12 +118,12 @@ async fn root(workspace: &Workspace, from: Option<&str>) -> Result<Revision> {
 }
 
 fn apply_role(task: &mut NewTask, team: &Team, role: &str) -> Result<()> {
-    task.wishes.kind = role.parse().ok();
+    task.overrides.kind = role.parse().ok();
     let member_with = |role: &str| {
         let has_role = |member: &&Member| member.role.to_lowercase().contains(&role.to_lowercase());
         team.workers().find(has_role).map(|it| it.name.clone())
     };
-    match task.wishes.kind {
+    match task.overrides.kind {
         Some(WorkKind::Research | WorkKind::Reading) => task.purpose = Purpose::Report,
         Some(WorkKind::Tests) => task.member = task.member.take().or_else(|| member_with("test")),
         Some(WorkKind::Code) => {}

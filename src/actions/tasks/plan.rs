@@ -32,7 +32,7 @@ pub async fn ask_for(workspace: &Workspace, goal: &str) -> Result<Task> {
         title,
         member: Some(lead(workspace)?),
         purpose: Purpose::Plan,
-        wishes: Overrides {
+        overrides: Overrides {
             tier: Some(Tier::Strong),
             ..Overrides::default()
         },
@@ -157,7 +157,7 @@ fn part(goal: &Task, planned: &Planned, after: Vec<TaskId>) -> NewTask {
         title: planned.title.clone(),
         body: brief(goal, planned),
         member: planned.member.clone(),
-        wishes: Overrides {
+        overrides: Overrides {
             tier: planned.tier,
             ..Overrides::default()
         },

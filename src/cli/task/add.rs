@@ -80,7 +80,7 @@ pub async fn run(workspace: &Workspace, args: Args, json: bool) -> Result<()> {
         } else {
             Purpose::Change
         },
-        wishes: Overrides {
+        overrides: Overrides {
             tier: args.tier,
             engine: args.engine,
             model: args.model,

@@ -91,7 +91,7 @@ fn facts(task: &Task) -> impl Iterator<Item = (&'static str, String)> {
     let models = task.spend.models.join(", ");
     let cost = format!("{}, {} tokens, {models}", task.spend, task.spend.tokens);
     let routed = |member| format!("{member} ({})", task.routed_because);
-    let round_limit = task.granted_at + task.round_limit;
+    let round_limit = task.rounds_at_last_grant + task.round_limit;
     let paths = task.assignment.as_ref().map(|it| it.paths.join(", "));
     let facts = [
         ("State", Some(format!("{}{reason}", task.state()))),

@@ -28,7 +28,7 @@ pub fn overview(workspace: &Workspace, id: TaskId) -> Result<Value> {
         "after": task.after,
         "routed_because": task.routed_because,
         "rounds": task.rounds,
-        "round_limit": task.granted_at + task.round_limit,
+        "round_limit": task.rounds_at_last_grant + task.round_limit,
         "branch": task.head.as_ref().map(|_| &task.branch),
         "tokens": task.spend.tokens,
         "models": task.spend.models,

@@ -52,7 +52,7 @@ impl Executor<'_> {
             task.learned = facts.learned;
             task.checks = facts.checks;
             task.review = facts.review;
-            task.granted_at = facts.granted_at.min(facts.rounds);
+            task.rounds_at_last_grant = facts.rounds_at_last_grant.min(facts.rounds);
             task.work_due = facts.work_due || has_lost_work || pushed.is_none();
             task.published = pushed.as_ref().map(|pushed| pushed.commit.clone());
             task.head = pushed;

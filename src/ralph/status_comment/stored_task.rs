@@ -61,7 +61,8 @@ stored_task! {
     feedback: Vec<Feedback>,
     guidance: Vec<String>,
     rounds: u32,
-    granted_at: u32,
+    #[serde(rename = "granted_at")]
+    rounds_at_last_grant: u32,
     authors: Vec<String>,
     summary: String,
     decisions: Vec<String>,

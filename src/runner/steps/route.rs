@@ -26,7 +26,7 @@ impl Job<'_> {
             (None, [only]) => (only.clone(), Tier::default(), "the only member".into()),
             (None, _) => self.triage(&workers).await?,
         };
-        let tier = self.task.wishes.tier.unwrap_or(tier);
+        let tier = self.task.overrides.tier.unwrap_or(tier);
         Ok(self.record(Event::Routed {
             member: member.name,
             tier,
