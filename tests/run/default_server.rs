@@ -36,11 +36,8 @@ fn sleeper() -> serde_json::Value {
     json!([{"user": "sleep", "turns": [{"tools": [bash("echo $$ > pid.new; mv pid.new pid; sleep 100")]}]}])
 }
 
-#[test]
-fn the_service_is_shared_and_stopped_only_if_run_started_it() {
-    let (world, model) = team(sleeper());
-    world.run(&["server", "status"]).ok().prints("No server");
-    world.run(&["server", "stop"]).ok().prints("No server");
+#[track_caller]
+fn two_runs_start_one_server(world: &World) {
     let both = [1, 2]
         .map(|_| world.spawn(&["run", "-p", "hello"]))
         .map(|child| Outcome::of(child).ok());
@@ -50,6 +47,14 @@ fn the_service_is_shared_and_stopped_only_if_run_started_it() {
             .count(),
         1
     );
+}
+
+#[test]
+fn the_service_is_shared_and_stopped_only_if_run_started_it() {
+    let (world, model) = team(sleeper());
+    world.run(&["server", "status"]).ok().prints("No server");
+    world.run(&["server", "stop"]).ok().prints("No server");
+    two_runs_start_one_server(&world);
     let status = world.run(&["server", "status", "--json"]).ok().json();
     assert_eq!(status["version"], "2.2.5");
     let address = status["url"].as_str().unwrap();
@@ -95,15 +100,7 @@ fn the_server_of_version_1_is_started_once_and_keeps_its_password_to_itself() {
     let _port = DefaultPort::take(&world);
     world.run(&["server", "stop"]).ok().prints("No server");
 
-    let both = [1, 2]
-        .map(|_| world.spawn(&["run", "-p", "hello"]))
-        .map(|child| Outcome::of(child).ok());
-    assert_eq!(
-        both.iter()
-            .filter(|run| run.stderr.contains("Started"))
-            .count(),
-        1
-    );
+    two_runs_start_one_server(&world);
     assert_eq!(model.requests().len(), 2);
     let status = world.run(&["server", "status", "--json"]).ok().json();
     let password_file = status["passwordFile"].as_str().unwrap();

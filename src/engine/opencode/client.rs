@@ -259,6 +259,11 @@ pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().into()
 }
 
+/// A reply's model as `provider/id`. Replies differ in which `key` holds the id.
+pub fn model_name(model: &Value, key: &str) -> String {
+    format!("{}/{}", text(&model["providerID"]), text(&model[key]))
+}
+
 /// The server as it is for one directory, which has its own agents, events and requests for permission.
 #[derive(Clone, Copy)]
 pub struct Instance<'a> {

@@ -8,7 +8,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::api::{Api, Model};
-use super::client::text;
+use super::client::model_name;
 use super::{Program, persistent_server, private_project, serve};
 use crate::engine::Failure;
 use crate::error::{Error, Result};
@@ -58,8 +58,7 @@ fn picked_by_user() -> Vec<String> {
         .and_then(|folder| files::read_bytes(&folder.join("model.json")));
     let state: Value =
         serde_json::from_slice(&file.ok().flatten().unwrap_or_default()).unwrap_or_default();
-    let name =
-        |model: &Value| format!("{}/{}", text(&model["providerID"]), text(&model["modelID"]));
+    let name = |model: &Value| model_name(model, "modelID");
     items(&state["recent"]).map(name).collect()
 }
 

@@ -115,8 +115,7 @@ impl Tools {
 }
 
 fn encoding_note(head: &[u8]) -> &'static str {
-    let is_invalid = str::from_utf8(head).is_err_and(|error| error.error_len().is_some());
-    if is_invalid && text_file::utf_16_of(head).is_none() {
+    if text_file::is_invalid_utf_8(head) && text_file::utf_16_of(head).is_none() {
         "\n(Not UTF-8, so shown as Windows-1252. If that looks wrong, `iconv` shows its real encoding.)"
     } else {
         ""

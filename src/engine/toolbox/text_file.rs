@@ -43,8 +43,12 @@ pub fn utf_16_of(head: &[u8]) -> Option<&'static Encoding> {
 pub fn is_binary(head: &[u8]) -> bool {
     let head = &head[..head.len().min(8000)];
     let nuls = head.iter().filter(|byte| **byte == 0).count();
-    let is_damaged = || str::from_utf8(head).is_err_and(|error| error.error_len().is_some());
-    nuls > 0 && utf_16_of(head).is_none() && (nuls * 20 > head.len() || is_damaged())
+    nuls > 0 && utf_16_of(head).is_none() && (nuls * 20 > head.len() || is_invalid_utf_8(head))
+}
+
+/// `head` is the start of a file, so it may end in the middle of a character.
+pub fn is_invalid_utf_8(head: &[u8]) -> bool {
+    str::from_utf8(head).is_err_and(|error| error.error_len().is_some())
 }
 
 impl TextFile {

@@ -9,7 +9,7 @@ use reqwest::Method;
 use serde_json::{Map, Value, json};
 
 use super::api::{Agent, Api, Casting, Decoder, Model, Session};
-use super::client::{Instance, encode, text};
+use super::client::{Instance, encode, model_name, text};
 use super::events::Events;
 use super::update::{Ask, Message, Problem, Update};
 use crate::engine::config::{BUILT_IN_AGENT, Rule};
@@ -46,8 +46,7 @@ impl Api for V1<'_> {
             let model = agent.get("model").filter(|model| model.is_object());
             Agent {
                 name: text(&agent["name"]),
-                model: model
-                    .map(|it| format!("{}/{}", text(&it["providerID"]), text(&it["modelID"]))),
+                model: model.map(|it| model_name(it, "modelID")),
                 variant: agent["variant"].as_str().map(String::from),
             }
         };

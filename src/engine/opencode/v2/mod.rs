@@ -10,7 +10,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::api::{Agent, Api, Casting, Decoder, Model, Session};
-use super::client::{Instance, encode, text};
+use super::client::{Instance, encode, model_name, text};
 use super::update::{Ask, Message, timestamp};
 use crate::engine::config::files;
 use crate::engine::{Failure, McpServer, toolbox};
@@ -92,9 +92,7 @@ impl Api for V2<'_> {
     async fn agents(&self) -> Result<Vec<Agent>, Failure> {
         let agent = |agent: &Value| Agent {
             name: text(&agent["id"]),
-            model: agent
-                .get("model")
-                .map(|it| format!("{}/{}", text(&it["providerID"]), text(&it["id"]))),
+            model: agent.get("model").map(|it| model_name(it, "id")),
             variant: agent["model"]["variant"].as_str().map(String::from),
         };
         Ok(items(&self.data("/api/agent").await?).map(agent).collect())
@@ -107,7 +105,7 @@ impl Api for V2<'_> {
             .last();
         Ok(last.map(|model| match model.as_str() {
             Some(name) => name.into(),
-            None => format!("{}/{}", text(&model["providerID"]), text(&model["model"])),
+            None => model_name(model, "model"),
         }))
     }
 
